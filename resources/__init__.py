@@ -1,0 +1,1 @@
+"""Icons, installed as viewer.resources."""

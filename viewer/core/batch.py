@@ -1,0 +1,88 @@
+"""What a container yields."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+
+import numpy as np
+
+from viewer.core.findings import Finding
+from viewer.core.limits import MIB
+from viewer.core.values import Integers, Value
+
+BATCH_BYTES = 1 * MIB
+_GATHERED_ROWS = 4096
+
+
+@dataclass(slots=True)
+class Frame:
+    """One row of a container: a record, or a stretch of bytes that is none.
+
+    It covers the positions from `offset` to `offset + size`. `fields` are features that the
+    container names itself; without them the payload is decoded. A finding marks it as damaged.
+    """
+
+    offset: int
+    size: int
+    payload: bytes = b""
+    fields: Mapping[str, Value] | None = None
+    finding: Finding | None = None
+
+
+@dataclass(slots=True)
+class Batch:
+    """Consecutive rows, as arrays, so that no Python object is made for a row nobody asks for.
+
+    Row i has the payload `data[starts[i]:starts[i] + lengths[i]]` and covers the positions from
+    `offsets[i]` to `offsets[i] + sizes[i]`. The next batch starts at position `end`. A finding
+    with a `row` marks that row as damaged; one without is about the file.
+    """
+
+    data: memoryview
+    starts: Integers
+    lengths: Integers
+    offsets: Integers
+    sizes: Integers
+    end: int
+    findings: list[Finding] = field(default_factory=list)
+    fields: list[Mapping[str, Value] | None] | None = None
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def payload(self, row: int) -> bytes:
+        start = int(self.starts[row])
+        return bytes(self.data[start : start + int(self.lengths[row])])
+
+    @classmethod
+    def gather(cls, frames: Iterable[Frame]) -> Iterator["Batch"]:
+        """Group consecutive frames into batches: the simple way to write `Container.scan`."""
+        group: list[Frame] = []
+        held = 0
+        for frame in frames:
+            group.append(frame)
+            held += max(frame.size, len(frame.payload))
+            if held >= BATCH_BYTES or len(group) == _GATHERED_ROWS:
+                yield batch_of(group)
+                group, held = [], 0
+        if group:
+            yield batch_of(group)
+
+
+def batch_of(frames: list[Frame]) -> Batch:
+    lengths = [len(frame.payload) for frame in frames]
+    named = any(frame.fields is not None for frame in frames)
+    return Batch(
+        data=memoryview(b"".join(frame.payload for frame in frames)),
+        starts=np.array([0, *accumulate(lengths[:-1])], np.int64),
+        lengths=np.array(lengths, np.int64),
+        offsets=np.array([frame.offset for frame in frames], np.int64),
+        sizes=np.array([frame.size for frame in frames], np.int64),
+        end=frames[-1].offset + frames[-1].size,
+        findings=[
+            replace(frame.finding, row=row, offset=frame.offset, length=frame.size)
+            for row, frame in enumerate(frames)
+            if frame.finding
+        ],
+        fields=[frame.fields for frame in frames] if named else None,
+    )

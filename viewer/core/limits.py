@@ -1,0 +1,17 @@
+"""Every limit on input, in one place. docs/limits.md states them for users."""
+
+KIB = 1 << 10
+MIB = 1 << 20
+GIB = 1 << 30
+
+MAX_RECORD_BYTES = 2 * GIB - 1  # protobuf's own limit
+MAX_HEADER_BYTES = 4 * MIB  # an NPY header; 20,000 long field names fit
+MAX_SIDECAR_BYTES = 64 * MIB  # label files and JSON; record indexes go by MAX_INDEX_BYTES
+MAX_INDEX_BYTES = 4 * GIB
+MAX_NESTING = 32  # messages in messages, values in bytes, structured dtypes
+MAX_PIXELS = 1 << 28  # one image, all its frames together
+MAX_ELEMENTS = 1 << 28  # one tensor decoded from bytes
+MAX_INFLATED_BYTES = 1 * GIB  # one compressed value inside a record
+MAX_FEATURES = 20_000  # distinct names that a schema keeps
+ROW_BITS = 40
+MAX_ROWS = 1 << ROW_BITS  # in one shard

@@ -1,0 +1,73 @@
+"""Bytes of a file on disk."""
+
+import io
+import threading
+
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import ReadError
+from viewer.core.source import ByteSource
+
+_IDLE_LIMIT = 32  # thousands of shards must fit under a limit of 256 open files
+_READ_BYTES = 16 << 20  # one read cannot be cancelled
+_idle: list[tuple["FileSource", io.FileIO]] = []
+_idle_lock = threading.Lock()
+
+
+class FileSource(ByteSource):
+    """Reads a file as it was `size` bytes long, so that a growing file scans the same twice.
+
+    Never mapped: a file that shrinks under a mapping kills the process.
+    """
+
+    def __init__(self, path: str, size: int) -> None:
+        self.path = path
+        self._size = size
+
+    def extent(self, end: int) -> int:
+        return min(end, self._size)
+
+    def readinto(self, offset: int, buffer: memoryview) -> int:
+        wanted = max(min(len(buffer), self._size - offset), 0)
+        if not wanted:
+            return 0
+        try:
+            file = self._borrow()
+            try:
+                file.seek(offset)
+                self._fill(file, buffer[:wanted])
+            finally:
+                self._give_back(file)
+        except OSError as error:
+            raise ReadError(f"{self.path} cannot be read: {error.strerror}.") from error
+        return wanted
+
+    def _fill(self, file: io.FileIO, buffer: memoryview) -> None:
+        while buffer:
+            check_cancelled()
+            count = file.readinto(buffer[:_READ_BYTES])
+            if not count:
+                raise ReadError(
+                    f"{self.path} shrank while it was open: it had {self._size:,} bytes. "
+                    "Open it again to see what it holds now."
+                )
+            buffer = buffer[count:]
+
+    def _borrow(self) -> io.FileIO:
+        with _idle_lock:
+            for place in reversed(range(len(_idle))):
+                if _idle[place][0] is self:
+                    return _idle.pop(place)[1]
+        return io.FileIO(self.path)
+
+    def _give_back(self, file: io.FileIO) -> None:
+        with _idle_lock:
+            _idle.append((self, file))
+            if len(_idle) > _IDLE_LIMIT:
+                _idle.pop(0)[1].close()
+
+
+def close_idle_files() -> None:
+    """Let go of every file that is not being read. A later read opens it again."""
+    with _idle_lock:
+        while _idle:
+            _idle.pop()[1].close()

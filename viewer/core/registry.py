@@ -1,0 +1,115 @@
+"""Finds plugins, the built-in ones included, through their entry points."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import TypeVar
+
+from viewer.core.contracts import ArrayFormat, Container, FileFormat, Payload, Plugin
+from viewer.core.errors import UsageError, explain
+
+CONTAINERS = "recordscope.containers"
+ARRAYS = "recordscope.arrays"
+PAYLOADS = "recordscope.payloads"
+PANES = "recordscope.panes"
+GROUPS = (CONTAINERS, ARRAYS, PAYLOADS, PANES)
+
+P = TypeVar("P", bound=Plugin)
+_lock = threading.RLock()
+
+
+@dataclass(slots=True)
+class Installed:
+    """An entry point, with its plugin or the reason that there is none."""
+
+    entry: EntryPoint
+    plugin: Plugin | None = None
+    error: str | None = None
+
+
+_loaded: dict[str, list[Installed]] = {}
+
+
+@cache
+def declared() -> list[EntryPoint]:
+    """Every entry point of a plugin, without importing any."""
+    everything = entry_points()
+    return [entry for group in GROUPS for entry in everything.select(group=group)]
+
+
+def installed(group: str, contract: type[Plugin]) -> list[Installed]:
+    with _lock:
+        if group not in _loaded:
+            _loaded[group] = [_load(one, contract) for one in declared() if one.group == group]
+        return _loaded[group]
+
+
+def _load(entry: EntryPoint, contract: type[Plugin]) -> Installed:
+    try:
+        plugin = entry.load()()
+    except (Exception, SystemExit) as error:
+        return Installed(entry, error=f"failed to load: {explain(error)}")
+    if not isinstance(plugin, contract):
+        return Installed(entry, error=f"failed to load: it is not a {contract.__name__}")
+    plugin.name = plugin.name or entry.name
+    return Installed(entry, plugin)
+
+
+def plugins(group: str, contract: type[P]) -> list[P]:
+    return [one.plugin for one in installed(group, contract) if isinstance(one.plugin, contract)]
+
+
+def file_formats() -> list[FileFormat]:
+    return [*plugins(CONTAINERS, Container), *plugins(ARRAYS, ArrayFormat)]
+
+
+def payloads() -> list[Payload]:
+    return plugins(PAYLOADS, Payload)
+
+
+def named(candidates: Iterable[P], name: str) -> P:
+    for plugin in candidates:
+        if plugin.name == name:
+            return plugin
+    raise UsageError(f"No plugin called {name!r} is installed.")
+
+
+def best(candidates: Iterable[P], score: Callable[[P], float]) -> tuple[P | None, float]:
+    """The plugin with the highest score above 0. One that raises is noted and passed over."""
+    winner, highest = None, 0.0
+    for plugin in candidates:
+        try:
+            bid = float(score(plugin))
+        except Exception as error:
+            note_failure(plugin, error)
+        else:
+            if bid > highest:
+                winner, highest = plugin, bid
+    return winner, highest
+
+
+def note_failure(plugin: Plugin, error: Exception) -> str:
+    """Remember that a plugin raised, and return the sentence that says so."""
+    for one in _all_loaded():
+        if one.plugin is plugin:
+            one.error = f"raised {explain(error)}"
+    return f"The plugin {plugin.name} raised {explain(error)}"
+
+
+def failures() -> list[str]:
+    """A sentence for each plugin that failed so far."""
+    return [f"The plugin {one.entry.name} {one.error}" for one in _all_loaded() if one.error]
+
+
+def _all_loaded() -> list[Installed]:
+    with _lock:
+        return [one for group in _loaded.values() for one in group]
+
+
+def kernels_compiled() -> bool:
+    """The kernels are built together, so the one behind TFRecord speaks for all."""
+    return any(
+        one.name == "tfrecord" and one.releases_gil for one in plugins(CONTAINERS, Container)
+    )
