@@ -1,0 +1,1 @@
+"""The built-in plugins. They reach the program through entry points, as a stranger's do."""

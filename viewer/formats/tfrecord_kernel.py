@@ -1,0 +1,303 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+"""TFRecord's per-record loops, in Cython's pure-Python mode.
+
+They read untrusted bytes with bounds checks off, so every length is checked by hand. Buffers
+must be memoryviews: interpreted, those yield Python integers, which do not overflow.
+Rows are contiguous, so `bounds[i]` and `bounds[i + 1]` say where row i starts and ends.
+"""
+
+import cython
+
+COMPILED = cython.compiled
+
+INTACT = 0
+BAD_PAYLOAD = 1  # its checksum fails
+BAD_HEADER = 2  # the length's checksum fails, the payload's holds
+BAD_LENGTH = 3  # the length is wrong, and its checksum fits the distance to the next record
+JUNK = 4
+OVERLAID = 5  # another record starts inside it
+CUT = 6  # the file ends inside it
+
+_MASK_DELTA = cython.declare(cython.uint, 0xA282EAD8)
+_ONES = cython.declare(cython.uint, 0xFFFFFFFF)
+_FAR = cython.declare(cython.longlong, 0x10000000000000)  # past any file, yet safe to add to
+_TABLE = cython.declare(cython.uint[4096])  # CRC32C, sliced by 16
+
+
+def _fill_table() -> None:
+    global _TABLE
+    table = []
+    for byte in range(256):
+        crc = byte
+        for _ in range(8):
+            crc = (crc >> 1) ^ (0x82F63B78 if crc & 1 else 0)
+        table.append(crc)
+    for place in range(4096 - 256):
+        table.append((table[place] >> 8) ^ table[table[place] & 0xFF])
+    _TABLE = table
+
+
+_fill_table()
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _word(data: cython.p_uchar, at: cython.longlong) -> cython.uint:
+    first: cython.uint = data[at]
+    second: cython.uint = data[at + 1]
+    third: cython.uint = data[at + 2]
+    fourth: cython.uint = data[at + 3]
+    return first | second << 8 | third << 16 | fourth << 24
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_word(data: cython.p_uchar, at: cython.longlong, word: cython.uint) -> cython.void:
+    data[at] = word & 0xFF
+    data[at + 1] = word >> 8 & 0xFF
+    data[at + 2] = word >> 16 & 0xFF
+    data[at + 3] = word >> 24
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _length(data: cython.p_uchar, at: cython.longlong) -> cython.longlong:
+    high: cython.longlong = _word(data, at + 4)
+    return high << 32 | _word(data, at) if high < 0x100000 else _FAR
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _masked(crc: cython.uint) -> cython.uint:
+    return ((crc >> 15 | crc << 17) + _MASK_DELTA) & _ONES
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _unmasked(stored: cython.uint) -> cython.uint:
+    turned: cython.uint = (stored - _MASK_DELTA) & _ONES
+    return (turned >> 17 | turned << 15) & _ONES
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _spread(word: cython.uint, words_after: cython.int) -> cython.uint:
+    """What four bytes add to a CRC register when so many more words follow them."""
+    base: cython.int = 1024 * words_after
+    return (
+        _TABLE[base + 768 + (word & 0xFF)]
+        ^ _TABLE[base + 512 + (word >> 8 & 0xFF)]
+        ^ _TABLE[base + 256 + (word >> 16 & 0xFF)]
+        ^ _TABLE[base + (word >> 24)]
+    )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _length_crc(low: cython.uint, high: cython.uint) -> cython.uint:
+    return _masked(_spread(low ^ _ONES, 1) ^ _spread(high, 0) ^ _ONES)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _header_holds(data: cython.p_uchar, at: cython.longlong) -> cython.bint:
+    return _length_crc(_word(data, at), _word(data, at + 4)) == _word(data, at + 8)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _payload_holds(data: cython.p_uchar, at: cython.longlong, end: cython.longlong) -> cython.bint:
+    crc: cython.uint = _ONES
+    at += 12
+    end -= 4
+    while at + 16 <= end:
+        rest: cython.uint = _spread(_word(data, at + 4), 2) ^ _spread(_word(data, at + 8), 1)
+        crc = (rest ^ _spread(_word(data, at + 12), 0)) ^ _spread(_word(data, at) ^ crc, 3)
+        at += 16
+    while at + 4 <= end:
+        crc = _spread(_word(data, at) ^ crc, 0)
+        at += 4
+    while at < end:
+        crc = crc >> 8 ^ _TABLE[(crc ^ data[at]) & 0xFF]
+        at += 1
+    return _masked(crc ^ _ONES) == _word(data, end)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _find(
+    data: cython.p_uchar, at: cython.longlong, stop: cython.longlong, size: cython.longlong
+) -> cython.longlong:
+    """The first valid header that starts before `stop`, or -1."""
+    stop = min(stop, size - 11)
+    while at < stop:
+        if data[at + 7]:
+            at += 4  # that byte rules out the next three places too
+        elif _word(data, at + 4) == 0 and _word(data, at + 8) != 0 and _header_holds(data, at):
+            return at
+        else:
+            at += 1
+    return -1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _could_be_header(
+    data: cython.p_uchar, at: cython.longlong, size: cython.longlong
+) -> cython.bint:
+    """Without checksums: a short run of empty records is a writer's, a long one is zero fill."""
+    stop: cython.longlong = min(at + 1024, size - 11)
+    first: cython.longlong = at
+    while at < stop and _length(data, at) == 0 and _word(data, at + 8) == 0:
+        at += 16
+    return at < stop and _word(data, at + 4) == 0 and (at == first or not _header_holds(data, at))
+
+
+def find_header(window: cython.uchar[::1]) -> cython.longlong:
+    size: cython.longlong = len(window)
+    if size < 12:
+        return -1
+    data: cython.p_uchar = cython.address(window[0]) if cython.compiled else window
+    with cython.nogil:
+        found: cython.longlong = _find(data, 0, size, size)
+    return found
+
+
+def follow_lengths(window: cython.uchar[::1], bounds: cython.longlong[::1]) -> cython.longlong:
+    """Trust the lengths, and count the rows whose header is here. The last may end outside."""
+    size: cython.longlong = len(window)
+    room: cython.longlong = len(bounds) - 1
+    if size < 12 or room < 1:
+        return 0
+    data: cython.p_uchar = cython.address(window[0]) if cython.compiled else window
+    at: cython.longlong = 0
+    count: cython.longlong = 0
+    with cython.nogil:
+        bounds[0] = 0
+        while at + 12 <= size and count < room:
+            at += 16 + _length(data, at)
+            count += 1
+            bounds[count] = at
+    return count
+
+
+def toggle_checksums(
+    window: cython.uchar[::1], bounds: cython.longlong[::1], restore: cython.bint
+) -> None:
+    """Rewrite rows so that each good one leaves a CRC register at zero, or undo that.
+
+    A CRC is linear, so one library call then verifies them all: each stored CRC is replaced by
+    its unmasked inverse, and the first four bytes of the span that it covers are inverted.
+    """
+    size: cython.longlong = len(window)
+    count: cython.longlong = len(bounds) - 1
+    if size < 16:
+        return
+    data: cython.p_uchar = cython.address(window[0]) if cython.compiled else window
+    row: cython.longlong
+    with cython.nogil:
+        for row in range(count):
+            at: cython.longlong = bounds[row]
+            last: cython.longlong = bounds[row + 1] - 4
+            if at < 0 or at > size or last < at + 12 or last > size - 4:
+                break
+            _put_word(data, at, _word(data, at) ^ _ONES)
+            if restore:
+                _put_word(data, at + 8, _masked(_word(data, at + 8) ^ _ONES))
+                _put_word(data, at + 12, _word(data, at + 12) ^ _ONES)
+                _put_word(data, last, _masked(_word(data, last) ^ _ONES))
+            else:
+                _put_word(data, at + 8, _unmasked(_word(data, at + 8)) ^ _ONES)
+                _put_word(data, last, _unmasked(_word(data, last)) ^ _ONES)
+                _put_word(data, at + 12, _word(data, at + 12) ^ _ONES)
+
+
+def judge_rows(
+    window: cython.uchar[::1],
+    at_end: cython.bint,
+    verify: cython.bint,
+    bounds: cython.longlong[::1],
+    states: cython.uchar[::1],
+) -> cython.longlong:
+    """Judge row after row, reading past damage, until one needs bytes beyond the window."""
+    size: cython.longlong = len(window)
+    room: cython.longlong = min(len(bounds) - 1, len(states))
+    if size < 1 or room < 1:
+        return 0
+    data: cython.p_uchar = cython.address(window[0]) if cython.compiled else window
+    intact: cython.uchar = INTACT
+    bad_payload: cython.uchar = BAD_PAYLOAD if verify else INTACT
+    bad_header: cython.uchar = BAD_HEADER if verify else INTACT
+    bad_length: cython.uchar = BAD_LENGTH
+    junk: cython.uchar = JUNK
+    overlaid: cython.uchar = OVERLAID
+    cut: cython.uchar = CUT
+    at: cython.longlong = 0
+    count: cython.longlong = 0
+    end: cython.longlong
+    inner: cython.longlong
+    state: cython.uchar
+    with cython.nogil:
+        bounds[0] = 0
+        while at < size and count < room:
+            end = at + 16 + _length(data, at) if at + 12 <= size else _FAR
+            seen_past: cython.bint = at_end or end + 12 <= size
+            if at + 12 > size or _header_holds(data, at):
+                if end <= size and _payload_holds(data, at, end):
+                    state = intact
+                elif not seen_past:
+                    break
+                elif end == size or (end + 12 <= size and _header_holds(data, end)):
+                    state = bad_payload  # never look inside: a payload may hold framed records
+                else:
+                    inner = _find(data, at + 12, end, size)
+                    if inner >= 0:
+                        state, end = overlaid, inner
+                    elif end > size:
+                        state, end = cut, size
+                    else:
+                        state = bad_payload
+            elif (
+                not verify
+                and seen_past
+                and end <= size
+                and _could_be_header(data, at, size)
+                and (end + 12 > size or _word(data, end + 4) == 0)
+            ):
+                state = intact
+            else:
+                inner = _find(data, at + 1, size, size)
+                if inner < 0 and at_end:
+                    inner = size
+                gap: cython.longlong = inner - at - 16
+                if gap >= 0 and inner != end and _length_crc(gap & _ONES, 0) == _word(data, at + 8):
+                    state, end = bad_length, inner
+                elif end <= size and _payload_holds(data, at, end):
+                    state = bad_header
+                elif inner < 0 or (not seen_past and _word(data, at + 4) == 0):
+                    break
+                else:
+                    state, end = junk, inner
+            states[count] = state
+            count += 1
+            bounds[count] = at = end
+    return count
