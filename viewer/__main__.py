@@ -1,0 +1,21 @@
+"""The `recordscope` command: a subcommand, or else the window."""
+
+import sys
+
+from viewer.cli.arguments import parse_window_arguments
+from viewer.cli.commands import COMMANDS, run_command
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    if arguments and arguments[0] in COMMANDS:
+        return run_command(arguments[0], arguments[1:])
+    request = parse_window_arguments(arguments)
+
+    from viewer.ui.launch import launch
+
+    return launch(request)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

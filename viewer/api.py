@@ -1,0 +1,122 @@
+"""Reading datasets from Python."""
+
+import operator
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Self, overload
+
+import numpy as np
+
+from viewer.core.errors import ReadError, UsageError
+from viewer.core.findings import Finding
+from viewer.core.values import Array, NumpyArray, Steps
+from viewer.dataset import dataset, record
+from viewer.dataset.options import Options
+
+
+class Record(Mapping[str, NumpyArray | list[bytes] | Steps]):
+    """Features by name, each decoded when asked for. One that does not raises DecodeError.
+
+    `status` is "ok" or "damaged"; a damaged record offers whatever still decodes. `payload` and
+    `offset` are None for a row of arrays.
+    """
+
+    def __init__(self, number: int, stored: record.Record) -> None:
+        self.number = number
+        self.status = stored.status
+        self.offset = stored.offset
+        self.payload = stored.payload
+        self._stored = stored
+
+    def __getitem__(self, name: str) -> NumpyArray | list[bytes] | Steps:
+        value = self._stored[name]
+        return np.asarray(value) if isinstance(value, Array) else value
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._stored
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._stored)
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __repr__(self) -> str:
+        return f"<Record {self.number} ({self.status}): {list(self)!r}>"
+
+
+class Dataset:
+    """Records numbered from 0, damaged ones included. Made by `open`.
+
+    It reads only as far as it must: `len` and negative indices cost a pass. A file that cannot
+    be read raises ReadError.
+    """
+
+    def __init__(self, inner: dataset.Dataset) -> None:
+        self._inner = inner
+
+    def _raise_read_errors(self) -> None:
+        if errors := self._inner.errors:
+            self._inner.retry()
+            raise ReadError(errors[0])
+
+    def __len__(self) -> int:
+        self._inner.index()
+        self._raise_read_errors()
+        return self._inner.rows
+
+    @overload
+    def __getitem__(self, index: int) -> Record: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Record]: ...
+    def __getitem__(self, index: int | slice) -> Record | list[Record]:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        number = operator.index(index) + (len(self) if index < 0 else 0)
+        stored = self._inner.record_number(number) if number >= 0 else None
+        self._raise_read_errors()
+        if stored is None:
+            raise IndexError(f"There is no record {index}: the dataset has {len(self):,}.")
+        return Record(number, stored)
+
+    def __iter__(self) -> Iterator[Record]:
+        shard = 0
+        for number, stored in self._inner.records():
+            if stored.shard != shard:
+                shard = stored.shard
+                self._raise_read_errors()
+            yield Record(number, stored)
+        self._raise_read_errors()
+
+    def findings(self) -> list[tuple[str, Finding]]:
+        """Check every file. Each finding comes with its path; its `row` is the record's number."""
+        len(self)
+        return [(path, replace(one, row=number)) for path, number, one in self._inner.findings()]
+
+    def close(self) -> None:
+        self._inner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open(
+    *paths: str | os.PathLike[str], ignore_checksums: bool = False, payload: str | None = None
+) -> Dataset:
+    """Open files, folders, globs, `name@N` sets or URLs as one dataset.
+
+    `payload` overrides detection. Raises UsageError if a path is missing, or names one file
+    that is no dataset at all.
+    """
+    if not paths:
+        raise UsageError("Name at least one path.")
+    inner = dataset.Dataset(paths, Options(verify=not ignore_checksums, payload=payload))
+    first = inner.shards[0]
+    for finding in first.open().findings if len(inner.shards) == 1 else ():
+        if first.format is None and finding.kind != "empty":
+            raise UsageError(f"{first.path}: {finding.message}")
+    return Dataset(inner)

@@ -1,0 +1,1 @@
+"""The subcommands. None of them imports Qt."""

@@ -1,0 +1,75 @@
+"""The arguments that open the window, and those that subcommands share."""
+
+import argparse
+from typing import Any
+
+import viewer
+from viewer.cli.commands import COMMANDS
+
+PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from viewer.core.registry import kernels_compiled
+
+        slow = "interpreted, so indexing is slow: install with a C compiler present"
+        print(
+            f"recordscope {viewer.__version__} (kernels {'compiled' if kernels_compiled() else slow})"
+        )
+        parser.exit()
+
+
+def record_number(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is no record number; they count from 0")
+    return int(text)
+
+
+def record_range(text: str) -> tuple[int, int | None]:
+    start, colon, stop = text.partition(":")
+    if not colon:
+        return record_number(start), record_number(start) + 1
+    return record_number(start or "0"), record_number(stop) if stop else None
+
+
+def add_paths(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
+
+
+def add_records(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--records",
+        type=record_range,
+        default=(0, None),
+        metavar="A:B",
+        help="only records A up to, but not including, B",
+    )
+
+
+def add_ignore_checksums(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ignore-checksums", action="store_true", help="take every well-framed record as intact"
+    )
+
+
+def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
+    commands = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="recordscope",
+        description="Browse TFRecord, RecordIO, NPY and NPZ files, and find what is damaged.",
+        epilog=f"subcommands, which need no display (recordscope COMMAND --help):\n{commands}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("paths", nargs="*", metavar="PATH", help=PATH_HELP)
+    parser.add_argument("--record", type=record_number, metavar="N", help="select this record")
+    parser.add_argument("--feature", metavar="NAME", help="select this feature")
+    parser.add_argument("--where", metavar="SQL", help="show only the records that match")
+    parser.add_argument("--gallery", action="store_true", help="open in the gallery")
+    parser.add_argument(
+        "--screenshot", metavar="OUT.png", help="save the window once drawn, and exit"
+    )
+    parser.add_argument("--demo", action="store_true", help="open a small generated dataset")
+    add_ignore_checksums(parser)
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
+    return parser.parse_intermixed_args(arguments)

@@ -1,0 +1,55 @@
+"""How a subcommand opens its dataset, and how it ends."""
+
+import argparse
+from itertools import islice
+
+from viewer.cli.commands import DAMAGE, DONE, FAILED, say
+from viewer.cli.progress import progress_bar
+from viewer.core import registry
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.indexer import Indexer
+from viewer.dataset.options import Options
+
+_TOLD = 5
+
+
+def open_dataset(options: argparse.Namespace) -> Dataset:
+    return Dataset(options.paths, Options(verify=not getattr(options, "ignore_checksums", False)))
+
+
+def index_with_progress(dataset: Dataset) -> None:
+    indexer = Indexer(dataset)
+    try:
+        with progress_bar("Verifying", lambda: dataset.progress):
+            while not indexer.wait(1):
+                pass
+    finally:
+        indexer.cancel()
+        indexer.wait()
+
+
+def report_failures(dataset: Dataset) -> bool:
+    """Name plugins that failed and files that could not be read. True if there is such a file."""
+    for message in dict.fromkeys([*registry.failures(), *dataset.errors]):
+        say(message)
+    return bool(dataset.errors)
+
+
+def closing_status(dataset: Dataset, records: tuple[int, int | None] = (0, None)) -> int:
+    """Tell of the damage that a command met within a range of records, and give its status."""
+    start, stop = records
+    met = (
+        (path, number, finding)
+        for path, number, finding in dataset.findings()
+        if number is None or (number >= start and (stop is None or number < stop))
+    )
+    damaged = False
+    for path, number, finding in islice(met, _TOLD):
+        say(f"{path}{'' if number is None else f', record {number}'}: {finding.message}")
+        damaged |= finding.severity == "error"
+    untold = [finding.severity == "error" for _, _, finding in met]
+    if untold:
+        say(f"and {len(untold):,} more; `recordscope check` lists them all.")
+    if report_failures(dataset):
+        return FAILED
+    return DAMAGE if damaged or any(untold) else DONE

@@ -1,0 +1,72 @@
+"""Parts of a stored array that stay in the file."""
+
+from collections.abc import Iterator
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from viewer.core.limits import MIB
+from viewer.core.values import Array, NumpyArray
+
+FieldPath = tuple[str, ...]
+
+
+def as_slices(ranges: tuple[range, ...]) -> tuple[slice, ...]:
+    return tuple(slice(one.start, one.stop, one.step) for one in ranges)
+
+
+def field_paths(dtype: np.dtype[Any]) -> Iterator[FieldPath]:
+    """The leaves of a structured dtype; a plain dtype is its own one leaf."""
+    if not dtype.base.names:
+        yield ()
+        return
+    for name in dtype.base.names:
+        yield from ((name, *rest) for rest in field_paths(dtype.base[name]))
+
+
+def take_field(values: NumpyArray, path: FieldPath) -> NumpyArray:
+    for name in path:
+        values = values[name]
+    return values
+
+
+class RowView(Array):
+    """One index of the first axis."""
+
+    def __init__(self, whole: Array, row: int) -> None:
+        super().__init__(whole.shape[1:], whole.dtype)
+        self._whole, self._row = whole, row
+        self.row_major = whole.row_major
+
+    def read(self, ranges: tuple[range, ...]) -> NumpyArray:
+        return self._whole.read((range(self._row, self._row + 1), *ranges))[0, ...]
+
+
+class FieldView(Array):
+    """One field of a structured array. A field's own axes follow the array's."""
+
+    def __init__(self, whole: Array, path: FieldPath) -> None:
+        sample = take_field(np.empty(0, whole.dtype), path)
+        super().__init__(whole.shape + sample.shape[1:], sample.dtype)
+        self._whole, self._path = whole, path
+        self.row_major = whole.row_major
+        if whole.ndim:
+            self.readable_rows = whole.readable_rows
+
+    def read(self, ranges: tuple[range, ...]) -> NumpyArray:
+        outer, inner = ranges[: self._whole.ndim], as_slices(ranges[self._whole.ndim :])
+        if not outer:
+            return take_field(self._whole.read(()), self._path)[..., *inner]
+        # A few rows at a time, since the other fields come along.
+        row_bytes = self._whole.dtype.itemsize * prod(map(len, outer[1:]))
+        step = max(8 * MIB // max(row_bytes, 1), 1)
+        values = np.empty([len(one) for one in ranges], self.dtype)
+        for start in range(0, len(outer[0]), step):
+            rows = self._whole.read((outer[0][start : start + step], *outer[1:]))
+            values[start : start + step] = take_field(rows, self._path)[..., *inner]
+        return values
+
+
+def field_view(whole: Array, path: FieldPath) -> Array:
+    return FieldView(whole, path) if path else whole

@@ -1,0 +1,107 @@
+"""Columns by the general way: from decoded values. It is the oracle for a plugin's fast way."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from viewer.core.errors import DecodeError
+from viewer.core.values import Column, Integers, NumpyArray, Steps, Value
+
+Columns: TypeAlias = Mapping[str, Sequence[Column]]
+Flat: TypeAlias = NumpyArray | list[bytes]
+
+
+class LazyColumns(Mapping[str, Sequence[Column]]):
+    """Names known at once, columns built when asked for and not kept."""
+
+    def __init__(self, names: Iterable[str], build: Callable[[str], Sequence[Column]]) -> None:
+        self._names, self._build = dict.fromkeys(names), build
+
+    def __getitem__(self, name: str) -> Sequence[Column]:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._build(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def type_name(column: Column) -> str:
+    return "bytes" if column.byte_bounds is not None else column.values.dtype.name
+
+
+def bounds_of(counts: Iterable[int] | Integers) -> Integers:
+    sizes = counts if isinstance(counts, np.ndarray) else np.fromiter(counts, np.int64)
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=bounds[1:])
+    return bounds
+
+
+def flatten(value: Value) -> Flat:
+    """All of a value's items in order: native numbers, or bytes for strings and blobs."""
+    if isinstance(value, list):
+        return value
+    if isinstance(value, Steps):
+        return _joined([flatten(step) for step in value])
+    items = np.asarray(value).reshape(-1)
+    if items.dtype.kind == "U":
+        return [text.encode(errors="surrogatepass") for text in items.tolist()]
+    if items.dtype.kind in "SO":
+        return list(items.tolist())
+    if items.dtype.kind == "V":
+        return [item.tobytes() for item in items]
+    return items.astype(items.dtype.newbyteorder("="), copy=False)
+
+
+def _joined(parts: list[Flat]) -> Flat:
+    filled = [part for part in parts if len(part)] or parts[:1]
+    if len({_flat_type(part) for part in filled}) > 1:
+        raise DecodeError("its steps are of different types")
+    if filled and isinstance(filled[0], np.ndarray):
+        return np.concatenate(filled)
+    return [item for part in filled for item in part]
+
+
+def _flat_type(items: Flat) -> str:
+    return "bytes" if isinstance(items, list) else items.dtype.name
+
+
+def column_of(rows: Integers, bounds: Integers, items: Flat) -> Column:
+    if isinstance(items, list):
+        data = np.frombuffer(b"".join(items), np.uint8)
+        return Column(rows, bounds, data, bounds_of(map(len, items)))
+    return Column(rows, bounds, items)
+
+
+def columns_from_rows(rows: Iterable[tuple[int, Mapping[str, Value]]]) -> Columns:
+    holders: dict[str, list[tuple[int, Mapping[str, Value]]]] = defaultdict(list)
+    for row in rows:
+        for name in row[1]:
+            holders[name].append(row)
+
+    def build(name: str) -> list[Column]:
+        by_type: dict[str, dict[int, Flat]] = defaultdict(dict)
+        for row, features in holders[name]:
+            try:
+                items = flatten(features[name])
+            except DecodeError:
+                continue
+            by_type[_flat_type(items)][row] = items
+        return [
+            column_of(
+                np.fromiter(held, np.int64),
+                bounds_of(map(len, held.values())),
+                _joined(list(held.values())),
+            )
+            for held in by_type.values()
+        ]
+
+    return LazyColumns(holders, build)

@@ -1,0 +1,198 @@
+"""Shards as one run of numbered records."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from viewer.core.errors import ReadError
+from viewer.core.findings import Finding
+from viewer.core.limits import MIB
+from viewer.core.local_file import close_idle_files
+from viewer.core.lru import LruCache
+from viewer.core.storage import is_url, public_path
+from viewer.dataset.discovery import Discovery
+from viewer.dataset.options import Options
+from viewer.dataset.record import Record, key_of, split_key
+from viewer.dataset.record_table import RecordTable
+from viewer.dataset.schema import Schema
+from viewer.dataset.shard import Shard
+from viewer.dataset.sidecars import Folders
+from viewer.dataset.table import Block
+
+_CACHED_BLOCK_BYTES = 64 * MIB
+
+
+class Dataset:
+    """Making one lists files and opens few or none. Thread-safe.
+
+    A record's lasting name is its key (see `key_of`). Its number is derived, and is unknown
+    while an earlier shard is still being counted. Methods that take numbers index as far as
+    they must. A shard that cannot be read gets an `error`, and the others go on.
+    """
+
+    def __init__(
+        self, paths: Sequence[str | os.PathLike[str]], options: Options | None = None
+    ) -> None:
+        self.paths = [os.fspath(path) for path in paths]
+        self.options = options or Options()
+        self.folders = Folders()
+        found = Discovery(self.paths, self.options, self.folders)
+        self.set_findings = [(public_path(path), finding) for path, finding in found.findings]
+        self.shards = [
+            Shard(
+                number,
+                spec,
+                self.options,
+                self.folders,
+                found.declared_rows.get(spec.entries[0].path),
+            )
+            for number, spec in enumerate(found.specs)
+        ]
+        self.size = sum(shard.size for shard in self.shards)
+        self.remote = any(map(is_url, self.paths))
+        self._blocks: LruCache[tuple[int, int], Block] = LruCache(_CACHED_BLOCK_BYTES)
+        self._first_numbers = [0]
+
+    @property
+    def rows(self) -> int:
+        """As many as are indexed so far."""
+        return sum(shard.rows for shard in self.shards)
+
+    @property
+    def intact(self) -> int:
+        return sum(shard.table.intact for shard in self.shards)
+
+    @property
+    def done(self) -> bool:
+        return all(shard.table.done or shard.error for shard in self.shards)
+
+    @property
+    def progress(self) -> float:
+        return sum(shard.size * shard.table.progress for shard in self.shards) / max(self.size, 1)
+
+    @property
+    def errors(self) -> list[str]:
+        return [shard.error for shard in self.shards if shard.error]
+
+    def findings(self) -> Iterator[tuple[str, int | None, Finding]]:
+        """Every finding so far, with its file and its record's number where that is known."""
+        for path, finding in self.set_findings:
+            yield path, None, finding
+        for shard in self.shards:
+            first = self.first_number(shard.number)
+            for path, finding in shard.findings():
+                known = first is not None and finding.row is not None
+                yield path, (first or 0) + (finding.row or 0) if known else None, finding
+
+    def first_number(self, shard: int) -> int | None:
+        firsts = self._first_numbers
+        if shard >= len(firsts):
+            counts = []
+            for earlier in self.shards[len(firsts) - 1 :]:
+                if not earlier.counted:
+                    break
+                counts.append(earlier.rows)
+            firsts = self._first_numbers = firsts[:-1] + list(
+                accumulate(counts, initial=firsts[-1])
+            )
+        return firsts[shard] if shard < len(firsts) else None
+
+    def number_of(self, key: int) -> int | None:
+        shard, row = split_key(key)
+        first = self.first_number(shard)
+        return None if first is None else first + row
+
+    def key_at(self, number: int) -> int | None:
+        """The key of a record that is indexed already. It reads nothing."""
+        self.first_number(len(self.shards))
+        shard = bisect_right(self._first_numbers, number) - 1
+        if not 0 <= shard < len(self.shards):
+            return None
+        row = number - self._first_numbers[shard]
+        return key_of(shard, row) if row < self.shards[shard].rows else None
+
+    def retry(self) -> None:
+        """Forget read errors, so that the next pass tries those shards again."""
+        for shard in self.shards:
+            shard.error = None
+        self._first_numbers = [0]
+
+    def block_of(self, key: int) -> Block:
+        """The block of an indexed record, from the cache if it is there. Raises ReadError."""
+        shard, row = split_key(key)
+        table = self.shards[shard].table
+        place = (shard, table.block_of(row))
+        block = self._blocks.get(place)
+        if block is None:
+            block = table.block(place[1])
+            self._blocks.put(place, block, block.nbytes)
+        return block
+
+    def record(self, key: int) -> Record:
+        block = self.block_of(key)
+        return block.record(split_key(key)[1] - block.first_row)
+
+    def shard_blocks(self, shard: Shard, row: int = 0) -> Iterator[Block]:
+        """A shard's blocks from the one that holds a row, or from the last indexed before it."""
+        if shard.error:
+            return
+        try:
+            table = shard.open()
+            yield from table.blocks(table.block_of(min(row, table.rows - 1)) if table.rows else 0)
+        except ReadError as error:
+            shard.error = str(error)
+
+    def index(self) -> None:
+        """Verify what is left, on this thread. An Indexer does it on several."""
+        for shard in self.shards:
+            try:
+                if not shard.error:
+                    shard.open().index()
+            except ReadError as error:
+                shard.error = str(error)
+
+    def blocks(self, start: int = 0) -> Iterator[tuple[int, Block]]:
+        """One pass from the block that holds record `start`, each with its first record's number."""
+        first = 0
+        for shard in self.shards:
+            if not (shard.table.done and first + shard.rows <= start):
+                for block in self.shard_blocks(shard, max(start - first, 0)):
+                    if first + block.first_row + block.count > start:
+                        yield first + block.first_row, block
+            first += shard.rows
+
+    def records(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Record]]:
+        """Numbered records, reading no further than the last."""
+        if stop is not None and stop <= start:
+            return
+        for first, block in self.blocks(start):
+            end = block.count if stop is None else min(block.count, stop - first)
+            for row in range(max(start - first, 0), end):
+                yield first + row, block.record(row)
+            if stop is not None and first + block.count >= stop:
+                return
+
+    def record_number(self, number: int) -> Record | None:
+        key = self.key_at(number)
+        if key is not None:
+            table = self.shards[split_key(key)[0]].table
+            # An array's rows are known before its checksums are.
+            if table.done or isinstance(table, RecordTable):
+                return self.record(key)
+        return next((record for _, record in self.records(number, number + 1)), None)
+
+    def settled_schema(self) -> Schema | None:
+        """None until every shard's is settled."""
+        schema = Schema()
+        for shard in self.shards:
+            if shard.schema is not None:
+                schema.merge(shard.schema)
+            elif not shard.error:
+                return None
+        return schema
+
+    def close(self) -> None:
+        """Free caches and files. The dataset stays usable."""
+        self._blocks.clear()
+        close_idle_files()

@@ -1,0 +1,192 @@
+"""Turns the paths that a user gives into the shards of one dataset."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from viewer.core import registry
+from viewer.core.cancel import check_cancelled
+from viewer.core.contracts import ArrayFormat
+from viewer.core.errors import DecodeError, ReadError, UsageError
+from viewer.core.findings import Finding
+from viewer.core.storage import Entry, folder_of, is_url, join, name_of, public_path, storage_for
+from viewer.dataset import names, tfds_info
+from viewer.dataset.identify import identify
+from viewer.dataset.options import Options, ShardSpec
+from viewer.dataset.sidecars import Folders
+
+_FEW_FILES = 16
+_AT_N = re.compile(r"(.+)@([0-9]{1,9})(\..*)?", re.S)
+
+
+class Discovery:
+    """`specs` are the shards in natural order; `findings` concern the set, each with a path."""
+
+    def __init__(self, paths: Sequence[str], options: Options, folders: Folders) -> None:
+        self._folders = folders
+        self._visited: set[str] = set()
+        self._splits: dict[str, list[tfds_info.SplitInfo]] = {}
+        self.findings: list[tuple[str, Finding]] = []
+        self.declared_rows: dict[str, int] = {}
+        found = {_identity(entry): entry for path in paths for entry in self._resolve(path)}
+        entries = sorted(_without_sidecars(found), key=lambda entry: names.natural_key(entry.path))
+        self.specs = self._arrange(entries, options)
+
+    def _resolve(self, path: str) -> list[Entry]:
+        storage = storage_for(path)
+        entry = storage.stat(path)
+        if entry and not entry.is_folder:
+            return [entry]
+        if entry:
+            found, absence = self._search(path), "holds no record files"
+        elif match := _AT_N.fullmatch(name_of(path)):
+            found, absence = self._shard_set(folder_of(path), match), "matches no shards"
+        elif re.search(r"[*?\[]", public_path(path)):
+            matches = [one for one in map(storage.stat, storage.glob(path)) if one]
+            found = self._shards_among(matches)
+            found += [shard for one in matches if one.is_folder for shard in self._search(one.path)]
+            absence = "matches no record files"
+        else:
+            found, absence = [], "does not exist"
+        if not found:
+            raise UsageError(f"{public_path(path)} {absence}.")
+        return found
+
+    def _search(self, folder: str) -> list[Entry]:
+        check_cancelled()
+        real = folder if is_url(folder) else os.path.realpath(folder)
+        if real in self._visited:  # named twice, or a link that leads back up
+            return []
+        self._visited.add(real)
+        listing = self._folders.listing(folder)
+        if shards := self._shards_among(listing):
+            self.findings += names.missing_shards([shard.path for shard in shards])
+            self._note_absent_splits(folder, shards)
+            return shards
+        below = [one for one in listing if one.is_folder and not name_of(one.path).startswith(".")]
+        return [shard for one in below for shard in self._search(one.path)]
+
+    def _shard_set(self, folder: str, match: re.Match[str]) -> list[Entry]:
+        start, total, ending = match[1], int(match[2]), match[3] or ""
+        shard = re.compile(rf"{re.escape(start)}-[0-9]+-of-0*{total}(?![0-9])(.*)", re.I | re.S)
+        endings = {
+            entry: found[1]
+            for name, entry in self._folders.files(folder).items()
+            if (found := shard.fullmatch(name)) and not names.is_unrelated(name)
+        }
+        exact = [entry for entry, rest in endings.items() if rest == ending.lower()]
+        shards = exact if ending else exact or list(endings)
+        if not self._folders.files(folder) and is_url(folder):
+            spelled = (f"{start}-{number:05}-of-{total:05}{ending}" for number in range(total))
+            shards = [one for name in spelled if (one := self._folders.find(folder, name))]
+        self.findings += names.missing_shards([shard.path for shard in shards])
+        return shards
+
+    def _shards_among(self, entries: list[Entry]) -> list[Entry]:
+        return [
+            entry
+            for entry in entries
+            if not entry.is_folder
+            and not names.is_unrelated(name := name_of(entry.path))
+            and (names.is_named_like_shard(name) or _format_name(entry) is not None)
+        ]
+
+    def _splits_in(self, folder: str) -> list[tfds_info.SplitInfo]:
+        if folder not in self._splits:
+            try:
+                self._splits[folder] = tfds_info.read_splits(self._folders, folder)
+            except DecodeError as error:
+                self._splits[folder] = []
+                self._note_info(folder, f"{error}, so the shards were not held against it.")
+        return self._splits[folder]
+
+    def _note_absent_splits(self, folder: str, shards: list[Entry]) -> None:
+        splits = self._splits_in(folder_of(shards[0].path))
+        places = (tfds_info.place_of(name_of(shard.path), splits) for shard in shards)
+        present = {place[0].name for place in places if place}
+        for split in splits:
+            if present and split.shard_lengths and split.name not in present:
+                self._note_info(
+                    folder,
+                    f"{tfds_info.INFO_NAME} lists the split {split.name!r}, but none of its shards "
+                    "is here: an unfinished or partial copy. Fetch them if you need that split.",
+                )
+
+    def _note_info(self, folder: str, message: str) -> None:
+        self.findings.append((join(folder, tfds_info.INFO_NAME), Finding("index", message)))
+
+    def _arrange(self, entries: list[Entry], options: Options) -> list[ShardSpec]:
+        declared = {}
+        for entry in entries:
+            splits = self._splits_in(folder_of(entry.path))
+            if place := tfds_info.place_of(name_of(entry.path), splits):
+                split, number = place
+                declared[entry.path] = split.name
+                if number < len(split.shard_lengths):
+                    self.declared_rows[entry.path] = split.shard_lengths[number]
+        split_names = names.split_names([entry.path for entry in entries], declared)
+        singles = set() if options.stack else _single_arrays(entries)
+        together = _side_by_side([entry for entry in entries if entry in singles])
+        specs = []
+        for entry, split_name in zip(entries, split_names, strict=True):
+            if together is None or entry not in singles:
+                specs.append(ShardSpec((entry,), split_name, whole=entry in singles))
+            elif entry == together.entries[0]:
+                specs.append(together)
+        return specs
+
+
+def _identity(entry: Entry) -> str:
+    return entry.path if is_url(entry.path) else os.path.abspath(entry.path)
+
+
+def _without_sidecars(found: dict[str, Entry]) -> list[Entry]:
+    """A shell's `data/*` names the index files too: they apply to their shards, and are none."""
+    stems = {spelling for path in found for spelling in (path, names.stem_of(path))}
+    endings = (".idx", ".index", ".tfindex", ".lst")
+    return [
+        entry
+        for path, entry in found.items()
+        if not (path.lower().endswith(endings) and names.strip_ending(path, endings) in stems)
+    ]
+
+
+def _format_name(entry: Entry) -> str | None:
+    check_cancelled()
+    try:
+        found = identify(entry, thorough=False).format
+    except ReadError:
+        if is_url(entry.path):  # a passing failure must not drop a shard unseen
+            raise
+        return None
+    return found.name if found else None
+
+
+def _single_arrays(entries: list[Entry]) -> set[Entry]:
+    """The files that are one array each, if there are several. Many go by name, unopened."""
+    if len(entries) < 2:
+        return set()
+    formats = [one for one in registry.plugins(registry.ARRAYS, ArrayFormat) if one.single]
+    if len(entries) <= _FEW_FILES and not is_url(entries[0].path):
+        format_names = {one.name for one in formats}
+        singles = {entry for entry in entries if _format_name(entry) in format_names}
+    else:
+        endings = tuple(end + gz for one in formats for end in one.extensions for gz in ("", ".gz"))
+        singles = {entry for entry in entries if name_of(entry.path).lower().endswith(endings)}
+    return singles if len(singles) > 1 else set()
+
+
+def _side_by_side(singles: list[Entry]) -> ShardSpec | None:
+    if not 1 < len(singles) <= _FEW_FILES:
+        return None
+    paths = [public_path(entry.path) for entry in singles]
+    if len({names.without_numbers(path) for path in paths}) < len(paths):
+        return None
+    folders = {folder_of(path) for path in paths}
+    labels = tuple(
+        f"{names.telling_part(folder_of(path), folders)}/{names.stem_of(name_of(path))}".lstrip("/")
+        for path in paths
+    )
+    if len(set(labels)) < len(labels):
+        return None
+    return ShardSpec(tuple(singles), name_of(folder_of(paths[0])) or "arrays", labels)

@@ -1,0 +1,73 @@
+"""Tells a file's format and compression from its content."""
+
+from dataclasses import dataclass, field
+
+from viewer.core import registry
+from viewer.core.contracts import SURE, FileFormat
+from viewer.core.findings import Finding
+from viewer.core.inflated_source import InflatedSource
+from viewer.core.limits import KIB, MIB
+from viewer.core.source import ByteSource
+from viewer.core.storage import Entry, open_entry
+from viewer.dataset.foreign import describe_unknown, known_foreign
+
+_HEAD_BYTES = 64 * KIB
+_LONG_HEAD_BYTES = 32 * MIB  # to find the second record when the first is damaged
+
+
+@dataclass(slots=True)
+class Identity:
+    """`source` is decompressed. Without a format, `findings` say what the file is instead."""
+
+    source: ByteSource
+    format: FileFormat | None = None
+    compression: str | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+    def stream_findings(self) -> list[Finding]:
+        return self.source.findings if isinstance(self.source, InflatedSource) else []
+
+
+def empty_finding() -> Finding:
+    return Finding("empty", "This file holds no records: its writer had none, or wrote none.")
+
+
+def identify(entry: Entry, thorough: bool = True) -> Identity:
+    """`thorough` also looks past a damaged start, which costs more for foreign files."""
+    identity = Identity(open_entry(entry))
+    head = identity.source.read(0, _HEAD_BYTES)
+    # A record's length can imitate a compression magic, so the plain reading goes first.
+    guess, score = _best_format(head)
+    if score < SURE and (codec := _codec_of(head)):
+        inflated = InflatedSource(identity.source, codec)
+        inner_head = inflated.read(0, _HEAD_BYTES)
+        inner_guess, inner_score = _best_format(inner_head)
+        if inner_score >= SURE or not inflated.findings or (codec == "gzip" and not guess):
+            identity = Identity(inflated, compression=codec)
+            head, guess, score = inner_head, inner_guess, inner_score
+    if score >= SURE:
+        identity.format = guess
+    elif not head:
+        identity.findings = identity.stream_findings() or [empty_finding()]
+    elif foreign := known_foreign(head):
+        identity.findings = [foreign]
+    else:
+        if not guess and thorough and len(head) == _HEAD_BYTES:
+            head = identity.source.read(0, _LONG_HEAD_BYTES)
+            guess, _ = _best_format(head)
+        identity.format = guess
+        if not guess:
+            identity.findings = identity.stream_findings() or [describe_unknown(head)]
+    return identity
+
+
+def _best_format(head: bytes) -> tuple[FileFormat | None, float]:
+    return registry.best(registry.file_formats(), lambda plugin: plugin.score(head))
+
+
+def _codec_of(head: bytes) -> str | None:
+    if head.startswith(b"\x1f\x8b\x08"):
+        return "gzip"
+    if len(head) >= 2 and head[0] & 0x8F == 8 and int.from_bytes(head[:2], "big") % 31 == 0:
+        return "zlib"
+    return None

@@ -1,0 +1,83 @@
+"""Holds a sidecar index against the records that a scan finds."""
+
+import numpy as np
+
+from viewer.core.batch import Batch
+from viewer.core.contracts import Container, SidecarIndex
+from viewer.core.errors import DecodeError
+from viewer.core.findings import Finding
+from viewer.core.limits import MAX_INDEX_BYTES
+from viewer.core.storage import Entry, folder_of, name_of
+from viewer.core.values import Integers
+from viewer.core.wording import counted
+from viewer.dataset.names import strip_ending
+from viewer.dataset.sidecars import Folders, read_sidecar
+
+
+def find_index(container: Container, path: str, folders: Folders) -> Entry | None:
+    name = name_of(path)
+    for stem in dict.fromkeys([name, strip_ending(name, container.extensions)]):
+        for ending in container.index_extensions:
+            entry = folders.find(folder_of(path), stem + ending)
+            if entry and entry.path != path:
+                return entry
+    return None
+
+
+def read_index(container: Container, entry: Entry) -> SidecarIndex:
+    return container.parse_index(read_sidecar(entry, MAX_INDEX_BYTES))
+
+
+class IndexCheck:
+    """Sees each batch once, in order. Entries that point into damage are not blamed again."""
+
+    def __init__(self, container: Container, entry: Entry) -> None:
+        self._name = name_of(entry.path)
+        self._unreadable = ""
+        try:
+            index = read_index(container, entry)
+        except DecodeError as error:
+            self._unreadable, index = str(error), SidecarIndex(np.empty(0, np.int64))
+        order = np.argsort(index.offsets, kind="stable")
+        self._offsets = index.offsets[order]
+        self._sizes = None if index.sizes is None else index.sizes[order]
+        self._seen = 0
+        self._faults: dict[str, tuple[int, int]] = {}  # what is wrong -> how often, first offset
+
+    def see(self, batch: Batch) -> None:
+        span = slice(self._seen, int(np.searchsorted(self._offsets, batch.end)))
+        self._seen = span.stop
+        listed = self._offsets[span]
+        if not len(batch) or (self._sizes is None and np.array_equal(listed, batch.offsets)):
+            return
+        intact = np.ones(len(batch), bool)
+        intact[[one.row for one in batch.findings if one.row is not None]] = False
+        rows = np.maximum(np.searchsorted(batch.offsets, listed, "right") - 1, 0)
+        exact = batch.offsets[rows] == listed
+        self._count("{} where no record starts", listed[intact[rows] & ~exact])
+        if self._sizes is not None:
+            resized = intact[rows] & exact & (batch.sizes[rows] != self._sizes[span])
+            self._count("{} of the wrong size", listed[resized])
+        intact[rows[exact]] = False
+        self._count("no line for {}", batch.offsets[intact])
+
+    def _count(self, fault: str, offsets: Integers) -> None:
+        if len(offsets):
+            count, first = self._faults.get(fault, (0, int(offsets[0])))
+            self._faults[fault] = (count + len(offsets), first)
+
+    def findings(self) -> list[Finding]:
+        """Call once, after the last batch."""
+        advice = "Readers that seek by it will go wrong: write it again, or repair the file."
+        if self._unreadable:
+            return [Finding("index", f"{self._name} is no index: {self._unreadable}. {advice}")]
+        self._count("{} past the end of the data", self._offsets[self._seen :])
+        if not self._faults:
+            return []
+        faults = ", and ".join(
+            fault.format(counted(count, "record" if fault.startswith("no") else "line"))
+            for fault, (count, _) in self._faults.items()
+        )
+        first = min(offset for _, offset in self._faults.values())
+        cause = "It was made for another version of this file."
+        return [Finding("index", f"{self._name} has {faults}. {cause} {advice}", max(first, 0))]

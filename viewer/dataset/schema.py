@@ -1,0 +1,92 @@
+"""Which features a dataset has, and of what types."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from viewer.core.limits import MAX_FEATURES
+from viewer.core.values import Column
+from viewer.dataset.columns import Columns, type_name
+
+
+@dataclass(slots=True)
+class FeatureType:
+    """`types` counts, for each type, the records with at least one value of it."""
+
+    types: dict[str, int] = field(default_factory=dict)
+    records: int = 0  # that have the key, with or without values
+    max_count: int = 0
+    binary: bool = False  # some bytes are not UTF-8
+
+    @property
+    def filled_types(self) -> list[str]:
+        """An empty list contradicts no type, so its own counts only if there is nothing else."""
+        return [name for name, count in self.types.items() if count] or list(self.types)[:1]
+
+    @property
+    def label(self) -> str:
+        text = "bytes" if self.binary else "text"
+        return " | ".join(text if name == "bytes" else name for name in self.filled_types)
+
+    def add(self, column: Column) -> None:
+        counts = np.diff(column.bounds)
+        name = type_name(column)
+        self.types[name] = self.types.get(name, 0) + int(np.count_nonzero(counts))
+        self.records += len(counts)
+        self.max_count = max(self.max_count, int(counts.max(initial=0)))
+        self.binary = self.binary or (name == "bytes" and not is_utf8(column))
+
+    def merge(self, other: "FeatureType") -> None:
+        for name, count in other.types.items():
+            self.types[name] = self.types.get(name, 0) + count
+        self.records += other.records
+        self.max_count = max(self.max_count, other.max_count)
+        self.binary |= other.binary
+
+
+def is_utf8(column: Column) -> bool:
+    """Whether each value of a bytes column is UTF-8, without a loop over them."""
+    data, bounds = column.values, column.byte_bounds
+    if bounds is None or data.max(initial=0) < 0x80:
+        return True
+    try:
+        str(data.data, "utf-8")
+    except UnicodeDecodeError:
+        return False
+    # The whole is valid, so each part is unless it starts in the middle of a character.
+    return not (data[bounds[bounds < len(data)]] & 0xC0 == 0x80).any()
+
+
+@dataclass(slots=True)
+class Schema:
+    """`overflowed` says that names past the limit were left out."""
+
+    features: dict[str, FeatureType] = field(default_factory=dict)
+    overflowed: bool = False
+
+    def _feature(self, name: str) -> FeatureType | None:
+        if name not in self.features:
+            if len(self.features) >= MAX_FEATURES:
+                self.overflowed = True
+                return None
+            self.features[name] = FeatureType()
+        return self.features[name]
+
+    def add(self, columns: Columns) -> None:
+        for name in columns:
+            if feature := self._feature(name):
+                for column in columns[name]:
+                    feature.add(column)
+
+    def merge(self, other: "Schema") -> None:
+        self.overflowed |= other.overflowed
+        for name, theirs in other.features.items():
+            if feature := self._feature(name):
+                feature.merge(theirs)
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "Schema":
+        """The inverse of `dataclasses.asdict`."""
+        features = {name: FeatureType(**fields) for name, fields in plain["features"].items()}
+        return cls(features, plain["overflowed"])
