@@ -1,0 +1,175 @@
+"""The one way to write an output: never over a source, never by surprise, never in part."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedWriter, RawIOBase
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from zlib_ng import zlib_ng
+
+from viewer.core.atomic import replacing
+from viewer.core.cancel import check_cancelled
+from viewer.core.contracts import Container
+from viewer.core.errors import RecordscopeError, UsageError
+from viewer.core.limits import MIB
+from viewer.core.registry import file_formats
+from viewer.core.storage import is_url
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.index_check import find_index
+
+_WINDOW_BITS = {"gzip": 31, "zlib": 15}
+_COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zz": "zlib", ".zlib": "zlib"}
+_SIDECAR_NAMES = ("dataset_info.json", "features.json", "mixer.json", "labels.txt", "property")
+_SIDECAR_ENDINGS = (".labels.txt", ".pbtxt", ".lst")
+
+
+class OutputExistsError(UsageError):
+    """The output's name is taken, and replacing was not asked for."""
+
+
+class WriteError(RecordscopeError):
+    """The output could not be written. Nothing is left under its name."""
+
+
+def compression_named(target: str | Path) -> str | None:
+    """The compression that a name's ending asks for."""
+    return _COMPRESSIONS.get(Path(target).suffix.lower())
+
+
+def check_target(target: str | Path, dataset: Dataset, force: bool = False) -> Path:
+    """Refuse, before any work is done, a file name that must not or cannot be written."""
+    path = _local_path(target)
+    if os.path.isdir(path):
+        raise UsageError(f"{path} is a folder. Give the name of a file to write.")
+    if os.path.exists(path):
+        if not os.path.isfile(path):
+            raise UsageError(f"{path} is a pipe or a device. Give the name of a file to write.")
+        for source, role in _protected(dataset):
+            with suppress(OSError):  # a source that is gone is not this file
+                if os.path.samefile(source, path):
+                    raise UsageError(f"{path} is {role}, which is never changed. Use another name.")
+    if os.path.lexists(path) and not force:
+        raise OutputExistsError(f"{path} exists. Use another name, or --force to replace it.")
+    return path
+
+
+@contextmanager
+def output_path(target: str | Path, dataset: Dataset, force: bool = False) -> Iterator[Path]:
+    """Yield a hidden path to write. It takes the target's name if the block succeeds."""
+    path = check_target(target, dataset, force)
+    with _naming_failures(path), replacing(path) as partial:
+        yield partial
+        check_cancelled()
+        check_target(path, dataset, force)  # the name may have been taken meanwhile
+
+
+@contextmanager
+def output_file(
+    target: str | Path, dataset: Dataset, force: bool = False, compression: str | None = None
+) -> Iterator[BinaryIO]:
+    """Like `output_path`, but open. `compression` is "gzip", "zlib" or None."""
+    with output_path(target, dataset, force) as partial, opened(partial, compression) as out:
+        yield out
+
+
+@contextmanager
+def output_folder(target: str | Path, dataset: Dataset, force: bool = False) -> Iterator[Path]:
+    """Yield a hidden folder to fill. Its files appear under the target if the block succeeds.
+
+    With `force` they join a folder that has files already, and replace those of the same name.
+    """
+    path = _local_path(target).resolve()
+    if path.exists() and not path.is_dir():
+        raise UsageError(f"{path} is a file. Give the name of a folder to write.")
+    with _naming_failures(path):
+        joining = path.exists()
+        if joining and not force and any(path.iterdir()):
+            raise OutputExistsError(f"{path} is not empty. Use another, or --force to add to it.")
+        partial = (path if joining else path.parent) / f".{os.urandom(4).hex()}.partial"
+        partial.mkdir()
+        try:
+            yield partial
+            check_cancelled()
+            if joining:
+                _move_into(partial, path, dataset, force)
+            else:
+                partial.rename(path)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+
+@contextmanager
+def opened(path: Path, compression: str | None) -> Iterator[BinaryIO]:
+    """Open the path that `output_path` gave, for writing."""
+    with path.open("wb", MIB) as file:
+        if compression is None:
+            yield file
+        else:
+            with BufferedWriter(_Deflating(file, compression), MIB) as packed:
+                yield packed
+
+
+class _Deflating(RawIOBase):
+    def __init__(self, file: BinaryIO, compression: str) -> None:
+        self._file = file
+        self._packer = zlib_ng.compressobj(wbits=_WINDOW_BITS[compression])
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._file.write(self._packer.compress(data))
+        return memoryview(data).nbytes
+
+    def close(self) -> None:
+        if not self.closed:
+            super().close()
+            self._file.write(self._packer.flush())
+
+
+def _local_path(target: str | Path) -> Path:
+    if is_url(str(target)):
+        raise UsageError("Output goes to a local file: a URL cannot be written.")
+    path = Path(target)
+    if not os.path.isdir(path.parent):
+        raise UsageError(f"The folder {path.parent} does not exist. Create it first.")
+    return path
+
+
+def _protected(dataset: Dataset) -> Iterator[tuple[str, str]]:
+    entries = (entry for shard in dataset.shards for entry in shard.spec.entries)
+    sources = [entry.path for entry in entries if not is_url(entry.path)]
+    containers = [plugin for plugin in file_formats() if isinstance(plugin, Container)]
+    for source in sources:
+        yield source, "a source file"
+    for source in sources:
+        for container in containers:
+            if index := find_index(container, source, dataset.folders):
+                yield index.path, "the index of a source file"
+    for folder in set(map(os.path.dirname, sources)):
+        for name, entry in dataset.folders.files(folder).items():
+            if name in _SIDECAR_NAMES or name.endswith(_SIDECAR_ENDINGS):
+                yield entry.path, "a sidecar of the source"
+
+
+def _move_into(partial: Path, folder: Path, dataset: Dataset, force: bool) -> None:
+    moves = {
+        file: folder / file.relative_to(partial) for file in partial.rglob("*") if file.is_file()
+    }
+    for target in moves.values():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        check_target(target, dataset, force)
+    for file, target in moves.items():
+        file.replace(target)
+
+
+@contextmanager
+def _naming_failures(path: Path) -> Iterator[None]:
+    """The system's own message would name the hidden file, or none."""
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(f"{path} was not written: {error.strerror or error}.") from error
