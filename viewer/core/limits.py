@@ -15,3 +15,4 @@ MAX_INFLATED_BYTES = 1 * GIB  # one compressed value inside a record
 MAX_FEATURES = 20_000  # distinct names that a schema keeps
 ROW_BITS = 40
 MAX_ROWS = 1 << ROW_BITS  # in one shard
+QUERY_MEMORY_BYTES = 1 * GIB  # DuckDB's share of a query; past it, it spills to the cache folder

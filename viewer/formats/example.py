@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 
+from viewer.core.batch import Batch
 from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
-from viewer.core.values import LazyFeatures, Steps, Value
+from viewer.core.values import Column, LazyFeatures, Steps, Value
 from viewer.formats import wire
+from viewer.formats.example_columns import BYTES_LIST, FLOAT_LIST, INT64_LIST, example_columns
 from viewer.formats.scoring import holds, mostly
 from viewer.formats.wire import Field
 
-BYTES_LIST, FLOAT_LIST, INT64_LIST = 1, 2, 3
 Entries = dict[str, list[Field]]  # the value fields of each key's last entry
 
 
@@ -129,6 +130,9 @@ class Example(Payload):
             steps = partial(_each_step, payload, feature_list)
             decoders[_step_name(key, decoders)] = partial(_decode_steps, payload, key, steps)
         return LazyFeatures(decoders)
+
+    def columns(self, batch: Batch) -> Mapping[str, Sequence[Column]] | None:
+        return example_columns(batch)
 
     def spans(self, payload: bytes) -> list[Span]:
         spans: list[Span] = []

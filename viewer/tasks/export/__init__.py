@@ -1,0 +1,1 @@
+"""Writes chosen records in the form that a name asks for."""

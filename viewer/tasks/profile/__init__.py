@@ -1,0 +1,1 @@
+"""Figures about every feature, from one pass."""
