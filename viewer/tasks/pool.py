@@ -1,32 +1,51 @@
 """Spreads a Python-bound pass over processes, as plain functions of a work unit."""
 
 import multiprocessing
+import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
+from viewer.core.storage import Entry, is_url
 from viewer.dataset.indexer import usable_cores
 from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.record_table import RecordTable
 from viewer.dataset.shard import Shard
-from viewer.dataset.table import Block
+from viewer.dataset.sidecars import Folders
+from viewer.dataset.table import Block, Table
 
 T = TypeVar("T")
+U = TypeVar("U")
 _UNIT_BLOCKS = 16
 WORTH_PROCESSES_BYTES = 4 * MIB  # less is done before they have started
 
 
+class _NoSidecars(Folders):
+    """A unit's shard is checked already, and listing its folder can cost more than the unit."""
+
+    def find(self, folder: str, name: str) -> Entry | None:
+        return None
+
+
+@lru_cache(maxsize=1)
+def _opened(number: int, spec: ShardSpec, options: Options) -> Table:
+    """Kept for the next unit, which then need not decompress from the start."""
+    return Shard(number, spec, options, _NoSidecars()).open()
+
+
 @dataclass(frozen=True, slots=True)
 class WorkUnit:
-    """A range of a plain file's batches, or a whole shard. It can be sent to another machine."""
+    """A range of a shard's blocks. It can be sent to another machine."""
 
     shard: int
     spec: ShardSpec
@@ -36,38 +55,70 @@ class WorkUnit:
     first_row: int = 0
     block_count: int | None = None
 
+    def table(self) -> Table:
+        return _opened(self.shard, self.spec, self.options)
+
     def blocks(self) -> Iterator[Block]:
-        table = Shard(self.shard, self.spec, self.options).open()
-        if self.block_count is not None and isinstance(table, RecordTable):
+        table = self.table()
+        if isinstance(table, RecordTable):
             return islice(table.read_from(self.position, self.first_row), self.block_count)
-        return table.blocks()
+        return islice(table.blocks(table.block_of(self.first_row)), self.block_count)
 
 
-def work_units(shard: Shard) -> Iterator[WorkUnit]:
-    """The units of an indexed shard."""
+def absolute(spec: ShardSpec) -> ShardSpec:
+    """A worker on another machine has another current folder."""
+    entries = (
+        entry if is_url(entry.path) else replace(entry, path=os.path.abspath(entry.path))
+        for entry in spec.entries
+    )
+    return replace(spec, entries=tuple(entries))
+
+
+def work_units(
+    shard: Shard, blocks: int = _UNIT_BLOCKS, split_packed: bool = False
+) -> Iterator[WorkUnit]:
+    """The units of an indexed shard, of so many blocks each.
+
+    A compressed file or an archive is one unit unless `split_packed`: each worker that takes
+    a part must decompress or verify it for itself, which pays only if the work is far slower.
+    """
     table = shard.table
     if shard.error or not table.rows:
         return
-    options = Options(shard.options.verify, table.payload and table.payload.name)
-    if shard.compression or not isinstance(table, RecordTable):
-        yield WorkUnit(shard.number, shard.spec, options, table.rows)
-        return
-    for first in range(0, table.block_count, _UNIT_BLOCKS):
-        count = min(_UNIT_BLOCKS, table.block_count - first)
-        position, row = table.positions[first], table.first_rows[first]
-        rows = table.first_rows[first + count] - row
-        yield WorkUnit(shard.number, shard.spec, options, rows, position, row, count)
+    options = Options(shard.options.verify, table.payload.name if table.payload else None)
+    spec, total = absolute(shard.spec), table.block_count
+    packed = shard.compression or not (
+        isinstance(table, RecordTable) or getattr(shard.format, "single", False)
+    )
+    step = total if packed and not split_packed else blocks
+    for first in range(0, total, step):
+        stop = min(first + step, total)
+        if isinstance(table, RecordTable):
+            position = table.positions[first]
+            row, end = table.first_rows[first], table.first_rows[stop]
+        else:
+            last = table.block(stop - 1)
+            position, row, end = 0, table.block(first).first_row, last.first_row + last.count
+        yield WorkUnit(shard.number, spec, options, end - row, position, row, stop - first)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A worker whose parent was killed would wait for work for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 @contextmanager
 def process_pool(workers: int | None = None) -> Iterator[Executor]:
     """Leaving the block ends the workers at once, whatever they are doing."""
-    pool = ProcessPoolExecutor(
-        workers or usable_cores(),
-        multiprocessing.get_context("spawn"),
-        signal.signal,
-        (signal.SIGINT, signal.SIG_IGN),
-    )
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers or usable_cores(), context, _start_worker)
     try:
         yield pool
     finally:
@@ -77,17 +128,17 @@ def process_pool(workers: int | None = None) -> Iterator[Executor]:
 
 
 def run_units(
-    function: Callable[[WorkUnit], T],
-    units: Iterable[WorkUnit],
+    function: Callable[[U], T],
+    units: Iterable[U],
     executor: Executor | None,
     ahead: int = 64,
-) -> Iterator[tuple[WorkUnit, T]]:
+) -> Iterator[tuple[U, T]]:
     """Results in the order of the units. Without an executor the work is done on this thread."""
     if executor is None:
         yield from ((unit, function(unit)) for unit in units)
         return
     waiting = iter(units)
-    running: deque[tuple[WorkUnit, Future[T]]] = deque()
+    running: deque[tuple[U, Future[T]]] = deque()
     try:
         while True:
             for unit in islice(waiting, ahead - len(running)):

@@ -1,6 +1,7 @@
 """The outcome of a check, for programs and for people. Both forms stream."""
 
-from collections import Counter
+import textwrap
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -14,6 +15,12 @@ from viewer.tasks.json_rows import dumps
 
 _PLACES_SHOWN = 5
 _WORDINGS_SHOWN = 10  # of one kind in one file
+_UNLISTED = "Others of this kind, whose messages the JSON report has."
+_DEEP = (
+    "Every intact record was decoded, and its images, boxes, floats and features were checked. "
+    "A wrong value that is plausible cannot be known."
+)
+_SHALLOW = "What the records hold was not checked: a deep check does that."
 
 
 def error_count(dataset: Dataset) -> int:
@@ -29,11 +36,12 @@ def finding_count(dataset: Dataset) -> int:
     )
 
 
-def guarantees(dataset: Dataset) -> list[str]:
+def guarantees(dataset: Dataset, deep: bool = False) -> list[str]:
     """What the check proves of each format present, and what it cannot know."""
-    if not dataset.options.verify:
-        return ["Checksums were ignored: only the framing was checked."]
-    return list(dict.fromkeys(shard.format.guarantee for shard in dataset.shards if shard.format))
+    said = list(dict.fromkeys(shard.format.guarantee for shard in dataset.shards if shard.format))
+    if said and not dataset.options.verify:
+        said = ["Checksums were ignored: only the framing was checked."]
+    return [*said, _DEEP if deep else _SHALLOW] if said else []
 
 
 def describe_format(shard: Shard, separator: str = ", ") -> str:
@@ -47,7 +55,7 @@ def describe_format(shard: Shard, separator: str = ", ") -> str:
     return separator.join(part for part in parts if part) if shard.format else ""
 
 
-def as_json(dataset: Dataset) -> Iterator[str]:
+def as_json(dataset: Dataset, deep: bool = False) -> Iterator[str]:
     files = [
         {
             "path": public_path(entry.path),
@@ -62,7 +70,7 @@ def as_json(dataset: Dataset) -> Iterator[str]:
         for shard in dataset.shards
         for place, entry in enumerate(shard.spec.entries)
     ]
-    head = {"records": dataset.rows, "intact": dataset.intact, "checked": guarantees(dataset)}
+    head = {"records": dataset.rows, "intact": dataset.intact, "checked": guarantees(dataset, deep)}
     yield f'{dumps(head)[:-1]},\n "files": {dumps(files)},\n "findings": ['
     separator = "\n  "
     for path, number, finding in dataset.findings():
@@ -96,9 +104,20 @@ class _Repeats:
     places: list[str] = field(default_factory=list)
 
 
-def as_text(dataset: Dataset) -> Iterator[str]:
-    for line in [*_summary(dataset), *_folded_findings(dataset), "", *guarantees(dataset)]:
-        yield printable(line) + "\n"
+def as_text(dataset: Dataset, deep: bool = False, width: int | None = None) -> Iterator[str]:
+    """With a `width`, long lines are wrapped."""
+    for line in [*_summary(dataset), *_folded_findings(dataset), "", *guarantees(dataset, deep)]:
+        text = printable(line)
+        if width:
+            indent = " " * (len(text) - len(text.lstrip()))
+            text = textwrap.fill(
+                text,
+                width,
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        yield text + "\n"
 
 
 def _summary(dataset: Dataset) -> Iterator[str]:
@@ -119,25 +138,29 @@ def _summary(dataset: Dataset) -> Iterator[str]:
 
 
 def _folded_findings(dataset: Dataset) -> Iterator[str]:
-    files: dict[str, dict[tuple[str, str], dict[str, _Repeats]]] = {}
-    unlisted: Counter[tuple[str, str, str]] = Counter()
+    """By kind, errors first; each message once, and under it the places in each file."""
+    groups: dict[tuple[str, str], dict[str, dict[str, _Repeats]]] = defaultdict(dict)
+    wordings: Counter[tuple[str, str, str]] = Counter()
+    totals: Counter[tuple[str, str]] = Counter()
     for path, number, finding in dataset.findings():
-        wordings = files.setdefault(path, {}).setdefault((finding.severity, finding.kind), {})
-        if finding.message not in wordings and len(wordings) == _WORDINGS_SHOWN:
-            unlisted[path, finding.severity, finding.kind] += 1
-            continue
-        repeats = wordings.setdefault(finding.message, _Repeats())
+        group = (finding.severity, finding.kind)
+        totals[group] += 1
+        message = finding.message
+        if path not in groups[group].get(message, ()):
+            if wordings[*group, path] == _WORDINGS_SHOWN:
+                message = _UNLISTED
+            else:
+                wordings[*group, path] += 1
+        repeats = groups[group].setdefault(message, {}).setdefault(path, _Repeats())
         repeats.count += 1
         if len(repeats.places) < _PLACES_SHOWN:
             repeats.places.append(place_of(number, finding))
-    for path, kinds in files.items():
-        yield from ("", path)
-        for (severity, kind), wordings in kinds.items():
-            for message, repeats in wordings.items():
+    for (severity, kind), messages in sorted(groups.items(), key=lambda item: item[0][0]):
+        yield from ("", f"{kind_title(kind)}: {counted(totals[severity, kind], severity)}")
+        for message in sorted(messages, key=lambda one: one == _UNLISTED):
+            yield f"  {message}"
+            for path, repeats in messages[message].items():
                 places = ", ".join(filter(None, repeats.places))
                 if repeats.count > len(repeats.places):
                     places += f" and {repeats.count - len(repeats.places):,} more"
-                yield f"  {severity}: {kind_title(kind)}" + (f": {places}" if places else "")
-                yield f"    {message}"
-            if more := unlisted[path, severity, kind]:
-                yield f"  {severity}: {kind_title(kind)}: {more:,} more, which the JSON report lists"
+                yield f"    {path}: {places}" if places else f"    {path}"

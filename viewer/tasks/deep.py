@@ -1,0 +1,115 @@
+"""The deep check: decodes every record, and looks at what it holds.
+
+A first look at each unit finds the plain faults and counts traits. What is odd is known only
+once all are counted, so a second look at the few units that have odd rows then finds them.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from dataclasses import replace
+
+from viewer.content.tfds import FEATURES_NAME, FeatureSpec, parse_features
+from viewer.core.errors import DecodeError
+from viewer.core.findings import Finding
+from viewer.core.storage import folder_of
+from viewer.core.values import Integers
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.finding_log import FindingLog, Wording
+from viewer.dataset.shard import Shard
+from viewer.dataset.sidecars import read_sidecar
+from viewer.tasks.deep_notes import Notes, findings_at
+from viewer.tasks.deep_tally import Tally
+from viewer.tasks.deep_unit import Task, inspect
+from viewer.tasks.pool import WORTH_PROCESSES_BYTES, run_units, work_units
+
+LISTED_WARNINGS = 100_000  # of one wording in one shard: NaN may well be in every row by design
+_UNIT_BLOCKS = 4
+_FEW_SHARDS = 8  # too few to keep the cores busy with one compressed file each
+_AHEAD = 1024
+
+
+def worth_processes(dataset: Dataset) -> bool:
+    sizes = (shard.size * (8 if shard.compression else 1) for shard in dataset.shards)
+    return sum(sizes) > WORTH_PROCESSES_BYTES
+
+
+class DeepCheck:
+    """Fills the `content_findings` of an indexed dataset. Any thread may read `progress`."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.progress = 0.0
+        self._dataset = dataset
+        self._tallies: dict[str, Tally] = defaultdict(Tally)  # a test split may well lack labels
+        self._specs: dict[str, Mapping[str, FeatureSpec]] = {}
+        self._warnings: Counter[tuple[int, Wording]] = Counter()
+
+    def run(self, executor: Executor | None, say: Callable[[str], object]) -> None:
+        """Without an executor the work is done on this thread. `say` is told of bad sidecars."""
+        shards = self._dataset.shards
+        for shard in shards:
+            shard.content_findings = FindingLog()
+        tasks = [
+            Task(unit, self._specs_of(shard, say))
+            for shard in shards
+            for unit in work_units(shard, _UNIT_BLOCKS, split_packed=len(shards) < _FEW_SHARDS)
+        ]
+        held_back: list[tuple[Shard, dict[Wording, Integers]]] = []
+        for done, (task, notes) in enumerate(run_units(inspect, tasks, executor, _AHEAD), 1):
+            shard = shards[task.unit.shard]
+            if isinstance(notes, Notes):
+                self._tallies[shard.spec.split].add(task, notes)
+            if doubtful := self._publish(shard, notes):
+                held_back.append((shard, doubtful))
+            self.progress = 0.98 * done / len(tasks)
+        for shard, places in held_back:
+            self._publish_places(shard, places)
+        again = [
+            replace(task, odd=odd) for tally in self._tallies.values() for task, odd in tally.odd()
+        ]
+        for task, notes in run_units(inspect, again, executor, _AHEAD):
+            self._publish(shards[task.unit.shard], notes)
+        self._note_unlisted()
+        self.progress = 1.0
+
+    def _specs_of(self, shard: Shard, say: Callable[[str], object]) -> Mapping[str, FeatureSpec]:
+        folder = folder_of(shard.spec.entries[0].path)
+        if folder not in self._specs:
+            entry, self._specs[folder] = self._dataset.folders.find(folder, FEATURES_NAME), {}
+            try:
+                self._specs[folder] = parse_features(read_sidecar(entry)) if entry else {}
+            except DecodeError as error:
+                say(f"{FEATURES_NAME} does not parse ({error}); the deep check goes on without it.")
+        return self._specs[folder]
+
+    def _publish(self, shard: Shard, notes: Notes | str) -> dict[Wording, Integers]:
+        if isinstance(notes, str):
+            shard.error = notes
+            return {}
+        return self._publish_places(shard, notes.merged_places())
+
+    def _publish_places(
+        self, shard: Shard, places: dict[Wording, Integers]
+    ) -> dict[Wording, Integers]:
+        """Returns the faults of "images" in features that so far hold mostly other things."""
+        tally = self._tallies[shard.spec.split]
+        listed, doubtful = {}, {}
+        for wording, cells in places.items():
+            kind, severity, _, feature = wording
+            if kind == "image" and not tally.mostly_images(feature or ""):
+                doubtful[wording] = cells
+            elif severity == "error":
+                listed[wording] = cells
+            else:
+                room = LISTED_WARNINGS - self._warnings[shard.number, wording]
+                listed[wording] = cells[: max(room, 0)]
+                self._warnings[shard.number, wording] += len(cells)
+        shard.content_findings.extend(findings_at(listed))
+        return doubtful
+
+    def _note_unlisted(self) -> None:
+        for (number, (kind, severity, message, feature)), count in self._warnings.items():
+            if count > LISTED_WARNINGS:
+                more = f"In {count - LISTED_WARNINGS:,} later records, which are not listed: "
+                finding = Finding(kind, more + message, feature=feature, severity=severity)
+                self._dataset.shards[number].content_findings.extend([finding])

@@ -1,0 +1,81 @@
+"""What a deep check learns from one unit, in a form that crosses between processes cheaply."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from viewer.core.findings import Finding
+from viewer.core.values import Integers
+from viewer.dataset.finding_log import Wording
+from viewer.dataset.record_block import RecordBlock
+from viewer.dataset.table import Block
+
+PRESENCE, TYPE, CONTENT, SCALE = "presence", "type", "content", "scale"
+PRESENT, MISSING = "present", "missing"
+IMAGE, OTHER = "image", "other"
+FRACTIONS, PIXELS = "fractions", "pixels"
+
+
+class Trait(NamedTuple):
+    """Something true of a feature in a record, that is a fault only if it is unusual."""
+
+    feature: str
+    aspect: str
+    value: str
+
+
+@dataclass(slots=True)
+class Notes:
+    """`places` hold, for each wording, lines of row, offset and length; -1 stands for none.
+
+    With `odd` these are the notes of a second look, which keeps only the rows with those traits.
+    """
+
+    odd: Mapping[Trait, Wording] | None = None
+    records: int = 0
+    traits: Counter[Trait] = field(default_factory=Counter)
+    places: dict[Wording, list[Integers]] = field(default_factory=dict)
+
+    def trait(self, block: Block, rows: Integers | list[int], trait: Trait) -> None:
+        if self.odd is None and len(rows):
+            self.traits[trait] += len(rows)
+        elif self.odd and trait in self.odd:
+            self.add(block, rows, self.odd[trait], second_look=True)
+
+    def add(
+        self, block: Block, rows: ArrayLike, wording: Wording, second_look: bool = False
+    ) -> None:
+        """Note a finding in each of these rows of a block."""
+        rows = np.atleast_1d(np.asarray(rows, np.int64))
+        if len(rows) and second_look == (self.odd is not None):
+            cells = np.full((len(rows), 3), -1, np.int64)
+            cells[:, 0] = block.first_row + rows
+            if isinstance(block, RecordBlock):
+                cells[:, 1], cells[:, 2] = block.batch.offsets[rows], block.batch.sizes[rows]
+            self.places.setdefault(wording, []).append(cells)
+
+    def merged_places(self) -> dict[Wording, Integers]:
+        """A line a row: a row with many bad frames is one finding."""
+        joined = {wording: np.concatenate(parts) for wording, parts in self.places.items()}
+        return {
+            wording: cells[np.unique(cells[:, 0], return_index=True)[1]]
+            for wording, cells in joined.items()
+        }
+
+
+def findings_at(places: Mapping[Wording, Integers]) -> Iterator[Finding]:
+    """In the order of their rows."""
+    if not places:
+        return
+    wordings = list(places)
+    owners = np.repeat(np.arange(len(wordings)), [len(cells) for cells in places.values()])
+    cells = np.column_stack([np.concatenate(list(places.values())), owners])
+    for row, offset, length, owner in cells[np.argsort(cells[:, 0], kind="stable")].tolist():
+        kind, severity, message, feature = wordings[owner]
+        if offset < 0:
+            offset = length = None
+        yield Finding(kind, message, offset, length, row, feature, severity)

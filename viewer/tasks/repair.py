@@ -1,0 +1,231 @@
+"""Copies what is intact in a damaged file to a new one."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from viewer.core.errors import ReadError, RecordscopeError
+from viewer.core.findings import Finding, kind_title
+from viewer.core.storage import folder_of, is_url, name_of, public_path
+from viewer.core.values import Integers
+from viewer.core.wording import counted
+from viewer.dataset.array_table import ArrayTable
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.names import stem_of
+from viewer.dataset.record_table import RecordTable
+from viewer.dataset.shard import Shard
+from viewer.tasks.output import check_target, output_file
+from viewer.tasks.output_records import Pick, index_target, write_records
+from viewer.tasks.repair_arrays import salvage
+
+Progress = Callable[[float], None]
+_LISTED = 20
+
+
+class NothingIntactError(RecordscopeError):
+    """A file holds nothing that a repair could keep."""
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    """One file of an indexed shard: the first, unless several arrays stand side by side."""
+
+    shard: Shard
+    part: int = 0
+
+    @property
+    def path(self) -> str:
+        return public_path(self.shard.spec.entries[self.part].path)
+
+    @property
+    def size(self) -> int:
+        return self.shard.spec.entries[self.part].size
+
+    @property
+    def findings(self) -> Iterator[Finding]:
+        table = self.shard.table
+        if not isinstance(table, ArrayTable):
+            return iter(table.findings)
+        owned = zip(table.part_of_finding, table.findings, strict=False)
+        return (finding for part, finding in owned if part == self.part)
+
+    @property
+    def copy_name(self) -> str:
+        """A name for the copy that keeps the endings, and that no `-of-N` set would miss."""
+        name = name_of(self.path)
+        stem = stem_of(name)
+        return f"{stem}-repaired{name[len(stem) :]}"
+
+
+@dataclass(slots=True)
+class Repaired:
+    """`losses` say what was dropped, a line each; `dropped` counts them all, listed or not."""
+
+    source: str
+    target: Path
+    kept: str
+    losses: list[str]
+    dropped: int
+    index: Path | None = None
+    caution: str | None = None
+
+    def lines(self) -> Iterator[str]:
+        index = f", and a fresh index to {self.index}" if self.index else ""
+        yield f"Wrote {self.kept} to {self.target}{index}."
+        yield f"Dropped from {self.source}:" if self.dropped else "Nothing was dropped."
+        yield from (f"  {loss}" for loss in self.losses)
+        if more := self.dropped - len(self.losses):
+            yield f"  and {more:,} more, which the JSON report of the source lists"
+        if self.caution:
+            yield self.caution
+
+
+def source_files(dataset: Dataset) -> list[SourceFile]:
+    return [
+        SourceFile(shard, part)
+        for shard in dataset.shards
+        for part in range(len(shard.spec.entries))
+    ]
+
+
+def needs_repair(file: SourceFile, deep: bool = False) -> bool:
+    """Whether it is a dataset file with errors. `deep` counts those of a deep check too."""
+    shard, table = file.shard, file.shard.table
+    if isinstance(table, ArrayTable):
+        return any(finding.severity == "error" for finding in file.findings)
+    errors = table.findings.errors + deep * shard.content_findings.errors
+    return isinstance(table, RecordTable) and errors > 0
+
+
+def repair(
+    dataset: Dataset,
+    file: SourceFile,
+    target: str | Path,
+    force: bool = False,
+    deep: bool = False,
+    progress: Progress = lambda fraction: None,
+) -> Repaired:
+    """With `deep`, records in which a deep check found an error are dropped as well."""
+    shard, path = file.shard, check_target(target, dataset, force)
+    if shard.error:
+        raise ReadError(shard.error)
+    if isinstance(shard.table, ArrayTable):
+        repaired = _repair_arrays(dataset, file, shard.table, path, force, progress)
+    else:
+        repaired = _repair_records(dataset, file, path, force, deep, progress)
+    if shard.format and any(finding.kind == "compression" for finding in file.findings):
+        repaired.caution = f"The source's compressed stream was damaged. {shard.format.guarantee}"
+    return repaired
+
+
+def repair_into(
+    dataset: Dataset,
+    files: Sequence[SourceFile],
+    folder: str | Path,
+    force: bool = False,
+    deep: bool = False,
+    progress: Progress = lambda fraction: None,
+) -> Iterator[Repaired | NothingIntactError]:
+    """Repair each file under its own name, so that the copy can take its place."""
+    folders = [_place_of(file.path) for file in files]
+    shared = os.path.commonpath(folders) if folders else ""
+    targets = [
+        Path(folder, os.path.relpath(place, shared), name_of(file.path))
+        for file, place in zip(files, folders, strict=True)
+    ]
+    for file, target in zip(files, targets, strict=True):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        for path in filter(None, [target, index_target(file.shard, target)]):
+            check_target(path, dataset, force)
+    total, done = max(sum(file.size for file in files), 1), 0
+
+    def advance(fraction: float) -> None:
+        progress((done + fraction * file.size) / total)
+
+    for file, target in zip(files, targets, strict=True):
+        try:
+            yield repair(dataset, file, target, force, deep, advance)
+        except NothingIntactError as error:
+            yield error
+        done += file.size
+
+
+def _place_of(path: str) -> str:
+    """A file's folder as an absolute local path, a URL's too."""
+    folder = folder_of(path)
+    return os.path.abspath(os.sep + folder.partition("://")[2] if is_url(path) else folder)
+
+
+def _nothing_intact(file: SourceFile) -> NothingIntactError:
+    reason = next((finding.message for finding in file.findings), "")
+    return NothingIntactError(f"{file.path} has nothing intact to save. {reason}".strip())
+
+
+def _repair_records(
+    dataset: Dataset, file: SourceFile, path: Path, force: bool, deep: bool, progress: Progress
+) -> Repaired:
+    shard, table = file.shard, file.shard.table
+    logs = [table.findings, shard.content_findings] if deep else [table.findings]
+    bad_content = _rows_with_content_errors(shard) if deep else np.empty(0, np.int64)
+    if not isinstance(table, RecordTable) or table.intact <= len(bad_content):
+        raise _nothing_intact(file)
+
+    def picks() -> Iterator[Pick]:
+        for block in table.blocks():
+            progress(block.first_row / table.rows)
+            ends = np.searchsorted(bad_content, [block.first_row, block.first_row + block.count])
+            yield (
+                block,
+                np.delete(np.arange(block.count), bad_content[slice(*ends)] - block.first_row),
+            )
+
+    kept = write_records(dataset, picks(), path, force, shard.compression, shard)
+    lost = (
+        finding
+        for log in logs
+        for finding in log
+        if finding.row is not None and (log is table.findings or finding.severity == "error")
+    )
+    first_by_row = {finding.row: finding for finding in islice(lost, _LISTED)}
+    losses = [_describe_loss(finding) for finding in first_by_row.values()]
+    index = index_target(shard, path)
+    return Repaired(file.path, path, counted(kept, "record"), losses, table.rows - kept, index)
+
+
+def _rows_with_content_errors(shard: Shard) -> Integers:
+    log = shard.content_findings
+    cells = log.table()
+    is_error = np.array([wording[1] == "error" for wording in log.wordings], bool)
+    rows = cells[is_error[cells[:, 3]], 0]
+    return np.unique(rows[rows >= 0])
+
+
+def _describe_loss(finding: Finding) -> str:
+    where = (
+        f" ({counted(finding.length, 'byte')} at byte {finding.offset})" if finding.length else ""
+    )
+    return f"record {finding.row}{where}: {kind_title(finding.kind).lower()}"
+
+
+def _repair_arrays(
+    dataset: Dataset,
+    file: SourceFile,
+    table: ArrayTable,
+    path: Path,
+    force: bool,
+    progress: Progress,
+) -> Repaired:
+    part = table.parts[file.part]
+    arrays, losses = salvage(part, file.findings, progress)
+    if not arrays:
+        raise _nothing_intact(file)
+    with output_file(path, dataset, force, part.identity.compression) as out:
+        part.format.write(arrays, out, part.identity.source)
+    only = next(iter(arrays.values()))
+    one_table = len(arrays) == 1 and only.ndim
+    kept = counted(only.shape[0], "row") if one_table else counted(len(arrays), "array")
+    return Repaired(file.path, path, kept, losses[:_LISTED], len(losses))
