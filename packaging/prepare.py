@@ -1,4 +1,4 @@
-"""Makes .venv ready: system libraries, pinned packages, compiled kernels. Quick if it already is."""
+"""Makes .venv ready: system libraries, pinned packages, compiled kernels. Quick once done."""
 
 import argparse
 import hashlib
@@ -91,6 +91,8 @@ def main() -> None:
     options = parser.parse_args()
     system_packages.provide(options.xvfb)
     install_project(set(options.extras.split(",")) - {""})
+    # As pip does for a wheel. Where Python may not cache bytecode, every launch would compile it.
+    run(environment(ROOT / ".venv"), "-m", "compileall", "-q", "viewer")
     if options.peer:
         pip_install(environment(ROOT / ".venv-tf"), *PEER)
 

@@ -1,4 +1,4 @@
-"""What Linux must provide beyond Python: Qt's libraries, a C compiler, and Xvfb for a smoke test."""
+"""What Linux must provide beyond Python: Qt's libraries, a C compiler, and perhaps Xvfb."""
 
 import ctypes
 import os

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     )
     from viewer.core.findings import Finding
     from viewer.core.source import ByteSource
-    from viewer.core.values import Array, Column, Steps
+    from viewer.core.values import Array, Column, Steps, Value
+    from viewer.ui.panes.contract import Pane, PaneView, Subject
 
 __version__ = "1.0.0"
 
@@ -32,6 +33,8 @@ __all__ = [
     "DecodeError",
     "Finding",
     "Frame",
+    "Pane",
+    "PaneView",
     "Payload",
     "ReadError",
     "Record",
@@ -39,26 +42,34 @@ __all__ = [
     "SidecarIndex",
     "Span",
     "Steps",
+    "Subject",
     "UnsupportedError",
     "UsageError",
+    "Value",
     "open",
 ]
 
-# Imported on first use, so that the window can be up before NumPy is.
-_HOMES = (
-    "core.errors",
-    "core.findings",
-    "core.source",
-    "core.values",
-    "core.batch",
-    "core.contracts",
-    "api",
-)
+# Imported on first use: the window is up before NumPy is, and only a pane's names load Qt.
+_HOMES = {
+    "api": ("Dataset", "Record", "open"),
+    "core.batch": ("Batch", "Frame"),
+    "core.contracts": ("ArrayFile", "ArrayFormat", "Container", "Payload", "SidecarIndex", "Span"),
+    "core.errors": (
+        "DecodeError",
+        "ReadError",
+        "RecordscopeError",
+        "UnsupportedError",
+        "UsageError",
+    ),
+    "core.findings": ("Finding",),
+    "core.source": ("ByteSource",),
+    "core.values": ("Array", "Column", "Steps", "Value"),
+    "ui.panes.contract": ("Pane", "PaneView", "Subject"),
+}
 
 
 def __getattr__(name: str) -> object:
-    if name in __all__:
-        for home in _HOMES:
-            if hasattr(module := import_module(f"viewer.{home}"), name):
-                return getattr(module, name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"viewer.{home}"), name)
     raise AttributeError(f"module 'viewer' has no attribute {name!r}")

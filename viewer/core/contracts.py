@@ -75,6 +75,8 @@ class Container(FileFormat):
     """True if `scan` runs mostly outside Python. Otherwise large files scan in a child process."""
     index_extensions: tuple[str, ...] = ()
     """Endings of the sidecars that `parse_index` reads."""
+    by_row: bool = False
+    """True if positions are row numbers, as for a library that hides where a record's bytes lie."""
 
     @abstractmethod
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
@@ -83,6 +85,10 @@ class Container(FileFormat):
         The same position must give the same batch. Damage is reported in findings, never
         raised. Without `verify`, every well-framed record counts as intact.
         """
+
+    def end_position(self, source: ByteSource) -> int:
+        """The position after the last row. A container that goes `by_row` says so, for progress."""
+        return source.size
 
     def write(self, frames: Iterable[Frame], out: BinaryIO) -> None:
         """Write a whole file of intact frames. Repair and export need it."""

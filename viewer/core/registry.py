@@ -34,19 +34,24 @@ _loaded: dict[str, list[Installed]] = {}
 
 @cache
 def declared() -> list[EntryPoint]:
-    """Every entry point of a plugin, without importing any."""
+    """Every entry point of a plugin, without importing any. The built-in ones win ties."""
     everything = entry_points()
-    return [entry for group in GROUPS for entry in everything.select(group=group)]
+    entries = [entry for group in GROUPS for entry in everything.select(group=group)]
+    return sorted(entries, key=lambda entry: not entry.value.startswith("viewer."))
 
 
 def installed(group: str, contract: type[Plugin]) -> list[Installed]:
     with _lock:
         if group not in _loaded:
-            _loaded[group] = [_load(one, contract) for one in declared() if one.group == group]
+            found: list[Installed] = []
+            for entry in declared():
+                if entry.group == group:
+                    found.append(_load(entry, contract, found))
+            _loaded[group] = found
         return _loaded[group]
 
 
-def _load(entry: EntryPoint, contract: type[Plugin]) -> Installed:
+def _load(entry: EntryPoint, contract: type[Plugin], earlier: list[Installed]) -> Installed:
     try:
         plugin = entry.load()()
     except (Exception, SystemExit) as error:
@@ -54,6 +59,8 @@ def _load(entry: EntryPoint, contract: type[Plugin]) -> Installed:
     if not isinstance(plugin, contract):
         return Installed(entry, error=f"failed to load: it is not a {contract.__name__}")
     plugin.name = plugin.name or entry.name
+    if any(one.plugin and one.plugin.name == plugin.name for one in earlier):
+        return Installed(entry, error=f"failed to load: another one is called {plugin.name!r}")
     return Installed(entry, plugin)
 
 
@@ -92,7 +99,7 @@ def best(candidates: Iterable[P], score: Callable[[P], float]) -> tuple[P | None
 
 def note_failure(plugin: Plugin, error: Exception) -> str:
     """Remember that a plugin raised, and return the sentence that says so."""
-    for one in _all_loaded():
+    for one in loaded():
         if one.plugin is plugin:
             one.error = f"raised {explain(error)}"
     return f"The plugin {plugin.name} raised {explain(error)}"
@@ -100,12 +107,12 @@ def note_failure(plugin: Plugin, error: Exception) -> str:
 
 def failures() -> list[str]:
     """A sentence for each plugin that failed so far."""
-    return [f"The plugin {one.entry.name} {one.error}" for one in _all_loaded() if one.error]
+    return [f"The plugin {one.entry.name} {one.error}" for one in loaded() if one.error]
 
 
-def _all_loaded() -> list[Installed]:
-    with _lock:
-        return [one for group in _loaded.values() for one in group]
+def loaded() -> list[Installed]:
+    """The entry points tried so far. It never waits for a load, so the UI thread may ask."""
+    return [one for group in list(_loaded.values()) for one in group]
 
 
 def kernels_compiled() -> bool:

@@ -7,11 +7,18 @@ import stat
 from dataclasses import dataclass
 from typing import Protocol
 
-from viewer.core.errors import ReadError
+from viewer.core.errors import ReadError, UsageError
+from viewer.core.extras import REMOTE
 from viewer.core.local_file import FileSource
 from viewer.core.source import ByteSource
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+# A secret key may hold a slash, so "name:" without a port after it starts credentials as well.
+_CREDENTIALS = re.compile(r"(?:[^/:\[@]*:(?![0-9]*(?:[/?]|$))[^@]*@)?(?:[^/?]*@)?")
+
+
+class NetworkError(ReadError):
+    """No answer, or a broken one. Unlike a refusal, it never means that a file is absent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +29,13 @@ class Entry:
     is_folder: bool
     size: int
     version: str
+
+
+def changed_on_server(entry: Entry) -> ReadError:
+    return ReadError(
+        f"{public_path(entry.path)} changed on the server while it was open. "
+        "Open it again to see what it holds now."
+    )
 
 
 class Storage(Protocol):
@@ -81,6 +95,8 @@ def is_url(path: str) -> bool:
 
 def storage_for(path: str) -> Storage:
     if is_url(path):
+        if not REMOTE.installed:
+            raise UsageError(REMOTE.needed_for(f"The URL {public_path(path)}"))
         from viewer.core.remote import RemoteStorage
 
         return RemoteStorage(path)
@@ -96,10 +112,19 @@ def public_path(path: str) -> str:
     if not is_url(path):
         return path
     scheme, rest = path.split("://", 1)
-    if scheme.lower() in ("http", "https"):
-        rest = rest.partition("?")[0]
-    host, slash, rest = rest.partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{rest}"
+    bare = _CREDENTIALS.sub("", rest, count=1)
+    user = rest.removesuffix(bare).rpartition("@")[0].partition(":")[0]
+    login = f"{user}@" if user and scheme.lower() in ("sftp", "ssh") else ""  # elsewhere a token
+    return _without_query(f"{scheme}://{login}{bare}")
+
+
+def is_web(path: str) -> bool:
+    return path.lower().startswith(("http://", "https://"))
+
+
+def _without_query(url: str) -> str:
+    """Outside the web a question mark may be a glob's, so only name=value counts as a query."""
+    return re.sub(r"[?#].*" if is_web(url) else r"\?[\w-]+=.*", "", url, flags=re.S)
 
 
 def name_of(path: str) -> str:
@@ -107,10 +132,13 @@ def name_of(path: str) -> str:
 
 
 def folder_of(path: str) -> str:
-    if is_url(path) and path.lower().startswith("http"):
-        path = path.partition("?")[0]
-    return os.path.dirname(path)
+    if not is_url(path):
+        return os.path.dirname(path)
+    scheme, rest = _without_query(path).split("://", 1)
+    return f"{scheme}://{rest.rpartition('/')[0]}"
 
 
 def join(folder: str, name: str) -> str:
-    return f"{folder.rstrip('/')}/{name}" if is_url(folder) else os.path.join(folder, name)
+    if not is_url(folder):
+        return os.path.join(folder, name)
+    return f"{_without_query(folder).removesuffix('/')}/{name}"

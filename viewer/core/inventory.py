@@ -1,0 +1,50 @@
+"""What is installed, for `recordscope plugins` and for the window's list."""
+
+from dataclasses import dataclass
+
+from viewer.core import registry
+from viewer.core.contracts import title_of
+from viewer.core.extras import EXTRAS
+
+_KINDS = {
+    registry.CONTAINERS: "container",
+    registry.ARRAYS: "array format",
+    registry.PAYLOADS: "payload",
+    registry.PANES: "pane",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A plugin or an extra. `status` is "ok", or says what is the matter."""
+
+    kind: str
+    name: str
+    title: str
+    package: str
+    status: str
+    failed: bool = False
+
+
+def inventory() -> list[Item]:
+    """It imports every plugin but the panes, which need Qt: the window loads those itself."""
+    registry.file_formats()
+    registry.payloads()
+    tried = {one.entry: one for one in registry.loaded()}
+    items = []
+    for entry in sorted(registry.declared(), key=lambda one: registry.GROUPS.index(one.group)):
+        one = tried.get(entry)
+        items.append(
+            Item(
+                _KINDS[entry.group],
+                one.plugin.name if one and one.plugin else entry.name,
+                title_of(one.plugin) if one and one.plugin else "",
+                f"{entry.dist.name} {entry.dist.version}" if entry.dist else "",
+                (one.error or "ok") if one else "loads with the preview",
+                failed=bool(one and one.error),
+            )
+        )
+    for extra in EXTRAS:
+        status = "ok" if extra.installed else f"not installed. {extra.advice}"
+        items.append(Item("extra", extra.name, extra.purpose, "", status))
+    return items

@@ -1,0 +1,140 @@
+"""Walks the members of a tar archive, past damage.
+
+`tarfile` parses each header. Its own walk cannot start midway, remembers every member, and takes
+a damaged header for the end of the archive.
+"""
+
+import re
+import tarfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from viewer import Finding
+from viewer.core.limits import KIB, MAX_HEADER_BYTES, MIB
+
+BLOCK = tarfile.BLOCKSIZE
+MAGIC, MAGIC_AT = b"ustar", 257
+Read: TypeAlias = Callable[[int, int], bytes]  # offset, length
+
+_WINDOW = 256 * KIB
+_MAX_END_PADDING = 2 * MIB  # tar's largest usual record
+_PAX = (tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE)
+_PREFIXES = (*_PAX, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
+_WITHOUT_DATA = (b"1", b"2", b"3", b"4", b"5", b"6")  # links, devices, folders and pipes
+_PAX_ENTRY = re.compile(rb"([0-9]{1,9}) ([^=]{1,999})=")
+_REFETCH = "Fetch it again, or repair it to keep the whole samples."
+
+
+@dataclass(slots=True)
+class Member:
+    """An entry of the archive or, with a finding, a stretch that is none."""
+
+    start: int
+    end: int
+    name: str = ""
+    data_start: int = 0
+    size: int = 0
+    is_file: bool = False
+    finding: Finding | None = None
+
+
+def parse_header(block: bytes) -> tarfile.TarInfo | None:
+    try:
+        header = tarfile.TarInfo.frombuf(block, "utf-8", "surrogateescape")
+    except tarfile.HeaderError:
+        return None
+    return header if header.size >= 0 else None
+
+
+def members(read: Read, position: int) -> Iterator[Member]:
+    """Every member from a position on. It reads no data, so a member may overrun the file.
+
+    An archive without its end marker closes with a `truncated` stretch, which may be empty.
+    """
+    if not read(position, 1):
+        return
+    while member := _member_at(read, position):
+        yield member
+        if member.finding and not read(member.end, 1):
+            return
+        position = member.end
+
+
+def _member_at(read: Read, start: int) -> Member | None:
+    place, name, size = start, None, None
+    while header := parse_header(block := read(place, BLOCK)):
+        place += BLOCK
+        if header.type not in _PREFIXES:
+            size = 0 if header.type in _WITHOUT_DATA else header.size if size is None else size
+            is_file = header.isreg() and not header.issparse()
+            return Member(start, place + _padded(size), name or header.name, place, size, is_file)
+        if header.size > MAX_HEADER_BYTES:
+            return _stretch(read, start, place - BLOCK, "")
+        if header.type == tarfile.GNUTYPE_LONGNAME:
+            name = _text(read(place, header.size))
+        elif header.type in _PAX:
+            entries = _pax_entries(read(place, header.size))
+            name = _text(entries[b"path"]) if b"path" in entries else name
+            if re.fullmatch(rb"[0-9]{1,18}", entries.get(b"size", b"")):
+                size = int(entries[b"size"])
+        place += _padded(header.size)
+    name = name or _text(block[:100])
+    if len(block) < BLOCK and (place > start or not block or any(block)):
+        found = (
+            "The archive ends without its end marker, so its last sample may lack members: an "
+            "unfinished download, or a writer that was not closed."
+        )
+        cut = Finding("truncated", f"{found} {_REFETCH}")
+        return Member(start, start + len(read(start, place - start + BLOCK)), name, finding=cut)
+    return _stretch(read, start, place, name)
+
+
+def _stretch(read: Read, start: int, bad_header: int, name: str) -> Member | None:
+    """What lies between a block that is no header and the next one. None for the archive's end."""
+    end, found, zeros = next_header(read, bad_header)
+    if zeros and not found and end - start <= _MAX_END_PADDING:
+        return None
+    if zeros and found:
+        what = (
+            "zero bytes in place of a header: archives were joined with cat, or space was never "
+            "written. Most readers stop here without a word"
+        )
+    elif zeros:
+        what = "zero bytes at the end: space that was reserved but never written"
+    else:
+        what = "bytes without a valid tar header: it was overwritten, or other output was mixed in"
+    message = f"{end - start:,} {what}. A sample beside them may lack members. Repair drops them."
+    return Member(start, end, name, finding=Finding("framing", message))
+
+
+def next_header(read: Read, bad_header: int) -> tuple[int, bool, bool]:
+    """Where the next header or the file's end is, which of them, and if all before is zero."""
+    start, zeros = bad_header, True
+    while True:
+        window = read(start, _WINDOW + BLOCK)
+        at = window.find(MAGIC, MAGIC_AT + (start == bad_header))
+        while at >= 0 and not parse_header(window[at - MAGIC_AT : at - MAGIC_AT + BLOCK]):
+            at = window.find(MAGIC, at + 1)
+        at_end = len(window) < _WINDOW + BLOCK
+        passed = at - MAGIC_AT if at >= 0 else len(window) if at_end else _WINDOW
+        zeros = zeros and window.count(0, 0, passed) == passed
+        start += passed
+        if at >= 0 or at_end:
+            return start, at >= 0, zeros
+
+
+def _pax_entries(data: bytes) -> dict[bytes, bytes]:
+    entries, place = {}, 0
+    while (entry := _PAX_ENTRY.match(data, place)) and int(entry[1]) > len(entry[0]):
+        place += int(entry[1])
+        entries[entry[2]] = data[entry.end() : place - 1]
+    return entries
+
+
+def _text(data: bytes) -> str:
+    return data.partition(b"\0")[0].decode(errors="surrogateescape")
+
+
+def _padded(size: int) -> int:
+    return size + -size % BLOCK
