@@ -1,0 +1,67 @@
+"""The one value in view, and the place within it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from viewer.content.choices import Look
+from viewer.content.interpreter import Interpreter, telling_part
+from viewer.content.labels import Labels
+from viewer.content.model import MESSAGE, Content, Item
+from viewer.content.overlays import Overlays
+from viewer.content.reading import Reading
+from viewer.content.slicing import Slicing, slicing_for
+from viewer.core.errors import DecodeError, UnsupportedError
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """`part` is a path in a message: None for its best picture, empty for the message itself."""
+
+    part: str | None = None
+    item: int = 0
+    index: Mapping[int, int] = field(default_factory=dict)
+
+
+class Focus:
+    """`item`, `slicing` and `overlays` may decode, and raise DecodeError or UnsupportedError."""
+
+    def __init__(
+        self, interpreter: Interpreter, reading: Reading, feature: str, position: Position
+    ) -> None:
+        self.interpreter, self.position, self.outer = interpreter, position, reading
+        self.reading, self.name = reading, feature
+        self.parts: dict[str, tuple[Reading, str]] = {}
+        self.part = ""
+        if (outer := reading.content(feature)).kind == MESSAGE:
+            try:
+                self.parts = reading.parts(feature)
+            except (DecodeError, UnsupportedError) as error:
+                outer.fault = str(error)
+            part = telling_part(self.parts) if position.part is None else position.part
+            if part in self.parts:
+                self.part, (self.reading, self.name) = part, self.parts[part]
+        self.content: Content = self.reading.content(self.name)
+        self.key = self.reading.key(self.name)
+        self.number = max(min(position.item, self.content.item_count - 1), 0)
+
+    @property
+    def look(self) -> Look:
+        return self.interpreter.choices.now.looks.get(self.key, Look())
+
+    @property
+    def labels(self) -> Labels | None:
+        return self.reading.labels(self.name)
+
+    @property
+    def item(self) -> Item:
+        return self.content.item(self.number)
+
+    @property
+    def slicing(self) -> Slicing:
+        return slicing_for(self.content, self.item, self.look).at(self.position.index)
+
+    def overlays(self) -> Overlays:
+        slicing, items = self.slicing, self.content.item_count
+        frames = slicing.frame_count(items)
+        frame = self.number if frames == items else slicing.index[0]
+        return self.reading.overlays(self.name, (slicing.height, slicing.width), frame, frames)

@@ -1,0 +1,164 @@
+"""What the values of one dataset mean: the one door to `content` for windows and commands."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from viewer.content.arrays import is_numeric
+from viewer.content.choices import Choices
+from viewer.content.labels import Labels, is_label_name
+from viewer.content.model import MESSAGE
+from viewer.content.nested import holds_media
+from viewer.content.overlays import Overlays
+from viewer.content.reading import Reading
+from viewer.content.sidecars import Sidecars, add_note, read_labels
+from viewer.content.slicing import is_picture
+from viewer.content.sparse import is_sparse
+from viewer.content.summaries import Summary, summarise
+from viewer.content.telling import telling_rank
+from viewer.content.thumbnails import draw_thumbnail
+from viewer.core.errors import DecodeError, ReadError, UnsupportedError, explain
+from viewer.core.storage import folder_of, storage_for
+from viewer.core.values import NumpyArray, Value
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.record import Record
+from viewer.dataset.shard import Shard
+
+__all__ = ["Interpreter", "Summary"]
+
+
+class Interpreter:
+    """Making one reads nothing. Its methods may, so they belong on workers, several at once.
+
+    `notes` grows with what the user should know, such as a sidecar that does not parse.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.notes: list[str] = []
+        self.choices = Choices(dataset, self.notes)
+        self._sidecars: dict[int, Sidecars] = {}
+        self._by_folder: dict[str, Sidecars] = {}
+        self._picked: dict[str, Labels | None] = {}
+
+    def sidecars(self, shard: Shard) -> Sidecars:
+        if shard.number not in self._sidecars:
+            folder = folder_of(shard.spec.entries[0].path)
+            fresh = Sidecars(self.dataset.folders, folder, self.notes)
+            self._sidecars[shard.number] = self._by_folder.setdefault(folder, fresh)
+        return self._sidecars[shard.number]
+
+    def reading(self, record: Record) -> Reading:
+        mxnet = record.decoder is not None and record.decoder.name == "mxnet-image"
+        return self._reading(self.dataset.shards[record.shard], record, False, mxnet)
+
+    def whole_reading(self, shard: Shard) -> Reading:
+        """The arrays of a file, each taken whole."""
+        return self._reading(shard, shard.table.arrays, True, False)
+
+    def _reading(
+        self, shard: Shard, features: Mapping[str, Value], whole: bool, mxnet: bool
+    ) -> Reading:
+        labels = partial(self.labels, shard)
+        return Reading(features, self.sidecars(shard), self.choices.now, labels, whole, mxnet)
+
+    def labels(self, shard: Shard, name: str) -> Labels | None:
+        files = self.choices.now.label_files
+        path = files.get(name) or (files.get("") if is_label_name(name) else None)
+        return (self._picked_labels(path) if path else None) or self.sidecars(shard).labels(name)
+
+    def _picked_labels(self, path: str) -> Labels | None:
+        if path not in self._picked:
+            try:
+                entry = storage_for(path).stat(path)
+            except ReadError:
+                entry = None
+            if entry is None:
+                add_note(self.notes, f"The label file {path} cannot be found. Pick it again.")
+            self._picked[path] = read_labels(entry, self.notes)
+        return self._picked[path]
+
+    def pick_label_file(self, name: str, path: str) -> None:
+        """Name the values of a feature, or with "" those of every label. Raises if it cannot."""
+        entry, notes = storage_for(path).stat(path), list[str]()
+        labels = read_labels(entry, notes)
+        if labels is None:
+            raise DecodeError(notes[0] if notes else f"{path} does not exist.")
+        self._picked[path] = labels
+        self.choices.set_label_file(name, path)
+
+    def class_name(self, shard: Shard, name: str, value: object) -> str | None:
+        if not isinstance(value, int | float | np.integer | np.floating):
+            return None
+        labels = self.labels(shard, name)
+        return labels and labels.name_of(float(value))
+
+    def summary(self, record: Record, name: str) -> Summary:
+        """Empty if the record lacks the feature. Raises only ReadError."""
+        reading = self.reading(record)
+        content = reading.content(name)
+        try:
+            if content.kind == MESSAGE:
+                return Summary(content.label, _picture_within(reading, name) is not None)
+            return summarise(content, reading.labels(name) if content.array is not None else None)
+        except (DecodeError, UnsupportedError) as error:
+            return Summary(explain(error))
+
+    def thumbnail(
+        self, record: Record, name: str, size: int, overlays: bool = True
+    ) -> NumpyArray | None:
+        """H×W×4 RGBA within `size` × `size`; None if the value is no picture, or a bad one."""
+        reading = self.reading(record)
+        try:
+            if reading.content(name).kind == MESSAGE:
+                reading, name = _picture_within(reading, name) or (reading, name)
+            content = reading.content(name)
+            if not content.numeric:
+                return None
+
+            def overlays_for(full: tuple[int, int], frames: int) -> Overlays:
+                return reading.overlays(name, full, 0, frames)
+
+            look, default_map = reading.look(name), reading.default_map(name)
+            return draw_thumbnail(
+                content, look, default_map, size, overlays_for if overlays else None
+            )
+        except (DecodeError, UnsupportedError):
+            return None
+
+    def most_telling(self, record: Record) -> str | None:
+        # The order of an Example's keys changes from one record to the next.
+        return self.reading(record).most_telling(by_name=record.decoder is not None)
+
+    def opens_whole(self, shard: Shard) -> str | None:
+        """The array that means little row by row: a curve, a matrix, a picture, sparse data."""
+        arrays = shard.table.arrays
+        if is_sparse(arrays):
+            return "data"
+        if len(arrays) != 1 or shard.spec.whole:
+            return None
+        ((name, array),) = arrays.items()
+        if name in self.choices.now.views:  # its rows were given a shape
+            return None
+        if array.ndim == 3 and is_numeric(array):
+            first, second, last = array.shape
+            channels_last = last in (1, 3, 4) and min(first, second) > last
+            return name if channels_last or (first in (1, 3) and min(second, last) >= 8) else None
+        return name if array.ndim in (1, 2) else None
+
+
+def telling_part(parts: Mapping[str, tuple[Reading, str]]) -> str | None:
+    """The path of the best picture among the parts of a message."""
+    contents = {path: reading.content(leaf) for path, (reading, leaf) in parts.items()}
+    pictures = [path for path, content in contents.items() if is_picture(content)]
+    return max(pictures, key=lambda path: telling_rank(path, contents[path]), default=None)
+
+
+def _picture_within(reading: Reading, name: str) -> tuple[Reading, str] | None:
+    strings = reading.content(name).strings
+    if not strings or not holds_media(strings[0]):
+        return None
+    parts = reading.parts(name)
+    path = telling_part(parts)
+    return None if path is None else parts[path]

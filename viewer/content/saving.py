@@ -1,0 +1,160 @@
+"""Writes one value: as it is stored, or as NPY, PNG or CSV."""
+
+import csv
+import io
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from viewer.content.arrays import MemoryArray, chunks, is_numeric
+from viewer.content.focus import Focus
+from viewer.content.model import BYTES, IMAGE, JSON, MESSAGE, TEXT, Content
+from viewer.content.render import Display, render
+from viewer.content.slicing import read_plane
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import UsageError
+from viewer.core.limits import MAX_PIXELS
+from viewer.core.values import Array, NumpyArray, Steps, Value
+
+STORED, NPY, PNG, CSV = "bytes", "npy", "png", "csv"
+FORMS = (STORED, NPY, PNG, CSV)
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_ENDINGS = {"JPEG": "jpg", "TIFF": "tif", "audio": "wav", TEXT: "txt", JSON: "json", MESSAGE: "pb"}
+
+
+def stored_ending(content: Content) -> str:
+    """What a file of the stored bytes is best called."""
+    if content.header and not content.label.endswith("base64"):
+        return _ENDINGS.get(content.header.format, content.header.format.lower())
+    return _ENDINGS.get(content.kind, "bin") if content.strings else "bin"
+
+
+def write_value(
+    focus: Focus, form: str, out: BinaryIO, one_item: bool = False, display: Display | None = None
+) -> list[str]:
+    """Write all of the value, or with `one_item` only the frame or string in view.
+
+    A PNG or CSV of more axes than it has holds the slice in view. Returns the faults met.
+    """
+    content = focus.content
+    numbers = [focus.number] if one_item else list(range(content.item_count))
+    if form == STORED:
+        value = focus.reading.features[focus.name]
+        if one_item and isinstance(value, list | Steps) and len(value) > 1:
+            value = [content.strings[focus.position.item]] if content.strings else value
+        _write_stored(value, out)
+        return []
+    if content.fault and (content.kind == BYTES or not content.item_count):
+        raise UsageError(f"{content.fault} Only its stored bytes can be saved.")
+    if form == NPY:
+        faults = _write_npy(content, numbers, out)
+    elif form == PNG:
+        faults = _write_png(focus, display, out)
+    else:
+        faults = _write_csv(focus, out)
+    return [fault for fault in (content.fault, *faults) if fault]
+
+
+def _write_stored(value: Value, out: BinaryIO) -> None:
+    if isinstance(value, list):
+        out.writelines(value)
+    elif isinstance(value, Steps):
+        for step in value:
+            _write_stored(step, out)
+    else:
+        array = value if isinstance(value, Array) else MemoryArray(value)
+        rows = tuple(map(range, (array.readable_rows, *array.shape[1:]))) if array.ndim else ()
+        out.writelines(chunk.tobytes() for chunk in chunks(array, rows))
+
+
+def _write_npy(content: Content, numbers: list[int], out: BinaryIO) -> list[str | None]:
+    if content.kind == MESSAGE:
+        raise UsageError("A message is no array. Name a field in it, or save its stored bytes.")
+    if not content.item_count:
+        texts = np.array([one.decode(errors="backslashreplace") for one in content.strings], str)
+        np.save(out, texts, allow_pickle=False)
+        return []
+    first, faults = content.item(numbers[0]).array, []
+    shape = (len(numbers), *first.shape) if len(numbers) > 1 else first.shape
+    descr = np.lib.format.dtype_to_descr(first.dtype)
+    np.lib.format.write_array_header_1_0(
+        out, {"descr": descr, "fortran_order": False, "shape": shape}
+    )
+    for number in numbers:
+        item = content.item(number)
+        if item.lengths is not None:
+            raise UsageError("Its steps differ in length, so they make no array. Save it as CSV.")
+        if (item.array.shape, item.array.dtype) != (first.shape, first.dtype):
+            raise UsageError("Its items differ in shape or dtype. Save them one at a time.")
+        out.writelines(chunk.tobytes() for chunk in chunks(item.array))
+        faults.append(item.fault)
+    return faults
+
+
+def can_draw(focus: Focus) -> bool:
+    return (
+        focus.content.numeric and focus.slicing.columns is not None and bool(focus.item.array.size)
+    )
+
+
+def picture_of(focus: Focus, display: Display | None) -> NumpyArray:
+    """The slice in view as RGB or RGBA bytes, with every pixel."""
+    if not can_draw(focus):
+        raise UsageError(f"This value ({focus.content.label}) is no picture.")
+    slicing, look = focus.slicing, focus.look
+    if slicing.height * slicing.width > MAX_PIXELS:
+        raise UsageError(f"The slice has over {MAX_PIXELS:,} pixels. Save it as NPY.")
+    plane = read_plane(focus.item, slicing, MAX_PIXELS)
+    display = display or Display(look.colour_map, bgr=look.bgr)
+    return render(
+        plane.values, display, focus.item.palette, focus.reading.default_map(focus.name)
+    ).pixels
+
+
+def _write_png(focus: Focus, display: Display | None, out: BinaryIO) -> list[str | None]:
+    from PIL import Image
+
+    Image.fromarray(picture_of(focus, display)).save(out, "PNG")
+    return [focus.item.fault]
+
+
+def _cell(item: Any) -> str:
+    if isinstance(item, np.void):
+        return f"0x{item.tobytes().hex()}"
+    if not isinstance(item, bytes | str):
+        return str(item).strip("()")
+    text = item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+
+
+def table_rows(focus: Focus) -> Iterator[list[str]]:
+    """The slice in view, a row a line; the colours of a pixel stand side by side."""
+    content = focus.content
+    if content.kind == MESSAGE:
+        raise UsageError("A message is no table. Name a field in it, or save its stored bytes.")
+    if not content.item_count:
+        yield from ([_cell(one)] for one in content.strings)
+        return
+    item, slicing = focus.item, focus.slicing
+    if not item.array.size:
+        return
+    step = max((1 << 16) // slicing.width, 1)
+    spell = str if is_numeric(item.array) and item.array.dtype.kind != "c" else _cell
+    for start in range(0, slicing.height, step):
+        check_cancelled()
+        rows = range(start, min(start + step, slicing.height))
+        for row, line in zip(
+            rows, slicing.arranged(item.array.read(slicing.ranges(rows))), strict=True
+        ):
+            there = line if item.lengths is None else line[: item.lengths[row]]
+            yield list(map(spell, there.reshape(-1)))
+
+
+def _write_csv(focus: Focus, out: BinaryIO) -> list[str | None]:
+    text = io.TextIOWrapper(out, "utf-8", "backslashreplace", newline="")
+    try:
+        csv.writer(text, lineterminator="\n").writerows(table_rows(focus))
+    finally:
+        text.detach()
+    return [focus.item.fault] if focus.content.kind == IMAGE else []

@@ -1,0 +1,78 @@
+"""Small pictures, with their overlays drawn in."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from viewer.content.choices import Look
+from viewer.content.model import Content
+from viewer.content.overlays import Mark, Overlays
+from viewer.content.render import Display, render
+from viewer.content.slicing import read_plane, slicing_for
+from viewer.core.values import NumpyArray
+
+MASK_OPACITY = 0.45
+_OVERSAMPLING = 2
+
+
+def draw_thumbnail(
+    content: Content,
+    look: Look,
+    default_map: str,
+    size: int,
+    overlays_for: Callable[[tuple[int, int], int], Overlays] | None,
+) -> NumpyArray | None:
+    """RGBA. `overlays_for` takes the picture's full height and width, and its number of frames."""
+    from PIL import Image
+
+    item = content.item(0, size)
+    slicing = slicing_for(content, item, look)
+    if slicing.columns is None or not item.array.size:
+        return None
+    header = content.header
+    # A decoded image is in memory, and is averaged; of a stored array, little is read.
+    plane = read_plane(item, slicing, size * _OVERSAMPLING * (4 if header else 1))
+    display = Display(look.colour_map, bgr=look.bgr)
+    image = Image.fromarray(render(plane.values, display, item.palette, default_map).pixels)
+    full = (header.height, header.width) if header else (slicing.height, slicing.width)
+    scale = min(size / max(full), 1)
+    fitted = (max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
+    if image.size != fitted:
+        image = image.resize(fitted, Image.Resampling.BILINEAR, reducing_gap=2)
+    pixels = np.array(image.convert("RGBA"))
+    if overlays_for:
+        frames = slicing.frame_count(content.item_count)
+        draw_overlays(pixels, overlays_for(full, frames), scale)
+    return pixels
+
+
+def draw_overlays(pixels: NumpyArray, overlays: Overlays, scale: float) -> None:
+    height, width = pixels.shape[:2]
+    if overlays.mask:
+        ids = overlays.mask.ids
+        rows = (np.arange(height) * 2 + 1) * ids.shape[0] // (2 * height)
+        columns = (np.arange(width) * 2 + 1) * ids.shape[1] // (2 * width)
+        colours = replace(overlays.mask, ids=ids[rows[:, None], columns]).colours()
+        inside = colours[..., 3] > 0
+        pixels[inside] = pixels[inside] * (1 - MASK_OPACITY) + colours[inside] * MASK_OPACITY
+    thickness = 1 if max(height, width) < 140 else 2
+    for box in overlays.boxes:
+        left, top, right, bottom = _inside(box, scale, width - thickness, height - thickness)
+        (left, right), (top, bottom) = sorted((left, right)), sorted((top, bottom))
+        for row in (top, bottom):
+            pixels[row : row + thickness, left : right + thickness] = (*box.colour, 255)
+        for column in (left, right):
+            pixels[top : bottom + thickness, column : column + thickness] = (*box.colour, 255)
+    for point in overlays.points:
+        x, y = _inside(point, scale, width - 1, height - 1)
+        rows_at, columns_at = (slice(max(at - thickness + 1, 0), at + thickness) for at in (y, x))
+        pixels[rows_at, columns_at] = (*point.colour, 255)
+
+
+def _inside(mark: Mark, scale: float, right: int, bottom: int) -> list[int]:
+    """What lies beyond the edge is drawn along it."""
+    limits = (right, bottom) * 2
+    return [
+        max(min(int(at * scale), most), 0) for at, most in zip(mark.place, limits, strict=False)
+    ]

@@ -1,0 +1,1 @@
+"""The preview, and the panes that show one value in it."""
