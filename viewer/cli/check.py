@@ -61,7 +61,9 @@ def check_deeply(dataset: Dataset, executor: "Executor | None" = None) -> None:
         process_pool() if not executor and worth_processes(dataset) else nullcontext() as pool,
         progress_bar("Decoding", lambda: check.progress),
     ):
-        check.run(executor or pool, say)
+        check.run(executor or pool)
+    for remark in check.remarks:
+        say(remark)
 
 
 def _check_on_cluster(dataset: Dataset, address: str, deep: bool) -> None:

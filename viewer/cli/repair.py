@@ -4,7 +4,6 @@ If PATH names several files, OUT is a folder, and gets a repaired copy of each d
 """
 
 import argparse
-from collections.abc import Iterable
 
 from viewer.cli import arguments
 from viewer.cli.check import check_deeply
@@ -12,8 +11,9 @@ from viewer.cli.commands import DAMAGE, DONE, FAILED, say
 from viewer.cli.opening import index_with_progress, open_dataset, report_failures
 from viewer.cli.progress import progress_bar
 from viewer.core.wording import counted, printable
-from viewer.tasks import repair, report
 from viewer.tasks.output import check_target
+from viewer.tasks.repair import Repaired, needs_repair, repair_files, source_files
+from viewer.tasks.report import error_count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,35 +28,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     dataset = open_dataset(options)
-    files = repair.source_files(dataset)
-    if len(files) == 1:
+    every_file = source_files(dataset)
+    several = len(every_file) > 1
+    if not several:
         check_target(options.output, dataset, options.force)
     index_with_progress(dataset)
     if options.deep:
         check_deeply(dataset)
+    files = [file for file in every_file if not several or needs_repair(file, options.deep)]
     done = [0.0]
-    how = (options.output, options.force, options.deep, done.append)
-    outcomes: Iterable[repair.Repaired | repair.NothingIntactError]
     with progress_bar("Writing", lambda: done[-1]):
-        if len(files) > 1:
-            damaged = [file for file in files if repair.needs_repair(file, options.deep)]
-            outcomes = list(repair.repair_into(dataset, damaged, *how))
-        else:
-            try:
-                outcomes = [repair.repair(dataset, files[0], *how)]
-            except repair.NothingIntactError as error:
-                outcomes = [error]
-    lost = False
+        outcomes = repair_files(
+            dataset, files, options.output, several, options.force, options.deep, done.append
+        )
     for outcome in outcomes:
-        if isinstance(outcome, repair.Repaired):
+        if isinstance(outcome, Repaired):
             print(*map(printable, outcome.lines()), sep="\n")
-            lost |= outcome.dropped > 0
         else:
-            say(str(outcome))
-            lost = True
-    if len(files) > 1 and len(damaged) < len(files):
-        others = counted(len(files) - len(damaged), "file")
-        print(f"Not copied: {others} in which a repair would mend nothing.")
+            say(outcome.reason)
+    if others := len(every_file) - len(files):
+        print(f"Not copied: {counted(others, 'file')} in which a repair would mend nothing.")
     if report_failures(dataset):
         return FAILED
-    return DAMAGE if lost or report.error_count(dataset) else DONE
+    lost = any(not isinstance(one, Repaired) or one.dropped for one in outcomes)
+    return DAMAGE if lost or error_count(dataset) else DONE

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from viewer.core.errors import ReadError, UnsupportedError, explain
+from viewer.core.extras import CLUSTER
 from viewer.core.storage import public_path
 
 _CONNECT_SECONDS = 10
@@ -14,12 +15,10 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def cluster(address: str, say: Callable[[str], None]) -> Iterator[Executor]:
     """The scheduler at an address, as an executor. It reruns the units of a worker that dies."""
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError as error:
-        raise UnsupportedError(
-            "A scheduler needs the extra `cluster`: pip install 'recordscope[cluster]'"
-        ) from error
+    if not CLUSTER.installed:
+        raise UnsupportedError(CLUSTER.needed_for("A scheduler"))
+    from distributed import Client, KilledWorker
+
     name = f"The Dask scheduler at {public_path(address)}"
     try:
         client: Any = Client(  # type: ignore[no-untyped-call]

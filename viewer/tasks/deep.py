@@ -5,19 +5,18 @@ once all are counted, so a second look at the few units that have odd rows then 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 
-from viewer.content.tfds import FEATURES_NAME, FeatureSpec, parse_features
-from viewer.core.errors import DecodeError
+from viewer.content.sidecars import Sidecars
+from viewer.content.tfds import FeatureSpec
 from viewer.core.findings import Finding
 from viewer.core.storage import folder_of
 from viewer.core.values import Integers
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.finding_log import FindingLog, Wording
 from viewer.dataset.shard import Shard
-from viewer.dataset.sidecars import read_sidecar
 from viewer.tasks.deep_notes import Notes, findings_at
 from viewer.tasks.deep_tally import Tally
 from viewer.tasks.deep_unit import Task, inspect
@@ -39,18 +38,19 @@ class DeepCheck:
 
     def __init__(self, dataset: Dataset) -> None:
         self.progress = 0.0
+        self.remarks: list[str] = []  # on sidecars that it had to do without
         self._dataset = dataset
         self._tallies: dict[str, Tally] = defaultdict(Tally)  # a test split may well lack labels
         self._specs: dict[str, Mapping[str, FeatureSpec]] = {}
         self._warnings: Counter[tuple[int, Wording]] = Counter()
 
-    def run(self, executor: Executor | None, say: Callable[[str], object]) -> None:
-        """Without an executor the work is done on this thread. `say` is told of bad sidecars."""
+    def run(self, executor: Executor | None) -> None:
+        """Without an executor the work is done on this thread."""
         shards = self._dataset.shards
         for shard in shards:
             shard.content_findings = FindingLog()
         tasks = [
-            Task(unit, self._specs_of(shard, say))
+            Task(unit, self._specs_of(shard))
             for shard in shards
             for unit in work_units(shard, _UNIT_BLOCKS, split_packed=len(shards) < _FEW_SHARDS)
         ]
@@ -72,14 +72,10 @@ class DeepCheck:
         self._note_unlisted()
         self.progress = 1.0
 
-    def _specs_of(self, shard: Shard, say: Callable[[str], object]) -> Mapping[str, FeatureSpec]:
+    def _specs_of(self, shard: Shard) -> Mapping[str, FeatureSpec]:
         folder = folder_of(shard.spec.entries[0].path)
         if folder not in self._specs:
-            entry, self._specs[folder] = self._dataset.folders.find(folder, FEATURES_NAME), {}
-            try:
-                self._specs[folder] = parse_features(read_sidecar(entry)) if entry else {}
-            except DecodeError as error:
-                say(f"{FEATURES_NAME} does not parse ({error}); the deep check goes on without it.")
+            self._specs[folder] = Sidecars(self._dataset.folders, folder, self.remarks).specs
         return self._specs[folder]
 
     def _publish(self, shard: Shard, notes: Notes | str) -> dict[Wording, Integers]:

@@ -7,7 +7,8 @@ import numpy as np
 import simplejpeg
 from zlib_ng import zlib_ng
 
-from viewer.content.images import check_pixels, decode_image, open_image, read_header
+from viewer.content.images import check_pixels, open_image, read_header
+from viewer.content.pixels import decode_image
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MIB
 

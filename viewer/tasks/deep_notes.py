@@ -36,6 +36,7 @@ class Notes:
     """
 
     odd: Mapping[Trait, Wording] | None = None
+    in_bytes: bool = False  # whether a row's place in its file is known
     records: int = 0
     traits: Counter[Trait] = field(default_factory=Counter)
     places: dict[Wording, list[Integers]] = field(default_factory=dict)
@@ -54,7 +55,7 @@ class Notes:
         if len(rows) and second_look == (self.odd is not None):
             cells = np.full((len(rows), 3), -1, np.int64)
             cells[:, 0] = block.first_row + rows
-            if isinstance(block, RecordBlock):
+            if self.in_bytes and isinstance(block, RecordBlock):
                 cells[:, 1], cells[:, 2] = block.batch.offsets[rows], block.batch.sizes[rows]
             self.places.setdefault(wording, []).append(cells)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from viewer.content.images import image_format
+from viewer.content.masks import is_mask_name
 from viewer.content.tfds import FeatureSpec
 from viewer.core.cancel import check_cancelled
 from viewer.tasks.deep_images import ENCODE_AGAIN, Verdict, describe_impostor, judge_image
@@ -14,7 +15,6 @@ from viewer.tasks.deep_rows import Rows
 
 Size = tuple[int, int]
 _HEAD_BYTES = 32
-_MASK = re.compile("mask|seg|label|annot|class|instance|panoptic", re.I)
 _MAIN_LEAVES = ("encoded", "image", "image_raw", "img")
 _FORMATS = {"jpg": "jpeg", "tif": "tiff"} | {
     name: name for name in ("jpeg", "png", "gif", "bmp", "webp", "tiff")
@@ -30,7 +30,7 @@ def check_pictures(rows: Rows, specs: Mapping[str, FeatureSpec], notes: Notes) -
         rivals = [one for one in found if one.rpartition("/")[0] == parent]
         prefix = parent + slash if leaf in _MAIN_LEAVES or len(rivals) == 1 else None
         spec = specs.get(name)
-        is_mask = bool(_MASK.search(name) or (spec and spec.role == "mask"))
+        is_mask = bool(is_mask_name(name) or (spec and spec.role == "mask"))
         for row, data, format_name in images:
             check_cancelled()
             verdict = judge_image(bytes(data), format_name)

@@ -1,34 +1,35 @@
 """Inspects the records of one work unit. It runs in a worker, perhaps on another machine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from viewer.content.arrays import chunks
 from viewer.content.tfds import FeatureSpec
 from viewer.core.contracts import title_of
-from viewer.core.errors import DecodeError, ReadError, UnsupportedError
+from viewer.core.errors import RecordscopeError
 from viewer.core.limits import MIB
 from viewer.core.local_file import close_idle_files
-from viewer.core.values import Array, Column, Integers
 from viewer.dataset.columns import type_name
 from viewer.dataset.finding_log import Wording
 from viewer.dataset.record_block import RecordBlock
+from viewer.dataset.record_table import RecordTable
 from viewer.dataset.table import Block
 from viewer.tasks.deep_boxes import check_boxes
 from viewer.tasks.deep_notes import MISSING, PRESENCE, PRESENT, TYPE, Notes, Trait
 from viewer.tasks.deep_pictures import check_pictures
 from viewer.tasks.deep_rows import Rows
+from viewer.tasks.deep_tensors import (
+    is_finite,
+    not_finite_wording,
+    rows_not_finite,
+    tensors_not_finite,
+)
 from viewer.tasks.pool import WorkUnit
 
 # These leave out what is zero or unchanged, so that a rare feature is nothing odd.
 _IRREGULAR_PAYLOADS = ("event", "protobuf", "sagemaker")
 _LOADED_ROW_BYTES = 8 * MIB
-_NOT_FINITE = (
-    "holds NaN or infinity, which spreads through training: a division by zero, an overflow, or "
-    "a mark for a missing value. Mend or mask it, unless it is meant."
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +45,15 @@ def inspect(task: Task) -> Notes | str:
     """The notes, or why the unit could not be read."""
     notes, seen = Notes(odd=task.odd), 0
     try:
+        table = task.unit.table()
+        notes.in_bytes = isinstance(table, RecordTable) and not table.container.by_row
         for block in task.unit.blocks():
             seen += block.count
             if isinstance(block, RecordBlock):
                 _inspect_records(block, task, notes)
             else:
                 _inspect_arrays(block, task, notes)
-    except (ReadError, UnsupportedError) as error:
+    except RecordscopeError as error:
         return str(error)
     finally:
         close_idle_files()  # a cluster's worker outlives the check
@@ -66,8 +69,10 @@ def _inspect_records(block: RecordBlock, task: Task, notes: Notes) -> None:
     if payload not in _IRREGULAR_PAYLOADS:
         _note_schema(rows, notes)
     for name, columns in rows.columns.items():
-        spoiled = _not_finite(columns)
-        _note_not_finite(block, name, spoiled[rows.sound[spoiled]], notes)
+        spoiled = rows_not_finite(columns)
+        in_bytes = list(tensors_not_finite(rows, name, task.specs.get(name)))
+        for found in (spoiled[rows.sound[spoiled]], in_bytes):
+            notes.add(block, found, not_finite_wording(name))
     sizes = check_pictures(rows, task.specs, notes)
     check_boxes(rows, task.specs, payload == "mxnet-image", sizes, notes)
 
@@ -121,28 +126,11 @@ def _inspect_arrays(block: Block, task: Task, notes: Notes) -> None:
     if block.payload_sizes().max() > _LOADED_ROW_BYTES:
         for row, record in enumerate(block.records()):
             for name, value in record.readable(floats)[0].items():
-                pieces = chunks(value) if isinstance(value, Array) else [np.asarray(value)]
-                try:
-                    if not all(np.isfinite(piece).all() for piece in pieces):
-                        _note_not_finite(block, name, [row], notes)
-                except DecodeError as error:
-                    raise ReadError(str(error)) from error
+                if not is_finite(value):
+                    notes.add(block, row, not_finite_wording(name))
         return
     columns = block.columns()
     for name in floats:
-        _note_not_finite(block, name, _not_finite(columns.get(name, ())), notes)
+        notes.add(block, rows_not_finite(columns.get(name, ())), not_finite_wording(name))
     strings = {name: columns[name] for name in columns if arrays[name].dtype.kind == "S"}
     check_pictures(Rows(block, strings), task.specs, notes)
-
-
-def _not_finite(columns: Sequence[Column]) -> Integers:
-    found = [np.empty(0, np.int64)]
-    for column in columns:
-        if column.values.dtype.kind in "fc":
-            places = np.flatnonzero(~np.isfinite(column.values))
-            found.append(column.rows[np.searchsorted(column.bounds, places, "right") - 1])
-    return np.unique(np.concatenate(found))
-
-
-def _note_not_finite(block: Block, name: str, rows: Integers | list[int], notes: Notes) -> None:
-    notes.add(block, rows, ("value", "warning", f"{name} {_NOT_FINITE}", name))

@@ -22,12 +22,17 @@ from viewer.dataset.index_check import find_index
 
 _WINDOW_BITS = {"gzip": 31, "zlib": 15}
 _COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zz": "zlib", ".zlib": "zlib"}
-_SIDECAR_NAMES = ("dataset_info.json", "features.json", "mixer.json", "labels.txt", "property")
-_SIDECAR_ENDINGS = (".labels.txt", ".pbtxt", ".lst")
+_SIDECAR_NAMES = ("dataset_info.json", "features.json", "labels.txt", "property")
+_SIDECAR_ENDINGS = (".labels.txt", ".pbtxt", "mixer.json", ".lst")
 
 
 class OutputExistsError(UsageError):
     """The output's name is taken, and replacing was not asked for."""
+
+    @property
+    def taken(self) -> str:
+        """The message without its advice, which is for the command line."""
+        return str(self).rpartition(" Use another")[0]
 
 
 class WriteError(RecordscopeError):

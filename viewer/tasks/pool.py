@@ -7,14 +7,15 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
-from typing import TypeVar
+from multiprocessing.connection import Connection
+from typing import TypeVar, cast
 
-from viewer.core.cancel import check_cancelled
-from viewer.core.errors import ReadError
+from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
+from viewer.core.errors import ReadError, RecordscopeError, explain
 from viewer.core.limits import MIB
 from viewer.core.storage import Entry, is_url
 from viewer.dataset.indexer import usable_cores
@@ -26,7 +27,10 @@ from viewer.dataset.table import Block, Table
 
 T = TypeVar("T")
 U = TypeVar("U")
+Progress = Callable[[float], None]
 _UNIT_BLOCKS = 16
+_CLEANUP_SECONDS = 5
+_DIED = "A worker process died, perhaps for lack of memory."
 WORTH_PROCESSES_BYTES = 4 * MIB  # less is done before they have started
 
 
@@ -150,7 +154,63 @@ def run_units(
             unit, future = running.popleft()
             yield unit, future.result()
     except BrokenExecutor as error:
-        raise ReadError("A worker process died, perhaps for lack of memory.") from error
+        raise ReadError(_DIED) from error
     finally:
         for _, future in running:
             future.cancel()
+
+
+def in_child(function: Callable[[U, Progress], T], argument: U, progress: Progress) -> T:
+    """Run one long job in a process of its own, which Cancel lets clean up after itself."""
+    context = multiprocessing.get_context("spawn")
+    answers, their_answers = context.Pipe(duplex=False)
+    their_lifeline, lifeline = context.Pipe(duplex=False)
+    child = context.Process(target=_serve, args=(their_answers, their_lifeline), daemon=True)
+    child.start()
+    their_answers.close()
+    their_lifeline.close()
+    try:
+        lifeline.send((function, argument))
+        while True:
+            check_cancelled()
+            if answers.poll(0.05):
+                kind, answer = answers.recv()
+                if kind == "failed":
+                    raise answer
+                if kind == "done":
+                    return cast(T, answer)
+                progress(answer)
+    except (EOFError, BrokenPipeError) as error:
+        raise ReadError(_DIED) from error
+    finally:
+        lifeline.close()
+        child.join(_CLEANUP_SECONDS)
+        child.kill()
+        child.join()
+        answers.close()
+
+
+def _serve(answers: Connection, lifeline: Connection) -> None:
+    """The lifeline closes on Cancel, and also if the parent is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    token, told = CancelToken(), -1.0
+
+    def watch() -> None:
+        with suppress(OSError):
+            lifeline.poll(None)
+        token.cancel()
+
+    def progress(fraction: float) -> None:
+        nonlocal told
+        if fraction - told >= 0.002:
+            told = fraction
+            answers.send(("progress", fraction))
+
+    with suppress(Cancelled, EOFError, BrokenPipeError), token.active():
+        function, argument = lifeline.recv()
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            answers.send(("done", function(argument, progress)))
+        except Exception as error:
+            expected = isinstance(error, RecordscopeError)
+            answers.send(("failed", error if expected else RecordscopeError(explain(error))))

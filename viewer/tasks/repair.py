@@ -1,14 +1,14 @@
 """Copies what is intact in a damaged file to a new one."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from viewer.core.errors import ReadError, RecordscopeError
+from viewer.core.errors import ReadError
 from viewer.core.findings import Finding, kind_title
 from viewer.core.storage import folder_of, is_url, name_of, public_path
 from viewer.core.values import Integers
@@ -20,14 +20,10 @@ from viewer.dataset.record_table import RecordTable
 from viewer.dataset.shard import Shard
 from viewer.tasks.output import check_target, output_file
 from viewer.tasks.output_records import Pick, index_target, write_records
+from viewer.tasks.pool import Progress
 from viewer.tasks.repair_arrays import salvage
 
-Progress = Callable[[float], None]
 _LISTED = 20
-
-
-class NothingIntactError(RecordscopeError):
-    """A file holds nothing that a repair could keep."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +80,19 @@ class Repaired:
             yield self.caution
 
 
+@dataclass(slots=True)
+class Hopeless:
+    """A file of which nothing could be kept. No copy is written."""
+
+    reason: str
+
+    def lines(self) -> Iterator[str]:
+        yield self.reason
+
+
+Outcome = Repaired | Hopeless
+
+
 def source_files(dataset: Dataset) -> list[SourceFile]:
     return [
         SourceFile(shard, part)
@@ -98,60 +107,60 @@ def needs_repair(file: SourceFile, deep: bool = False) -> bool:
     if isinstance(table, ArrayTable):
         return any(finding.severity == "error" for finding in file.findings)
     errors = table.findings.errors + deep * shard.content_findings.errors
-    return isinstance(table, RecordTable) and errors > 0
+    # Unverified, any record may have a wrong checksum, and repair writes right ones.
+    return isinstance(table, RecordTable) and (errors > 0 or not shard.options.verify)
 
 
-def repair(
-    dataset: Dataset,
-    file: SourceFile,
-    target: str | Path,
-    force: bool = False,
-    deep: bool = False,
-    progress: Progress = lambda fraction: None,
-) -> Repaired:
-    """With `deep`, records in which a deep check found an error are dropped as well."""
-    shard, path = file.shard, check_target(target, dataset, force)
-    if shard.error:
-        raise ReadError(shard.error)
-    if isinstance(shard.table, ArrayTable):
-        repaired = _repair_arrays(dataset, file, shard.table, path, force, progress)
-    else:
-        repaired = _repair_records(dataset, file, path, force, deep, progress)
-    if shard.format and any(finding.kind == "compression" for finding in file.findings):
-        repaired.caution = f"The source's compressed stream was damaged. {shard.format.guarantee}"
-    return repaired
-
-
-def repair_into(
+def repair_files(
     dataset: Dataset,
     files: Sequence[SourceFile],
-    folder: str | Path,
-    force: bool = False,
-    deep: bool = False,
-    progress: Progress = lambda fraction: None,
-) -> Iterator[Repaired | NothingIntactError]:
-    """Repair each file under its own name, so that the copy can take its place."""
-    folders = [_place_of(file.path) for file in files]
-    shared = os.path.commonpath(folders) if folders else ""
-    targets = [
-        Path(folder, os.path.relpath(place, shared), name_of(file.path))
-        for file, place in zip(files, folders, strict=True)
-    ]
-    for file, target in zip(files, targets, strict=True):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        for path in filter(None, [target, index_target(file.shard, target)]):
-            check_target(path, dataset, force)
+    target: str,
+    into_folder: bool,
+    force: bool,
+    deep: bool,
+    progress: Progress,
+) -> list[Outcome]:
+    """Repair one file as the target, or each into that folder under its own name.
+
+    With `deep`, records in which a deep check found an error are dropped as well.
+    """
+    paths = (
+        _paths_in(Path(target), files) if into_folder else [check_target(target, dataset, force)]
+    )
+    for file, path in zip(files, paths, strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for name in filter(None, [path, index_target(file.shard, path)]):
+            check_target(name, dataset, force)
     total, done = max(sum(file.size for file in files), 1), 0
 
     def advance(fraction: float) -> None:
         progress((done + fraction * file.size) / total)
 
-    for file, target in zip(files, targets, strict=True):
-        try:
-            yield repair(dataset, file, target, force, deep, advance)
-        except NothingIntactError as error:
-            yield error
+    outcomes: list[Outcome] = []
+    for file, path in zip(files, paths, strict=True):
+        shard, table = file.shard, file.shard.table
+        if shard.error:
+            raise ReadError(shard.error)
+        if isinstance(table, ArrayTable):
+            outcome = _repair_arrays(dataset, file, table, path, force, advance)
+        else:
+            outcome = _repair_records(dataset, file, path, force, deep, advance)
+        unpacked_badly = any(wording[0] == "compression" for wording in table.findings.wordings)
+        if isinstance(outcome, Repaired) and shard.format and unpacked_badly:
+            outcome.caution = f"The compressed stream was damaged. {shard.format.guarantee}"
+        outcomes.append(outcome)
         done += file.size
+    return outcomes
+
+
+def _paths_in(folder: Path, files: Sequence[SourceFile]) -> list[Path]:
+    """Files of different folders may share a name, so those folders are made again."""
+    places = [_place_of(file.path) for file in files]
+    shared = os.path.commonpath(places) if places else ""
+    return [
+        folder / os.path.relpath(place, shared) / name_of(file.path)
+        for file, place in zip(files, places, strict=True)
+    ]
 
 
 def _place_of(path: str) -> str:
@@ -160,19 +169,19 @@ def _place_of(path: str) -> str:
     return os.path.abspath(os.sep + folder.partition("://")[2] if is_url(path) else folder)
 
 
-def _nothing_intact(file: SourceFile) -> NothingIntactError:
+def _nothing_intact(file: SourceFile) -> Hopeless:
     reason = next((finding.message for finding in file.findings), "")
-    return NothingIntactError(f"{file.path} has nothing intact to save. {reason}".strip())
+    return Hopeless(f"{file.path} has nothing intact to save. {reason}".strip())
 
 
 def _repair_records(
     dataset: Dataset, file: SourceFile, path: Path, force: bool, deep: bool, progress: Progress
-) -> Repaired:
+) -> Outcome:
     shard, table = file.shard, file.shard.table
     logs = [table.findings, shard.content_findings] if deep else [table.findings]
     bad_content = _rows_with_content_errors(shard) if deep else np.empty(0, np.int64)
     if not isinstance(table, RecordTable) or table.intact <= len(bad_content):
-        raise _nothing_intact(file)
+        return _nothing_intact(file)
 
     def picks() -> Iterator[Pick]:
         for block in table.blocks():
@@ -218,11 +227,11 @@ def _repair_arrays(
     path: Path,
     force: bool,
     progress: Progress,
-) -> Repaired:
+) -> Outcome:
     part = table.parts[file.part]
     arrays, losses = salvage(part, file.findings, progress)
     if not arrays:
-        raise _nothing_intact(file)
+        return _nothing_intact(file)
     with output_file(path, dataset, force, part.identity.compression) as out:
         part.format.write(arrays, out, part.identity.source)
     only = next(iter(arrays.values()))

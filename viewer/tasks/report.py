@@ -3,17 +3,23 @@
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
+import numpy as np
+
+from viewer.core.cancel import check_cancelled
 from viewer.core.contracts import title_of
-from viewer.core.findings import Finding, kind_title
+from viewer.core.findings import kind_title
 from viewer.core.storage import public_path
+from viewer.core.values import Integers
 from viewer.core.wording import byte_size, counted, printable
 from viewer.dataset.dataset import Dataset
+from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
 from viewer.tasks.json_rows import dumps
+from viewer.tasks.report_sources import Source, finding_sources
 
 _PLACES_SHOWN = 5
+_LINES_AT_ONCE = 1000
 _WORDINGS_SHOWN = 10  # of one kind in one file
 _UNLISTED = "Others of this kind, whose messages the JSON report has."
 _DEEP = (
@@ -73,35 +79,46 @@ def as_json(dataset: Dataset, deep: bool = False) -> Iterator[str]:
     head = {"records": dataset.rows, "intact": dataset.intact, "checked": guarantees(dataset, deep)}
     yield f'{dumps(head)[:-1]},\n "files": {dumps(files)},\n "findings": ['
     separator = "\n  "
-    for path, number, finding in dataset.findings():
-        yield separator + dumps(
-            {
-                "kind": finding.kind,
-                "severity": finding.severity,
-                "path": path,
-                "record": number,
-                "offset": finding.offset,
-                "length": finding.length,
-                "feature": finding.feature,
-                "message": finding.message,
-            }
-        )
-        separator = ",\n  "
+    for source in finding_sources(dataset):
+        for lines in _json_lines(source, _first_number(dataset, source)):
+            yield separator + ",\n  ".join(lines)
+            separator = ",\n  "
     yield "]}\n"
 
 
-def place_of(number: int | None, finding: Finding) -> str:
-    parts = [
-        None if number is None else f"record {number}",
-        None if finding.offset is None else f"byte {finding.offset}",
+def _first_number(dataset: Dataset, source: Source) -> int | None:
+    return dataset.first_number(source.shard.number) if source.shard else None
+
+
+def _json_lines(source: Source, first: int | None) -> Iterator[list[str]]:
+    """What findings share is encoded once: there may be millions."""
+    cells = source.log.table()
+    starts = [
+        dumps({"kind": kind, "severity": severity, "path": source.path})[:-1]
+        for kind, severity, _, _ in source.log.wordings
     ]
-    return " at ".join(part for part in parts if part)
+    ends = [
+        dumps({"feature": feature, "message": message})[1:]
+        for _, _, message, feature in source.log.wordings
+    ]
+    for at in range(0, len(cells), _LINES_AT_ONCE):
+        check_cancelled()
+        yield [
+            f'{starts[wording]}, "record": {"null" if row < 0 or first is None else first + row}, '
+            f'"offset": {"null" if offset < 0 else offset}, '
+            f'"length": {"null" if length < 0 else length}, {ends[wording]}'
+            for row, offset, length, wording in cells[at : at + _LINES_AT_ONCE].tolist()
+        ]
 
 
-@dataclass(slots=True)
-class _Repeats:
-    count: int = 0
-    places: list[str] = field(default_factory=list)
+def _places(cells: Integers, first: int | None) -> str:
+    """Where the first few of some findings are, and how many more there are."""
+    places = []
+    for row, offset, _, _ in cells[:_PLACES_SHOWN].tolist():
+        record = [f"record {first + row}"] if row >= 0 and first is not None else []
+        places.append(" at ".join(record + [f"byte {offset}"] * (offset >= 0)))
+    more = len(cells) - len(places)
+    return ", ".join(filter(None, places)) + f" and {more:,} more" * (more > 0)
 
 
 def as_text(dataset: Dataset, deep: bool = False, width: int | None = None) -> Iterator[str]:
@@ -139,28 +156,31 @@ def _summary(dataset: Dataset) -> Iterator[str]:
 
 def _folded_findings(dataset: Dataset) -> Iterator[str]:
     """By kind, errors first; each message once, and under it the places in each file."""
-    groups: dict[tuple[str, str], dict[str, dict[str, _Repeats]]] = defaultdict(dict)
-    wordings: Counter[tuple[str, str, str]] = Counter()
+    groups: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     totals: Counter[tuple[str, str]] = Counter()
-    for path, number, finding in dataset.findings():
-        group = (finding.severity, finding.kind)
-        totals[group] += 1
-        message = finding.message
-        if path not in groups[group].get(message, ()):
-            if wordings[*group, path] == _WORDINGS_SHOWN:
-                message = _UNLISTED
-            else:
-                wordings[*group, path] += 1
-        repeats = groups[group].setdefault(message, {}).setdefault(path, _Repeats())
-        repeats.count += 1
-        if len(repeats.places) < _PLACES_SHOWN:
-            repeats.places.append(place_of(number, finding))
+    for source in finding_sources(dataset):
+        first = _first_number(dataset, source)
+        for group, message, cells in _by_message(source.log):
+            totals[group] += len(cells)
+            places = _places(cells, first)
+            groups[group][message].append(f"{source.path}: {places}" if places else source.path)
     for (severity, kind), messages in sorted(groups.items(), key=lambda item: item[0][0]):
         yield from ("", f"{kind_title(kind)}: {counted(totals[severity, kind], severity)}")
         for message in sorted(messages, key=lambda one: one == _UNLISTED):
             yield f"  {message}"
-            for path, repeats in messages[message].items():
-                places = ", ".join(filter(None, repeats.places))
-                if repeats.count > len(repeats.places):
-                    places += f" and {repeats.count - len(repeats.places):,} more"
-                yield f"    {path}: {places}" if places else f"    {path}"
+            yield from (f"    {line}" for line in messages[message])
+
+
+def _by_message(log: FindingLog) -> Iterator[tuple[tuple[str, str], str, Integers]]:
+    """Severity and kind, a message, and the lines of its findings. Rare wordings are lumped."""
+    cells, shown = log.table(), Counter[tuple[str, str]]()
+    numbers: dict[tuple[tuple[str, str], str], int] = {}
+    number_of_wording = []
+    for kind, severity, message, _ in log.wordings:
+        shown[severity, kind] += 1
+        said = message if shown[severity, kind] <= _WORDINGS_SHOWN else _UNLISTED
+        number_of_wording.append(numbers.setdefault(((severity, kind), said), len(numbers)))
+    owners = np.array(number_of_wording)[cells[:, 3]]
+    for (group, message), number in numbers.items():
+        if len(held := cells[owners == number]):
+            yield group, message, held
