@@ -3,7 +3,7 @@
 import sys
 
 from viewer.cli.arguments import parse_window_arguments
-from viewer.cli.commands import COMMANDS, run_command
+from viewer.cli.commands import COMMANDS, run_command, say
 
 
 def main() -> int:
@@ -14,7 +14,7 @@ def main() -> int:
 
     from viewer.ui.launch import launch
 
-    return launch(request)
+    return launch(request, say)
 
 
 if __name__ == "__main__":

@@ -76,8 +76,10 @@ class RunRows(Rows):
         return int(self._state[2][-1])
 
     def keys(self, start: int, stop: int) -> Integers:
+        return self.keys_at(np.arange(start, min(stop, len(self)), dtype=np.int64))
+
+    def keys_at(self, positions: Integers) -> Integers:
         starts, _, firsts = self._state
-        positions = np.arange(start, min(stop, int(firsts[-1])), dtype=np.int64)
         run = np.searchsorted(firsts, positions, "right") - 1
         keys: Integers = starts[run] + positions - firsts[run]
         return keys

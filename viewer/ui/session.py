@@ -16,7 +16,7 @@ from viewer.ui.scan import Scan
 from viewer.ui.selection import Selection
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Place:
     """Where to be once indexing has come so far: at a record's number, or a row of a file."""
 
@@ -40,6 +40,7 @@ class Session(QObject):
     schema_changed = Signal()
     choices_changed = Signal()  # the interpreter reads some values otherwise now
     findings_changed = Signal()
+    verdicts_changed = Signal()  # rows that were shown may read otherwise now
     progressed = Signal()
     indexed = Signal()
     missed = Signal(str)  # a place that was asked for does not exist
@@ -62,7 +63,7 @@ class Session(QObject):
         self.scan = Scan(self, self.dataset, use_cache)
         first = next((shard.number for shard in self.dataset.shards if shard.rows), 0)
         self._samples = {first: opened.sample}
-        self._finding_count = 0
+        self._finding_count = self._array_faults = 0
         self._record_lane, self._schema_lane = Lane(self), Lane(self)
         self.scan.progressed.connect(self._note_progress)
         self.scan.finished.connect(self.indexed)
@@ -86,6 +87,12 @@ class Session(QObject):
     def can_show_whole(self) -> bool:
         shard = self.shard
         return shard is not None and not shard.spec.whole and self.feature in shard.table.arrays
+
+    def begin(self, place: Place | None) -> None:
+        """Start the scan, and select the first record until the place is reached."""
+        self.wanted = place
+        self.scan.begin()
+        self._note_progress()
 
     def selected_rows(self) -> Rows:
         return self.rows.take(self.selection.ranges)
@@ -188,9 +195,12 @@ class Session(QObject):
             self.selection.only(position)
         key = self.rows.key(position)
         self.position, self.key = position, key
+        self._load(key)
+        self.selection_changed.emit()
+
+    def _load(self, key: int) -> None:
         arguments = (self.dataset, self.interpreter, key, self.feature, self.schema)
         self._record_lane.submit(lambda: load_record(*arguments), self._take, self._clear_focus)
-        self.selection_changed.emit()
 
     def _take(self, loaded: Loaded) -> None:
         before = self.shard
@@ -241,12 +251,27 @@ class Session(QObject):
         if count != self._finding_count:
             self._finding_count = count
             self.findings_changed.emit()
+            self._note_array_faults()
         self.progressed.emit()
+
+    def _note_array_faults(self) -> None:
+        """An array's rows are shown before its checksum is known."""
+        tables = (shard.table for shard in self.dataset.shards)
+        count = sum(len(table.findings) for table in tables if table.arrays)
+        if count != self._array_faults:
+            self._array_faults = count
+            self.read_again()
+
+    def read_again(self) -> None:
+        self.verdicts_changed.emit()
+        if self.key is not None and self.position is not None:
+            self._load(self.key)
 
     def _reach_wanted(self) -> None:
         place, dataset = self.wanted, self.dataset
         if place is None:
             return
+        shard = None
         if place.number is not None:
             key, settled = dataset.key_at(place.number), all(one.counted for one in dataset.shards)
         else:
@@ -267,8 +292,7 @@ class Session(QObject):
                 last = f"the last is {dataset.rows - 1:,}" if dataset.rows else "there are none"
                 self.missed.emit(f"There is no record {place.number:,}: {last}.")
         elif not self.scan.running:
-            if unread := next((one for one in dataset.shards if not one.counted), None):
-                self.scan.read_on(unread)
+            self.scan.read_on(shard or next(one for one in dataset.shards if not one.counted))
 
     def _refresh_schema(self) -> None:
         arguments = (self.dataset, self.scope, dict(self._samples))

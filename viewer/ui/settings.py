@@ -48,7 +48,9 @@ class Settings:
             return {}
         except (ValueError, RecursionError) as error:
             aside = self._path.with_suffix(".damaged.json")
-            self.problem = f"The settings do not parse ({explain(error)}). They are kept as {aside}."
+            self.problem = (
+                f"The settings do not parse ({explain(error)}). They are kept as {aside}."
+            )
             with suppress(OSError):
                 self._path.replace(aside)
             return {}

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 THEMES = ("system", "light", "dark")
 _Role = QPalette.ColorRole
+_chosen = "system"
 
 # Each pair is (light, dark).
 _COLOURS = {
@@ -56,12 +57,18 @@ def colour(name: str) -> QColor:
     return QColor(_COLOURS[name][is_dark()])
 
 
+def chosen() -> str:
+    return _chosen
+
+
 def apply_theme(name: str) -> None:
+    global _chosen
+    _chosen = name if name in THEMES else "system"
     hints, schemes = QApplication.styleHints(), Qt.ColorScheme
     hints.setColorScheme({"light": schemes.Light, "dark": schemes.Dark}.get(name, schemes.Unknown))
     if QApplication.style().name() != "fusion":
         return  # native styles follow the scheme; on Linux, Qt's own often cannot
-    dark = name == "dark" or (name == "system" and hints.colorScheme() == schemes.Dark)
+    dark = name == "dark" or (_chosen == "system" and hints.colorScheme() == schemes.Dark)
     palette = QPalette(QColor(_COLOURS["button"][dark]), QColor(_COLOURS["window"][dark]))
     for role, entry in _PALETTE.items():
         palette.setColor(role, QColor(_COLOURS[entry][dark]))

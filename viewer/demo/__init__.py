@@ -1,0 +1,1 @@
+"""A small generated dataset to try the window on."""

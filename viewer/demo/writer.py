@@ -1,0 +1,75 @@
+"""Writes the demo into the cache folder, through the installed format plugins."""
+
+import io
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol, cast
+
+import numpy as np
+
+from viewer.content.arrays import MemoryArray
+from viewer.core import registry
+from viewer.core.batch import Frame
+from viewer.core.cancel import check_cancelled
+from viewer.core.contracts import ArrayFormat, Container
+from viewer.core.folders import cache_folder
+from viewer.core.source import MemorySource
+from viewer.core.values import Value
+
+_EDITION = 1  # raise it when the content changes
+_SHARDS = {
+    "train-00000-of-00002.tfrecord": 48,
+    "train-00001-of-00002.tfrecord": 48,
+    "validation-00000-of-00001.tfrecord": 24,
+}
+_WEATHER, _LABELS = "weather.npy", "labels.txt"
+
+
+class _Encoder(Protocol):
+    def encode(self, features: Mapping[str, Value]) -> bytes: ...
+
+
+def demo_folder() -> Path:
+    folder = cache_folder() / f"demo-{_EDITION}" / "demo"
+    if not all((folder / name).exists() for name in (*_SHARDS, _WEATHER, _LABELS)):
+        folder.mkdir(parents=True, exist_ok=True)
+        # Each file arrives whole, so a second window or a kill leaves nothing half-written.
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            _write(Path(scratch))
+            for path in Path(scratch).iterdir():
+                shutil.move(path, folder / path.name)
+    return folder
+
+
+def _write(folder: Path) -> None:
+    from viewer.demo import scenes
+
+    container = registry.named(registry.plugins(registry.CONTAINERS, Container), "tfrecord")
+    example = cast(_Encoder, registry.named(registry.payloads(), "example"))
+    random = np.random.default_rng(7)
+    for shard, (name, count) in enumerate(_SHARDS.items()):
+        records = []
+        for row in range(count):
+            check_cancelled()
+            payload = example.encode(scenes.scene_record(f"scene-{shard}{row:03}", random))
+            framed = io.BytesIO()
+            container.write([Frame(0, 0, payload)], framed)
+            records.append(bytearray(framed.getvalue()))
+        _damage(shard, records)
+        (folder / name).write_bytes(b"".join(records))
+    (folder / _LABELS).write_text("\n".join(scenes.CLASSES) + "\n", encoding="utf-8")
+    npy = registry.named(registry.plugins(registry.ARRAYS, ArrayFormat), "npy")
+    with (folder / _WEATHER).open("wb") as file:
+        npy.write({"array": MemoryArray(scenes.weather_maps())}, file, MemorySource(b""))
+
+
+def _damage(shard: int, records: list[bytearray]) -> None:
+    """A flipped bit, a zeroed disk block, and an unfinished download."""
+    if shard == 0:
+        records[6][len(records[6]) // 2] ^= 0x10
+    elif shard == 1:
+        records[20][:4096] = bytes(4096)
+    else:
+        del records[-1][len(records[-1]) // 2 :]

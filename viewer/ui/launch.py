@@ -1,0 +1,52 @@
+"""Starts the window from the command line."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+_NO_DISPLAY = (
+    "Without a display, `recordscope check PATH` reports on a dataset, and "
+    "`recordscope PATH --screenshot OUT.png` saves a picture of the window."
+)
+_LIBRARIES = (
+    "If a library is missing, on Debian or Ubuntu run: sudo apt-get install libegl1 libgl1 "
+    "libdbus-1-3 libfontconfig1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "
+    "libxkbcommon-x11-0"
+)
+_FAILED = 2
+
+
+def launch(arguments: argparse.Namespace, say: Callable[[str], None]) -> int:
+    """`say` prints a message for the user."""
+    if sys.platform not in ("darwin", "win32") and not os.environ.get("QT_QPA_PLATFORM"):
+        if arguments.screenshot:
+            os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        elif not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            say(f"There is no display to open a window on. {_NO_DISPLAY}")
+            return _FAILED
+    try:
+        from viewer.ui.application import start_application
+    except ImportError as error:
+        say(f"Qt does not load: {error}. {_LIBRARIES}")
+        return _FAILED
+
+    def give_up() -> None:
+        say(f"Qt cannot open a window on this display. {_NO_DISPLAY} {_LIBRARIES}")
+        os._exit(_FAILED)
+
+    application = start_application(give_up)
+    # Qt's loop would hold Ctrl+C back until the next Python call.
+    signal.signal(signal.SIGINT, lambda *_: application.closeAllWindows())
+
+    from viewer.ui.screenshot import save_when_drawn
+    from viewer.ui.startup import first_window
+
+    window = first_window(arguments)
+    if arguments.screenshot:
+        failure = save_when_drawn(window, arguments.screenshot, arguments.record)
+        if failure:
+            say(failure)
+        return _FAILED if failure else 0
+    return application.exec()

@@ -1,0 +1,237 @@
+"""Scrolling and selecting, shared by the table and the gallery.
+
+Qt's item views keep memory for each row and count pixels in 32 bits, so they hang long before
+100M rows. This one holds a single Python integer for its place, and paints what is in sight.
+"""
+
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QShowEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
+
+from viewer.core.wording import printable
+from viewer.dataset.record import split_key
+from viewer.ui import theme
+from viewer.ui.cells import VERDICT, Cell, cell_loader
+from viewer.ui.loader import Failure
+from viewer.ui.problem_map import ProblemMap
+from viewer.ui.session import Session
+from viewer.ui.vacancy import why_empty
+from viewer.ui.widgets import tooltip
+
+_BAR_STEPS = 1 << 30
+_CENTRED = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+
+
+class RowView(QAbstractScrollArea):
+    """Rows lie in lines of `per_line`, each `line_height` high. Subclasses paint them."""
+
+    painted = Signal()
+    menu_requested = Signal(QPoint, object, object)  # where, and the key and feature there
+
+    def __init__(self, session: Session, problems: ProblemMap) -> None:
+        super().__init__()
+        self.session, self.problems = session, problems
+        self.cells = cell_loader(self, session)
+        self.line_height, self.per_line = 24, 1
+        self.scrolled = 0  # pixels above the viewport
+        self._bar_scale, self._moving_bar = 1, False
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.verticalScrollBar().valueChanged.connect(self._follow_bar)
+        for signal in (self.cells.arrived, problems.changed, session.focus_changed):
+            signal.connect(self.repaint_soon)
+        session.rows_changed.connect(self._restart)
+        session.rows_grown.connect(self.relayout)
+        session.progressed.connect(self.repaint_soon)
+        session.selection_changed.connect(self._follow_selection)
+        self._revealed: int | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self.cells.busy
+
+    def paint_rows(self, painter: QPainter, positions: range) -> None:
+        raise NotImplementedError
+
+    def hit(self, point: QPoint) -> tuple[int, str | None]:
+        """The position under a point, which may lie past the rows, and the feature there."""
+        raise NotImplementedError
+
+    def step_sideways(self, step: int, extend: bool) -> None:
+        raise NotImplementedError
+
+    def visible_positions(self) -> range:
+        first = self.scrolled // self.line_height
+        end = -(-(self.scrolled + self.viewport().height()) // self.line_height)
+        return range(first * self.per_line, min(end * self.per_line, len(self.session.rows)))
+
+    def top_of(self, position: int) -> int:
+        return position // self.per_line * self.line_height - self.scrolled
+
+    def number_text(self, key: int) -> str:
+        """While earlier shards are being counted, only the row within its shard is known."""
+        number = self.session.dataset.number_of(key)
+        return f"…+{split_key(key)[1]:,}" if number is None else f"{number:,}"
+
+    def fault_of(self, key: int) -> Cell | None:
+        """Why a record is damaged or cannot be read; None if it is sound or not yet loaded."""
+        verdict = self.cells.get(key, VERDICT)
+        if isinstance(verdict, Failure):
+            return Cell("Cannot be read", verdict.reason)
+        return verdict if verdict and verdict.text else None
+
+    def repaint_soon(self) -> None:
+        self.viewport().update()
+
+    def relayout(self) -> None:
+        self.scroll_to(self.scrolled)
+
+    def scroll_to(self, pixels: int) -> None:
+        height, bar = self.viewport().height(), self.verticalScrollBar()
+        reach = max(-(-len(self.session.rows) // self.per_line) * self.line_height - height, 0)
+        self.scrolled = min(max(pixels, 0), reach)
+        scale = self._bar_scale = reach // _BAR_STEPS + 1
+        self._moving_bar = True
+        bar.setRange(0, -(-reach // scale))
+        bar.setPageStep(max(height // scale, 1))
+        bar.setSingleStep(max(min(self.line_height, 60) // scale, 1))
+        bar.setValue(-(-self.scrolled // scale))
+        self._moving_bar = False
+        self.repaint_soon()
+
+    def reveal(self, position: int) -> None:
+        """Scroll just enough for a neighbour, and to the middle for a jump."""
+        top, room = self.top_of(position), max(self.viewport().height() - self.line_height, 0)
+        if top < -room - self.line_height or top > 2 * room + self.line_height:
+            top -= room // 2 // self.line_height * self.line_height
+        else:
+            top -= min(max(top, 0), room)
+        self.scroll_to(self.scrolled + top)
+
+    def _follow_bar(self, value: int) -> None:
+        if not self._moving_bar:
+            self.scroll_to(value * self._bar_scale)
+
+    def _restart(self) -> None:
+        self.scrolled, self._revealed = 0, None
+        self.relayout()
+
+    def _follow_selection(self) -> None:
+        position = self.session.position
+        if position is not None and self.isVisible() and position != self._revealed:
+            self.reveal(position)
+        self._revealed = position
+        self.repaint_soon()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.relayout()
+        if self.session.position is not None:
+            self.reveal(self.session.position)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        position = self.session.position
+        before = event.oldSize().height()
+        in_sight = position is not None and 0 <= self.top_of(position) < before
+        self.relayout()
+        if in_sight and position is not None:
+            self.reveal(position)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        session, positions = self.session, self.visible_positions()
+        with QPainter(self.viewport()) as painter:
+            if positions:
+                self.paint_rows(painter, positions)
+            else:
+                painter.setPen(theme.colour("muted"))
+                area = self.viewport().rect().adjusted(32, 0, -32, 0)
+                painter.drawText(area, _CENTRED, why_empty(session))
+        self.cells.fetch()
+        at_end = session.rows is session.scope_rows and positions.stop >= len(session.rows)
+        if at_end and session.scan.withheld:
+            session.read_on()
+        self.painted.emit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        # By pixels: one step of a scaled scroll bar can be many screens.
+        turn = event.angleDelta()
+        if abs(turn.x()) > abs(turn.y()) or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            bar = self.horizontalScrollBar()
+            bar.setValue(bar.value() - (turn.x() or turn.y()) // 2)
+        else:
+            notch = min(3 * self.line_height, 120)
+            self.scroll_to(self.scrolled - (event.pixelDelta().y() or turn.y() * notch // 120))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        session, keys = self.session, Qt.Key
+        here = session.position or 0
+        page = max(self.viewport().height() // self.line_height, 1) * self.per_line
+        extend = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+        targets: dict[int, int] = {
+            keys.Key_Up: here - self.per_line if here >= self.per_line else here,
+            keys.Key_Down: here + self.per_line,
+            keys.Key_PageUp: here - page,
+            keys.Key_PageDown: here + page,
+            keys.Key_Home: 0,
+            keys.Key_End: len(session.rows) - 1,
+        }
+        if event.key() in targets:
+            self._revealed = None
+            session.move_to(targets[event.key()], extend)
+        elif event.key() in (keys.Key_Left, keys.Key_Right):
+            self.step_sideways(1 if event.key() == keys.Key_Right else -1, extend)
+        else:
+            event.ignore()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        position, feature = self.hit(event.position().toPoint())
+        session, held = self.session, event.modifiers()
+        if not 0 <= position < len(session.rows):
+            return
+        if event.button() == Qt.MouseButton.LeftButton or position not in session.selection:
+            session.move_to(
+                position,
+                extend=bool(held & Qt.KeyboardModifier.ShiftModifier),
+                toggle=bool(held & Qt.KeyboardModifier.ControlModifier),
+            )
+            if feature is not None and feature != session.feature:
+                session.choose_feature(feature)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        position = self.hit(event.position().toPoint())[0]
+        dragging = event.buttons() & Qt.MouseButton.LeftButton and not event.modifiers()
+        if dragging and position != self.session.position and position < len(self.session.rows):
+            self.session.move_to(position, extend=True)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        position, feature = self.hit(event.pos())
+        if event.reason() == QContextMenuEvent.Reason.Keyboard:
+            position, feature = self.session.position or 0, self.session.feature
+        if 0 <= position < len(self.session.rows):
+            self.menu_requested.emit(event.globalPos(), self.session.rows.key(position), feature)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            QToolTip.showText(event.globalPos(), tooltip(self.hint_at(event.pos())), self)
+            return True
+        return super().viewportEvent(event)
+
+    def hint_at(self, point: QPoint) -> str:
+        position, feature = self.hit(point)
+        if not 0 <= position < len(self.session.rows):
+            return ""
+        key = self.session.rows.key(position)
+        lines = [printable(finding.message) for finding in self.problems.content_findings(key)]
+        for part in dict.fromkeys((VERDICT, feature)):
+            if cell := self.cells.peek(key, part):
+                lines.append(cell.reason if isinstance(cell, Failure) else cell.detail or cell.text)
+        return "\n".join(filter(None, lines))
