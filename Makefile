@@ -3,12 +3,14 @@ PYTHON ?= python3
 EXTRAS ?= remote,arrayrecord,cluster
 PREPARE = $(PYTHON) packaging/prepare.py
 BIN = .venv/bin
+SMOKE = $(if $(filter Linux,$(shell uname)),xvfb-run -a -s '-screen 0 1280x720x24') \
+	$(BIN)/python -m tests.packaging.smoke
 
 # A file's name reaches the shell as it was typed.
 override FILE := $(value FILE)
 export FILE
 
-.PHONY: run test lint bench fuzz app dist install-desktop constraints clean
+.PHONY: run test lint bench fuzz packages dist app install-desktop constraints clean
 
 run:
 	@$(PREPARE) --extras "$(EXTRAS)"
@@ -26,7 +28,7 @@ lint:
 	$(BIN)/lint-imports
 
 bench:
-	@$(PREPARE) --extras dev,bench $(if $(RECORDSCOPE_TF_PYTHON),,--peer)
+	@$(PREPARE) --extras dev $(if $(RECORDSCOPE_TF_PYTHON),,--peer)
 	RECORDSCOPE_TF_PYTHON="$(or $(RECORDSCOPE_TF_PYTHON),$(CURDIR)/.venv-tf/bin/python)" \
 		$(BIN)/python -m tests.benchmarks $(ARGS)
 
@@ -34,20 +36,26 @@ fuzz:
 	@$(PREPARE) --extras dev,fuzz
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
-app:
-	@$(PREPARE) --extras dev,app --xvfb
-	$(BIN)/pyinstaller --noconfirm --log-level WARN --workpath build/app packaging/recordscope.spec
-	xvfb-run -a $(BIN)/python packaging/smoke.py --app dist/recordscope
+packages:
+	@$(PREPARE) --extras dev --xvfb
+	rm -rf *.egg-info dist/recordscope-*
+	$(BIN)/python -m build --quiet --no-isolation
 
-dist:
-	@$(PREPARE) --extras dev
-	rm -f dist/recordscope-*.whl dist/recordscope-*.tar.gz
-	$(BIN)/python -m build
-	$(BIN)/python packaging/smoke.py dist/recordscope-*.whl dist/recordscope-*.tar.gz
+dist: packages
+	$(SMOKE) dist/recordscope-*.whl dist/recordscope-*.tar.gz
+
+# Frozen from the wheel in an environment of its own, so that no test tool slips in.
+app: packages
+	$(PYTHON) -m venv --clear build/app-env
+	build/app-env/bin/python -m pip install --quiet -c constraints.txt \
+		"$$(echo dist/recordscope-*.whl)[remote,arrayrecord,app]"
+	cd build && app-env/bin/pyinstaller --noconfirm --clean --log-level WARN \
+		--workpath app-work --distpath ../dist ../packaging/recordscope.spec
+	$(SMOKE) dist/recordscope
 
 install-desktop:
 	@$(PREPARE) --extras "$(EXTRAS)"
-	sh packaging/desktop/install.sh "$(CURDIR)/$(BIN)/recordscope"
+	@sh packaging/desktop/install.sh "$(CURDIR)/$(BIN)/recordscope"
 
 constraints:
 	$(PYTHON) packaging/pin.py

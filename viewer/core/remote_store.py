@@ -1,5 +1,6 @@
 """Files in a bucket, on an SSH host, or in any other of fsspec's file systems."""
 
+import errno
 import re
 import threading
 from typing import Any
@@ -52,11 +53,19 @@ class Store:
         return entries
 
     def fetch(self, entry: Entry, start: int, end: int) -> bytes:
-        data: bytes = self._call("cat_file", entry.path, start=start, end=end)
-        # Ranges of two versions would join into bytes that look damaged.
+        try:
+            data: bytes = self._call("cat_file", entry.path, start=start, end=end)
+        except OSError as error:
+            if error.errno == errno.EINVAL:  # the range may lie past a new, shorter file
+                self._require_unchanged(entry)
+            raise
+        self._require_unchanged(entry)
+        return data
+
+    def _require_unchanged(self, entry: Entry) -> None:
+        """Ranges of two versions would join into bytes that look damaged."""
         if self.stat(entry.path) != entry:
             raise changed_on_server(entry)
-        return data
 
     def _call(self, method: str, url: str, **options: Any) -> Any:
         system = _systems.get(self._host) or on_thread(self._connect)
