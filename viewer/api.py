@@ -4,7 +4,8 @@ import operator
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Self, overload
+from itertools import starmap
+from typing import TYPE_CHECKING, Self, overload
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from viewer.core.findings import Finding
 from viewer.core.values import Array, NumpyArray, Steps
 from viewer.dataset import dataset, record
 from viewer.dataset.options import Options
+
+if TYPE_CHECKING:
+    from viewer.tasks.query.chunks import Chunk
+    from viewer.tasks.query.table import RecordsTable
 
 
 class Record(Mapping[str, NumpyArray | list[bytes] | Steps]):
@@ -55,6 +60,7 @@ class Dataset:
 
     def __init__(self, inner: dataset.Dataset) -> None:
         self._inner = inner
+        self._table: RecordsTable | None = None
 
     def _raise_read_errors(self) -> None:
         if errors := self._inner.errors:
@@ -88,6 +94,42 @@ class Dataset:
                 self._raise_read_errors()
             yield Record(number, stored)
         self._raise_read_errors()
+
+    def where(self, condition: str) -> Iterator[Record]:
+        """The records that meet a SQL condition, in order. Bad SQL raises UsageError."""
+        from viewer.tasks.query.choice import numbered_records, picks
+        from viewer.tasks.query.search import choose
+
+        choice = choose(self._inner, condition)
+        self._raise_read_errors()
+
+        def chosen() -> Iterator[Record]:
+            for pick in picks(self._inner, choice):
+                yield from starmap(Record, numbered_records(self._inner, pick))
+            self._raise_read_errors()
+
+        return chosen()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """The table `records` for DuckDB, Polars or pyarrow, with the columns that SQL has here.
+
+        The first request makes a pass to settle the types. Each one streams the records afresh.
+        """
+        from viewer.tasks.query.arrow import ArrowTable
+        from viewer.tasks.query.table import RecordsTable
+
+        if self._table is None:
+            records = RecordsTable(self._inner, None)
+            records.settle()
+            self._raise_read_errors()
+            self._table = records
+        table = self._table
+
+        def chunks() -> Iterator["Chunk"]:
+            yield from table.chunks()
+            self._raise_read_errors()
+
+        return ArrowTable(self._inner, table.columns, chunks).__arrow_c_stream__()
 
     def findings(self) -> list[tuple[str, Finding]]:
         """Check every file. Each finding comes with its path; its `row` is the record's number."""

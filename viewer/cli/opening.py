@@ -1,6 +1,7 @@
 """How a subcommand opens its dataset, and how it ends."""
 
 import argparse
+from contextlib import ExitStack
 from itertools import islice
 
 from viewer.cli.commands import DAMAGE, DONE, FAILED, say
@@ -15,6 +16,21 @@ _TOLD = 5
 
 def open_dataset(options: argparse.Namespace) -> Dataset:
     return Dataset(options.paths, Options(verify=not getattr(options, "ignore_checksums", False)))
+
+
+class Watcher(ExitStack):
+    """A context that takes a task's reports: fractions go to a progress bar, text to the user."""
+
+    def __init__(self, label: str, shown: bool = True) -> None:
+        super().__init__()
+        self._fraction = 0.0
+        self.enter_context(progress_bar(label, lambda: self._fraction, shown))
+
+    def __call__(self, update: object) -> None:
+        if isinstance(update, float):
+            self._fraction = update
+        elif isinstance(update, str):
+            say(update)
 
 
 def index_with_progress(dataset: Dataset) -> None:
@@ -33,6 +49,10 @@ def report_failures(dataset: Dataset) -> bool:
     for message in dict.fromkeys([*registry.failures(), *dataset.errors]):
         say(message)
     return bool(dataset.errors)
+
+
+def add_where(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--where", metavar="SQL", help="only records that match, as in: label = 3")
 
 
 def closing_status(dataset: Dataset, records: tuple[int, int | None] = (0, None)) -> int:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -79,6 +80,42 @@ def column_of(rows: Integers, bounds: Integers, items: Flat) -> Column:
         data = np.frombuffer(b"".join(items), np.uint8)
         return Column(rows, bounds, data, bounds_of(map(len, items)))
     return Column(rows, bounds, items)
+
+
+def items_of(column: Column) -> list[bytes]:
+    """The values of a bytes column."""
+    assert column.byte_bounds is not None
+    data = column.values.tobytes()
+    return [data[start:end] for start, end in pairwise(column.byte_bounds.tolist())]
+
+
+def join_columns(parts: Sequence[tuple[int, Column]]) -> Column:
+    """Columns of one type end to end, each with the number that its row 0 takes."""
+    columns = [column for _, column in parts]
+    byte_bounds = [one.byte_bounds for one in columns if one.byte_bounds is not None]
+    return Column(
+        np.concatenate([column.rows + first for first, column in parts]),
+        _joined_bounds([one.bounds for one in columns]),
+        np.concatenate([one.values for one in columns]),
+        _joined_bounds(byte_bounds) if byte_bounds else None,
+    )
+
+
+def _joined_bounds(parts: list[Integers]) -> Integers:
+    firsts = accumulate((int(part[-1]) for part in parts), initial=0)
+    shifted = (part[1:] + first for part, first in zip(parts, firsts, strict=False))
+    return np.concatenate([np.zeros(1, np.int64), *shifted])
+
+
+def take_rows(column: Column, rows: Integers) -> Column:
+    """Only these ascending rows, numbered anew from 0."""
+    kept, counts = np.isin(column.rows, rows), np.diff(column.bounds)
+    places, bounds = np.searchsorted(rows, column.rows[kept]), bounds_of(counts[kept])
+    items = np.repeat(kept, counts)
+    if column.byte_bounds is None:
+        return Column(places, bounds, column.values[items])
+    sizes = np.diff(column.byte_bounds)
+    return Column(places, bounds, column.values[np.repeat(items, sizes)], bounds_of(sizes[items]))
 
 
 def columns_from_rows(rows: Iterable[tuple[int, Mapping[str, Value]]]) -> Columns:

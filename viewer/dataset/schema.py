@@ -18,11 +18,12 @@ class FeatureType:
     records: int = 0  # that have the key, with or without values
     max_count: int = 0
     binary: bool = False  # some bytes are not UTF-8
+    min_count: int = 0  # among records with values; 0 if that is not known
 
     @property
     def filled_types(self) -> list[str]:
         """An empty list contradicts no type, so its own counts only if there is nothing else."""
-        return [name for name, count in self.types.items() if count] or list(self.types)[:1]
+        return [name for name, count in self.types.items() if count] or sorted(self.types)[-1:]
 
     @property
     def label(self) -> str:
@@ -35,6 +36,7 @@ class FeatureType:
         self.types[name] = self.types.get(name, 0) + int(np.count_nonzero(counts))
         self.records += len(counts)
         self.max_count = max(self.max_count, int(counts.max(initial=0)))
+        self._note_least(int(counts.min(initial=self.max_count, where=counts > 0)))
         self.binary = self.binary or (name == "bytes" and not is_utf8(column))
 
     def merge(self, other: "FeatureType") -> None:
@@ -42,7 +44,11 @@ class FeatureType:
             self.types[name] = self.types.get(name, 0) + count
         self.records += other.records
         self.max_count = max(self.max_count, other.max_count)
+        self._note_least(other.min_count)
         self.binary |= other.binary
+
+    def _note_least(self, count: int) -> None:
+        self.min_count = min(self.min_count or count, count or self.min_count)
 
 
 def is_utf8(column: Column) -> bool:
@@ -65,10 +71,15 @@ class Schema:
     features: dict[str, FeatureType] = field(default_factory=dict)
     overflowed: bool = False
 
+    def has_room_for(self, name: str) -> bool:
+        """A refusal is noted in `overflowed`."""
+        room = name in self.features or len(self.features) < MAX_FEATURES
+        self.overflowed |= not room
+        return room
+
     def _feature(self, name: str) -> FeatureType | None:
         if name not in self.features:
-            if len(self.features) >= MAX_FEATURES:
-                self.overflowed = True
+            if not self.has_room_for(name):
                 return None
             self.features[name] = FeatureType()
         return self.features[name]
@@ -84,6 +95,17 @@ class Schema:
         for name, theirs in other.features.items():
             if feature := self._feature(name):
                 feature.merge(theirs)
+
+    def widen(self, other: "Schema") -> None:
+        """Like `merge`, for a schema that may count the same records."""
+        self.overflowed |= other.overflowed
+        for name, theirs in other.features.items():
+            if mine := self._feature(name):
+                for kind, count in theirs.types.items():
+                    mine.types[kind] = max(mine.types.get(kind, 0), count)
+                mine.records = max(mine.records, theirs.records)
+                mine.max_count = max(mine.max_count, theirs.max_count)
+                mine.binary |= theirs.binary
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Schema":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -45,7 +46,7 @@ def _split(data: bytes, message: Iterable[Field]) -> tuple[Entries, Entries]:
 
 
 def _kind_and_runs(data: bytes, feature: list[Field]) -> tuple[int, list[Field]]:
-    kind, runs = BYTES_LIST, []
+    kind, runs = BYTES_LIST, list[Field]()
     for part in feature:
         for field in wire.inner_fields(data, part):
             if field.number > INT64_LIST:
@@ -99,7 +100,7 @@ def _is_example(data: bytes, message: Iterable[Field] | None = None) -> bool:
 
 
 def _has_lists(data: bytes) -> bool:
-    return _is_example(data) and any(field.number == 2 for field in wire.fields(data))
+    return any(field.number != 1 for field in wire.fields(data)) and _is_example(data)
 
 
 def _entry_spans(data: bytes, entries: Field, name_of: Callable[[str], str]) -> list[Span]:
@@ -134,6 +135,11 @@ class Example(Payload):
     def columns(self, batch: Batch) -> Mapping[str, Sequence[Column]] | None:
         return example_columns(batch)
 
+    def encode(self, features: Mapping[str, Value]) -> bytes:
+        """Write lists of bytes, floats or integers as TensorFlow would. The demo needs it."""
+        entries = b"".join(_encode_entry(key, value) for key, value in features.items())
+        return wire.encode_delimited(1, entries)
+
     def spans(self, payload: bytes) -> list[Span]:
         spans: list[Span] = []
         context: dict[str, object] = {}
@@ -159,9 +165,9 @@ class SequenceExample(Example):
 
 
 def _is_example_list(data: bytes) -> bool:
-    members = list(wire.fields(data))
+    members = islice(wire.fields(data), 16)
     return all(
-        one.number <= 2 and _is_example(data, wire.inner_fields(data, one)) for one in members[:16]
+        one.number <= 2 and _is_example(data, wire.inner_fields(data, one)) for one in members
     ) and not holds(_is_example, data)
 
 
@@ -196,19 +202,15 @@ class ExampleList(Payload):
         return LazyFeatures(decoders)
 
 
-def encode_example(features: Mapping[str, Value]) -> bytes:
-    """Write lists of bytes, floats or integers as TensorFlow would."""
-    entries = []
-    for key, value in features.items():
-        if isinstance(value, list):
-            kind, body = BYTES_LIST, b"".join(wire.encode_delimited(1, item) for item in value)
+def _encode_entry(key: str, value: Value) -> bytes:
+    if isinstance(value, list):
+        kind, body = BYTES_LIST, b"".join(wire.encode_delimited(1, item) for item in value)
+    else:
+        numbers = np.asarray(value).reshape(-1)
+        if numbers.dtype.kind == "f":
+            kind, packed = FLOAT_LIST, numbers.astype("<f4").tobytes()
         else:
-            numbers = np.asarray(value).reshape(-1)
-            if numbers.dtype.kind == "f":
-                kind, packed = FLOAT_LIST, numbers.astype("<f4").tobytes()
-            else:
-                kind, packed = INT64_LIST, b"".join(map(wire.encode_varint, numbers.tolist()))
-            body = wire.encode_delimited(1, packed) if packed else b""
-        feature = wire.encode_delimited(2, wire.encode_delimited(kind, body))
-        entries.append(wire.encode_delimited(1, wire.encode_delimited(1, key.encode()) + feature))
-    return wire.encode_delimited(1, b"".join(entries))
+            kind, packed = INT64_LIST, b"".join(map(wire.encode_varint, numbers.tolist()))
+        body = wire.encode_delimited(1, packed) if packed else b""
+    feature = wire.encode_delimited(2, wire.encode_delimited(kind, body))
+    return wire.encode_delimited(1, wire.encode_delimited(1, key.encode()) + feature)

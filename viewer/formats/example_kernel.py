@@ -79,7 +79,7 @@ def _field(
         length: cython.longlong = data[at + 1]
         if length < 0x80 and length <= end - at - 2:
             return tag, at + 2, at + 2 + length
-    return _any_field(data, at, end)
+    return _any_field(data, at, end)  # type: ignore[no-any-return]
 
 
 @cython.cfunc
@@ -113,9 +113,9 @@ def _is_key(
     place=cython.longlong,
 )
 def locate(
-    window: cython.const[cython.uchar][::1],
-    starts: cython.const[cython.longlong][::1],
-    lengths: cython.const[cython.longlong][::1],
+    window: cython.const[cython.uchar][::1],  # type: ignore[valid-type]
+    starts: cython.const[cython.longlong][::1],  # type: ignore[valid-type]
+    lengths: cython.const[cython.longlong][::1],  # type: ignore[valid-type]
     entry_table: cython.longlong[::1],
     key_table: cython.longlong[::1],
     slots: cython.longlong[::1],
@@ -301,7 +301,7 @@ def _feature(
 
 @cython.locals(tag=cython.longlong, start=cython.longlong, step=cython.longlong)
 def extract(
-    window: cython.const[cython.uchar][::1],
+    window: cython.const[cython.uchar][::1],  # type: ignore[valid-type]
     entries: cython.longlong[::1],
     entry: cython.longlong,
     steps: cython.bint,

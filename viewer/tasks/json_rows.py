@@ -2,8 +2,11 @@
 
 import base64
 import json
+import math
 import re
 from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
 
 import numpy as np
 
@@ -64,6 +67,23 @@ def _plain_floats(array: NumpyArray) -> object:
     boxed[array == np.inf] = "Infinity"
     boxed[array == -np.inf] = "-Infinity"
     return boxed.tolist()
+
+
+def plain_cell(cell: object) -> object:
+    """What DuckDB gives for a cell, spelled as the values of records are."""
+    if cell is None or isinstance(cell, int | str):
+        return cell
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else json.dumps(cell)
+    if isinstance(cell, bytes):
+        return plain_bytes(cell)
+    if isinstance(cell, list | tuple):
+        return [plain_cell(item) for item in cell]
+    if isinstance(cell, dict):
+        return {str(key): plain_cell(item) for key, item in cell.items()}
+    if isinstance(cell, Decimal):
+        return float(cell) if Decimal(repr(float(cell))) == cell else str(cell)
+    return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
 class RowPrinter:

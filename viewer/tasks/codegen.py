@@ -1,0 +1,140 @@
+"""Python that reads a dataset, for the user to paste. Every name goes in as a literal."""
+
+import glob
+import os
+from collections.abc import Sequence
+
+from viewer.core.errors import UsageError
+from viewer.core.storage import is_url, public_path
+from viewer.core.values import Steps
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.schema import FeatureType, Schema
+from viewer.dataset.shard import Shard
+from viewer.tasks.query.choice import Choice, Report, ignore, picks
+
+_TF_TYPES = {"int64": "tf.int64", "float32": "tf.float32", "bytes": "tf.string"}
+_MOST_LISTED_FILES = 8
+
+
+def _absolute(path: str) -> str:
+    return public_path(path) if is_url(path) else os.path.abspath(path)
+
+
+def viewer_code(dataset: Dataset, feature: str | None, where: str | None = None) -> str:
+    """A loop over the records, or with a condition a query of them."""
+    arguments = [repr(_absolute(path)) for path in dataset.paths]
+    if not dataset.options.verify:
+        arguments.append("ignore_checksums=True")
+    if dataset.options.payload:
+        arguments.append(f"payload={dataset.options.payload!r}")
+    lines = ["import viewer", "", f"with viewer.open({', '.join(arguments)}) as records:"]
+    chosen = f"records.where({where!r})" if where else "records"
+    shown = "dict(record)" if feature is None else f"record.get({feature!r})"
+    lines += [
+        f"    for record in {chosen}:",
+        '        if record.status == "ok":',
+        f"            print(record.number, {shown})",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def reads_in_tensorflow(shard: Shard) -> bool:
+    payload = shard.table.payload
+    examples = payload is not None and payload.name in ("example", "sequence-example")
+    return examples and shard.format is not None and shard.format.name == "tfrecord"
+
+
+def _files(shards: Sequence[Shard]) -> str:
+    paths = [_absolute(shard.spec.entries[0].path) for shard in shards]
+    if len(paths) > _MOST_LISTED_FILES and not is_url(paths[0]):
+        head = os.path.commonprefix(paths)  # noqa: RUF071 (by character is meant)
+        backwards = [path[len(head) :][::-1] for path in paths]
+        tail = os.path.commonprefix(backwards)[::-1]  # noqa: RUF071
+        pattern = f"{glob.escape(head)}*{glob.escape(tail)}"
+        if sorted(glob.glob(pattern)) == paths:
+            return f"sorted(glob.glob({pattern!r}))"
+    return "[\n" + "".join(f"    {path!r},\n" for path in paths) + "]"
+
+
+def _spec_line(name: str, known: FeatureType, records: int, stepped: bool) -> str:
+    kinds = known.filled_types
+    if len(kinds) != 1 or not known.max_count:
+        reason = "mixed types" if known.max_count else "no values"
+        return f"    # {name!r} is left out: it has {reason}."
+    dtype = _TF_TYPES[kinds[0]]
+    fixed = known.types[kinds[0]] == records and known.min_count == known.max_count
+    if stepped or not fixed:
+        return f"    {name!r}: tf.io.VarLenFeature({dtype}),"
+    shape = [known.max_count] if known.max_count > 1 else []
+    return f"    {name!r}: tf.io.FixedLenFeature({shape}, {dtype}),"
+
+
+def tensorflow_code(dataset: Dataset, over: Choice, report: Report = ignore) -> str:
+    """A feature spec that fits every record, which takes a pass unless the schema is settled."""
+    shards = over.shards_of(dataset)
+    for shard in shards:
+        shard.open()
+    shards = [shard for shard in shards if shard.table.payload]
+    if not shards or not all(map(reads_in_tensorflow, shards)):
+        raise UsageError("A tf.io feature spec reads only TFRecord files of Examples.")
+    schema = Schema()
+    for shard in shards:
+        if shard.schema is None or not shard.table.done:
+            for block, _ in picks(dataset, Choice(shards=[shard.number]), report):
+                schema.add(block.columns())
+        else:
+            schema.merge(shard.schema)
+    if dataset.errors:
+        raise UsageError(dataset.errors[0])
+    records = sum(shard.table.intact for shard in shards)
+    steps = _feature_lists(dataset, shards, schema, report)
+    context = [
+        _spec_line(name, schema.features[name], records, False)
+        for name in sorted(schema.features.keys() - steps.keys())
+    ]
+    lists = [
+        _spec_line(steps[name], schema.features[name], records, True) for name in sorted(steps)
+    ]
+    body = ["spec = {", *context, "}"]
+    parse = "tf.io.parse_single_example(record, spec)"
+    if lists:
+        body += ["sequence_spec = {", *lists, "}"]
+        parse = "tf.io.parse_single_sequence_example(record, spec, sequence_spec)"
+    body += ["", *_reading(shards), f"dataset = records.map(lambda record: {parse})"]
+    if any(shard.table.intact < shard.rows for shard in shards):
+        body.insert(0, "# Some records are damaged, and TensorFlow stops there: repair them first.")
+    imports = ["import glob", ""] * any("sorted(glob.glob(" in line for line in body)
+    return "\n".join([*imports, "import tensorflow as tf", "", *body]) + "\n"
+
+
+def _reading(shards: Sequence[Shard]) -> list[str]:
+    """TensorFlow is told one compression a reader."""
+    lines: list[str] = []
+    for compression in dict.fromkeys(shard.compression for shard in shards):
+        files = _files([shard for shard in shards if shard.compression == compression])
+        option = f", compression_type={compression.upper()!r}" if compression else ""
+        reader = f"tf.data.TFRecordDataset(files{option})"
+        lines += [
+            f"files = {files}",
+            f"records = {f'records.concatenate({reader})' if lines else reader}",
+        ]
+    return lines
+
+
+def _feature_lists(
+    dataset: Dataset, shards: Sequence[Shard], schema: Schema, report: Report
+) -> dict[str, str]:
+    """The stored key of each feature that has steps, from the first record that has the feature."""
+    steps: dict[str, str] = {}
+    payloads = {shard.table.payload.name for shard in shards if shard.table.payload}
+    unseen = set(schema.features) if "sequence-example" in payloads else set()
+    for block, _ in picks(dataset, Choice(shards=[one.number for one in shards]), report):
+        columns = block.columns()
+        for name in unseen & columns.keys():
+            for column in columns[name][:1]:
+                if isinstance(value := block.record(int(column.rows[0]))[name], Steps):
+                    steps[name] = value.key
+                unseen.discard(name)
+        if not unseen:
+            break
+    return steps

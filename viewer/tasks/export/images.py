@@ -1,0 +1,151 @@
+"""A folder of images, with a manifest that holds each one's record and its short features."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from viewer.content.focus import Focus, Position
+from viewer.content.images import image_format
+from viewer.content.interpreter import Interpreter
+from viewer.content.model import IMAGE
+from viewer.content.reading import Reading
+from viewer.content.saving import PNG, write_value
+from viewer.content.slicing import is_picture
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import DecodeError, UnsupportedError, UsageError
+from viewer.core.values import Value
+from viewer.dataset.columns import flatten
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.record import Record
+from viewer.dataset.schema import Schema
+from viewer.tasks.export.shared import image_ending, spreadsheet_text
+from viewer.tasks.json_rows import dumps, plain_value
+from viewer.tasks.output import output_folder
+
+MANIFEST = "manifest.csv"
+_OWN_COLUMNS = ("_image", "_record", "_feature")
+_MOST_VALUES = 128  # a longer list stays out of the manifest
+_NAME_FEATURE = re.compile(r"(?i)(^|/)(file_?name|__key__)$")
+_RESERVED = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")  # on Windows
+
+
+def safe_name(text: str) -> str:
+    """Letters, digits, - and _ alone, so that no name can leave its folder."""
+    name = re.sub(r"[^\w-]+", "_", text)[:48].strip("_-")
+    return f"{name}_" if _RESERVED.fullmatch(name) else name
+
+
+def _given_name(record: Record) -> str:
+    """The stem of the file name that a record carries, if it does."""
+    names = [name for name in record if _NAME_FEATURE.search(name)]
+    for value in record.readable(names)[0].values():
+        if isinstance(value, list) and len(value) == 1:
+            last = re.split(r"[/\\]", value[0][-400:].decode(errors="ignore"))[-1]
+            return safe_name(last.rpartition(".")[0] or last)
+    return ""
+
+
+def _cell(value: Value | None) -> str:
+    items = [] if value is None else flatten(value)
+    if isinstance(items, np.ndarray) and len(items) == 1:
+        return str(items[0])
+    plain = plain_value(items)
+    assert isinstance(plain, list)
+    if len(plain) == 1 and isinstance(plain[0], str):
+        return spreadsheet_text(plain[0])
+    return dumps(plain) if plain else ""
+
+
+class _Folder:
+    def __init__(self, root: Path, dataset: Dataset, features: Sequence[str] | None) -> None:
+        self._root, self._features = root, features
+        self._interpreter = Interpreter(dataset)
+        self._folders: dict[str, str] = {}
+        self.failed = 0
+
+    def _folder_for(self, feature: str) -> str:
+        if feature not in self._folders:
+            name = safe_name(feature) or "images"
+            while name.casefold() in map(str.casefold, self._folders.values()):
+                name += "_"
+            (self._root / name).mkdir()
+            self._folders[feature] = name
+        return self._folders[feature]
+
+    def _pictures(self, record: Record, reading: Reading) -> list[str]:
+        """Every encoded image; failing that, the array that the window would show as one."""
+        if self._features is not None:
+            return [name for name in self._features if name in record]
+        if encoded := [name for name in record if reading.content(name).kind == IMAGE]:
+            return sorted(encoded)
+        telling = self._interpreter.most_telling(record)
+        return [] if telling is None else [telling]
+
+    def write(self, number: int, record: Record) -> Iterator[tuple[str, str]]:
+        """Yield each file's path within the folder, and its feature."""
+        reading = self._interpreter.reading(record)
+        stem = "-".join(filter(None, [f"{number:08d}", _given_name(record)]))
+        for feature in self._pictures(record, reading):
+            content = Focus(self._interpreter, reading, feature, Position()).content
+            formats = [image_format(data) for data in content.strings]
+            if not any(formats) and not is_picture(content):
+                continue
+            count = len(formats) if any(formats) else content.item_count
+            for item in range(count):
+                check_cancelled()
+                stored = formats[item] if any(formats) else None
+                name = f"{stem}-{item}" if count > 1 else stem
+                path = f"{self._folder_for(feature)}/{name}.{image_ending(stored or 'PNG')}"
+                try:
+                    with (self._root / path).open("xb") as out:
+                        if stored:
+                            out.write(content.strings[item])
+                        else:
+                            focus = Focus(self._interpreter, reading, feature, Position(item=item))
+                            write_value(focus, PNG, out, one_item=True)
+                except (DecodeError, UnsupportedError, UsageError):
+                    (self._root / path).unlink()
+                    self.failed += 1
+                else:
+                    yield path, feature
+
+
+def write_images(
+    dataset: Dataset,
+    records: Iterable[tuple[int, Record]],
+    schema: Schema,
+    features: Sequence[str] | None,
+    target: str,
+    force: bool,
+) -> tuple[int, int, int]:
+    """Count the images written, the records without one, and the images that did not decode.
+
+    Encoded images keep their bytes; raw pixels become PNG.
+    """
+    short = sorted(
+        name
+        for name, known in schema.features.items()
+        if not known.binary and known.max_count <= _MOST_VALUES
+    )
+    written = without = 0
+    with (
+        output_folder(target, dataset, force) as root,
+        (root / MANIFEST).open("w", encoding="utf-8", errors="backslashreplace", newline="") as out,
+    ):
+        folder, manifest = _Folder(root, dataset, features), csv.writer(out)
+        manifest.writerow([*_OWN_COLUMNS, *map(spreadsheet_text, short)])
+        for number, record in records:
+            files = list(folder.write(number, record))
+            values = record.readable(short)[0] if files else {}
+            cells = [_cell(values.get(name)) for name in short]
+            manifest.writerows([path, number, spreadsheet_text(one), *cells] for path, one in files)
+            written, without = written + len(files), without + (not files)
+        if without and not written:
+            raise UsageError(
+                "These records hold no images, so no folder was written. To write a file, end "
+                "its name in .jsonl, .csv, .parquet or the source's own ending."
+            )
+    return written, without, folder.failed

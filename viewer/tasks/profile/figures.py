@@ -1,0 +1,81 @@
+"""The running figures of one feature's values of one type."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from viewer.core.values import Column, NumpyArray
+from viewer.dataset.columns import items_of
+from viewer.dataset.schema import is_utf8
+from viewer.tasks.profile.tallies import Histogram, ItemTally, NumberTally
+from viewer.tasks.query.image_functions import header_if_image
+
+
+class Numbers:
+    """Extremes, mean and spread cover the finite values. Times have extremes and a tally only."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        if dtype.kind == "f":
+            dtype = np.dtype("f4" if dtype.itemsize <= 4 else "f8")
+        self.dtype = dtype
+        self.finite = self.nonfinite = self.nan = 0
+        self.low: Any = None
+        self.high: Any = None
+        self.tally = NumberTally(dtype)
+        self.histogram = Histogram(dtype.kind != "f") if dtype.kind in "biuf" else None
+        self._total = Fraction()
+
+    @property
+    def mean(self) -> float | None:
+        return float(self._total / self.finite) if self.finite and self.histogram else None
+
+    def add(self, values: NumpyArray, room: int) -> None:
+        with np.errstate(all="ignore"):
+            self._add(self._finite(values.astype(self.dtype, copy=False)), room)
+
+    def _finite(self, values: NumpyArray) -> NumpyArray:
+        if self.dtype.kind in "biu" or (finite := np.isfinite(values)).all():
+            return values
+        self.nonfinite += len(values) - int(np.count_nonzero(finite))
+        self.nan += int(np.count_nonzero(np.isnan(values)))
+        return values[finite]
+
+    def _add(self, values: NumpyArray, room: int) -> None:
+        self.finite += len(values)
+        if not len(values) or self.dtype.kind == "c":
+            return
+        values, weights = self.tally.add(values, room)
+        low, high = values.min(), values.max()
+        self.low = low if self.low is None else min(self.low, low)
+        self.high = high if self.high is None else max(self.high, high)
+        if self.histogram:
+            self.histogram.add(values, weights, self.low.item(), self.high.item())
+            # Doubles near the largest would overflow their sum.
+            scale = 2.0**-64 if max(-float(low), float(high)) > 1e280 else 1.0
+            terms = values if scale == 1 else values * scale
+            terms = terms if weights is None else np.multiply(terms, weights, dtype=np.float64)
+            self._total += Fraction(float(terms.sum(dtype=np.float64))) / Fraction(scale)
+
+
+class Strings:
+    def __init__(self) -> None:
+        self.binary = False
+        self.sizes = Numbers(np.dtype(np.int64))
+        self.tally = ItemTally()
+        self.image_formats, self.image_sizes = ItemTally(), ItemTally()
+        self.widths, self.heights = Numbers(np.dtype(np.int64)), Numbers(np.dtype(np.int64))
+
+    def add(self, column: Column, room: int) -> None:
+        assert column.byte_bounds is not None
+        self.sizes.add(np.diff(column.byte_bounds), room)
+        if is_utf8(column):
+            if not self.binary:
+                self.tally.add_text(column, room)
+            return
+        self.binary, self.tally = True, ItemTally()
+        headers = [one for one in map(header_if_image, items_of(column)) if one]
+        self.image_formats.add([one.format for one in headers], room)
+        self.image_sizes.add([(one.width, one.height) for one in headers], room)
+        self.widths.add(np.array([one.width for one in headers], np.int64), room)
+        self.heights.add(np.array([one.height for one in headers], np.int64), room)

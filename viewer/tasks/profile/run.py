@@ -1,0 +1,164 @@
+"""The pass that profiles every feature."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from viewer.core.values import Column
+from viewer.dataset.columns import type_name
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.schema import FeatureType, Schema
+from viewer.tasks.profile import distributions
+from viewer.tasks.profile.figures import Numbers, Strings
+from viewer.tasks.profile.summary import FeatureProfile, Profile
+from viewer.tasks.query.choice import EVERYTHING, Choice, Report, ignore, picks
+from viewer.tasks.query.chunks import Chunk, chunk_of, gathered, undecoded
+from viewer.tasks.query.conditions import lacking
+from viewer.tasks.query.sql_columns import SqlColumn, quoted, sql_columns, type_label
+
+_TALLIED = 1 << 21  # distinct values, over all features
+_TALLIED_EACH = 1 << 16
+_TOP = 10
+
+
+class _Feature:
+    def __init__(self) -> None:
+        self.lengths = Numbers(np.dtype(np.int64))
+        self.by_type: dict[str, Numbers | Strings] = {}
+
+    def add(self, column: Column, room: int) -> None:
+        if not column.bounds[-1]:
+            return
+        counts, kind = np.diff(column.bounds), type_name(column)
+        self.lengths.add(counts[counts > 0], room)
+        if kind not in self.by_type:
+            self.by_type[kind] = Strings() if kind == "bytes" else Numbers(column.values.dtype)
+        values = self.by_type[kind]
+        if isinstance(values, Strings):
+            values.add(column, room)
+        else:
+            values.add(column.values, room)
+
+    def profile(self, column: SqlColumn, known: FeatureType, records: int) -> FeatureProfile:
+        present = self.lengths.finite
+        figures: dict[str, Any] = {
+            "type": "mixed" if column.mixed else column.types[0],
+            "present": present,
+            "min_count": int(self.lengths.low or 0),
+            "max_count": int(self.lengths.high or 0),
+            **dict.fromkeys(["min", "max", "mean"]),
+            "nonfinite": sum(getattr(one, "nonfinite", 0) for one in self.by_type.values()),
+        }
+        if column.name != column.feature:
+            figures["sql_name"] = column.name
+        found = []
+        values = next(iter(self.by_type.values()), None)
+        if column.mixed:
+            figures["types"] = {type_label(n, known): known.types[n] for n in known.filled_types}
+            found = [distributions.of_types(column, figures["types"])]
+        elif isinstance(values, Numbers):
+            figures |= _number_figures(values)
+            found = distributions.of_values(column, values)
+        elif isinstance(values, Strings):
+            figures |= _string_figures(values)
+            found = distributions.of_strings(column, values)
+        name = quoted(column.name)
+        if self.lengths.low != self.lengths.high and not column.mixed:
+            length = f"len({name}){' // 2' if 'complex' in column.types[0] else ''}"
+            found += distributions.of_numbers("Lengths", self.lengths, lambda test: test(length))[
+                :1
+            ]
+        if present < records:
+            bars = [
+                distributions.Bar("Present", present, f"NOT ({lacking(column)})"),
+                distributions.Bar("Missing", records - present, lacking(column)),
+            ]
+            found.append(distributions.Distribution("Presence", bars))
+        return FeatureProfile(figures, found)
+
+
+def _plain(value: Any) -> Any:
+    if value is None:
+        return None
+    return str(value) if value.dtype.kind in "Mm" else value.item()
+
+
+def _top(pairs: list[tuple[Any, int]], exact: bool, distinct: int) -> dict[str, Any]:
+    top = [{"value": value, "count": count} for value, count in pairs]
+    return {"distinct": distinct if exact else None, "top": top, "top_exact": exact}
+
+
+def _number_figures(numbers: Numbers) -> dict[str, Any]:
+    figures = {"min": _plain(numbers.low), "max": _plain(numbers.high), "mean": numbers.mean}
+    figures["nan"] = numbers.nan
+    if numbers.dtype.kind == "c":
+        return figures
+    pairs = [(_plain(value), count) for value, count in numbers.tally.commonest(_TOP)]
+    return figures | _top(pairs, numbers.tally.exact, len(numbers.tally.values))
+
+
+def _string_figures(strings: Strings) -> dict[str, Any]:
+    sizes, tally = strings.sizes, strings.tally
+    figures = {"min_bytes": int(sizes.low), "max_bytes": int(sizes.high), "mean_bytes": sizes.mean}
+    if not strings.binary:
+        pairs = [(data.decode(), count) for data, count in tally.commonest(_TOP)]
+        return figures | _top(pairs, tally.exact, len(tally.counts))
+    if not strings.widths.finite:
+        return figures
+    images = {
+        "formats": dict(strings.image_formats.commonest(_TOP)),
+        "sizes": {f"{w}x{h}": count for (w, h), count in strings.image_sizes.commonest(_TOP)},
+        "min_width": int(strings.widths.low),
+        "max_width": int(strings.widths.high),
+        "min_height": int(strings.heights.low),
+        "max_height": int(strings.heights.high),
+    }
+    return {**figures, "images": images}
+
+
+def profile(
+    dataset: Dataset,
+    over: Choice = EVERYTHING,
+    most_bytes: int | None = None,
+    interval: float | None = None,
+    report: Report = ignore,
+) -> Profile:
+    """Stop after `most_bytes` of payload. Report a partial Profile every `interval` seconds."""
+    schema, features = Schema(), dict[str, _Feature]()
+    records = damaged = not_decoded = 0
+    complete = False
+
+    def parts() -> Iterator[Chunk]:
+        nonlocal not_decoded, complete
+        size = 0
+        for pick in picks(dataset, over, report):
+            if most_bytes is not None and size > most_bytes:
+                return
+            chunk = chunk_of(pick, schema.has_room_for)
+            not_decoded += 0 if schema.overflowed else undecoded(pick, chunk)
+            size += int(chunk.sizes.sum())
+            yield chunk
+        complete = not any(shard.error for shard in over.shards_of(dataset))
+
+    def so_far(ended: bool) -> Profile:
+        found = {
+            name: features[name].profile(column, schema.features[name], records - damaged)
+            for name, column in zip(schema.features, sql_columns(schema), strict=True)
+        }
+        return Profile(records, damaged, not_decoded, ended and complete, schema.overflowed, found)
+
+    due = time.monotonic() + (interval or 0) / 4
+    for chunk in gathered(parts(), interval):
+        records, damaged = records + len(chunk), damaged + len(chunk.damaged)
+        schema.add(chunk.features)
+        room = min(_TALLIED // max(len(schema.features), 1), _TALLIED_EACH)
+        for name in chunk.features.keys() & schema.features.keys():
+            feature = features.get(name) or features.setdefault(name, _Feature())
+            for column in chunk.features[name]:
+                feature.add(column, room)
+        if interval and (began := time.monotonic()) >= due:
+            report(so_far(False))
+            due = time.monotonic() + max(interval, 10 * (time.monotonic() - began))
+    return so_far(True)

@@ -1,0 +1,154 @@
+"""Writes SQL for people who would rather click or type words."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+
+import numpy as np
+
+from viewer.core.errors import DecodeError, UsageError
+from viewer.core.values import Array, Value
+from viewer.dataset.columns import flatten
+from viewer.tasks.query.sql_columns import BYTES, TEXT, SqlColumn, folded, quoted
+
+_MOST_ITEMS = 16
+_LONGEST_LITERAL = 200
+_OPERATORS = re.compile(
+    r"[=<>]|\w\(|~~|\bis\s+(not\s+)?(null|true|false|distinct)\b|\b(not|is)null\b"
+    r"|\b(i?like|glob|similar\s+to)\s+'|\bin\s*[(\[]|\bbetween\s+[-\d.'].*\band\b|'\s+in\s",
+    re.IGNORECASE,
+)
+
+
+def text_literal(text: str) -> str:
+    """Control characters are spelled out, so that the literal survives a one-line editor."""
+    parts = re.split(r"([\x00-\x1f\x7f-\x9f\u2028\u2029])", text)
+    pieces = [
+        f"chr({ord(part)})" if place % 2 else "'" + part.replace("'", "''") + "'"
+        for place, part in enumerate(parts)
+        if part or len(parts) == 1
+    ]
+    return pieces[0] if len(pieces) == 1 else f"({' || '.join(pieces)})"
+
+
+def literal(item: object) -> str:
+    """A value of a column, written so that SQL reads back exactly that."""
+    if isinstance(item, str):
+        return text_literal(item)
+    if isinstance(item, bytes):
+        return f"from_hex('{item.hex()}')"
+    if isinstance(item, bool | np.bool_):
+        return str(bool(item)).lower()
+    if isinstance(item, np.datetime64):
+        day = item.astype("M8[D]")
+        return "NULL" if np.isnat(item) else f"'{day if day == item else item.astype('M8[ns]')}'"
+    if isinstance(item, np.timedelta64):
+        return "NULL" if np.isnat(item) else f"to_microseconds({item.astype('m8[us]').view('i8')})"
+    if not isinstance(item, float | np.floating):
+        return str(item)
+    if not math.isfinite(item):
+        return f"'{float(item)}'::DOUBLE"
+    short = str(np.float32(item) if isinstance(item, np.float16) else item)
+    if len(short) <= 7 and "e" not in short:
+        return short  # a DECIMAL, which is cast to the column's own precision
+    exact = repr(float(item))
+    return exact if "e" in exact else f"{exact}e0"
+
+
+def on_any(column: SqlColumn, test: Callable[[str], str]) -> str:
+    """The records of which some value passes a test."""
+    name = quoted(column.name)
+    return f"len(list_filter({name}, lambda x: {test('x')})) > 0" if column.listed else test(name)
+
+
+def has_item(column: SqlColumn, item: object) -> str:
+    name, value = quoted(column.name), literal(item)
+    return f"list_contains({name}, {value})" if column.listed else f"{name} = {value}"
+
+
+def lacking(column: SqlColumn) -> str:
+    name = quoted(column.name)
+    if column.listed and not column.mixed:
+        return f"coalesce(len({name}), 0) = 0"
+    return f"{name} IS NULL"
+
+
+def same_value(column: SqlColumn, value: Value | None, keep: bool) -> str:
+    """The records that have the value of a cell, or with `keep` false all others."""
+    if isinstance(value, Array):
+        raise UsageError("This value is too large to filter by.")
+    try:
+        items = [] if value is None else flatten(value)
+    except DecodeError as error:
+        raise UsageError(f"This value cannot be filtered by: {error}.") from None
+    if not len(items):
+        return lacking(column) if keep else f"NOT ({lacking(column)})"
+    if isinstance(items, list):
+        kind = TEXT if TEXT in column.types else BYTES
+    else:
+        kind = items.dtype.name
+        if items.dtype.kind == "c":
+            items = np.stack([items.real, items.imag], axis=-1).reshape(-1)
+    if len(items) > _MOST_ITEMS:
+        raise UsageError(f"A list of over {_MOST_ITEMS} values is too long to filter by.")
+    subject = quoted(column.name) + (f".{quoted(kind)}" if column.mixed else "")
+    if isinstance(items, list) and max(map(len, items)) > _LONGEST_LITERAL:
+        hashed = f"list_transform({subject}, lambda x: sha256(x))"
+        subject = hashed if column.listed else f"sha256({subject})"
+        values = [f"'{sha256(item).hexdigest()}'" for item in items]
+    elif isinstance(items, list) and kind == TEXT:
+        values = [literal(item.decode(errors="replace")) for item in items]
+    else:
+        values = [literal(item) for item in items]
+    wanted = values[0]
+    if column.listed:
+        # Decimals of several widths in one list would be rounded to a common type.
+        cast = ""
+        if not isinstance(items, list) and items.dtype.kind == "f":
+            cast = "::FLOAT" if items.itemsize <= 4 else "::DOUBLE"
+        wanted = f"[{', '.join(one + cast for one in values)}]"
+    if wanted == "NULL":
+        return f"{subject} IS {'' if keep else 'NOT '}NULL"
+    return f"{subject} {'=' if keep else 'IS DISTINCT FROM'} {wanted}"
+
+
+def both(first: str, second: str) -> str:
+    def guarded(condition: str) -> str:
+        return f"({condition})" if re.search(r"\bor\b", condition, re.IGNORECASE) else condition
+
+    return f"{guarded(first)} AND {guarded(second)}" if first and first != second else second
+
+
+def is_words(text: str, columns: Sequence[SqlColumn]) -> bool:
+    """Whether what was typed is a search, as opposed to a condition."""
+    flag = folded(re.sub(r"(?i)^not\s+", "", text.strip()).strip('"'))
+    if any(folded(one.name) == flag and one.types == ("bool",) for one in columns):
+        return False
+    return not _OPERATORS.search(re.sub(r'^\s*"[^"]*"\s*$', "", text))
+
+
+def words_condition(text: str, columns: Sequence[SqlColumn]) -> str:
+    """Each word, or phrase in double quotes, is in some text feature, in any letter case."""
+    subjects = []
+    for column in columns:
+        if TEXT in column.types:
+            name = quoted(column.name) + (f".{TEXT}" if column.mixed else "")
+            # The casts hold if a later record makes the feature a list or bytes.
+            subjects.append(
+                f"array_to_string({name}, ' ')" if column.listed else f"{name}::VARCHAR"
+            )
+    if not subjects:
+        raise UsageError("There is no text feature to search. Type a condition such as label = 3.")
+    everything = f"lower(concat_ws(chr(10), {', '.join(subjects)}))"
+    words = [phrase or word for phrase, word in re.findall(r'"([^"]+)"|(\S+)', text)]
+    return " AND ".join(f"contains({everything}, lower({text_literal(one)}))" for one in words)
+
+
+def order_of(column: SqlColumn, descending: bool) -> str:
+    """Encoded data sorts by its size, since its bytes mean nothing in order."""
+    subject = quoted(column.name)
+    if column.types == (BYTES,):
+        sizes = f"list_sum(list_transform({subject}, lambda x: octet_length(x)))"
+        subject = sizes if column.listed else f"octet_length({subject})"
+    return f"{subject} {'DESC' if descending else 'ASC'} NULLS LAST"

@@ -1,0 +1,115 @@
+"""An embedded DuckDB that can reach nothing but the tables it is handed."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from duckdb.func import FunctionNullHandling
+
+from viewer.core.cancel import check_cancelled, current_token
+from viewer.core.errors import UnsupportedError
+from viewer.core.folders import cache_folder
+from viewer.core.limits import QUERY_MEMORY_BYTES
+from viewer.core.wording import byte_size
+from viewer.tasks.query.arrow import ArrowTable, OneBatch
+from viewer.tasks.query.image_functions import IMAGE_FUNCTIONS, header_if_image
+from viewer.tasks.query.mistakes import EngineError
+
+_STALE_SECONDS = 24 * 3600
+
+
+class Engine:
+    """Use it as a context. Only an engine that never sees a user's SQL may be `writing` files.
+
+    It runs on the calling thread alone: that thread's token then cancels the scans that DuckDB
+    asks for, and rows keep their order.
+    """
+
+    def __init__(self, writing: bool = False) -> None:
+        self.folder = _spill_folder()  # a private one, since SQL can always reach it
+        self._tables: dict[str, ArrowTable | OneBatch] = {}
+        self._defined: set[str] = set()
+        self._connection = duckdb.connect(
+            config={
+                "threads": 1,
+                "memory_limit": f"{QUERY_MEMORY_BYTES}B",
+                "temp_directory": str(self.folder / "spill"),
+                "preserve_insertion_order": not writing,  # or Parquet cannot cut groups by size
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+            }
+        )
+        # Afterwards, since `config` is applied in no fixed order and these forbid the others.
+        if not writing:
+            self._connection.execute("SET enable_external_access = false")
+        self._connection.execute("SET lock_configuration = true")
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def define(self, function: str) -> None:
+        """Make one of IMAGE_FUNCTIONS known. Each gives NULL for what is no image."""
+        field, kind = IMAGE_FUNCTIONS[function]
+
+        def measure(data: bytes | None) -> object:
+            header = data and header_if_image(data)
+            return getattr(header, field) if header else None
+
+        if function not in self._defined:
+            self._defined.add(function)
+            self._connection.create_function(
+                function,
+                measure,
+                [duckdb.sqltype("BLOB")],
+                duckdb.sqltype(kind),
+                null_handling=FunctionNullHandling.SPECIAL,
+            )
+
+    def offer(self, name: str, table: ArrowTable | OneBatch) -> None:
+        with self.running() as connection:
+            connection.abort()
+            connection.register(name, table)
+        self._tables[name] = table
+
+    @contextmanager
+    def running(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """Work with the connection. Raises what a table's pass raised, or else EngineError."""
+        try:
+            with current_token().on_cancel(self._connection.interrupt):
+                yield self._connection
+        except (duckdb.Error, RuntimeError) as error:
+            for table in self._tables.values():
+                if isinstance(table, ArrowTable) and table.failure:
+                    raise table.failure from None
+            check_cancelled()
+            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            if isinstance(error, duckdb.OutOfMemoryException):
+                raise UnsupportedError(
+                    f"The query needs more than its {byte_size(QUERY_MEMORY_BYTES)} of memory, or "
+                    f"more room in {self.folder.parent}. Ask for fewer or smaller features."
+                ) from None
+            raise EngineError(str(error)) from None
+
+
+def _spill_folder() -> Path:
+    parent = cache_folder() / "spill"
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        folder = tempfile.mkdtemp(dir=parent)
+    except OSError:  # a read-only home
+        return Path(tempfile.mkdtemp(prefix="recordscope-"))
+    for left in parent.iterdir():  # by a process that was killed
+        with suppress(OSError):
+            if left.stat().st_mtime < time.time() - _STALE_SECONDS:
+                shutil.rmtree(left)
+    return Path(folder)

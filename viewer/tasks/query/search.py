@@ -1,0 +1,114 @@
+"""Filters and sorts a dataset into record keys."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewer.core.values import Integers
+from viewer.dataset.dataset import Dataset
+from viewer.tasks.query.arrow import ArrowTable, OneBatch
+from viewer.tasks.query.choice import EVERYTHING, Choice, KeySet, Report, ignore
+from viewer.tasks.query.chunks import Chunk
+from viewer.tasks.query.engine import Engine
+from viewer.tasks.query.sql_columns import KEY, SqlColumn, quoted
+from viewer.tasks.query.statement import Sql, families_of, parse_condition, parse_order
+from viewer.tasks.query.table import RecordsTable, Restart
+
+KEY_COLUMN = SqlColumn(KEY, None, ("int64",))
+_LATEST_SECONDS = 0.1  # how long a match may wait to be reported
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    """Reported as they are found, in the order of the answer."""
+
+    keys: Integers
+
+
+def ordered_select(selected: str, where: Sql | None, order: Sql | None) -> str:
+    """SQL over the table `chosen`. The user's parts end a line, since they may end in a comment."""
+    sql = f"SELECT {selected} FROM chosen AS records"
+    if where:
+        sql += f" WHERE ({where.text}\n)"
+    return f"{sql} ORDER BY {order.text}\n, {quoted(KEY)}" if order else sql
+
+
+def search(
+    dataset: Dataset,
+    where: str | None,
+    order_by: str | None = None,
+    over: Choice = EVERYTHING,
+    report: Report = ignore,
+) -> list[str]:
+    """Report the Matches, and return what the user should be told of them."""
+    with Engine() as engine:
+        condition = parse_condition(engine, where) if where is not None else None
+        order = parse_order(engine, order_by) if order_by is not None else None
+        table = RecordsTable(dataset, families_of(condition, order), over, report)
+        find(engine, table, condition, order, report)
+    return table.notes() + dataset.errors
+
+
+def find(
+    engine: Engine, table: RecordsTable, where: Sql | None, order: Sql | None, report: Report
+) -> None:
+    sql = ordered_select(quoted(KEY), where, order)
+
+    def run(chosen: ArrowTable | OneBatch) -> None:
+        engine.offer("chosen", chosen)
+        with engine.running() as connection:
+            keys = connection.execute(sql).fetchnumpy()[KEY]
+        report(Matches(np.asarray(keys, np.int64)))
+
+    def attempt() -> None:
+        chosen = ArrowTable(table.dataset, [*table.columns, KEY_COLUMN], table.chunks)
+        if order or (where and where.nested):
+            engine.offer("records", table.arrow())
+            run(chosen)
+            return
+        # One query a chunk: DuckDB would hold back rare matches until its buffer was full.
+        empty = True
+        for chunk in table.chunks(_LATEST_SECONDS):
+            run(OneBatch(chosen.batch(chunk)))
+            empty = False
+        if empty:  # bad SQL is bad without records too
+            run(OneBatch(chosen.batch(Chunk())))
+
+    table.answer(attempt, " ".join(part.text for part in (where, order) if part), report)
+
+
+def choose(
+    dataset: Dataset,
+    where: str,
+    records: tuple[int, int | None] = (0, None),
+    report: Report = ignore,
+) -> Choice:
+    """Each note on the query is reported as a string."""
+    with Engine() as engine:
+        condition = parse_condition(engine, where)
+        table = RecordsTable(dataset, condition.families, report=report)
+        choice = matching(engine, table, condition, records)
+    for note in table.notes():
+        report(note)
+    return choice
+
+
+def matching(
+    engine: Engine, table: RecordsTable, where: Sql, records: tuple[int, int | None]
+) -> Choice:
+    """The records within a range of numbers that meet a condition."""
+    found = KeySet()
+
+    def take(update: object) -> None:
+        nonlocal found
+        if isinstance(update, Restart):
+            found = KeySet()
+        elif isinstance(update, Matches):
+            keys = update.keys
+            if records != (0, None):
+                numbers = Chunk(keys := np.sort(keys)).numbers(table.dataset)
+                keys = keys[(numbers >= records[0]) & (records[1] is None or numbers < records[1])]
+            found.add(keys)
+
+    find(engine, table, where, None, take)
+    return Choice(keys=found)
