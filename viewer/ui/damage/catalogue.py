@@ -1,0 +1,117 @@
+"""A dataset's findings at one moment, grouped by kind. It is gathered off the UI thread."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from viewer.core.cancel import check_cancelled
+from viewer.core.findings import KIND_TITLES, Finding, kind_title
+from viewer.core.limits import ROW_BITS
+from viewer.core.values import Integers
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.finding_log import FindingLog
+from viewer.dataset.record import key_of, split_key
+from viewer.tasks.report_sources import Source, finding_sources
+from viewer.ui.rows import Runs, merged_runs
+
+UNREADABLE = "unreadable"
+NO_KEY = -1
+_NOTHING = np.empty(0, np.int64)
+_KIND_RANKS = {kind: rank for rank, kind in enumerate([UNREADABLE, *KIND_TITLES])}
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    source: Source
+    finding: Finding
+
+    @property
+    def key(self) -> int | None:
+        shard, row = self.source.shard, self.finding.row
+        return None if shard is None or row is None else key_of(shard.number, row)
+
+
+@dataclass(slots=True)
+class Group:
+    """`keys` ascend, with NO_KEY for what is about a whole file. `references` run beside them."""
+
+    severity: str
+    kind: str
+    keys: Integers
+    references: Integers  # a source's number and a place in its log, packed as keys are
+
+    @property
+    def name(self) -> tuple[str, str]:
+        return self.severity, self.kind
+
+    @property
+    def title(self) -> str:
+        return "Could not be read" if self.kind == UNREADABLE else kind_title(self.kind)
+
+
+@dataclass(slots=True)
+class Catalogue:
+    """`runs` are those of the rows with problems: one finding may spoil many rows of an array."""
+
+    sources: list[Source] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
+    runs: Runs = (_NOTHING, _NOTHING)
+
+    def count(self, severity: str) -> int:
+        return sum(len(group.keys) for group in self.groups if group.severity == severity)
+
+    def problem(self, group: Group, place: int) -> Problem:
+        number, line = split_key(int(group.references[place]))
+        return Problem(self.sources[number], self.sources[number].log[line])
+
+    def neighbour(self, key: int, forwards: bool) -> int | None:
+        """The nearest key with a finding, after or before a key."""
+        near = []
+        for group in self.groups:
+            place = int(np.searchsorted(group.keys, key + forwards)) - (not forwards)
+            if 0 <= place < len(group.keys) and group.keys[place] != NO_KEY:
+                near.append(int(group.keys[place]))
+        return min(near, default=None) if forwards else max(near, default=None)
+
+
+def gather(dataset: Dataset) -> Catalogue:
+    sources = [
+        Source(shard.path, FindingLog([Finding(UNREADABLE, shard.error)]))
+        for shard in dataset.shards
+        if shard.error
+    ]
+    sources += finding_sources(dataset)
+    parts: dict[tuple[str, str], list[tuple[Integers, Integers]]] = defaultdict(list)
+    for number, source in enumerate(sources):
+        check_cancelled()
+        cells = source.log.table()
+        names: dict[tuple[str, str], int] = {}
+        named = [
+            names.setdefault((one[1], one[0]), len(names)) for one in list(source.log.wordings)
+        ]
+        owners, rows = np.array(named, np.int16)[cells[:, 3]], cells[:, 0]
+        keys = np.where(
+            rows < 0, NO_KEY, rows + key_of(source.shard.number if source.shard else 0, 0)
+        )
+        for name, owner in names.items():
+            if len(lines := np.flatnonzero(owners == owner)):
+                parts[name].append((keys[lines], lines + (number << ROW_BITS)))
+    names_in_order = sorted(parts, key=lambda name: (name[0], _KIND_RANKS.get(name[1], 99)))
+    return Catalogue(
+        sources, [_group(name, parts[name]) for name in names_in_order], _runs(sources)
+    )
+
+
+def _group(name: tuple[str, str], parts: list[tuple[Integers, Integers]]) -> Group:
+    keys, references = (np.concatenate(one) for one in zip(*parts, strict=True))
+    order = np.argsort(keys, kind="stable")
+    return Group(*name, keys[order], references[order])
+
+
+def _runs(sources: list[Source]) -> Runs:
+    starts, stops = [_NOTHING], [_NOTHING]
+    for shard in dict.fromkeys(source.shard for source in sources if source.shard):
+        for ends, found in zip((starts, stops), shard.problem_runs(), strict=True):
+            ends.append(found + key_of(shard.number, 0))
+    return merged_runs(np.concatenate(starts), np.concatenate(stops))
