@@ -18,6 +18,7 @@ import system_packages
 
 ROOT = Path(__file__).resolve().parent.parent
 CONSTRAINTS = ROOT / "constraints.txt"
+EXPERIMENTAL_TABLE = "ignore:`[tool.setuptools.ext-modules]`"  # setuptools is pinned
 PEER = (
     "tensorflow-cpu==2.22.0; platform_machine in 'x86_64 AMD64'",
     "tensorflow==2.22.0; platform_machine not in 'x86_64 AMD64'",
@@ -38,7 +39,8 @@ def environment(folder: Path) -> Path:
 
 
 def pip_install(python: Path, *arguments: object) -> None:
-    run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *arguments)
+    pip = [python, "-W", EXPERIMENTAL_TABLE, "-m", "pip", "--disable-pip-version-check"]
+    run(*pip, "install", "--quiet", *arguments)
 
 
 def kernel_sources(root: Path) -> list[Path]:

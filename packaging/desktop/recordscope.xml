@@ -9,12 +9,17 @@
     <glob pattern="*.tfrec"/>
     <glob pattern="*.tfr"/>
     <glob pattern="*.record"/>
-    <glob pattern="*.tfrecord.gz"/>
-    <glob pattern="*.tfrecords.gz"/>
     <glob pattern="*.tfrecord-[0-9]*[0-9]"/>
     <glob pattern="*.tfrecords-[0-9]*[0-9]"/>
     <glob pattern="*.record-[0-9]*[0-9]"/>
     <glob pattern="events.out.tfevents.*"/>
+  </mime-type>
+  <mime-type type="application/x-compressed-tfrecord">
+    <comment>TFRecord file (gzip-compressed)</comment>
+    <icon name="recordscope"/>
+    <sub-class-of type="application/gzip"/>
+    <glob pattern="*.tfrecord.gz"/>
+    <glob pattern="*.tfrecords.gz"/>
   </mime-type>
   <mime-type type="application/x-recordio">
     <comment>RecordIO file</comment>
