@@ -1,5 +1,7 @@
 """Which features are columns of the table, and in what order."""
 
+import re
+
 from PySide6.QtCore import QObject, Signal
 
 from viewer.dataset.names import natural_key
@@ -7,6 +9,27 @@ from viewer.dataset.schema import Schema
 from viewer.ui.session import Session
 
 MAX_COLUMNS = 100
+_LABELS = (
+    r"(.*/)?(class/text|label_?(text|name)|class_?name|synset)",
+    r"(.*[/_])?(labels?|class|category|target|cls)|y",
+)
+_NAMES = r"(.*/)?(caption|text|name|filename|file_name|id|language_instruction)"
+
+
+def likely_caption(schema: Schema, pictured: str | None) -> str | None:
+    """A label if there is one. For `x_test` that is `y_test`, not `y_train`."""
+    features = {name: kind for name, kind in schema.features.items() if name != pictured}
+    twin = re.sub(r"(?i)^x(?![a-z])", "y", pictured or "")
+    twin = re.sub(r"(?i)images?|data|features", "labels", twin)
+    labels = [
+        name
+        for pattern in (re.escape(twin), *_LABELS)
+        for name in features
+        if re.fullmatch(pattern, name, re.I)
+    ]
+    labels.sort(key=lambda name: features[name].max_count > 1)
+    names = (name for name in features if re.fullmatch(_NAMES, name, re.I))
+    return next(iter(labels), None) or next(names, None)
 
 
 def feature_order(session: Session) -> list[str]:
@@ -22,7 +45,10 @@ def _commonest(schema: Schema, names: list[str]) -> set[str]:
 
 
 class Columns(QObject):
-    """The commonest features, up to a cap, unless the user has shown or hidden one."""
+    """The commonest features, up to a cap, unless the user has shown or hidden one.
+
+    The most telling feature and the label come first, since few columns are in sight.
+    """
 
     changed = Signal()
 
@@ -48,9 +74,10 @@ class Columns(QObject):
 
     def _pick(self) -> None:
         schema, telling = self._session.schema, self._session.telling
-        usual = _commonest(schema, self.every) | {telling}
+        leading = {likely_caption(schema, telling): 1, telling: 0}
+        usual = _commonest(schema, self.every) | leading.keys()
         shown = [name for name in self.every if self.choices.get(name, name in usual)]
-        names = sorted(shown, key=lambda name: name != telling)
+        names = sorted(shown, key=lambda name: leading.get(name, 2))
         if names != self.names:
             self.names = names
             self.changed.emit()

@@ -47,6 +47,10 @@ class Copier(QObject):
         super().__init__(window)
         self._window, self._lane = window, Lane(self)
 
+    @property
+    def busy(self) -> bool:
+        return self._lane.busy
+
     def copy_text(self, text: str, what: str) -> None:
         QApplication.clipboard().setText(text)
         self._window.say(f"Copied {what}")

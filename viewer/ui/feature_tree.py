@@ -56,8 +56,8 @@ class FeatureTree(QWidget):
         self.tree.customContextMenuRequested.connect(self._ask_for_menu)
 
     def attach(self, session: Session, columns: Columns) -> None:
-        self._session, self._columns, self.items = session, columns, {}
-        self.tree.clear()
+        self._session, self._columns = session, columns
+        self._build([])
         self.rows.attach(session)
         self.search.clear()
         session.schema_changed.connect(self._fill)

@@ -1,35 +1,13 @@
 """The gallery's controls: which feature is pictured, the caption, overlays and the size."""
 
-import re
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSlider, QWidget
 
 from viewer.core.wording import printable
-from viewer.dataset.schema import Schema
-from viewer.ui.columns import Columns
+from viewer.ui.columns import Columns, likely_caption
 from viewer.ui.gallery import LARGEST, SMALLEST, USUAL, Gallery
 from viewer.ui.settings import Settings
 from viewer.ui.widgets import plain_label
-
-_CAPTIONS = (
-    r"(.*/)?(class/text|label_?(text|name)|class_?name|synset)",
-    r"(.*[/_])?(labels?|class|category|target|cls)|y",
-    r"(.*/)?(caption|text|name|filename|file_name|id)",
-)
-
-
-def likely_caption(schema: Schema, pictured: str | None) -> str | None:
-    """A label if there is one. `y_test` is taken for `x_test` before `y_train` is."""
-    names = [name for name in schema.features if name != pictured]
-    twin = re.sub(r"(?i)^x(?![a-z])", "y", pictured or "")
-    twin = re.sub(r"(?i)images?|data|features", "labels", twin)
-    patterns = (re.escape(twin), *_CAPTIONS)
-    found = (name for pattern in patterns for name in names if re.fullmatch(pattern, name, re.I))
-    scalars = (name for name in names if schema.features[name].max_count == 1)
-    return next(found, None) or next(
-        (one for one in scalars if not schema.features[one].binary), None
-    )
 
 
 class GalleryBar(QWidget):

@@ -20,6 +20,7 @@ def recent_datasets(settings: Settings) -> list[list[str]]:
 
 
 def remember(settings: Settings, paths: Sequence[str]) -> None:
+    settings.refresh()
     newest = lasting_paths(paths)
     others = [one for one in recent_datasets(settings) if one != newest]
     settings.set("recent", [newest, *others][:_KEPT])

@@ -25,6 +25,11 @@ class Settings:
         value = self._values.get(key, default)
         return value if isinstance(value, type(default)) else default
 
+    def refresh(self) -> None:
+        """Take in what another window may have stored since."""
+        if not self._read_only:
+            self._values |= self._read()
+
     def set(self, key: str, value: object) -> None:
         self.update({key: value})
 
@@ -32,8 +37,8 @@ class Settings:
         if self._read_only:
             self._values |= changes
             return
-        # Read again first: another window may have stored something since.
-        self._values = {"version": VERSION} | self._values | self._read() | changes
+        self.refresh()
+        self._values = {"version": VERSION} | self._values | changes
         with suppress(OSError):  # a read-only home costs only the memory of this run
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(self._path, durable=False) as partial:

@@ -59,6 +59,7 @@ class Window(QMainWindow):
         self._panels_timer = QTimer(self, singleShot=True)
         self._panels_timer.timeout.connect(self._add_panels)
         self._closed = False
+        self.busy_checks.append(lambda: self.menus.go_to.busy or self.menus.copier.busy)
         self._lay_out()
         self.features.menu_requested.connect(lambda at, name: feature_menu(self, name).popup(at))
         self.workspace.files.menu_requested.connect(lambda at, one: shard_menu(self, one).popup(at))
@@ -85,7 +86,7 @@ class Window(QMainWindow):
 
     @property
     def busy(self) -> bool:
-        if self.opener.busy or self.menus.go_to.busy or self._panels_timer.isActive():
+        if self.opener.busy or self._panels_timer.isActive():
             return True
         if self.session is None or self.browser is None:
             return False

@@ -1,0 +1,64 @@
+"""Run as a script: prints the clock when a window has drawn each thing, then the peak memory."""
+
+import os
+import sys
+import time
+
+
+def note(what):
+    print(what, time.time(), flush=True)
+
+
+def leave():
+    from tests.benchmarks.harness import peak_memory
+
+    print("peak", peak_memory(), flush=True)
+    os._exit(0)
+
+
+def empty_window():
+    from PySide6.QtWidgets import QApplication, QMainWindow
+
+    class Empty(QMainWindow):
+        def paintEvent(self, event):
+            note("rows")
+            leave()
+
+    application, window = QApplication([]), Empty()
+    window.resize(1280, 720)
+    window.show()
+    application.exec()
+
+
+def product():
+    """The real entry point, observed from the first turn of its event loop."""
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from viewer.__main__ import main
+
+    def observed_loop(application):
+        window = next(one for one in application.topLevelWidgets() if hasattr(one, "opener"))
+        seen = []
+
+        def painted():
+            if not seen and not window.browser.table.cells.busy:
+                seen.append(note("rows"))
+
+        def look():
+            if window.preview and window.session.record and not window.preview.busy:
+                window.preview.repaint()
+                note("picture")
+                leave()
+
+        window.session_changed.connect(lambda: window.browser.table.painted.connect(painted))
+        timer = QTimer(interval=5)
+        timer.timeout.connect(look)
+        timer.start()
+        return run_loop()
+
+    run_loop, QApplication.exec = QApplication.exec, observed_loop
+    main()
+
+
+product() if sys.argv[1:] else empty_window()
