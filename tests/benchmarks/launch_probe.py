@@ -32,12 +32,11 @@ def empty_window():
 
 def product():
     """The real entry point, observed from the first turn of its event loop."""
-    from PySide6.QtCore import QTimer
-    from PySide6.QtWidgets import QApplication
-
     from viewer.__main__ import main
 
     def observed_loop(application):
+        from PySide6.QtCore import QTimer
+
         window = next(one for one in application.topLevelWidgets() if hasattr(one, "opener"))
         seen = []
 
@@ -55,9 +54,11 @@ def product():
         timer = QTimer(interval=5)
         timer.timeout.connect(look)
         timer.start()
-        return run_loop()
+        return application.exec()
 
-    run_loop, QApplication.exec = QApplication.exec, observed_loop
+    import viewer.ui.launch
+
+    viewer.ui.launch.run_until_closed = observed_loop
     main()
 
 

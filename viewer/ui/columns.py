@@ -47,7 +47,7 @@ def _commonest(schema: Schema, names: list[str]) -> set[str]:
 class Columns(QObject):
     """The commonest features, up to a cap, unless the user has shown or hidden one.
 
-    The most telling feature and the label come first, since few columns are in sight.
+    The most telling feature and the label come first and rare ones last: few are in sight.
     """
 
     changed = Signal()
@@ -77,7 +77,9 @@ class Columns(QObject):
         leading = {likely_caption(schema, telling): 1, telling: 0}
         usual = _commonest(schema, self.every) | leading.keys()
         shown = [name for name in self.every if self.choices.get(name, name in usual)]
-        names = sorted(shown, key=lambda name: leading.get(name, 2))
+        most = max((kind.records for kind in schema.features.values()), default=0)
+        rare = {name for name in shown if 3 * schema.features[name].records < most}
+        names = sorted(shown, key=lambda name: leading.get(name, 2 + (name in rare)))
         if names != self.names:
             self.names = names
             self.changed.emit()

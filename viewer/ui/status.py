@@ -6,6 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLabel, QStatusBar, QToolButton
 
 from viewer.core import registry
+from viewer.core.contracts import title_of
 from viewer.core.wording import byte_size, counted, printable
 from viewer.dataset.dataset import Dataset
 from viewer.tasks.report import describe_format, error_count, finding_count, guarantees
@@ -21,7 +22,8 @@ def _formats(session: Session) -> str:
     shards = (session.dataset.shards[number] for number in session.scope)
     kinds = {(one.format, one.compression, one.table.payload): one for one in shards if one.rows}
     if len(kinds) > 1:
-        return "mixed formats"
+        titles = (title_of(shard.format) for shard in kinds.values() if shard.format)
+        return " + ".join(dict.fromkeys(titles))
     return next((describe_format(shard, " · ") for shard in kinds.values()), "")
 
 
