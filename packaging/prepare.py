@@ -18,7 +18,6 @@ import system_packages
 
 ROOT = Path(__file__).resolve().parent.parent
 CONSTRAINTS = ROOT / "constraints.txt"
-EXPERIMENTAL_TABLE = "ignore:`[tool.setuptools.ext-modules]`"  # setuptools is pinned
 PEER = (
     "tensorflow-cpu==2.22.0; platform_machine in 'x86_64 AMD64'",
     "tensorflow==2.22.0; platform_machine not in 'x86_64 AMD64'",
@@ -39,7 +38,8 @@ def environment(folder: Path) -> Path:
 
 
 def pip_install(python: Path, *arguments: object) -> None:
-    pip = [python, "-W", EXPERIMENTAL_TABLE, "-m", "pip", "--disable-pip-version-check"]
+    # setuptools warns at length of things that concern a package's authors, not its users.
+    pip = [python, "-W", "ignore", "-m", "pip", "--disable-pip-version-check"]
     run(*pip, "install", "--quiet", *arguments)
 
 

@@ -12,6 +12,7 @@ from viewer.core import batch
 from viewer.core.source import MemorySource
 from viewer.formats import webdataset_sample
 from viewer.formats.webdataset import WebDataset
+from viewer.formats.webdataset_tar import parse_any_header, parse_header
 
 SAMPLE = 2048  # two members of one header and one data block each
 
@@ -171,13 +172,26 @@ def test_spans_cover_a_sample_and_name_its_fields():
     assert held == {"jpg": image, "cls": b"3"}
 
 
+def test_the_quick_parser_of_headers_agrees_with_tarfile():
+    chance = random.Random(2)
+    for _ in range(500):
+        name = "".join(chance.choices("aé./ ", k=chance.choice([3, 60, 130]))) + "x"
+        member = tarfile.TarInfo(name)
+        member.size = chance.choice([0, 511, 8**11 - 1, 8**11])
+        headers = member.tobuf(chance.choice([tarfile.GNU_FORMAT, tarfile.PAX_FORMAT]), "utf-8")
+        for block in (headers[:512], headers[-512:]):
+            assert parse_header(block) == parse_any_header(block) is not None
+            changed = flipped(block, chance.randrange(512), chance.randrange(1, 256))
+            assert parse_header(changed) == parse_any_header(changed)
+
+
 def test_a_scan_of_mutated_archives_resumes_exactly_from_any_batch(monkeypatch):
     monkeypatch.setattr(batch, "BATCH_BYTES", 0)
     chance = random.Random(1)
 
     def rows(source, position):
         found = WebDataset().scan(source, position, True)
-        return [(one.end, one.payload(0), one.findings, list(one.fields[0])) for one in found]
+        return [(one.end, one.payload(0), list(one.findings), list(one.fields[0])) for one in found]
 
     for _ in range(300):
         data = bytearray(

@@ -129,7 +129,7 @@ def test_a_failure_is_never_taken_for_a_missing_file(web, listings, failing):
     result = check(f"{web.url}/d/a@2")
     assert result.status == 2
     assert "could not be fetched" in result.err
-    assert "missing" not in result.out
+    assert '"kind"' not in result.out
 
 
 def test_absence_refusal_and_silence_are_told_apart(web):

@@ -1,6 +1,7 @@
 """Runs a subcommand. Each is a module with `add_arguments(parser)` and `run(options) -> status`."""
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -37,14 +38,20 @@ def run_command(name: str, arguments: list[str]) -> int:
     try:
         status: int = command.run(options)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes once more on exit, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return DONE
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (RecordscopeError, OSError, MemoryError) as error:
+        if _is_closed_pipe(error):
+            # Python flushes once more on exit, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return DONE
         for line in explain(error).splitlines():
             say(line)
         return FAILED
     return status
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if os.name == "nt" and isinstance(error, OSError) and not error.filename:
+        return error.errno in (errno.EPIPE, errno.EINVAL)  # Windows mostly gives the second
+    return isinstance(error, BrokenPipeError)

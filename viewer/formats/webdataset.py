@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from viewer import Batch, ByteSource, Container, Frame, Span, UnsupportedError
 from viewer.formats.webdataset_sample import Fields, key_of, samples, split_name
-from viewer.formats.webdataset_tar import BLOCK, MAGIC, MAGIC_AT, members, parse_header
+from viewer.formats.webdataset_tar import BLOCK, MAGIC, MAGIC_AT, buffered, members, parse_header
 
 _HEADER_PARTS = (
     (0, 100, "key", "name"),
@@ -46,7 +46,7 @@ class WebDataset(Container):
         return 1 if sampled else 0.6 * goes_on
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        return Batch.gather(samples(source.read, position))
+        return Batch.gather(samples(buffered(source.read), position))
 
     def write(self, frames: Iterable[Frame], out: BinaryIO) -> None:
         written, last_key = 2 * BLOCK, None

@@ -1,11 +1,12 @@
 """Walks the members of a tar archive, past damage.
 
-`tarfile` parses each header. Its own walk cannot start midway, remembers every member, and takes
-a damaged header for the end of the archive.
+The walk of `tarfile` cannot start midway, remembers every member, and takes a damaged header for
+the end of the archive.
 """
 
 import re
 import tarfile
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -16,12 +17,17 @@ from viewer.core.limits import KIB, MAX_HEADER_BYTES, MIB
 BLOCK = tarfile.BLOCKSIZE
 MAGIC, MAGIC_AT = b"ustar", 257
 Read: TypeAlias = Callable[[int, int], bytes]  # offset, length
+Header: TypeAlias = tuple[str, int, bytes]  # name, size, type
 
+_BUFFER = 32 * KIB
 _WINDOW = 256 * KIB
 _MAX_END_PADDING = 2 * MIB  # tar's largest usual record
 _PAX = (tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE)
 _PREFIXES = (*_PAX, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
 _WITHOUT_DATA = (b"1", b"2", b"3", b"4", b"5", b"6")  # links, devices, folders and pipes
+_FILES = (tarfile.REGTYPE, tarfile.AREGTYPE, tarfile.CONTTYPE)
+# A file or a pax header, with plain octal numbers and no folder before its name.
+_USUAL_HEADER = re.compile(rb"(.{100}).{24}([0-7]{11})[ \0].{12}([0-7]{6})\0 ([0x]).{188}\0", re.S)
 _PAX_ENTRY = re.compile(rb"([0-9]{1,9}) ([^=]{1,999})=")
 _REFETCH = "Fetch it again, or repair it to keep the whole samples."
 
@@ -39,12 +45,38 @@ class Member:
     finding: Finding | None = None
 
 
-def parse_header(block: bytes) -> tarfile.TarInfo | None:
+def parse_header(block: bytes) -> Header | None:
+    """`tarfile` takes ten times as long, so it gets only the unusual headers."""
+    if len(block) == BLOCK and (usual := _USUAL_HEADER.match(block)):
+        name, size, checksum, kind = usual.groups()
+        # Adler-32 holds one more than the sum of the bytes, in which the checksum counts as spaces.
+        total = (zlib.adler32(block) & 0xFFFF) - 1 - sum(block[148:156]) + 8 * ord(" ")
+        if total == int(checksum, 8):
+            return _text(name), int(size, 8), kind
+    return parse_any_header(block)
+
+
+def parse_any_header(block: bytes) -> Header | None:
     try:
         header = tarfile.TarInfo.frombuf(block, "utf-8", "surrogateescape")
     except tarfile.HeaderError:
         return None
-    return header if header.size >= 0 else None
+    return (header.name, header.size, header.type) if header.size >= 0 else None
+
+
+def buffered(read: Read) -> Read:
+    """Serve the many small reads of a walk from one larger one."""
+    window, first = b"", 0
+
+    def read_buffered(offset: int, length: int) -> bytes:
+        nonlocal window, first
+        if not first <= offset <= offset + length <= first + len(window):
+            if length > _BUFFER:
+                return read(offset, length)
+            window, first = read(offset, _BUFFER), offset
+        return window[offset - first : offset - first + length]
+
+    return read_buffered
 
 
 def members(read: Read, position: int) -> Iterator[Member]:
@@ -65,20 +97,21 @@ def _member_at(read: Read, start: int) -> Member | None:
     place, name, size = start, None, None
     while header := parse_header(block := read(place, BLOCK)):
         place += BLOCK
-        if header.type not in _PREFIXES:
-            size = 0 if header.type in _WITHOUT_DATA else header.size if size is None else size
-            is_file = header.isreg() and not header.issparse()
-            return Member(start, place + _padded(size), name or header.name, place, size, is_file)
-        if header.size > MAX_HEADER_BYTES:
+        own_name, own_size, kind = header
+        if kind not in _PREFIXES:
+            size = 0 if kind in _WITHOUT_DATA else own_size if size is None else size
+            end = place + _padded(size)
+            return Member(start, end, name or own_name, place, size, kind in _FILES)
+        if own_size > MAX_HEADER_BYTES:
             return _stretch(read, start, place - BLOCK, "")
-        if header.type == tarfile.GNUTYPE_LONGNAME:
-            name = _text(read(place, header.size))
-        elif header.type in _PAX:
-            entries = _pax_entries(read(place, header.size))
+        if kind == tarfile.GNUTYPE_LONGNAME:
+            name = _text(read(place, own_size))
+        elif kind in _PAX:
+            entries = _pax_entries(read(place, own_size))
             name = _text(entries[b"path"]) if b"path" in entries else name
-            if re.fullmatch(rb"[0-9]{1,18}", entries.get(b"size", b"")):
+            if b"size" in entries and re.fullmatch(rb"[0-9]{1,18}", entries[b"size"]):
                 size = int(entries[b"size"])
-        place += _padded(header.size)
+        place += _padded(own_size)
     name = name or _text(block[:100])
     if len(block) < BLOCK and (place > start or not block or any(block)):
         found = (
