@@ -1,12 +1,12 @@
 """What a container yields."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
 
-from viewer.core.findings import Finding
+from viewer.core.findings import Finding, RowFindings
 from viewer.core.limits import MIB
 from viewer.core.values import Integers, Value
 
@@ -44,7 +44,7 @@ class Batch:
     offsets: Integers
     sizes: Integers
     end: int
-    findings: list[Finding] = field(default_factory=list)
+    findings: Sequence[Finding] = ()
     fields: list[Mapping[str, Value] | None] | None = None
 
     def __len__(self) -> int:
@@ -67,6 +67,13 @@ class Batch:
                 group, held = [], 0
         if group:
             yield batch_of(group)
+
+
+def damaged_rows(findings: Sequence[Finding]) -> Integers:
+    """The rows that a batch's findings mark, ascending."""
+    if isinstance(findings, RowFindings):
+        return findings.rows
+    return np.array(sorted({one.row for one in findings if one.row is not None}), np.int64)
 
 
 def batch_of(frames: list[Frame]) -> Batch:

@@ -1,6 +1,13 @@
 """What a check reports."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, overload
+
+if TYPE_CHECKING:
+    from viewer.core.values import Integers
+
+Wording = tuple[str, str, str, str | None]  # kind, severity, message, feature
 
 _WARNINGS = frozenset({"empty", "unsupported", "value", "schema"})
 
@@ -41,6 +48,37 @@ class Finding:
     def __post_init__(self) -> None:
         if not self.severity:
             self.severity = "warning" if self.kind in _WARNINGS else "error"
+
+    @property
+    def wording(self) -> Wording:
+        """What it says, without where."""
+        return self.kind, self.severity, self.message, self.feature
+
+
+class RowFindings(Sequence[Finding]):
+    """One finding for each of some ascending rows, as columns: a file may have millions."""
+
+    def __init__(
+        self, rows: "Integers", offsets: "Integers", lengths: "Integers", wordings: list[Wording]
+    ) -> None:
+        self.rows, self.offsets, self.lengths, self.wordings = rows, offsets, lengths, wordings
+
+    def __len__(self) -> int:
+        return len(self.wordings)
+
+    @overload
+    def __getitem__(self, place: int) -> Finding: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[Finding]: ...
+    def __getitem__(self, place: int | slice) -> Finding | list[Finding]:
+        if isinstance(place, slice):
+            return [self[one] for one in range(len(self))[place]]
+        kind, severity, message, feature = self.wordings[place]
+        offset, length, row = (int(one[place]) for one in (self.offsets, self.lengths, self.rows))
+        return Finding(kind, message, offset, length, row, feature, severity)
+
+    def __iter__(self) -> Iterator[Finding]:
+        return map(self.__getitem__, range(len(self)))
 
 
 def kind_title(kind: str) -> str:

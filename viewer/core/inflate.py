@@ -11,8 +11,11 @@ from viewer.core.source import ByteSource
 
 WINDOW_BITS = {"gzip": 31, "zlib": 15, "deflate": -15}
 _INPUT_BYTES = 128 * KIB
-_OUTPUT_BYTES = 1 * MIB
+_FIRST_OUTPUT_BYTES = 4 * KIB  # an archive may have thousands of members, opened for a header
+_OUTPUT_BYTES = 384 * KIB
 _GZIP_MAGIC = b"\x1f\x8b\x08"
+_SWALLOWED_BYTES = 1 * MIB  # of the next member, by one that was cut, before it fails
+_ZlibError: Any = zlib_ng.error  # its stub does not say that it is an exception
 
 
 class Inflater:
@@ -33,7 +36,9 @@ class Inflater:
 
     def step(self) -> bytes:
         """Return the next output, which may be empty before the stream has `ended`."""
-        data = self._packed.read(self.consumed, _INPUT_BYTES)
+        # Steps depend on the place alone, so that every reader salvages the same bytes.
+        wanted = min(max(self.produced, _FIRST_OUTPUT_BYTES), _OUTPUT_BYTES)
+        data = self._packed.read(self.consumed, min(wanted, _INPUT_BYTES))
         if self._zlib is None:
             if self.consumed and (not data or self._codec == "deflate"):
                 self.ended = True
@@ -42,8 +47,8 @@ class Inflater:
             self._member_start = self.consumed
         before = self._zlib.copy()
         try:
-            output: bytes = self._zlib.decompress(data, _OUTPUT_BYTES)
-        except zlib_ng.error as error:
+            output: bytes = self._zlib.decompress(data, wanted)
+        except _ZlibError as error:
             return self._salvage(before, data, str(error))
         self.produced += len(output)
         if self._zlib.eof:
@@ -51,6 +56,8 @@ class Inflater:
             self._zlib = None
         elif data or output:
             self.consumed += len(data) - len(self._zlib.unconsumed_tail)
+        elif (following := self._find_member(_SWALLOWED_BYTES, whole=True)) is not None:
+            self._report_restart(following)
         else:
             self._report(
                 "truncated",
@@ -69,22 +76,29 @@ class Inflater:
                 trial = decompressor.copy()
                 try:
                     pieces.append(trial.decompress(data[fed : fed + size]))
-                except zlib_ng.error:
+                except _ZlibError:
                     break
                 decompressor, fed = trial, fed + size
         output = b"".join(pieces)
         self.produced += len(output)
         self.consumed += fed
-        self._describe_failure(data, complaint)
-        # A cut member swallows the start of the next before it fails, so look back for that.
-        back = 0 if "check" in complaint else _INPUT_BYTES
-        following = self._find_member(max(self._member_start + 1, self.consumed - back))
-        self._zlib = None
-        if following is None:
-            self.ended = True
+        following = self._find_member(0 if "check" in complaint else _SWALLOWED_BYTES)
+        if following is not None and following < self.consumed - 4:
+            self._report_restart(following)
         else:
-            self.consumed = following
+            self._describe_failure(data, complaint)
+            self._zlib, self.ended = None, following is None
+            self.consumed = following or self.consumed
         return output
+
+    def _report_restart(self, following: int) -> None:
+        self._report(
+            "truncated",
+            f"A gzip stream stops at byte {following:,} of the file, where another begins: a "
+            "writer was restarted, or a cut file was joined to another. Repair keeps the whole "
+            "records of both.",
+        )
+        self._zlib, self.consumed = None, following
 
     def _describe_failure(self, data: bytes, complaint: str) -> None:
         codec = self._codec
@@ -104,13 +118,14 @@ class Inflater:
     def _report(self, kind: str, message: str) -> None:
         self._faults[self._member_start] = Finding(kind, message, offset=self.produced)
 
-    def _find_member(self, start: int) -> int | None:
-        """Find the next gzip member that really decompresses."""
+    def _find_member(self, back: int, whole: bool = False) -> int | None:
+        """Find the next gzip member, starting so many bytes back."""
+        start = max(self._member_start + 1, self.consumed - back)
         while self._codec == "gzip":
             window = self._packed.read(start, MIB)
             place = window.find(_GZIP_MAGIC)
             while place >= 0:
-                if self._starts_member(start + place):
+                if self._starts_member(start + place, whole):
                     return start + place
                 place = window.find(_GZIP_MAGIC, place + 1)
             if len(window) < MIB:
@@ -118,9 +133,16 @@ class Inflater:
             start += MIB - len(_GZIP_MAGIC) + 1
         return None
 
-    def _starts_member(self, offset: int) -> bool:
-        trial = zlib_ng.decompressobj(WINDOW_BITS["gzip"])
-        try:
-            return bool(trial.decompress(self._packed.read(offset, 4 * KIB), 64 * KIB))
-        except zlib_ng.error:
-            return False
+    def _starts_member(self, offset: int, whole: bool) -> bool:
+        """A gzip file inside a payload is stored as it is, but no other member follows it."""
+        trial, at, produced = zlib_ng.decompressobj(WINDOW_BITS["gzip"]), offset, 0
+        while at <= offset + _SWALLOWED_BYTES and not trial.eof:
+            data = self._packed.read(at, 4 * KIB)
+            try:
+                produced += len(trial.decompress(data))
+            except _ZlibError as error:
+                return "data check" in str(error)
+            if not data or not produced:
+                return bool(produced) and not whole
+            at += len(data) - len(trial.unused_data)
+        return not trial.eof or self._packed.read(at, 3) in (_GZIP_MAGIC, b"", bytes(3))

@@ -4,19 +4,22 @@ import threading
 import weakref
 from bisect import bisect_right
 from collections import deque
+from itertools import count
 
 from viewer.core.findings import Finding
 from viewer.core.inflate import Inflater
-from viewer.core.limits import MIB
+from viewer.core.limits import KIB, MIB
 from viewer.core.source import ByteSource
 
 # The caps hold for the process, not for a source: a dataset may have thousands of shards.
 _MAX_CHECKPOINTS = 1024  # about 50 KiB each
+_THIN_EVERY = 32
 _MAX_IDLE_CURSORS = 12
-_FIRST_SPACING = 2 * MIB
-_KEPT_BYTES = 2 * MIB  # scans step back by up to a batch
+_FIRST_SPACING = 512 * KIB
+_KEPT_BYTES = 1 * MIB  # scans step back to the start of a record that a batch left out
 
 _lock = threading.Lock()
+_made = count(1)
 _idle: list[tuple["weakref.ref[InflatedSource]", "_Cursor"]] = []
 _checkpointed: "weakref.WeakSet[InflatedSource]" = weakref.WeakSet()
 
@@ -112,15 +115,19 @@ class InflatedSource(ByteSource):
             if inflater.produced >= self._checkpoints[-1].produced + self._spacing:
                 self._checkpoints.append(inflater.copy())
                 _checkpointed.add(self)
-                _thin_checkpoints()
+                if next(_made) % _THIN_EVERY == 0:
+                    _thin_checkpoints()
 
 
 def _thin_checkpoints() -> None:
-    """Stay under the cap by halving the checkpoints of the source where they lie closest."""
+    """Stay under the cap by halving the checkpoints of the sources where they lie closest."""
     sources = list(_checkpointed)
-    if sum(len(source._checkpoints) - 1 for source in sources) > _MAX_CHECKPOINTS:
+    excess = sum(len(source._checkpoints) - 1 for source in sources) - _MAX_CHECKPOINTS
+    while excess > 0:
         densest = min(sources, key=lambda source: source._spacing)
+        excess -= len(densest._checkpoints) // 2
         densest._checkpoints = densest._checkpoints[::2]
         densest._spacing *= 2
         if len(densest._checkpoints) == 1:
             _checkpointed.discard(densest)
+            sources.remove(densest)

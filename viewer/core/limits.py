@@ -5,11 +5,13 @@ MIB = 1 << 20
 GIB = 1 << 30
 
 MAX_RECORD_BYTES = 2 * GIB - 1  # protobuf's own limit
+MAX_LOST_START_BYTES = 32 * MIB  # junk before the first record; zeros do not count
 MAX_HEADER_BYTES = 4 * MIB  # an NPY header; 20,000 long field names fit
 MAX_SIDECAR_BYTES = 64 * MIB  # label files and JSON; record indexes go by MAX_INDEX_BYTES
 MAX_INDEX_BYTES = 4 * GIB
 MAX_UNRANGED_BYTES = 128 * MIB  # a file on a web server that ignores range requests
 MAX_NESTING = 32  # messages in messages, values in bytes, structured dtypes
+MAX_UNKNOWN_FIELDS = 1 << 20  # in one protobuf of unknown schema
 MAX_PIXELS = 1 << 28  # one image, all its frames together
 MAX_ELEMENTS = 1 << 28  # one tensor decoded from bytes
 MAX_INFLATED_BYTES = 1 * GIB  # one compressed value inside a record

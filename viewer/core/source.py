@@ -43,6 +43,10 @@ def read_window(source: ByteSource, offset: int, length: int) -> memoryview:
     return buffer[: source.readinto(offset, buffer)]
 
 
+def is_zero(data: memoryview) -> bool:
+    return not data or (not data[0] and not np.frombuffer(data, np.uint8).max())
+
+
 class MemorySource(ByteSource):
     def __init__(self, data: bytes, path: str = "") -> None:
         self.path = path

@@ -65,9 +65,10 @@ class ArrayTable(Table):
         labels: tuple[str, ...],
         whole: bool,
         size: int,
+        verify: bool,
     ) -> None:
         super().__init__([])
-        self._shard, self._size = shard, size
+        self._shard, self._size, self._checksums_count = shard, size, verify
         self._lock = threading.Lock()
         self.members: list[Member] = []
         self.parts: list[ArrayPart] = []
@@ -114,7 +115,8 @@ class ArrayTable(Table):
             if member and finding.severity == "error":
                 member.fault = finding
                 member.corrupt |= finding.kind != "truncated"
-                finding = replace(finding, row=member.good_rows if self.rows else None)
+                if member.good_rows < member.declared_rows:
+                    finding = replace(finding, row=member.good_rows)
             self.part_of_finding.append(place)
             self.findings.extend([finding])
         damaged = reach = 0
@@ -163,6 +165,7 @@ class ArrayTable(Table):
     def _verify(self, part: ArrayPart) -> list[Finding]:
         found = _guarded(part.format, lambda: list(part.format.verify(part.source, part.file)))
         part.source.extent(1 << 62)  # a compressed file shows its faults only at its end
+        found = [one for one in found if self._checksums_count or one.kind != "checksum"]
         return found + part.identity.stream_findings()
 
     def schema(self) -> Schema:

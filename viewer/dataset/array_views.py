@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import prod
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -55,16 +56,17 @@ class FieldView(Array):
             self.readable_rows = whole.readable_rows
 
     def read(self, ranges: tuple[range, ...]) -> NumpyArray:
-        outer, inner = ranges[: self._whole.ndim], as_slices(ranges[self._whole.ndim :])
+        outer = ranges[: self._whole.ndim]
+        inner: tuple[EllipsisType | slice, ...] = (..., *as_slices(ranges[len(outer) :]))
         if not outer:
-            return take_field(self._whole.read(()), self._path)[..., *inner]
+            return take_field(self._whole.read(()), self._path)[inner]
         # A few rows at a time, since the other fields come along.
         row_bytes = self._whole.dtype.itemsize * prod(map(len, outer[1:]))
         step = max(8 * MIB // max(row_bytes, 1), 1)
         values = np.empty([len(one) for one in ranges], self.dtype)
         for start in range(0, len(outer[0]), step):
             rows = self._whole.read((outer[0][start : start + step], *outer[1:]))
-            values[start : start + step] = take_field(rows, self._path)[..., *inner]
+            values[start : start + step] = take_field(rows, self._path)[inner]
         return values
 
 

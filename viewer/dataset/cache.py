@@ -1,29 +1,32 @@
 """Keeps each shard's index, findings and schema in the user's cache folder.
 
-An entry is an NPZ, whose checksums expose damage. Whatever goes wrong here means a fresh scan.
+An entry is a checksum of the rest, a line of JSON, and the integers of the index and of the
+findings. Whatever goes wrong here means a fresh scan.
 """
 
 import hashlib
 import json
 import os
+import sys
 from array import array
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from crc32c import crc32c
 
+import viewer
 from viewer.core.atomic import replacing
 from viewer.core.folders import cache_folder
 from viewer.core.limits import MIB
 from viewer.core.storage import is_url, public_path
-from viewer.dataset.array_table import ArrayTable
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.record_table import RecordTable
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 
-VERSION = 1  # raise it whenever a built-in scan would cut batches or word findings otherwise
+VERSION = 2  # raise it whenever a built-in scan would cut batches or word findings otherwise
 MAX_BYTES = 512 * MIB
 _DISK_BLOCK = 4096
 
@@ -49,8 +52,18 @@ def _path(shard: Shard) -> Path | None:
         for one in entries
     ]
     reading = (shard.format.name, table.payload and table.payload.name, options.verify)
-    stamp = json.dumps([VERSION, files, reading, shard.declared_rows, shard.spec.whole])
-    return _folder() / f"{hashlib.sha256(stamp.encode()).hexdigest()[:40]}.npz"
+    stamp = json.dumps(
+        [
+            VERSION,
+            viewer.__version__,
+            sys.byteorder,
+            files,
+            reading,
+            shard.declared_rows,
+            shard.spec.whole,
+        ]
+    )
+    return _folder() / f"{hashlib.sha256(stamp.encode()).hexdigest()[:40]}.index"
 
 
 def save(shard: Shard) -> None:
@@ -58,42 +71,46 @@ def save(shard: Shard) -> None:
     if path is None or not table.done or shard.error:
         return
     facts: dict[str, object] = {"wordings": table.findings.wordings, "intact": table.intact}
-    index: list[object] = []
+    numbers = [table.findings.table().tobytes()]
     if isinstance(table, RecordTable):
-        index = [table.positions, table.first_rows]
+        numbers += [table.positions.tobytes(), table.first_rows.tobytes()]
+        facts["bounds"] = len(table.positions)
         facts["schema"] = shard.schema and asdict(shard.schema)
     elif len(table.findings) or not table.rows or shard.size < 16 * MIB:
         return  # of an array file, only the verdict "healthy" on a large one is worth keeping
+    body = b"".join([json.dumps(facts).encode(), b"\n", *numbers])
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path, durable=False) as partial, partial.open("wb") as file:
-            np.savez(
-                file,
-                facts=np.frombuffer(json.dumps(facts).encode(), np.uint8),
-                index=np.array(index, np.int64),
-                findings=table.findings.table(),
-            )
+            file.writelines([_checksum(body), body])
+
+
+def _checksum(body: bytes) -> bytes:
+    return b"%08x" % crc32c(body)
 
 
 def restore(shard: Shard) -> bool:
     """Complete an opened shard from the cache, if it has a sound entry."""
     table, path = shard.table, _path(shard)
-    if path is None or not path.exists():
+    if path is None:
         return False
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            facts, index = json.loads(stored["facts"].tobytes()), stored["index"]
-            wordings = [(one[0], one[1], one[2], one[3]) for one in facts["wordings"]]
-            findings = FindingLog.restore(stored["findings"], wordings)
-        schema = Schema.from_plain(facts["schema"]) if facts.get("schema") else None
-        if isinstance(table, RecordTable):
-            positions, first_rows = (array("q", line.tobytes()) for line in index)
-            table.restore(positions, first_rows, facts["intact"], findings)
-            shard.schema = schema
-        elif isinstance(table, ArrayTable):
-            table.done = True
-    except Exception:  # damage surfaces as a dozen kinds of error
+        with path.open("rb") as file:
+            stored, body = file.read(8), file.read()
+    except OSError:
         return False
+    if stored != _checksum(body):
+        return False
+    line, _, rest = body.partition(b"\n")
+    facts, numbers = json.loads(line), array("q", rest)
+    if isinstance(table, RecordTable):
+        bounds = facts["bounds"]
+        cells = np.frombuffer(numbers[: -2 * bounds], np.int64).reshape(-1, 4)
+        findings = FindingLog.restore(cells, list(map(tuple, facts["wordings"])))
+        positions, first_rows = numbers[-2 * bounds : -bounds], numbers[-bounds:]
+        table.restore(positions, first_rows, facts["intact"], findings)
+        shard.schema = Schema.from_plain(facts["schema"]) if facts["schema"] else shard.schema
+    table.done = True
     with suppress(OSError):
         os.utime(path)
     shard.from_cache = True

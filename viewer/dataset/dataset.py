@@ -2,8 +2,9 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate, islice
 
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
@@ -21,6 +22,7 @@ from viewer.dataset.sidecars import Folders
 from viewer.dataset.table import Block
 
 _CACHED_BLOCK_BYTES = 64 * MIB
+_REBUILT_SHARDS = 16
 
 
 class Dataset:
@@ -153,7 +155,7 @@ class Dataset:
                 shard.error = str(error)
 
     def blocks(self, start: int = 0) -> Iterator[tuple[int, Block]]:
-        """One pass from the block that holds record `start`, each with its first record's number."""
+        """One pass from the block that holds record `start`; each with its first number."""
         first = 0
         for shard in self.shards:
             if not (shard.table.done and first + shard.rows <= start):
@@ -181,6 +183,17 @@ class Dataset:
             if table.done or isinstance(table, RecordTable):
                 return self.record(key)
         return next((record for _, record in self.records(number, number + 1)), None)
+
+    def rebuild_checkpoints(self, shards: Iterable[int]) -> None:
+        """Read through compressed shards whose index came from the cache, in this order.
+
+        Their decompressors' checkpoints could not be saved, and without them a far row costs
+        all that lies before it. Past a few shards they would only thin each other out.
+        """
+        cached = (self.shards[number] for number in shards if self.shards[number].from_cache)
+        for shard in islice((one for one in cached if one.compression), _REBUILT_SHARDS):
+            with suppress(ReadError):  # whoever asks for a row is told
+                shard.identities[0].source.extent(1 << 62)
 
     def settled_schema(self) -> Schema | None:
         """None until every shard's is settled."""

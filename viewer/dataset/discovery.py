@@ -3,13 +3,23 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from viewer.core import registry
 from viewer.core.cancel import check_cancelled
 from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import DecodeError, ReadError, UsageError
 from viewer.core.findings import Finding
-from viewer.core.storage import Entry, folder_of, is_url, join, name_of, public_path, storage_for
+from viewer.core.storage import (
+    Entry,
+    NetworkError,
+    folder_of,
+    is_url,
+    join,
+    name_of,
+    public_path,
+    storage_for,
+)
 from viewer.dataset import names, tfds_info
 from viewer.dataset.identify import identify
 from viewer.dataset.options import Options, ShardSpec
@@ -31,8 +41,12 @@ class Discovery:
         found = {_identity(entry): entry for path in paths for entry in self._resolve(path)}
         entries = sorted(_without_sidecars(found), key=lambda entry: names.natural_key(entry.path))
         self.specs = self._arrange(entries, options)
+        self.findings = list(
+            {(path, one.message): (path, one) for path, one in self.findings}.values()
+        )
 
     def _resolve(self, path: str) -> list[Entry]:
+        self._visited.clear()
         storage = storage_for(path)
         entry = storage.stat(path)
         if entry and not entry.is_folder:
@@ -52,31 +66,52 @@ class Discovery:
             raise UsageError(f"{public_path(path)} {absence}.")
         return found
 
-    def _search(self, folder: str) -> list[Entry]:
-        check_cancelled()
-        real = folder if is_url(folder) else os.path.realpath(folder)
-        if real in self._visited:  # named twice, or a link that leads back up
-            return []
-        self._visited.add(real)
-        listing = self._folders.listing(folder)
-        if shards := self._shards_among(listing):
-            self.findings += names.missing_shards([shard.path for shard in shards])
-            self._note_absent_splits(folder, shards)
-            return shards
-        below = [one for one in listing if one.is_folder and not name_of(one.path).startswith(".")]
-        return [shard for one in below for shard in self._search(one.path)]
+    def _search(self, top: str) -> list[Entry]:
+        """The shards of a folder; if it has none, those of the folders below."""
+        found, waiting = [], [top]
+        while waiting:
+            check_cancelled()
+            folder = waiting.pop()
+            real = folder if is_url(folder) else os.path.realpath(folder)
+            if real in self._visited:  # a link that leads back up
+                continue
+            self._visited.add(real)
+            try:
+                listing = self._folders.listing(folder)
+            except ReadError as error:
+                if folder == top or isinstance(error, NetworkError):
+                    raise
+                self._note_unread(folder, error)
+                continue
+            if shards := self._shards_among(listing):
+                self.findings += names.missing_shards([shard.path for shard in shards])
+                self._hold_against_info(folder, shards)
+                found += shards
+            else:
+                below = [one.path for one in listing if one.is_folder]
+                visible = [path for path in below if not name_of(path).startswith(".")]
+                waiting += sorted(visible, reverse=True)
+        return found
+
+    def _note_unread(self, path: str, error: ReadError) -> None:
+        message = f"{error} Any records in it are left out."
+        self.findings.append((path, Finding("unsupported", message)))
 
     def _shard_set(self, folder: str, match: re.Match[str]) -> list[Entry]:
         start, total, ending = match[1], int(match[2]), match[3] or ""
-        shard = re.compile(rf"{re.escape(start)}-[0-9]+-of-0*{total}(?![0-9])(.*)", re.I | re.S)
-        endings = {
-            entry: found[1]
-            for name, entry in self._folders.files(folder).items()
-            if (found := shard.fullmatch(name)) and not names.is_unrelated(name)
+        shard = re.compile(rf"({re.escape(start)})-[0-9]+-of-0*{total}(?![0-9])(.*)", re.I | re.S)
+        listing = self._folders.listing(folder) if self._folders.files(folder) else []
+        named = {
+            entry: found
+            for entry in listing
+            if (found := shard.fullmatch(name_of(entry.path)))
+            and not (entry.is_folder or names.is_unrelated(found[0]))
         }
+        named = {entry: found for entry, found in named.items() if found[1] == start} or named
+        endings = {entry: found[2].lower() for entry, found in named.items()}
         exact = [entry for entry, rest in endings.items() if rest == ending.lower()]
         shards = exact if ending else exact or list(endings)
-        if not self._folders.files(folder) and is_url(folder):
+        if not listing and is_url(folder):
             spelled = (f"{start}-{number:05}-of-{total:05}{ending}" for number in range(total))
             shards = [one for name in spelled if (one := self._folders.find(folder, name))]
         self.findings += names.missing_shards([shard.path for shard in shards])
@@ -88,8 +123,18 @@ class Discovery:
             for entry in entries
             if not entry.is_folder
             and not names.is_unrelated(name := name_of(entry.path))
-            and (names.is_named_like_shard(name) or _format_name(entry) is not None)
+            and (names.is_named_like_shard(name) or self._has_format(entry))
         ]
+
+    def _has_format(self, entry: Entry) -> bool:
+        try:
+            return _format_name(entry) is not None
+        except NetworkError:  # a passing failure must not drop a shard unseen
+            raise
+        except ReadError as error:
+            if entry.version:  # otherwise a pipe, a socket or a link to nothing
+                self._note_unread(entry.path, error)
+            return False
 
     def _splits_in(self, folder: str) -> list[tfds_info.SplitInfo]:
         if folder not in self._splits:
@@ -100,17 +145,10 @@ class Discovery:
                 self._note_info(folder, f"{error}, so the shards were not held against it.")
         return self._splits[folder]
 
-    def _note_absent_splits(self, folder: str, shards: list[Entry]) -> None:
+    def _hold_against_info(self, folder: str, shards: list[Entry]) -> None:
         splits = self._splits_in(folder_of(shards[0].path))
-        places = (tfds_info.place_of(name_of(shard.path), splits) for shard in shards)
-        present = {place[0].name for place in places if place}
-        for split in splits:
-            if present and split.shard_lengths and split.name not in present:
-                self._note_info(
-                    folder,
-                    f"{tfds_info.INFO_NAME} lists the split {split.name!r}, but none of its shards "
-                    "is here: an unfinished or partial copy. Fetch them if you need that split.",
-                )
+        for message in tfds_info.disagreements([name_of(one.path) for one in shards], splits):
+            self._note_info(folder, message)
 
     def _note_info(self, folder: str, message: str) -> None:
         self.findings.append((join(folder, tfds_info.INFO_NAME), Finding("index", message)))
@@ -153,12 +191,7 @@ def _without_sidecars(found: dict[str, Entry]) -> list[Entry]:
 
 def _format_name(entry: Entry) -> str | None:
     check_cancelled()
-    try:
-        found = identify(entry, thorough=False).format
-    except ReadError:
-        if is_url(entry.path):  # a passing failure must not drop a shard unseen
-            raise
-        return None
+    found = identify(entry, thorough=False).format
     return found.name if found else None
 
 
@@ -169,7 +202,11 @@ def _single_arrays(entries: list[Entry]) -> set[Entry]:
     formats = [one for one in registry.plugins(registry.ARRAYS, ArrayFormat) if one.single]
     if len(entries) <= _FEW_FILES and not is_url(entries[0].path):
         format_names = {one.name for one in formats}
-        singles = {entry for entry in entries if _format_name(entry) in format_names}
+        singles = set()
+        for entry in entries:
+            with suppress(ReadError):  # it stays a shard of its own, which then says why
+                if _format_name(entry) in format_names:
+                    singles.add(entry)
     else:
         endings = tuple(end + gz for one in formats for end in one.extensions for gz in ("", ".gz"))
         singles = {entry for entry in entries if name_of(entry.path).lower().endswith(endings)}

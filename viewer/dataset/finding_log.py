@@ -2,14 +2,15 @@
 
 import threading
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from viewer.core.findings import Finding
+from viewer.core.findings import Finding, RowFindings, Wording
 from viewer.core.values import Integers
 
-Wording = tuple[str, str, str, str | None]  # kind, severity, message, feature
+__all__ = ["FindingLog", "Wording"]
 
 
 class FindingLog:
@@ -26,22 +27,36 @@ class FindingLog:
     def extend(self, findings: Iterable[Finding], first_row: int = 0) -> None:
         """Add findings whose rows count from `first_row`."""
         with self._lock:
-            numbers = self._wording_numbers
+            if isinstance(findings, RowFindings):
+                self._extend_by_columns(findings, first_row)
+                return
             for one in findings:
-                wording = (one.kind, one.severity, one.message, one.feature)
-                number = numbers.get(wording)
-                if number is None:
-                    number = numbers[wording] = len(self.wordings)
-                    self.wordings.append(wording)
-                self.errors += one.severity == "error"
                 self._cells.extend(
                     (
                         -1 if one.row is None else one.row + first_row,
                         -1 if one.offset is None else one.offset,
                         -1 if one.length is None else one.length,
-                        number,
+                        self._count(one.wording, 1),
                     )
                 )
+
+    def _extend_by_columns(self, findings: RowFindings, first_row: int) -> None:
+        for wording, times in Counter(findings.wordings).items():
+            self._count(wording, times)
+        cells = np.empty((len(findings), 4), np.int64)
+        cells[:, 0] = findings.rows + first_row
+        cells[:, 1] = findings.offsets
+        cells[:, 2] = findings.lengths
+        cells[:, 3] = list(map(self._wording_numbers.__getitem__, findings.wordings))
+        self._cells.frombytes(cells.tobytes())
+
+    def _count(self, wording: Wording, times: int) -> int:
+        """Note that a wording occurs, and give its number."""
+        number = self._wording_numbers.setdefault(wording, len(self.wordings))
+        if number == len(self.wordings):
+            self.wordings.append(wording)
+        self.errors += times * (wording[1] == "error")
+        return number
 
     def __len__(self) -> int:
         return len(self._cells) // 4

@@ -68,7 +68,9 @@ def describe_unknown(head: bytes) -> Finding:
     payload, score = registry.best(registry.payloads(), lambda plugin: plugin.score([head]))
     kind = payload.name if payload and score else ""
     if not head.strip(b"\0"):
-        found = "starts with nothing but zero bytes: its space was reserved but never written. Fetch it again"
+        found = (
+            "holds nothing but zero bytes: its space was reserved but never written. Fetch it again"
+        )
     elif kind in ("example", "sequence-example"):
         found = (
             "is a bare Example without record framing: it was saved with write() in place of a "
@@ -79,8 +81,8 @@ def describe_unknown(head: bytes) -> Finding:
         found = f"is {what}, starting {head[:40].decode(errors='replace')!r}. It holds no records"
     else:
         found = (
-            f"is in no format that Recordscope knows; it starts with the bytes {head[:8].hex(' ')}. "
-            "If it should be a dataset, its start is damaged: fetch it again"
+            f"is in no format that Recordscope knows; it starts with the bytes "
+            f"{head[:8].hex(' ')}. If it should be a dataset, its start is damaged: fetch it again"
         )
     return Finding("not-a-dataset", f"This file {found}.")
 

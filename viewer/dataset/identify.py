@@ -6,13 +6,12 @@ from viewer.core import registry
 from viewer.core.contracts import SURE, FileFormat
 from viewer.core.findings import Finding
 from viewer.core.inflated_source import InflatedSource
-from viewer.core.limits import KIB, MIB
-from viewer.core.source import ByteSource
+from viewer.core.limits import KIB, MAX_LOST_START_BYTES, MIB
+from viewer.core.source import ByteSource, is_zero, read_window
 from viewer.core.storage import Entry, open_entry
 from viewer.dataset.foreign import describe_unknown, known_foreign
 
 _HEAD_BYTES = 64 * KIB
-_LONG_HEAD_BYTES = 32 * MIB  # to find the second record when the first is damaged
 
 
 @dataclass(slots=True)
@@ -53,12 +52,24 @@ def identify(entry: Entry, thorough: bool = True) -> Identity:
         identity.findings = [foreign]
     else:
         if not guess and thorough and len(head) == _HEAD_BYTES:
-            head = identity.source.read(0, _LONG_HEAD_BYTES)
-            guess, _ = _best_format(head)
+            guess, head = _look_further(identity.source)
         identity.format = guess
         if not guess:
             identity.findings = identity.stream_findings() or [describe_unknown(head)]
     return identity
+
+
+def _look_further(source: ByteSource) -> tuple[FileFormat | None, bytes]:
+    """Score a longer head. Zeros, as where a download has not got to yet, count for nothing."""
+    start = 0
+    while len(window := read_window(source, start, MIB)) == MIB and is_zero(window):
+        start += MIB
+    start = max(start - _HEAD_BYTES, 0)  # a head that starts with zeros passes for no intact file
+    for length in (2 * MIB, MAX_LOST_START_BYTES):
+        head = source.read(start, length)
+        if (guess := _best_format(head)[0]) or len(head) < length:
+            break
+    return guess, head
 
 
 def _best_format(head: bytes) -> tuple[FileFormat | None, float]:

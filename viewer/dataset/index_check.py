@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from viewer.core.batch import Batch
+from viewer.core import registry
+from viewer.core.batch import Batch, damaged_rows
 from viewer.core.contracts import Container, SidecarIndex
 from viewer.core.errors import DecodeError
 from viewer.core.findings import Finding
@@ -13,15 +14,34 @@ from viewer.core.wording import counted
 from viewer.dataset.names import strip_ending
 from viewer.dataset.sidecars import Folders, read_sidecar
 
+_PAST_THE_END = "{} past the end of the data"
+
 
 def find_index(container: Container, path: str, folders: Folders) -> Entry | None:
-    name = name_of(path)
+    name, folder = name_of(path), folder_of(path)
     for stem in dict.fromkeys([name, strip_ending(name, container.extensions)]):
         for ending in container.index_extensions:
-            entry = folders.find(folder_of(path), stem + ending)
-            if entry and entry.path != path:
+            entry = folders.find(folder, stem + ending)
+            if entry is None or entry.path == path:
+                continue
+            rivals = (
+                stem + extension
+                for other in registry.plugins(registry.CONTAINERS, Container)
+                if other is not container and ending in other.index_extensions and stem != name
+                for extension in other.extensions
+            )
+            if not any(folders.find(folder, one) for one in rivals) or _fits(container, entry):
                 return entry
     return None
+
+
+def _fits(container: Container, entry: Entry) -> bool:
+    """Where train.rec and train.tfrecord lie together, tell which of them train.idx is for."""
+    try:
+        index = read_index(container, entry)
+    except DecodeError:
+        return False
+    return 0 in index.offsets and (index.sizes is None or 0 not in index.sizes)
 
 
 def read_index(container: Container, entry: Entry) -> SidecarIndex:
@@ -38,8 +58,9 @@ class IndexCheck:
             index = read_index(container, entry)
         except DecodeError as error:
             self._unreadable, index = str(error), SidecarIndex(np.empty(0, np.int64))
-        order = np.argsort(index.offsets, kind="stable")
-        self._offsets = index.offsets[order]
+        ascending = (index.offsets[1:] >= index.offsets[:-1]).all()
+        order = slice(None) if ascending else np.argsort(index.offsets, kind="stable")
+        self._offsets = np.ascontiguousarray(index.offsets[order])
         self._sizes = None if index.sizes is None else index.sizes[order]
         self._seen = 0
         self._faults: dict[str, tuple[int, int]] = {}  # what is wrong -> how often, first offset
@@ -51,7 +72,7 @@ class IndexCheck:
         if not len(batch) or (self._sizes is None and np.array_equal(listed, batch.offsets)):
             return
         intact = np.ones(len(batch), bool)
-        intact[[one.row for one in batch.findings if one.row is not None]] = False
+        intact[damaged_rows(batch.findings)] = False
         rows = np.maximum(np.searchsorted(batch.offsets, listed, "right") - 1, 0)
         exact = batch.offsets[rows] == listed
         self._count("{} where no record starts", listed[intact[rows] & ~exact])
@@ -71,7 +92,7 @@ class IndexCheck:
         advice = "Readers that seek by it will go wrong: write it again, or repair the file."
         if self._unreadable:
             return [Finding("index", f"{self._name} is no index: {self._unreadable}. {advice}")]
-        self._count("{} past the end of the data", self._offsets[self._seen :])
+        self._count(_PAST_THE_END, self._offsets[self._seen :])
         if not self._faults:
             return []
         faults = ", and ".join(
@@ -80,4 +101,6 @@ class IndexCheck:
         )
         first = min(offset for _, offset in self._faults.values())
         cause = "It was made for another version of this file."
+        if self._faults.keys() == {_PAST_THE_END}:
+            cause = "This file was cut, or the index was made for a longer one."
         return [Finding("index", f"{self._name} has {faults}. {cause} {advice}", max(first, 0))]

@@ -38,7 +38,8 @@ class Indexer:
         threads: int | None = None,
     ) -> None:
         self._read_cache, self._write_cache = read_cache, write_cache
-        self._token = CancelToken()
+        self._cancelled = False
+        self._busy: dict[Shard, CancelToken] = {}
         self._lock = threading.Lock()
         unfinished = [shard for shard in dataset.shards if not shard.table.done and not shard.error]
         self._waiting = {shard.number: shard for shard in reversed(unfinished)}  # last goes first
@@ -56,14 +57,22 @@ class Indexer:
         return any(thread.is_alive() for thread in self._threads)
 
     def prefer(self, shards: Iterable[int]) -> None:
-        """Take these shards next, in this order."""
+        """Take these shards next, in this order. If none is being indexed, another gives way."""
+        numbers = list(shards)
         with self._lock:
-            for number in reversed(list(shards)):
-                if number in self._waiting:
-                    self._waiting[number] = self._waiting.pop(number)
+            waiting = [number for number in numbers if number in self._waiting]
+            for number in reversed(waiting):
+                self._waiting[number] = self._waiting.pop(number)
+            idle = len(self._busy) < len(self._threads)
+            if waiting and not idle and not any(one.number in numbers for one in self._busy):
+                for token in [token for one, token in self._busy.items() if _resumes(one)][:1]:
+                    token.cancel()
 
     def cancel(self) -> None:
-        self._token.cancel()
+        with self._lock:
+            self._cancelled = True
+            for token in self._busy.values():
+                token.cancel()
 
     def wait(self, seconds: float | None = None) -> bool:
         """Wait for the end, or for about so long. True if it has ended."""
@@ -73,37 +82,49 @@ class Indexer:
                 return False
         return True
 
-    def _next(self) -> Shard | None:
+    def _next(self, last: Shard | None) -> Shard | None:
         with self._lock:
-            if self._token.cancelled or not self._waiting:
-                return None
-            return self._waiting.popitem()[1]
+            if last:
+                del self._busy[last]
+            shard = None if self._cancelled or not self._waiting else self._waiting.popitem()[1]
+            if last and not (self._cancelled or last.table.done or last.error):  # it gave way
+                if shard:
+                    self._waiting[last.number] = last
+                shard = shard or last
+            if shard:
+                self._busy[shard] = CancelToken()
+            return shard
 
     def _work(self) -> None:
         process: ScanProcess | None = None
-        with self._token.active():
-            while shard := self._next():
-                try:
+        shard = None
+        while shard := self._next(shard):
+            try:
+                with self._busy[shard].active():
                     table = shard.open()
                     if self._read_cache and cache.restore(shard):
                         continue
-                    slow = isinstance(table, RecordTable) and not table.container.releases_gil
-                    if isinstance(table, RecordTable) and slow and self._large:
+                    if isinstance(table, RecordTable) and self._large and not _resumes(shard):
                         next(table.blocks(table.block_count), None)  # rows before the child is up
                         process = process or _start_process()
                         process.index(shard, table)
                     table.index()
                     if self._write_cache:
                         cache.save(shard)
-                except Cancelled:
-                    break
-                except Exception as error:
-                    shard.error = explain(error)
-                    if process:
-                        process.close()
-                        process = None
+            except Cancelled:
+                continue
+            except Exception as error:
+                shard.error = explain(error)
+                if process:
+                    process.close()
+                    process = None
         if process:
             process.close()
+
+
+def _resumes(shard: Shard) -> bool:
+    """Whether it is scanned on the thread itself, which can stop and go on from the same place."""
+    return isinstance(shard.table, RecordTable) and shard.table.container.releases_gil
 
 
 def _start_process() -> "ScanProcess":

@@ -1,9 +1,9 @@
 """What the names of files say about order, shards and splits."""
 
-import os
 import re
 from collections import defaultdict
 from functools import cache
+from itertools import pairwise, takewhile
 
 from viewer.core import registry
 from viewer.core.findings import Finding
@@ -88,8 +88,9 @@ def _shared(stems: list[str]) -> str:
 
 def telling_part(folder: str, folders: set[str]) -> str:
     """What is left of a folder without the start that all the folders have in common."""
-    common = os.path.commonprefix([re.split(r"[/\\]", one) for one in folders])
-    return "/".join(re.split(r"[/\\]", folder)[len(common) :])
+    levels = zip(*(re.split(r"[/\\]", one) for one in folders), strict=False)
+    common = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return "/".join(re.split(r"[/\\]", folder)[common:])
 
 
 def missing_shards(paths: list[str]) -> list[tuple[str, Finding]]:
@@ -104,7 +105,7 @@ def missing_shards(paths: list[str]) -> list[tuple[str, Finding]]:
         first = 1 if total in present and 0 not in present else 0  # some writers count from 1
         sample = next(iter(present.values()))
         marks = [first - 1, *sorted(n for n in present if n < first + total), first + total]
-        for before, after in zip(marks, marks[1:], strict=False):
+        for before, after in pairwise(marks):
             if after - before > 1:
                 low, high = _renumbered(sample, before + 1), _renumbered(sample, after - 1)
                 what = (

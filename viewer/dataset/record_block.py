@@ -1,14 +1,13 @@
 """A container's batch as rows of a dataset."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from viewer.core import registry
-from viewer.core.batch import Batch, Frame
+from viewer.core.batch import Batch, Frame, damaged_rows
 from viewer.core.contracts import Payload
-from viewer.core.findings import Finding
+from viewer.core.findings import Finding, RowFindings
 from viewer.core.values import Integers
 from viewer.dataset.columns import Columns, LazyColumns, columns_from_rows
 from viewer.dataset.record import Record, key_of
@@ -16,23 +15,29 @@ from viewer.dataset.table import Block
 
 
 class RecordBlock(Block):
-    def __init__(self, shard: int, first_row: int, batch: Batch, payload: Payload | None) -> None:
+    def __init__(
+        self,
+        shard: int,
+        first_row: int,
+        batch: Batch,
+        payload: Payload | None,
+        by_row: bool = False,
+    ) -> None:
         self.shard, self.first_row, self.count = shard, first_row, len(batch)
         self.batch = batch
-        self._payload = payload
+        self._payload, self._by_row = payload, by_row
 
     @property
     def nbytes(self) -> int:
         held = memoryview(self.batch.data.obj).nbytes * (2 if self.batch.fields else 1)
-        return held + 32 * self.count + 200 * len(self.batch.findings)
+        return held + 32 * self.count + 32 * len(self.batch.findings)
 
-    @cached_property
-    def _findings(self) -> dict[int, list[Finding]]:
-        by_row: dict[int, list[Finding]] = {}
-        for finding in self.batch.findings:
-            if finding.row is not None:
-                by_row.setdefault(finding.row, []).append(finding)
-        return by_row
+    def _findings_of(self, row: int) -> list[Finding]:
+        findings = self.batch.findings
+        if isinstance(findings, RowFindings):
+            place = int(findings.rows.searchsorted(row))
+            findings = findings[place : place + 1]
+        return [replace(one, row=self.first_row + row) for one in findings if one.row == row]
 
     def frame(self, row: int) -> Frame:
         """A row as its container would write it again."""
@@ -41,15 +46,13 @@ class RecordBlock(Block):
         return Frame(int(batch.offsets[row]), int(batch.sizes[row]), batch.payload(row), fields)
 
     def record(self, row: int) -> Record:
-        frame, shard_row = self.frame(row), self.first_row + row
-        findings = [replace(one, row=shard_row) for one in self._findings.get(row, ())]
-        key = key_of(self.shard, shard_row)
-        return Record(
-            key, frame.offset, frame.size, findings, frame.payload, self._payload, frame.fields
-        )
+        frame, key = self.frame(row), key_of(self.shard, self.first_row + row)
+        findings = self._findings_of(row) if self.batch.findings else []
+        offset, size = (None, len(frame.payload)) if self._by_row else (frame.offset, frame.size)
+        return Record(key, offset, size, findings, frame.payload, self._payload, frame.fields)
 
     def damaged(self) -> Integers:
-        return np.array(sorted(self._findings), np.int64)
+        return damaged_rows(self.batch.findings)
 
     def payload_sizes(self) -> Integers:
         return self.batch.lengths
@@ -66,7 +69,7 @@ class RecordBlock(Block):
         payload, batch = self._payload, self.batch
         if payload is None or batch.fields:
             return None
-        kept = np.delete(np.arange(self.count), self.damaged()) if self._findings else None
+        kept = np.delete(np.arange(self.count), self.damaged()) if batch.findings else None
         if kept is not None:
             arrays = (batch.starts, batch.lengths, batch.offsets, batch.sizes)
             starts, lengths, offsets, sizes = (array[kept] for array in arrays)

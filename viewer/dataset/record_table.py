@@ -3,12 +3,13 @@
 import threading
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from viewer.core import registry
-from viewer.core.batch import Batch
+from viewer.core.batch import Batch, damaged_rows
 from viewer.core.contracts import Container, Payload
 from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
 from viewer.core.findings import Finding
@@ -36,7 +37,7 @@ class IndexEntry:
     number: int
     end: int
     count: int
-    findings: list[Finding]
+    findings: Sequence[Finding]
     progress: float
 
 
@@ -56,7 +57,7 @@ class RecordTable(Table):
         self.container, self.source, self.sidecar = container, identity.source, sidecar
         self.positions = array("q", [0])  # one more than there are blocks
         self.first_rows = array("q", [0])
-        self.expected: Callable[[int], list[Finding]] = lambda rows: []
+        self.expected: Callable[[int, int], list[Finding]] = lambda rows, intact: []
         self.on_entry: Callable[[IndexEntry], None] | None = None
         self.closing_findings: list[Finding] = []
         self._shard, self._entry, self._identity, self._verify = shard, entry, identity, verify
@@ -90,7 +91,7 @@ class RecordTable(Table):
     def read_from(self, position: int, first_row: int) -> Iterator[RecordBlock]:
         """Read without touching the index, as a worker process does."""
         for batch in self._scan(position, self._verify):
-            yield RecordBlock(self._shard, first_row, batch, self.payload)
+            yield RecordBlock(self._shard, first_row, batch, self.payload, self.container.by_row)
             first_row += len(batch)
 
     def block(self, number: int) -> RecordBlock:
@@ -113,6 +114,8 @@ class RecordTable(Table):
                 yield block
         except UnsupportedError as error:
             self.conclude([Finding("unsupported", str(error))])
+        if self.sidecar and self._checked_blocks < min(first, self.block_count) and not self.done:
+            self.index()  # another process made the index, and this one has not seen it all
         with self._lock:
             if not self.done:
                 self.conclude(self._closing_findings())
@@ -123,9 +126,7 @@ class RecordTable(Table):
                 pass
 
     def _note(self, number: int, block: RecordBlock) -> None:
-        batch, source = block.batch, self.source
-        reached = source.packed_progress if isinstance(source, InflatedSource) else batch.end
-        progress = min(reached / max(self._entry.size, 1), 1.0)
+        batch, progress = block.batch, min(self._share_before(block.batch.end), 1.0)
         with self._lock:
             self.adopt(IndexEntry(number, batch.end, block.count, batch.findings, progress))
             self._unchanged(number, block)
@@ -134,6 +135,17 @@ class RecordTable(Table):
                 if check := self._sidecar_check():
                     check.see(batch)
                 self._checked_blocks += 1
+
+    def _share_before(self, position: int) -> float:
+        if self.container.by_row:
+            return position / max(self._end_position, 1)
+        source = self.source
+        reached = source.packed_progress if isinstance(source, InflatedSource) else position
+        return reached / max(self._entry.size, 1)
+
+    @cached_property
+    def _end_position(self) -> int:
+        return self.container.end_position(self.source)
 
     def _sidecar_check(self) -> IndexCheck | None:
         if self.sidecar and not self._index_check:
@@ -145,8 +157,9 @@ class RecordTable(Table):
         with self._lock:
             if entry.number != self.block_count:
                 return
-            damaged = len({one.row for one in entry.findings} - {None})
+            damaged = 0
             if entry.findings:
+                damaged = len(damaged_rows(entry.findings))
                 self.findings.extend(entry.findings, self.rows)
             self.positions.append(entry.end)
             self.first_rows.append(self.rows + entry.count)
@@ -164,7 +177,7 @@ class RecordTable(Table):
             found.append(empty_finding())
         if check := self._sidecar_check():
             found += check.findings()
-        return found + self.expected(self.rows)
+        return found + self.expected(self.rows, self.intact)
 
     def _every_checksum_fails(self) -> bool:
         if self.intact or not self.rows or not self._verify:
@@ -202,7 +215,7 @@ class RecordTable(Table):
             for batch in islice(self._scan(0, self._verify), 8):
                 if batch.fields:
                     return None
-                bad = {one.row for one in batch.findings}
+                bad = set(damaged_rows(batch.findings).tolist())
                 for row in range(min(len(batch), _SAMPLES + len(bad))):
                     (damaged if row in bad else intact).append(batch.payload(row))
                 if len(intact) >= 8 or sum(map(len, intact)) >= 4 * MIB:

@@ -112,11 +112,15 @@ class Shard:
     def _table_of(self, identities: list[Identity]) -> Table:
         spec, plugin = self.spec, identities[0].format
         if isinstance(plugin, ArrayFormat) or spec.names:
-            arrays = ArrayTable(self.number, identities, spec.names, spec.whole, self.size)
+            arrays = ArrayTable(
+                self.number, identities, spec.names, spec.whole, self.size, self.options.verify
+            )
             self.schema = arrays.schema()
             return arrays
         if not isinstance(plugin, Container):
-            return Table(identities[0].findings + self._against_declared(0))
+            findings = identities[0].findings
+            empty = all(one.kind == "empty" for one in findings)  # else its rows are unknown
+            return Table(findings + self._against_declared(0, 0) if empty else findings)
         entry, options = spec.entries[0], self.options
         sidecar = find_index(plugin, entry.path, self._folders)
         table = RecordTable(self.number, entry, identities[0], plugin, options.verify, sidecar)
@@ -127,11 +131,13 @@ class Shard:
             table.payload = table.detect_payload()
         return table
 
-    def _against_declared(self, rows: int) -> list[Finding]:
-        if self.declared_rows is None or self.declared_rows == rows:
+    def _against_declared(self, rows: int, intact: int) -> list[Finding]:
+        # A damaged row may be a record or a stretch that is none.
+        if self.declared_rows is None or intact <= self.declared_rows <= rows:
             return []
         message = (
             f"{INFO_NAME} gives this shard {counted(self.declared_rows, 'record')}, but it has "
-            f"{rows:,}: it was cut, or comes from another build. Fetch or generate it again."
+            f"{intact:,} whole: records were lost, or it comes from another build. Fetch or "
+            "generate it again."
         )
         return [Finding("index", message)]

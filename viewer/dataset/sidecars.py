@@ -1,9 +1,15 @@
 """Finds and reads the small files that lie beside shards."""
 
+import os
+from collections import Counter
+from contextlib import suppress
+
 from viewer.core.errors import DecodeError, ReadError
 from viewer.core.limits import MAX_SIDECAR_BYTES
-from viewer.core.storage import Entry, join, name_of, open_entry, storage_for
+from viewer.core.storage import Entry, NetworkError, is_url, join, name_of, open_entry, storage_for
 from viewer.core.wording import byte_size
+
+_ASKED_BEFORE_LISTING = 16  # a bucket may hold a million keys, and one shard needs a few
 
 
 class Folders:
@@ -13,6 +19,8 @@ class Folders:
         self._listings: dict[str, list[Entry]] = {}
         self._by_name: dict[str, dict[str, Entry]] = {}
         self._asked: dict[str, Entry | None] = {}
+        self._questions: Counter[str] = Counter()
+        self._spellings: dict[str, dict[str, list[str]]] = {}
 
     def listing(self, folder: str) -> list[Entry]:
         if folder not in self._listings:
@@ -24,6 +32,8 @@ class Folders:
         if folder not in self._by_name:
             try:
                 entries = self.listing(folder)
+            except NetworkError:
+                raise
             except ReadError:
                 entries = []
             self._by_name[folder] = {
@@ -32,15 +42,36 @@ class Folders:
         return self._by_name[folder]
 
     def find(self, folder: str, name: str) -> Entry | None:
-        if files := self.files(folder):
+        if not is_url(folder):
+            spellings = self._local_spellings(folder).get(name.lower(), [])
+            if not spellings:
+                return None
+            return self._stat(join(folder, name if name in spellings else spellings[0]))
+        self._questions[folder] += join(folder, name) not in self._asked
+        listed = folder in self._listings or self._questions[folder] > _ASKED_BEFORE_LISTING
+        if listed and (files := self.files(folder)):  # web servers often serve no listing
             return files.get(name.lower())
-        # Web servers often serve files but no listing.
-        path = join(folder, name)
+        return self._stat(join(folder, name))
+
+    def _local_spellings(self, folder: str) -> dict[str, list[str]]:
+        """Names alone, which in a large folder cost far less than its entries."""
+        if folder not in self._spellings:
+            spellings: dict[str, list[str]] = {}
+            with suppress(OSError):
+                for name in os.listdir(folder or "."):
+                    spellings.setdefault(name.lower(), []).append(name)
+            self._spellings[folder] = spellings
+        return self._spellings[folder]
+
+    def _stat(self, path: str) -> Entry | None:
         if path not in self._asked:
             try:
-                self._asked[path] = storage_for(path).stat(path)
+                entry = storage_for(path).stat(path)
+            except NetworkError:
+                raise
             except ReadError:
-                self._asked[path] = None
+                entry = None
+            self._asked[path] = None if entry is None or entry.is_folder else entry
         return self._asked[path]
 
 

@@ -2,12 +2,19 @@
 
 import json
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from viewer.core.errors import DecodeError, ReadError, explain
+from viewer.core.storage import NetworkError
+from viewer.core.wording import counted
+from viewer.dataset.names import N_OF_M
 from viewer.dataset.sidecars import Folders, read_sidecar
 
 INFO_NAME = "dataset_info.json"
+_MALFORMED = (ValueError, TypeError, KeyError, OverflowError, RecursionError, ReadError)
+_MAX_PIECES = 15  # each placeholder once; more could make matching a name take for ever
 _DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
 
 
@@ -28,21 +35,27 @@ def read_splits(folders: Folders, folder: str) -> list[SplitInfo]:
         # Hugging Face writes a file of the same name, whose splits are a mapping.
         splits = info.get("splits") if isinstance(info, dict) else None
         return [_split(info, one) for one in splits] if isinstance(splits, list) else []
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, ReadError) as error:
+    except NetworkError:
+        raise
+    except _MALFORMED as error:
         raise DecodeError(f"{INFO_NAME} cannot be read ({explain(error)})") from error
 
 
-def _split(info: dict[str, object], split: dict[str, object]) -> SplitInfo:
+def _split(info: dict[str, object], split: object) -> SplitInfo:
+    if not isinstance(split, dict) or "name" not in split:
+        raise TypeError("a split has no name")
     template = str(split.get("filepathTemplate") or _DEFAULT_TEMPLATE).rpartition("/")[2]
     parts = {
         "{DATASET}": re.escape(str(info.get("name", ""))),
         "{SPLIT}": re.escape(str(split["name"])),
         "{FILEFORMAT}": r"\w+",
-        "{SHARD_X_OF_Y}": r"(\d+)-of-\d+",
-        "{SHARD_INDEX}": r"(\d+)",
-        "{NUM_SHARDS}": r"\d+",
+        "{SHARD_X_OF_Y}": r"([0-9]{1,18})-of-[0-9]+",
+        "{SHARD_INDEX}": r"([0-9]{1,18})",
+        "{NUM_SHARDS}": r"[0-9]+",
     }
     pieces = re.split(r"(\{\w+\})", template)
+    if len(pieces) > _MAX_PIECES:
+        raise ValueError("a filepathTemplate has too many parts")
     pattern = "".join(parts.get(piece, re.escape(piece)) for piece in pieces) + r"(?:\.gz)?"
     lengths = split.get("shardLengths", [])
     if not isinstance(lengths, list):
@@ -56,3 +69,27 @@ def place_of(name: str, splits: list[SplitInfo]) -> tuple[SplitInfo, int] | None
         if match := split.pattern.fullmatch(name):
             return split, int(match[1]) if match.groups() else 0
     return None
+
+
+def disagreements(shard_names: list[str], splits: list[SplitInfo]) -> Iterator[str]:
+    """A message for each split that has other shards in a folder than it declares."""
+    totals: dict[str, set[int]] = defaultdict(set)
+    present: dict[str, set[int]] = defaultdict(set)
+    for name in shard_names:
+        if place := place_of(name, splits):
+            present[place[0].name].add(place[1])
+            if numbered := N_OF_M.search(name):  # a gap in such a set is a finding of its own
+                totals[place[0].name].add(int(numbered[2]))
+    for split in splits if present else ():
+        declared = len(split.shard_lengths)
+        if declared and split.name not in present:
+            yield (
+                f"{INFO_NAME} lists the split {split.name!r}, but none of its shards is here: an "
+                "unfinished or partial copy. Fetch them if you need that split."
+            )
+        elif declared and (odd := (totals[split.name] or {len(present[split.name])}) - {declared}):
+            yield (
+                f"{INFO_NAME} gives the split {split.name!r} {counted(declared, 'shard')}, but "
+                f"here it has {min(odd):,}: a partial copy, or files of another build. Fetch or "
+                "generate it again."
+            )

@@ -48,9 +48,8 @@ def _histogram(data: bytes, field: Field) -> Value:
     if len(rights) != len(counts):
         raise DecodeError("the histogram has not as many counts as buckets")
     # The outer buckets are open-ended, so close them at the extreme values.
-    edges = np.concatenate([[-np.inf], rights]).clip(
-        *(one[-1] if len(one) else 0.0 for one in (low, high))
-    )
+    least, most = (one[-1] if len(one) else 0.0 for one in (low, high))
+    edges = np.concatenate([[-np.inf], rights]).clip(least, most)
     return np.column_stack([edges[:-1], edges[1:], counts])
 
 

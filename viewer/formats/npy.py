@@ -28,7 +28,10 @@ class Npy(ArrayFormat):
     )
 
     def score(self, head: bytes) -> float:
-        return 1.0 if head.startswith(MAGIC) else 0.0
+        if head.startswith(MAGIC):
+            return 1.0
+        cut = len(head) > 1 and MAGIC.startswith(head)
+        return 0.45 if cut or b"{'descr':" in head[10:21] else 0.0  # its magic is damaged
 
     def open(self, source: ByteSource) -> ArrayFile:
         file, offset, size = ArrayFile(), 0, source.size
@@ -57,7 +60,7 @@ class Npy(ArrayFormat):
 def add_array(
     file: ArrayFile, name: str, source: ByteSource, offset: int, size: int, base: int = 0
 ) -> StoredArray | None:
-    """Add the array at an offset, or the reason why not. `base` is the source's place in its file."""
+    """Add the array at an offset, or the reason why not. `base` is where the source starts."""
 
     def report(kind: str, message: str, at: int = offset) -> None:
         file.findings.append(Finding(kind, message, base or at, feature=name))
@@ -84,14 +87,15 @@ def add_array(
         report(
             "unsupported",
             f"{name} is an array of Python objects with shape {header.shape}, stored as a pickle. "
-            "It is never opened, because unpickling can run code. Save it as plain arrays to see it.",
+            "It is never opened, because unpickling can run code. Save it as plain arrays to "
+            "see it.",
         )
         return None
     array = StoredArray(source, header.data_offset, header.shape, header.dtype, header.fortran)
     rows, available = array.readable_rows, size - header.data_offset
     array.limit_to(available)
     if available < array.nbytes:
-        whole_bytes = array.readable_rows * (array.nbytes // rows) if array.row_major else 0
+        whole_bytes = array.readable_rows * (array.nbytes // max(rows, 1)) * array.row_major
         report(
             "truncated",
             f"{name} has {available:,} of its {array.nbytes:,} bytes, which hold "

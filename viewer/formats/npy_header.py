@@ -7,6 +7,7 @@ import ast
 import re
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -14,13 +15,16 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.limits import MAX_HEADER_BYTES, MAX_NESTING
+from viewer.core.limits import MAX_FEATURES, MAX_HEADER_BYTES, MAX_NESTING
 from viewer.core.source import ByteSource
 from viewer.core.wording import byte_size
 
 MAGIC = b"\x93NUMPY"
 _MAX_AXES = 32
-_STRING_OR_LONG = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|(?<=[0-9])L\b""")
+# A string need not end, so that no quote sets off a second pass over the rest.
+_STRING = r"""(?:'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)"""
+_STRING_OR_LONG = re.compile(rf"({_STRING})|(?<=[0-9])L\b", re.S)
+_MAX_TOKENS = 12 * MAX_FEATURES  # the parser takes about a kilobyte for each
 
 
 class HeaderCut(DecodeError):
@@ -50,11 +54,26 @@ def read_header(source: ByteSource, offset: int) -> Header:
     text = source.read(offset + 8 + width, length)
     if len(text) < length:
         raise HeaderCut
+    # The members of an archive, which may be thousands, mostly have the same short header.
+    parse = _parse_again if length < 256 else _parse
+    return Header(
+        *parse(text, "utf-8" if start[6] == 3 else "latin-1"), offset + 8 + width + length
+    )
+
+
+def _literal(text: str) -> Any:
+    outline = re.sub(_STRING, "'", text, count=_MAX_TOKENS, flags=re.S)
+    if len(outline) - outline.count(" ") > _MAX_TOKENS:
+        raise UnsupportedError(f"its header has more than the limit of {MAX_FEATURES:,} fields")
+    if re.search(r"[fF][rR]?'", outline):  # the parser would look into it
+        raise ValueError("an f-string is no literal")
+    return ast.literal_eval(_STRING_OR_LONG.sub(r"\1", text).strip())  # Python 2 wrote 3L for 3
+
+
+def _parse(text: bytes, encoding: str) -> tuple[tuple[int, ...], np.dtype[Any], bool]:
     try:
-        source_text = text.decode("utf-8" if start[6] == 3 else "latin-1")
         with warnings.catch_warnings(action="ignore"):
-            # Python 2 wrote 3L for 3.
-            fields = ast.literal_eval(_STRING_OR_LONG.sub(r"\1", source_text).strip())
+            fields = _literal(text.decode(encoding))
             shape, fortran = fields["shape"], fields["fortran_order"]
             dtype = _dtype_of(fields["descr"])
     except (ValueError, SyntaxError, TypeError, LookupError, ArithmeticError) as error:
@@ -70,7 +89,10 @@ def read_header(source: ByteSource, offset: int) -> Header:
         raise UnsupportedError("its axes and fields are nested past the limit")
     if prod(max(n, 1) for n in shape) * max(dtype.itemsize, 1) >> 62:
         raise DecodeError("its shape is larger than any file")
-    return Header(shape, dtype, fortran, offset + 8 + width + length)
+    return shape, dtype, fortran
+
+
+_parse_again = lru_cache(256)(_parse)
 
 
 def _dtype_of(descr: Any) -> np.dtype[Any]:

@@ -45,10 +45,16 @@ class Npz(ArrayFormat):
     def score(self, head: bytes) -> float:
         if head.startswith(b"PK\x05\x06"):
             return 0.8
-        named = b".npy" in head.lower() or MAGIC in head
         if head.startswith(b"PK\x03\x04"):
-            return 0.9 if named else 0.1
-        return 0.1 if b".npy" in head[30:300] and b"PK\x01\x02" in head else 0.0
+            return 0.9 if MAGIC in head or b".npy" in head.lower() else 0.1
+        if len(head) > 2 and b"PK\x03\x04".startswith(head):
+            return 0.1  # cut within the first magic
+        array_first = b".npy" in head[30:300] and (MAGIC in head[:400] or b"PK\x01\x02" in head)
+        if array_first or (
+            b".npy" in head[30:300] and sum(map(int.__eq__, head, b"PK\x03\x04")) == 3
+        ):
+            return 0.1  # its first header is damaged
+        return 0.0
 
     def open(self, source: ByteSource) -> ArrayFile:
         from viewer.formats import zip_members  # zipfile is slow to import
@@ -58,9 +64,9 @@ class Npz(ArrayFormat):
         if members is None:
             members = list(zip_members.from_local_headers(source))
             message = (
-                "The archive has no directory at its end: an unfinished download, or a writer "
-                "that was not closed. Its members were read from their own headers; later ones "
-                "may be lost. Fetch it again, or repair it to keep these."
+                "The archive has no readable directory at its end: an unfinished download, or a "
+                "writer that was not closed. Its members were read from their own headers; later "
+                "ones may be lost. Fetch it again, or repair it to keep these."
             )
             archive.findings.append(Finding("truncated", message, source.size))
         for member in members:
@@ -103,15 +109,15 @@ class Npz(ArrayFormat):
 def _add_member(archive: _Archive, source: ByteSource, member: "ZipMember") -> None:
     is_array = member.name.lower().endswith(".npy")
     name = member.name[:-4] if is_array else member.name
-    while name in archive.arrays:
-        name += "~"
+    if name in archive.arrays:  # appended to an archive that had it already
+        name = f"{name}~{len(archive.arrays)}"
 
     def report(kind: str, what: str) -> None:
         message = f"The member {name} {what}"
         archive.findings.append(Finding(kind, message, member.header_offset, feature=name))
 
     if member.start is None:
-        report("framing", f"is not where the directory says: its header is damaged. {_ALTERED}")
+        report("framing", f"has a header that the archive's directory contradicts. {_ALTERED}")
         return
     if member.encrypted or member.method not in (_STORED, _DEFLATED):
         report("unsupported", "is encrypted, or compressed in a way that NumPy never writes.")

@@ -1,13 +1,13 @@
 """Protobuf of unknown schema, as a tree of fields named by their numbers: `2/1`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
 from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
-from viewer.core.limits import MAX_NESTING
+from viewer.core.limits import MAX_NESTING, MAX_UNKNOWN_FIELDS
 from viewer.core.values import LazyFeatures, Value
 from viewer.formats import wire
 from viewer.formats.plain import is_text
@@ -26,7 +26,14 @@ _WIRE_NAMES = {
 
 
 def _is_message(data: bytes) -> bool:
-    return all(field.number < _PLAUSIBLE_NUMBER for field in wire.fields(data))
+    return all(field.number < _PLAUSIBLE_NUMBER for field in islice(wire.fields(data), 1000))
+
+
+def _listed(fields: Iterator[Field]) -> list[Field]:
+    listed = list(islice(fields, MAX_UNKNOWN_FIELDS + 1))
+    if len(listed) > MAX_UNKNOWN_FIELDS:
+        raise DecodeError(f"the message has more than the limit of {MAX_UNKNOWN_FIELDS:,} fields")
+    return listed
 
 
 def _as_messages(data: bytes, holders: list[Field]) -> list[Field] | None:
@@ -34,7 +41,7 @@ def _as_messages(data: bytes, holders: list[Field]) -> list[Field] | None:
     if all(_reads_as_text(data, holder) for holder in holders):
         return None
     try:
-        inner = [field for holder in holders for field in wire.inner_fields(data, holder)]
+        inner = _listed(field for holder in holders for field in wire.inner_fields(data, holder))
     except DecodeError:
         return None
     return inner if inner and all(field.number < _PLAUSIBLE_NUMBER for field in inner) else None
@@ -96,12 +103,12 @@ class Protobuf(Payload):
         return 0.2 if mostly(samples, _is_message) else 0.0
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
-        leaves = _leaves(payload, list(wire.fields(payload)))
+        leaves = _leaves(payload, _listed(wire.fields(payload)))
         return LazyFeatures({name: partial(_leaf, payload, runs) for name, runs in leaves.items()})
 
     def spans(self, payload: bytes) -> list[Span]:
         try:
-            leaves = _leaves(payload, list(wire.fields(payload)))
+            leaves = _leaves(payload, _listed(wire.fields(payload)))
         except DecodeError:
             return field_spans(payload, lambda number: (f"field {number}", None))
         named = ((name, run) for name, runs in leaves.items() for run in runs)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import BinaryIO
 
 import numpy as np
@@ -9,12 +10,12 @@ import numpy as np
 from viewer.core.batch import Batch, Frame
 from viewer.core.contracts import Container, SidecarIndex, Span
 from viewer.core.errors import UnsupportedError
-from viewer.core.findings import Finding
+from viewer.core.findings import Finding, Wording
 from viewer.core.limits import MAX_RECORD_BYTES
 from viewer.core.source import ByteSource, read_window
 from viewer.core.values import Integers
 from viewer.formats import recordio_kernel as kernel
-from viewer.formats import stretches, tfrecord_kernel
+from viewer.formats import stretches
 from viewer.formats.index_text import format_pairs, parse_pairs
 from viewer.formats.stretches import WINDOW_BYTES
 
@@ -29,9 +30,14 @@ _STRAY = (
     "was altered, or bytes were lost. Repair drops them."
 )
 _BAD_PADDING = (
-    "This record ends in data where zero padding belongs, and no record follows: its length is "
-    "wrong, or its end was overwritten. Repair drops it."
+    "This record ends in data where zero padding belongs: its length is wrong, or its end was "
+    "overwritten. Repair drops it."
 )
+_SHORTENED = (
+    "This record's length is one bit short of leading to the next record: bits changed in storage "
+    "or transfer. Fetch the file again, or repair it to drop this record."
+)
+_TRIED_MAGICS = 100
 
 
 def _part_header(header: bytes | memoryview) -> tuple[int, int, int]:
@@ -45,7 +51,7 @@ class RecordIO(Container):
     title = "RecordIO"
     extensions = (".rec", ".recordio")
     index_extensions = (".idx",)
-    releases_gil = bool(tfrecord_kernel.COMPILED)
+    releases_gil = bool(kernel.COMPILED)
     guarantee = (
         "RecordIO has no checksums: its framing was checked, but changed bytes inside a record "
         "cannot be known. A deep check finds those that spoil decoding."
@@ -54,14 +60,21 @@ class RecordIO(Container):
     def score(self, head: bytes) -> float:
         if head.startswith(MAGIC):
             return 0.95
-        at = head.find(MAGIC)  # its start may be damaged
-        if at < 0:
-            return 0.0
-        end = at + _part_header(head[at : at + 8])[2]
-        return 0.3 if end == len(head) or head.startswith(MAGIC, end) else 0.0
+        if len(head) > 1 and MAGIC.startswith(head):
+            return 0.1  # cut within the first magic
+        if _part_header(head)[2] == len(head) and sum(map(int.__eq__, head, MAGIC)) == 3:
+            return 0.3  # its only record is damaged
+        at = -1
+        for _ in range(_TRIED_MAGICS):  # its start may be damaged
+            if (at := head.find(MAGIC, at + 1)) < 0:
+                break
+            end = at + _part_header(head[at : at + 8])[2]
+            if end == len(head) or head.startswith(MAGIC, end):
+                return 0.3
+        return 0.0
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        scanner = _Scanner(source)
+        scanner = _Scanner(source, verify)
         while (batch := scanner.read(position)) is not None:
             position = batch.end
             yield batch
@@ -124,56 +137,54 @@ def _join_parts(record: memoryview) -> bytes:
 
 
 class _Scanner:
-    def __init__(self, source: ByteSource) -> None:
-        self._source = source
+    def __init__(self, source: ByteSource, verify: bool) -> None:
+        self._source, self._verify = source, verify
         self._bounds = np.empty(_MAX_ROWS + 1, np.int64)
         self._lengths = np.empty(_MAX_ROWS, np.int64)
         self._states = np.empty(_MAX_ROWS, np.uint8)
 
     def read(self, position: int) -> Batch | None:
-        # A window of a few whole records, if the first is typical, wastes little at its end.
         header = self._source.read(position, 8)
         if not header:
             return None
-        size = _part_header(header)[2] if header.startswith(MAGIC) else 8
-        if size <= 4 * WINDOW_BYTES:
-            batch = self._judge(position, max(2 * WINDOW_BYTES // size, 1) * size + 8)
-            if batch is not None:
-                return batch
-        return self._long_row(position, header)
+        first = _part_header(header)[2] if header.startswith(MAGIC) else 0
+        wanted = stretches.window_for(first)
+        if first <= wanted:  # a window of whole records, if the first is typical, wastes little
+            wanted -= wanted % max(first, 1)
+        batch = self._judge(position, wanted + 8)
+        return self._long_row(position, header) if batch is None else batch
 
     def _judge(self, position: int, wanted: int) -> Batch | None:
         window = read_window(self._source, position, wanted)
         outputs = (self._bounds.data, self._lengths.data, self._states.data)
         at_end = len(window) < wanted
-        count = kernel.judge_rows(window, at_end, False, *outputs)
-        if not count:
-            return None
-        words = np.frombuffer(window, "<u4", int(self._bounds[count]) // 4)
-        if self._states[:count].any() or np.count_nonzero(words == _MAGIC_WORD) != count:
-            count = kernel.judge_rows(window, at_end, True, *outputs)
-        return self._batch(window, position, self._bounds[: count + 1])
+        count = kernel.judge_rows(window, at_end, self._verify, False, *outputs)
+        # Looking inside records is slow, and needless if each magic is the start of one.
+        words = np.frombuffer(window, "<u4", len(window) // 4)
+        unjudged = window[self._bounds[count] :][:4] == MAGIC
+        if self._states[:count].any() or np.count_nonzero(words == _MAGIC_WORD) != count + unjudged:
+            count = kernel.judge_rows(window, at_end, self._verify, True, *outputs)
+        return self._batch(window, position, self._bounds[: count + 1]) if count else None
 
     def _batch(self, window: memoryview, position: int, bounds: Integers) -> Batch:
-        begins, sizes = bounds[:-1], np.diff(bounds)
+        begins = bounds[:-1]
+        sizes, states = bounds[1:] - begins, self._states[: len(begins)]
         lengths, end = self._lengths[: len(sizes)].copy(), position + int(bounds[-1])
         batch = Batch(window, begins + 8, lengths, begins + position, sizes, end)
-        rows = np.flatnonzero(self._states[: len(sizes)])
-        facts = (rows, self._states[rows], begins[rows], sizes[rows])
-        for row, state, at, size in zip(*(one.tolist() for one in facts), strict=True):
-            if state == kernel.IN_PARTS:
-                payload = _join_parts(window[at : at + size])
+        if len(rows := states.nonzero()[0]):
+            in_parts = states[rows] == kernel.IN_PARTS
+            for row in rows[in_parts].tolist():
+                at, stop = bounds[row : row + 2].tolist()
+                payload = _join_parts(window[at:stop])
                 window[at + 8 : at + 8 + len(payload)] = payload
                 lengths[row] = len(payload)
-            else:
-                finding = _finding(state, window[at : at + size])
-                finding.row, finding.offset, finding.length = row, position + at, size
-                batch.findings.append(finding)
-                batch.starts[row] = 0
+            if len(rows := rows[~in_parts]):
+                batch.findings = stretches.row_findings(batch, rows, states, lengths, _wording)
+                batch.starts[rows] = lengths[rows] = 0
         return batch
 
     def _long_row(self, position: int, header: bytes) -> Batch:
-        """The row at a position cannot be judged within a window: a large record, or long damage."""
+        """A row that cannot be judged within a window: a large record, or long damage."""
         source = self._source
         claimed = self._claimed_end(position) if header.startswith(MAGIC) else None
         if claimed is not None and source.extent(claimed) == claimed:
@@ -211,14 +222,15 @@ class _Scanner:
         return at + 8
 
 
-def _finding(state: int, row: memoryview) -> Finding:
-    if state == kernel.JUNK:
-        return stretches.junk(len(row), stretches.is_zero(row))
-    if state in (kernel.STRAY_PART, kernel.BAD_PADDING):
-        return Finding("framing", _STRAY if state == kernel.STRAY_PART else _BAD_PADDING)
-    needed = 0
-    while needed + 8 <= len(row) and row[needed : needed + 4] == MAGIC:
-        needed += _part_header(row[needed : needed + 8])[2]
-    if state == kernel.CUT:
-        return stretches.cut(len(row), needed if needed > len(row) else None)
-    return stretches.overlaid(len(row), max(needed, 8))
+@lru_cache(4096)
+def _wording(state: int, size: int, claim: int) -> Wording:
+    if state in (kernel.JUNK, kernel.ZEROS):
+        return stretches.junk(size, state == kernel.ZEROS).wording
+    if state in (kernel.CUT, kernel.OVERLAID):
+        return (stretches.cut if state == kernel.CUT else stretches.overlaid)(size, claim).wording
+    messages = {
+        kernel.STRAY_PART: _STRAY,
+        kernel.BAD_PADDING: _BAD_PADDING,
+        kernel.SHORTENED: _SHORTENED,
+    }
+    return Finding("framing", messages[state]).wording

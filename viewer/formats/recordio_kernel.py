@@ -3,13 +3,17 @@
 
 import cython
 
+COMPILED = cython.compiled
+
 INTACT = 0
 IN_PARTS = 1  # intact, to be joined
 JUNK = 2
-STRAY_PART = 3
-OVERLAID = 4  # another record starts inside it
-CUT = 5  # the file ends inside it
-BAD_PADDING = 6
+ZEROS = 3
+STRAY_PART = 4
+BAD_PADDING = 5
+SHORTENED = 6  # one more bit in its length would lead to the next record
+OVERLAID = 7  # another record starts inside it
+CUT = 8  # the file ends inside it
 
 _MAGIC = cython.declare(cython.uint, 0xCED7230A)
 _BROKEN = cython.declare(cython.longlong, -1)
@@ -20,10 +24,12 @@ _BROKEN = cython.declare(cython.longlong, -1)
 @cython.nogil
 @cython.exceptval(check=False)
 def _word(data: cython.p_uchar, at: cython.longlong) -> cython.uint:
-    first: cython.uint = data[at]
-    second: cython.uint = data[at + 1]
-    third: cython.uint = data[at + 2]
-    fourth: cython.uint = data[at + 3]
+    # From one pointer, the C compiler sees that these are a single load.
+    here: cython.p_uchar = cython.address(data[at]) if cython.compiled else data[at:]
+    first: cython.uint = here[0]
+    second: cython.uint = here[1]
+    third: cython.uint = here[2]
+    fourth: cython.uint = here[3]
     return first | second << 8 | third << 16 | fourth << 24
 
 
@@ -90,20 +96,79 @@ def _find(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _swallowed(data: cython.p_uchar, at: cython.longlong, end: cython.longlong) -> cython.longlong:
-    """Where whole records begin that fill this one to its end, as after a flipped length; or -1."""
+def _swallowed(
+    data: cython.p_uchar, at: cython.longlong, end: cython.longlong, size: cython.longlong
+) -> cython.longlong:
+    """The first record inside one whose length was altered; or -1.
+
+    SageMaker's writer leaves the magic in payloads, so it takes whole records that fill this one
+    to its end, or three in a row.
+    """
+    stop: cython.longlong = min(end, size)
+    first: cython.longlong = -1
     at += 8
-    while at + 8 <= end:
+    while at + 8 <= stop:
         if _word(data, at) == _MAGIC and data[at + 7] >> 5 < 2:
+            first = at if first < 0 else first
             reach: cython.longlong = at
-            last: cython.longlong = at
-            while reach + 8 <= end and _word(data, reach) == _MAGIC:
-                last, reach = reach, _part_end(data, reach)
-            if reach == end:
-                return at
-            at = last  # no part of that chain leads to the end either
+            links: cython.int = 0
+            while links < 4 and reach + 8 <= stop and _word(data, reach) == _MAGIC:
+                reach, links = _part_end(data, reach), links + 1
+            if reach == end or links == 4:
+                return first
         at += 4
     return -1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_zero(data: cython.p_uchar, at: cython.longlong, end: cython.longlong) -> cython.bint:
+    while at < end and data[at] == 0:
+        at += 1
+    return at == end
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _has_bad_padding(data: cython.p_uchar, at: cython.longlong) -> cython.bint:
+    used: cython.int = data[at + 4] & 3
+    return (used != 0) & (_word(data, _part_end(data, at) - 4) >> 8 * used != 0)  # no branch
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _lost_a_bit(
+    data: cython.p_uchar, at: cython.longlong, end: cython.longlong, following: cython.longlong
+) -> cython.bint:
+    """Whether the bytes up to the following record are best explained as this one's own.
+
+    They are not if they are zeros, or could be a record that lost its magic or its whole header.
+    """
+    gap: cython.longlong = following - end
+    if gap <= 0 or gap & (gap - 1) or gap & (_word(data, at + 4) | 3) or gap == end - at:
+        return False
+    if gap >= 8 and (_word(data, end) == _MAGIC or _part_end(data, end) == following):
+        return False
+    return not _is_zero(data, end, following)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_plainly_whole(
+    data: cython.p_uchar, at: cython.longlong, size: cython.longlong
+) -> cython.bint:
+    """The common case, tested with as little as it takes."""
+    if at + 8 > size or _word(data, at) != _MAGIC or data[at + 7] >> 5:
+        return False
+    end: cython.longlong = _part_end(data, at)
+    return end + 8 <= size and _word(data, end) == _MAGIC and not _has_bad_padding(data, at)
 
 
 def find_start(window: cython.uchar[::1], at_end: cython.bint) -> cython.longlong:
@@ -119,12 +184,16 @@ def find_start(window: cython.uchar[::1], at_end: cython.bint) -> cython.longlon
 def judge_rows(
     window: cython.uchar[::1],
     at_end: cython.bint,
+    verify: cython.bint,
     look_inside: cython.bint,
     bounds: cython.longlong[::1],
     lengths: cython.longlong[::1],
     states: cython.uchar[::1],
 ) -> cython.longlong:
-    """Judge row after row, reading past damage, until one needs bytes beyond the window."""
+    """Judge row after row, reading past damage, until one needs bytes beyond the window.
+
+    `lengths` gets a whole record's payload length, and the size that a cut or overlaid one claims.
+    """
     size: cython.longlong = len(window)
     room: cython.longlong = min(len(bounds) - 1, len(lengths), len(states))
     if size < 1 or room < 1:
@@ -133,10 +202,12 @@ def judge_rows(
     intact: cython.uchar = INTACT
     in_parts: cython.uchar = IN_PARTS
     junk: cython.uchar = JUNK
+    zeros: cython.uchar = ZEROS
     stray_part: cython.uchar = STRAY_PART
+    bad_padding: cython.uchar = BAD_PADDING
+    shortened: cython.uchar = SHORTENED
     overlaid: cython.uchar = OVERLAID
     cut: cython.uchar = CUT
-    bad_padding: cython.uchar = BAD_PADDING
     at: cython.longlong = 0
     count: cython.longlong = 0
     end: cython.longlong
@@ -146,41 +217,59 @@ def judge_rows(
     with cython.nogil:
         bounds[0] = 0
         while at < size and count < room:
+            if _is_plainly_whole(data, at, size):
+                end = _part_end(data, at)
+                if not look_inside or _swallowed(data, at, end, size) < 0:
+                    states[count], lengths[count] = intact, _word(data, at + 4)
+                    count += 1
+                    bounds[count] = at = end
+                    continue
             length, end = 0, _BROKEN
-            if at + 8 > size:
-                if not at_end:
+            marked: cython.bint = at + 8 <= size and _word(data, at) == _MAGIC
+            if marked and data[at + 7] >> 5 < 2:
+                end = _record_end(data, at, size)
+            if end == _BROKEN:
+                end = _find(data, at + 1, size, size, at_end, at)
+                if end < 0 and not at_end:
                     break
-                state, end = cut if data[at] == _MAGIC & 0xFF else junk, size
-            else:
-                state = stray_part if _word(data, at) == _MAGIC else junk
-                if state == stray_part and data[at + 7] >> 5 < 2:
-                    end = _record_end(data, at, size)
-                if end == _BROKEN:
-                    end = _find(data, at + 1, size, size, at_end, at)
-                    if end < 0 and not at_end:
-                        break
-                    end = size if end < 0 else end
-                elif end + 8 > size and not at_end:
-                    break
+                end = size if end < 0 else end
+                if marked:
+                    state = stray_part
+                elif at + 8 > size and data[at] == _MAGIC & 0xFF:
+                    state = cut
                 else:
-                    followed: cython.bint = end == size or (
-                        end + 4 <= size and _word(data, end) == _MAGIC
-                    )
-                    if not followed:
-                        inner = _find(data, at + 4, end, size, at_end, at)
-                    else:
-                        inner = _swallowed(data, at, end) if look_inside else -1
-                    claimed: cython.longlong = _word(data, at + 4) & 0x1FFFFFFF
-                    if inner >= 0:
-                        state, end = overlaid, inner
-                    elif end > size:
-                        state, end = cut, size
-                    elif data[at + 7] >> 5:
-                        state = in_parts
-                    elif claimed & 3 and data[end - 1] and not followed:
-                        state = bad_padding
-                    else:
-                        state, length = intact, claimed
+                    state = zeros if _is_zero(data, at, end) else junk
+            elif end + 8 > size and not at_end:
+                inner = _swallowed(data, at, end, size) if look_inside and end > size else -1
+                if inner < 0:
+                    break
+                state, length, end = overlaid, end - at, inner
+            else:
+                followed: cython.bint = end == size or (
+                    end + 4 <= size and _word(data, end) == _MAGIC
+                )
+                following: cython.longlong = end
+                if followed:
+                    inner = _swallowed(data, at, end, size) if look_inside else -1
+                else:
+                    inner = _find(data, at + 4, end, size, at_end, at)
+                    if inner < 0 and end < size:
+                        following = _find(data, end, size, size, at_end, at)
+                        if following < 0 and count and not at_end:
+                            break  # the next window shows more of what follows
+                        following = size if following < 0 and at_end else following
+                if inner >= 0:
+                    state, length, end = overlaid, end - at, inner
+                elif end > size:
+                    state, length, end = cut, end - at, size
+                elif data[at + 7] >> 5:
+                    state = in_parts
+                elif not followed and _lost_a_bit(data, at, end, following):
+                    state, end = shortened, following
+                elif (verify or not followed) and _has_bad_padding(data, at):
+                    state = bad_padding
+                else:
+                    state, length = intact, _word(data, at + 4)
             states[count], lengths[count] = state, length
             count += 1
             bounds[count] = at = end

@@ -15,7 +15,15 @@ def holds(test: Callable[[bytes], object], sample: bytes) -> bool:
 def mostly(samples: Sequence[bytes], test: Callable[[bytes], object]) -> bool:
     """Whether a test passes for most samples. An empty one is anything, so it does not vote."""
     voters = [sample for sample in samples if sample]
-    return 2 * sum(holds(test, sample) for sample in voters) > len(voters)
+    wanted, spare = len(voters) // 2 + 1, (len(voters) - 1) // 2
+    for sample in voters:
+        if holds(test, sample):
+            wanted -= 1
+        else:
+            spare -= 1
+        if not wanted or spare < 0:
+            break
+    return not wanted
 
 
 def starts_image(data: bytes) -> bool:

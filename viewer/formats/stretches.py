@@ -2,16 +2,39 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from viewer.core.batch import Batch, Frame, batch_of
-from viewer.core.findings import Finding
-from viewer.core.limits import KIB, MAX_RECORD_BYTES
-from viewer.core.source import ByteSource, read_window
+from viewer.core.findings import Finding, RowFindings, Wording
+from viewer.core.limits import KIB, MAX_RECORD_BYTES, MIB
+from viewer.core.source import ByteSource, is_zero, read_window
+from viewer.core.values import Integers, NumpyArray
 from viewer.core.wording import byte_size, counted
 
-WINDOW_BYTES = 512 * KIB
+WINDOW_BYTES = 768 * KIB
 _OVERLAP = 16  # more than a header, so that none is missed at a seam
+_WIDE_WINDOW_BYTES = 3 * MIB
+_LARGE_RECORD_BYTES = 32 * KIB
+
+
+def window_for(record_bytes: int) -> int:
+    """How much to read at once where records are of about that size.
+
+    Small ones are walked, which wants a window that stays in the processor's cache. With large
+    ones the fixed cost of a batch is all that there is to save.
+    """
+    return WINDOW_BYTES if record_bytes < _LARGE_RECORD_BYTES else _WIDE_WINDOW_BYTES
+
+
+def row_findings(
+    batch: Batch,
+    rows: Integers,
+    states: NumpyArray,
+    claims: Integers,
+    describe: Callable[[int, int, int], Wording],
+) -> RowFindings:
+    """`describe` is given a row's state, its size and the size that it claims."""
+    sizes = batch.sizes[rows]
+    wordings = map(describe, states[rows].tolist(), sizes.tolist(), claims[rows].tolist())
+    return RowFindings(rows, batch.offsets[rows], sizes, list(wordings))
 
 
 def search(
@@ -34,10 +57,6 @@ def search(
             return start, place >= 0 and start < stop, zeros
 
 
-def is_zero(data: memoryview) -> bool:
-    return not data or (not data[0] and not np.frombuffer(data, np.uint8).max())
-
-
 def lone_row(offset: int, end: int, finding: Finding) -> Batch:
     return batch_of([Frame(offset, end - offset, finding=finding)])
 
@@ -56,7 +75,8 @@ def junk(size: int, zeros: bool) -> Finding:
     return Finding("framing", f"{found} Repair drops them.")
 
 
-def cut(size: int, needed: int | None) -> Finding:
+def cut(size: int, needed: int) -> Finding:
+    """`needed` is 0 if the cut falls in the header."""
     where = f"this record, which needs {needed:,}" if needed else "a record's header"
     return Finding(
         "truncated",

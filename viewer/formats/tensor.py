@@ -25,7 +25,7 @@ _DTYPES = {
     18: ("<c16", 12), 19: ("<f2", 13), 22: ("<u4", 16), 23: ("<u8", 17),
     **dict.fromkeys(range(24, 29), ("u1", 18)),
     29: ("i1", 7), 30: ("u1", 7), 31: ("i1", 7), 32: ("u1", 7),
-}
+}  # fmt: skip
 # Exponent bits, bias, and the bit patterns of NaN.
 _FLOAT8 = {
     24: (5, 15, (0x7D, 0x7E, 0x7F, 0xFD, 0xFE, 0xFF)),
@@ -76,7 +76,9 @@ class _Parsed:
 
     def values(self) -> NumpyArray:
         """Strings come as an array of bytes objects; bfloat16 and float8 as float32."""
-        limit = MAX_ELEMENTS >> 4 if self._code == _STRING else MAX_ELEMENTS
+        # The limit is that of float32, so a wider type has less. A string is a Python object.
+        width = 64 if self._code == _STRING else np.dtype(self._stored).itemsize
+        limit = MAX_ELEMENTS * 4 // max(width, 4)
         if prod(max(size, 1) for size in self.shape) > limit and (
             not self._content or self._code == _STRING
         ):
@@ -84,16 +86,19 @@ class _Parsed:
         values = self._listed()
         if len(values) > self._count:
             raise DecodeError(f"{len(values):,} values overfill a tensor of shape {self.shape}")
-        if len(values) < self._count:  # a short list repeats its last value
-            filled = np.full(self._count, b"" if self._code == _STRING else 0, values.dtype)
-            if len(values):
-                filled[len(values) :] = values[-1:]
-                filled[: len(values)] = values
-            values = filled
+        if not len(values):
+            values = np.full(min(self._count, 1), b"" if self._code == _STRING else 0, values.dtype)
         if self._code == _BFLOAT16:
             values = (values.astype(np.uint32) << 16).view(np.float32)
         elif self._code in _FLOAT8:
             values = _float8_table(self._code)[values]
+        # A short list repeats its last value. One value needs no memory for that.
+        if len(values) == 1:
+            values = np.broadcast_to(values, self._count)
+        elif len(values) < self._count:
+            values = np.concatenate(
+                [values, np.broadcast_to(values[-1:], self._count - len(values))]
+            )
         return values.reshape(self.shape)
 
     def _listed(self) -> NumpyArray:

@@ -1,4 +1,4 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """TFRecord's per-record loops, in Cython's pure-Python mode.
 
 They read untrusted bytes with bounds checks off, so every length is checked by hand. Buffers
@@ -15,11 +15,14 @@ BAD_PAYLOAD = 1  # its checksum fails
 BAD_HEADER = 2  # the length's checksum fails, the payload's holds
 BAD_LENGTH = 3  # the length is wrong, and its checksum fits the distance to the next record
 JUNK = 4
-OVERLAID = 5  # another record starts inside it
-CUT = 6  # the file ends inside it
+ZEROS = 5
+OVERLAID = 6  # another record starts inside it
+CUT = 7  # the file ends inside it
+UNVERIFIED = 8  # between two valid headers; `settle_rows` says whether its payload is good
 
 _MASK_DELTA = cython.declare(cython.uint, 0xA282EAD8)
 _ONES = cython.declare(cython.uint, 0xFFFFFFFF)
+_TO_ONES = cython.declare(cython.uint, 0x641F6454)  # takes a CRC register from zero to all ones
 _FAR = cython.declare(cython.longlong, 0x10000000000000)  # past any file, yet safe to add to
 _TABLE = cython.declare(cython.uint[4096])  # CRC32C, sliced by 16
 
@@ -45,10 +48,12 @@ _fill_table()
 @cython.nogil
 @cython.exceptval(check=False)
 def _word(data: cython.p_uchar, at: cython.longlong) -> cython.uint:
-    first: cython.uint = data[at]
-    second: cython.uint = data[at + 1]
-    third: cython.uint = data[at + 2]
-    fourth: cython.uint = data[at + 3]
+    # From one pointer, the C compiler sees that these are a single load.
+    here: cython.p_uchar = cython.address(data[at]) if cython.compiled else data[at:]
+    first: cython.uint = here[0]
+    second: cython.uint = here[1]
+    third: cython.uint = here[2]
+    fourth: cython.uint = here[3]
     return first | second << 8 | third << 16 | fourth << 24
 
 
@@ -57,10 +62,11 @@ def _word(data: cython.p_uchar, at: cython.longlong) -> cython.uint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _put_word(data: cython.p_uchar, at: cython.longlong, word: cython.uint) -> cython.void:
-    data[at] = word & 0xFF
-    data[at + 1] = word >> 8 & 0xFF
-    data[at + 2] = word >> 16 & 0xFF
-    data[at + 3] = word >> 24
+    here: cython.p_uchar = cython.address(data[at]) if cython.compiled else data[at:]
+    here[0] = word & 0xFF
+    here[1] = word >> 8 & 0xFF
+    here[2] = word >> 16 & 0xFF
+    here[3] = word >> 24
 
 
 @cython.cfunc
@@ -93,9 +99,9 @@ def _unmasked(stored: cython.uint) -> cython.uint:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _spread(word: cython.uint, words_after: cython.int) -> cython.uint:
+def _spread(word: cython.uint, words_after: cython.size_t) -> cython.uint:
     """What four bytes add to a CRC register when so many more words follow them."""
-    base: cython.int = 1024 * words_after
+    base: cython.size_t = 1024 * words_after
     return (
         _TABLE[base + 768 + (word & 0xFF)]
         ^ _TABLE[base + 512 + (word >> 8 & 0xFF)]
@@ -123,7 +129,7 @@ def _header_holds(data: cython.p_uchar, at: cython.longlong) -> cython.bint:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _payload_holds(data: cython.p_uchar, at: cython.longlong, end: cython.longlong) -> cython.bint:
+def _payload_crc(data: cython.p_uchar, at: cython.longlong, end: cython.longlong) -> cython.uint:
     crc: cython.uint = _ONES
     at += 12
     end -= 4
@@ -137,7 +143,24 @@ def _payload_holds(data: cython.p_uchar, at: cython.longlong, end: cython.longlo
     while at < end:
         crc = crc >> 8 ^ _TABLE[(crc ^ data[at]) & 0xFF]
         at += 1
-    return _masked(crc ^ _ONES) == _word(data, end)
+    return crc ^ _ONES
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _payload_holds(data: cython.p_uchar, at: cython.longlong, end: cython.longlong) -> cython.bint:
+    return _masked(_payload_crc(data, at, end)) == _word(data, end - 4)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_zero_block(data: cython.p_uchar, at: cython.longlong) -> cython.bint:
+    """Sixteen bytes."""
+    return _word(data, at) | _word(data, at + 4) | _word(data, at + 8) | _word(data, at + 12) == 0
 
 
 @cython.cfunc
@@ -151,7 +174,9 @@ def _find(
     while at < stop:
         if data[at + 7]:
             at += 4  # that byte rules out the next three places too
-        elif _word(data, at + 4) == 0 and _word(data, at + 8) != 0 and _header_holds(data, at):
+        elif at + 24 <= size and _is_zero_block(data, at + 8):
+            at += 13  # only one length in four billion has a checksum of zero
+        elif _word(data, at + 4) == 0 and _header_holds(data, at):
             return at
         else:
             at += 1
@@ -170,6 +195,15 @@ def _could_be_header(
     while at < stop and _length(data, at) == 0 and _word(data, at + 8) == 0:
         at += 16
     return at < stop and _word(data, at + 4) == 0 and (at == first or not _header_holds(data, at))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _is_zero(data: cython.p_uchar, at: cython.longlong, end: cython.longlong) -> cython.bint:
+    while at < end and data[at] == 0:
+        at += 1
+    return at == end
 
 
 def find_header(window: cython.uchar[::1]) -> cython.longlong:
@@ -200,35 +234,34 @@ def follow_lengths(window: cython.uchar[::1], bounds: cython.longlong[::1]) -> c
     return count
 
 
-def toggle_checksums(
-    window: cython.uchar[::1], bounds: cython.longlong[::1], restore: cython.bint
+def fold_checksums(
+    window: cython.uchar[::1], bounds: cython.longlong[::1], undo: cython.bint
 ) -> None:
-    """Rewrite rows so that each good one leaves a CRC register at zero, or undo that.
+    """Rewrite stored checksums so that one library call verifies all rows, or undo that.
 
-    A CRC is linear, so one library call then verifies them all: each stored CRC is replaced by
-    its unmasked inverse, and the first four bytes of the span that it covers are inverted.
+    A CRC is linear. A span followed by its own register leaves that register at zero; followed
+    by the register with `_TO_ONES` mixed in, it leaves it as it started. So the CRC of rows
+    folded in that way is that of no bytes, 0, exactly when every span in them is good.
     """
     size: cython.longlong = len(window)
     count: cython.longlong = len(bounds) - 1
     if size < 16:
         return
     data: cython.p_uchar = cython.address(window[0]) if cython.compiled else window
+    change: cython.uint = _ONES ^ _TO_ONES
     row: cython.longlong
     with cython.nogil:
         for row in range(count):
             at: cython.longlong = bounds[row]
             last: cython.longlong = bounds[row + 1] - 4
             if at < 0 or at > size or last < at + 12 or last > size - 4:
-                break
-            _put_word(data, at, _word(data, at) ^ _ONES)
-            if restore:
-                _put_word(data, at + 8, _masked(_word(data, at + 8) ^ _ONES))
-                _put_word(data, at + 12, _word(data, at + 12) ^ _ONES)
-                _put_word(data, last, _masked(_word(data, last) ^ _ONES))
+                continue
+            if undo:
+                _put_word(data, at + 8, _masked(_word(data, at + 8) ^ change))
+                _put_word(data, last, _masked(_word(data, last) ^ change))
             else:
-                _put_word(data, at + 8, _unmasked(_word(data, at + 8)) ^ _ONES)
-                _put_word(data, last, _unmasked(_word(data, last)) ^ _ONES)
-                _put_word(data, at + 12, _word(data, at + 12) ^ _ONES)
+                _put_word(data, at + 8, _unmasked(_word(data, at + 8)) ^ change)
+                _put_word(data, last, _unmasked(_word(data, last)) ^ change)
 
 
 def judge_rows(
@@ -236,11 +269,15 @@ def judge_rows(
     at_end: cython.bint,
     verify: cython.bint,
     bounds: cython.longlong[::1],
+    claims: cython.longlong[::1],
     states: cython.uchar[::1],
 ) -> cython.longlong:
-    """Judge row after row, reading past damage, until one needs bytes beyond the window."""
+    """Judge row after row, reading past damage, until one needs bytes beyond the window.
+
+    `claims` gets the size that the header of a cut or overlaid row states, else 0.
+    """
     size: cython.longlong = len(window)
-    room: cython.longlong = min(len(bounds) - 1, len(states))
+    room: cython.longlong = min(len(bounds) - 1, len(claims), len(states))
     if size < 1 or room < 1:
         return 0
     data: cython.p_uchar = cython.address(window[0]) if cython.compiled else window
@@ -248,26 +285,33 @@ def judge_rows(
     bad_payload: cython.uchar = BAD_PAYLOAD if verify else INTACT
     bad_header: cython.uchar = BAD_HEADER if verify else INTACT
     bad_length: cython.uchar = BAD_LENGTH
+    unverified: cython.uchar = UNVERIFIED if verify else INTACT
     junk: cython.uchar = JUNK
+    zeros: cython.uchar = ZEROS
     overlaid: cython.uchar = OVERLAID
     cut: cython.uchar = CUT
     at: cython.longlong = 0
     count: cython.longlong = 0
     end: cython.longlong
     inner: cython.longlong
+    following: cython.longlong = 0  # the next valid header, kept so that no byte is searched twice
+    followed: cython.bint = False
     state: cython.uchar
     with cython.nogil:
         bounds[0] = 0
         while at < size and count < room:
             end = at + 16 + _length(data, at) if at + 12 <= size else _FAR
+            claim: cython.longlong = end - at if at + 12 <= size else 0
             seen_past: cython.bint = at_end or end + 12 <= size
-            if at + 12 > size or _header_holds(data, at):
+            valid: cython.bint = followed or at + 12 > size or _header_holds(data, at)
+            followed = valid and end + 12 <= size and _header_holds(data, end)
+            if followed or (valid and at_end and end == size):
+                state = unverified  # never look inside: a payload may hold framed records
+            elif valid:
                 if end <= size and _payload_holds(data, at, end):
                     state = intact
                 elif not seen_past:
                     break
-                elif end == size or (end + 12 <= size and _header_holds(data, end)):
-                    state = bad_payload  # never look inside: a payload may hold framed records
                 else:
                     inner = _find(data, at + 12, end, size)
                     if inner >= 0:
@@ -285,9 +329,9 @@ def judge_rows(
             ):
                 state = intact
             else:
-                inner = _find(data, at + 1, size, size)
-                if inner < 0 and at_end:
-                    inner = size
+                if 0 <= following <= at:
+                    following = _find(data, at + 1, size, size)
+                inner = size if following < 0 and at_end else following
                 gap: cython.longlong = inner - at - 16
                 if gap >= 0 and inner != end and _length_crc(gap & _ONES, 0) == _word(data, at + 8):
                     state, end = bad_length, inner
@@ -296,8 +340,37 @@ def judge_rows(
                 elif inner < 0 or (not seen_past and _word(data, at + 4) == 0):
                     break
                 else:
-                    state, end = junk, inner
-            states[count] = state
+                    state, end = zeros if _is_zero(data, at, inner) else junk, inner
+            states[count], claims[count] = state, claim if state in (overlaid, cut) else 0
             count += 1
             bounds[count] = at = end
     return count
+
+
+def settle_rows(
+    window: cython.uchar[::1],
+    bounds: cython.longlong[::1],
+    states: cython.uchar[::1],
+    group: cython.longlong,
+    failed: cython.uchar[::1],
+) -> None:
+    """Verify the unverified rows of a folded window, given which groups of so many have failed."""
+    size: cython.longlong = len(window)
+    count: cython.longlong = min(len(bounds) - 1, len(states), group * len(failed))
+    if size < 16 or group < 1:
+        return
+    data: cython.p_uchar = cython.address(window[0]) if cython.compiled else window
+    intact: cython.uchar = INTACT
+    bad_payload: cython.uchar = BAD_PAYLOAD
+    unverified: cython.uchar = UNVERIFIED
+    change: cython.uint = _ONES ^ _TO_ONES
+    row: cython.longlong
+    with cython.nogil:
+        for row in range(count):
+            at: cython.longlong = bounds[row]
+            end: cython.longlong = bounds[row + 1]
+            if states[row] == unverified and 0 <= at <= size and at + 16 <= end <= size:
+                good: cython.bint = not failed[row // group] or (
+                    group > 1 and _payload_crc(data, at, end) ^ change == _word(data, end - 4)
+                )
+                states[row] = intact if good else bad_payload

@@ -12,7 +12,9 @@ from viewer.core.source import ByteSource, SliceSource
 from viewer.core.source_file import SourceFile
 
 LOCAL_MAGIC = b"PK\x03\x04"
+_ENTRY_MAGIC = b"PK\x01\x02"
 _DESCRIPTOR_MAGIC = b"PK\x07\x08"
+_MAGICS = (LOCAL_MAGIC, _ENTRY_MAGIC)
 _LOCAL = struct.Struct("<4sHHHHHIIIHH")
 _ENCRYPTED, _HAS_DESCRIPTOR, _UTF8_NAME = 0x1, 0x8, 0x800
 
@@ -43,17 +45,22 @@ def from_directory(source: ByteSource) -> list[ZipMember] | None:
         raise
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError, struct.error):
         return None
+    # A damaged length in one entry makes zipfile pass over the next without a word.
+    if any(_ENTRY_MAGIC in info.comment + info.extra for info in listed):
+        return None
     members = []
     for info in listed:
         local = _local_member(source, info.header_offset) if info.header_offset >= 0 else None
-        agrees = local is not None and local.name == info.orig_filename
+        encrypted = bool(info.flag_bits & _ENCRYPTED)
+        listed_as = (info.orig_filename, info.compress_type, encrypted)
+        agrees = local is not None and (local.name, local.method, local.encrypted) == listed_as
         members.append(
             ZipMember(
                 info.filename,
                 max(info.header_offset, 0),
                 local.start if local and agrees else None,
                 info.compress_type,
-                bool(info.flag_bits & _ENCRYPTED),
+                encrypted,
                 info.compress_size,
                 info.file_size,
                 info.CRC,
@@ -88,8 +95,9 @@ def _local_member(source: ByteSource, at: int) -> ZipMember | None:
         if kind == 1 and length >= 16:  # zip64
             size, packed = struct.unpack_from("<QQ", extra, 4)
         extra = extra[4 + length :]
-    known = not flags & _HAS_DESCRIPTOR and (packed > 0 or name.endswith("/"))
     start = at + _LOCAL.size + name_length + extra_length
+    # A size of 0 is either true, or was never filled in.
+    known = not flags & _HAS_DESCRIPTOR and (packed > 0 or source.read(start, 4) in _MAGICS)
     stated = (size, crc) if known else (None, None)
     return ZipMember(name, at, start, method, bool(flags & _ENCRYPTED), packed, *stated)
 
