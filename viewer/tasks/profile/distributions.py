@@ -15,6 +15,7 @@ from viewer.tasks.query.sql_columns import SqlColumn, quoted
 _MOST_BINS = 32
 _MOST_CLASSES = 100
 _MOST_COMMON = 30
+_MOST_LISTED = 6
 Test = Callable[[str], str]  # makes a condition on a subject
 
 
@@ -30,12 +31,12 @@ class Bar:
 
 @dataclass(frozen=True, slots=True)
 class Distribution:
-    """The bars of a histogram are `binned`, and have its two ends. `exact` is false where counts
-    are lower bounds."""
+    """Bars that stand on a number line have its ends in `axis`. Unless `exact`, counts are lower
+    bounds."""
 
     title: str
     bars: list[Bar]
-    binned: tuple[str, str] | None = None
+    axis: tuple[str, str] | None = None
     exact: bool = True
 
 
@@ -79,7 +80,9 @@ def of_numbers(
     classes = len(tally.values) <= min(_MOST_CLASSES, max(numbers.finite // 2, 12))
     if tally.exact and classes:
         pairs = zip(tally.values, tally.counts.tolist(), strict=True)
-        return [Distribution(title, [_value_bar(*pair, equal) for pair in pairs])]
+        bars = [_value_bar(*pair, equal) for pair in pairs]
+        axis = (bars[0].label, bars[-1].label) if len(bars) > _MOST_LISTED else None
+        return [Distribution(title, bars, axis)]
     found = []
     if numbers.histogram:
         bins = numbers.histogram.bins(numbers.low.item(), numbers.high.item(), _MOST_BINS)

@@ -125,7 +125,7 @@ def profile(
     interval: float | None = None,
     report: Report = ignore,
 ) -> Profile:
-    """Stop after `most_bytes` of payload. Report a partial Profile every `interval` seconds."""
+    """Stop short of `most_bytes` of payload. Report a partial Profile every `interval` seconds."""
     schema, features = Schema(), dict[str, _Feature]()
     records = damaged = not_decoded = 0
     complete = False
@@ -134,11 +134,11 @@ def profile(
         nonlocal not_decoded, complete
         size = 0
         for pick in picks(dataset, over, report):
+            size += int(pick[0].payload_sizes().sum())
             if most_bytes is not None and size > most_bytes:
                 return
             chunk = chunk_of(pick, schema.has_room_for)
             not_decoded += 0 if schema.overflowed else undecoded(pick, chunk)
-            size += int(chunk.sizes.sum())
             yield chunk
         complete = not any(shard.error for shard in over.shards_of(dataset))
 

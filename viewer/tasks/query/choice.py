@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewer.core.cancel import check_cancelled
+from viewer.core.limits import ROW_BITS
 from viewer.core.values import Integers
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import Record, key_of, split_key
@@ -82,6 +83,18 @@ def first_number(dataset: Dataset, shard: int) -> int:
         for _ in dataset.shard_blocks(earlier, earlier.rows):
             pass
     return first
+
+
+def index_through(dataset: Dataset, keys: Integers) -> None:
+    """Make sure that records which another process found can be fetched in this one."""
+    if dataset.done:
+        return
+    of_shard = keys >> ROW_BITS
+    for number in np.unique(of_shard).tolist():
+        shard, last = dataset.shards[number], split_key(int(keys[of_shard == number].max()))[1]
+        for _ in dataset.shard_blocks(shard, shard.rows) if last >= shard.rows else ():
+            if last < shard.rows:
+                break
 
 
 def numbered_records(dataset: Dataset, pick: Pick) -> Iterator[tuple[int, Record]]:

@@ -1,10 +1,7 @@
 """Filters and sorts a dataset into record keys."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from viewer.core.values import Integers
 from viewer.dataset.dataset import Dataset
 from viewer.tasks.query.arrow import ArrowTable, OneBatch
 from viewer.tasks.query.choice import EVERYTHING, Choice, KeySet, Report, ignore
@@ -12,17 +9,11 @@ from viewer.tasks.query.chunks import Chunk
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.sql_columns import KEY, SqlColumn, quoted
 from viewer.tasks.query.statement import Sql, families_of, parse_condition, parse_order
-from viewer.tasks.query.table import RecordsTable, Restart
+from viewer.tasks.query.table import RecordsTable
+from viewer.tasks.query.updates import Matches, Restart
 
 KEY_COLUMN = SqlColumn(KEY, None, ("int64",))
 _LATEST_SECONDS = 0.1  # how long a match may wait to be reported
-
-
-@dataclass(frozen=True, slots=True)
-class Matches:
-    """Reported as they are found, in the order of the answer."""
-
-    keys: Integers
 
 
 def ordered_select(selected: str, where: Sql | None, order: Sql | None) -> str:

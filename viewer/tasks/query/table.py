@@ -1,7 +1,6 @@
 """The table `records`, whose types are settled by the very pass that answers a query."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
@@ -20,24 +19,13 @@ from viewer.tasks.query.sql_columns import (
     sql_columns,
     sql_names,
 )
+from viewer.tasks.query.updates import Doubt, Restart
 
 T = TypeVar("T")
 
 
 class Widened(Exception):
     """A record does not fit the columns that the pass began with."""
-
-
-@dataclass(frozen=True, slots=True)
-class Restart:
-    """Reported when what a task has told so far is void."""
-
-
-@dataclass(frozen=True, slots=True)
-class Doubt:
-    """Reported for a mistake that a later record may yet make right."""
-
-    message: str
 
 
 class RecordsTable:

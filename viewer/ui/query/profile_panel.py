@@ -1,0 +1,198 @@
+"""The selected feature's figures and distributions, under the feature tree."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QScrollArea,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from viewer.content.labels import Labels
+from viewer.core.wording import printable
+from viewer.tasks.profile.distributions import Distribution, number_text
+from viewer.tasks.profile.summary import FeatureProfile
+from viewer.ui.jobs import Lane
+from viewer.ui.query.bar_chart import BarChart
+from viewer.ui.query.profiler import Profiler
+from viewer.ui.session import Session
+from viewer.ui.widgets import ElidedLabel, plain_label
+
+if TYPE_CHECKING:
+    from viewer.ui.window import Window
+
+
+def figures_text(feature: FeatureProfile, records: int) -> str:
+    figures = feature.figures
+    first = [figures["type"]]
+    if figures["max_count"] > 1:
+        first.append(f"{feature.lengths} values")
+    first.append(
+        "in every record" if figures["present"] == records else f"in {figures['present']:,}"
+    )
+    second = [
+        f"{one} {number_text(figures[one])}"
+        for one in ("min", "max", "mean")
+        if figures[one] is not None
+    ]
+    second += filter(None, [feature.images, feature.sizes])
+    if figures.get("distinct"):
+        second.append(f"{figures['distinct']:,} distinct")
+    if nan := figures.get("nan", 0):
+        second.append(f"{nan:,} NaN")
+    if figures["nonfinite"] > nan:
+        second.append(f"{figures['nonfinite'] - nan:,} infinite")
+    # Lines break between figures, never inside one.
+    lines = (" · ".join(part.replace(" ", "\xa0") for part in line) for line in (first, second))
+    return "\n".join(filter(None, lines))
+
+
+def _with_class_names(distribution: Distribution, labels: Labels | None) -> Distribution:
+    if labels is None or "values" not in distribution.title.lower():
+        return distribution
+    names = [None if bar.value is None else labels.name_of(bar.value) for bar in distribution.bars]
+    bars = [
+        replace(bar, label=f"{bar.label} {printable(name)}") if name else bar
+        for bar, name in zip(distribution.bars, names, strict=True)
+    ]
+    return replace(distribution, bars=bars, axis=None if any(names) else distribution.axis)
+
+
+def _small_button(text: str, tip: str, slot: Callable[[], object]) -> QToolButton:
+    made = QToolButton()
+    made.setText(text)
+    made.setToolTip(tip)
+    made.clicked.connect(lambda: slot())
+    return made
+
+
+class ProfilePanel(QWidget):
+    def __init__(self, window: "Window", profiler: Profiler, plot: Callable[[], object]) -> None:
+        super().__init__()
+        self.setAccessibleName("Profile")
+        self._window, self._profiler, self._lane = window, profiler, Lane(self)
+        self._feature: str | None = None
+        self._labels: Labels | None = None
+        self.title, self.coverage = ElidedLabel(), ElidedLabel()
+        font = self.title.font()
+        font.setBold(True)
+        self.title.setFont(font)
+        self.coverage.setForegroundRole(self.palette().ColorRole.PlaceholderText)
+        self.figures = plain_label(wrap=True)
+        self.figures.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.figures.setMinimumWidth(1)
+        self.views = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.views.setAccessibleName("Distribution shown")
+        self.chart = BarChart()
+        self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setFrameShape(QFrame.Shape.NoFrame)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroll.setWidget(self.chart)
+        self.more = _small_button("Profile All", "Read every record", profiler.profile_all)
+        self.plot = _small_button("By Record", "Plot it against record number", plot)
+        self._lay_out()
+        self.views.activated.connect(self._show_chart)
+        self.chart.pointed.connect(lambda at: self._scroll.ensureVisible(at.x(), at.y(), 0, 12))
+        profiler.changed.connect(self._show)
+
+    def _lay_out(self) -> None:
+        top, bottom, layout = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
+        top.addWidget(self.title, 1)
+        top.addWidget(self.views)
+        bottom.addWidget(self.coverage, 1)
+        bottom.addWidget(self.more)
+        bottom.addWidget(self.plot)
+        layout.setContentsMargins(8, 4, 6, 4)
+        layout.setSpacing(4)
+        layout.addLayout(top)
+        layout.addWidget(self.figures)
+        layout.addWidget(self._scroll, 1)
+        layout.addLayout(bottom)
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, 14 * self.fontMetrics().height())
+
+    @property
+    def busy(self) -> bool:
+        return self._lane.busy
+
+    def attach(self, session: Session) -> None:
+        session.focus_changed.connect(self._follow)
+        session.choices_changed.connect(self._fetch_labels)
+        self._feature = None
+        self._follow()
+        self._show()
+
+    def _follow(self) -> None:
+        session = self._window.session
+        if session and session.feature != self._feature and session.shard:
+            self._feature, self._labels = session.feature, None
+            self.views.clear()
+            self._fetch_labels()
+            self._show()
+
+    def _fetch_labels(self) -> None:
+        session, feature = self._window.session, self._feature
+        if session and feature is not None and (shard := session.shard):
+            interpreter = session.interpreter
+            self._lane.submit(lambda: interpreter.labels(shard, feature), self._take_labels)
+
+    def _take_labels(self, labels: Labels | None) -> None:
+        self._labels = labels
+        self._show_chart()
+
+    @property
+    def _known(self) -> FeatureProfile | None:
+        profile = self._profiler.profile
+        return (
+            profile.features.get(self._feature) if profile and self._feature is not None else None
+        )
+
+    def _show(self) -> None:
+        profile, known, working = self._profiler.profile, self._known, self._profiler.work.busy
+        self.title.setText("Profile" if self._feature is None else printable(self._feature))
+        if profile and known:
+            self.figures.setText(figures_text(known, profile.records - profile.damaged))
+        else:
+            self.figures.setText(self._why_empty())
+        titles, chosen = (
+            [one.title for one in known.distributions] if known else [],
+            self.views.currentText(),
+        )
+        if titles != [self.views.itemText(place) for place in range(self.views.count())]:
+            self.views.clear()
+            self.views.addItems(titles)
+            self.views.setCurrentText(chosen)
+        self.views.setVisible(bool(titles))
+        self.coverage.setText(profile.coverage if profile and profile.records else "")
+        self.more.setVisible(not working and not (profile and profile.complete))
+        self.plot.setVisible(
+            known is not None and known.figures["mean"] is not None and self.more.isHidden()
+        )
+        self._show_chart()
+
+    def _why_empty(self) -> str:
+        profile, session = self._profiler.profile, self._window.session
+        if self._profiler.failure:
+            return printable(self._profiler.failure)
+        if self._profiler.work.busy:
+            return "Profiling…"
+        if profile is None and session and (session.scan.running or session.scan.surveying):
+            return "The profile follows the scan."
+        if profile is None or not (profile.records or profile.complete):
+            return "Not profiled yet, since that reads much."
+        if self._feature is None:
+            return "Select a feature to see its figures."
+        return "None of the intact records that were read has this feature."
+
+    def _show_chart(self) -> None:
+        known, place = self._known, self.views.currentIndex()
+        shown = known.distributions[place] if known and place >= 0 else Distribution("", [])
+        self.chart.show_distribution(_with_class_names(shown, self._labels))
