@@ -49,6 +49,8 @@ app: packages
 	$(PYTHON) -m venv --clear build/app-env
 	build/app-env/bin/python -m pip install --quiet -c constraints.txt \
 		"$$(echo dist/recordscope-*.whl)[remote,arrayrecord,app]"
+	@# This theme would bring the builder's GTK along, to clash with the user's.
+	find build/app-env -name libqgtk3.so -delete
 	cd build && app-env/bin/pyinstaller --noconfirm --clean --log-level WARN \
 		--workpath app-work --distpath ../dist ../packaging/recordscope.spec
 	$(SMOKE) dist/recordscope

@@ -16,9 +16,11 @@ UNUSED = ["Cython", "cython", "tkinter", "readline", "setuptools", "pyqtgraph.op
 
 analysis = Analysis(
     [str(HERE / "launcher.py")],
-    hiddenimports=collect_submodules("viewer") + BY_NAME,
+    hiddenimports=[*collect_submodules("viewer"), *collect_submodules("nanoarrow"), *BY_NAME],
     datas=collect_data_files("viewer.resources") + copy_metadata("recordscope"),
     excludes=UNUSED,
+    # nanoarrow reads a source file of its own; paramiko's LGPL asks that it can be replaced.
+    module_collection_mode={"nanoarrow": "py", "paramiko": "py"},
 )
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="recordscope")
 folder = Path(COLLECT(program, analysis.binaries, analysis.datas, name="recordscope").name)

@@ -112,6 +112,8 @@ def check_filter(run):
     assert json.loads(run("cat", "labelled", "--where", "label = 7"))["record"] == 7
     assert run.shows_picture("labelled", "--where", "label = 7")
     assert not run.shows_picture("labelled")
+    assert json.loads(run("sql", "SELECT avg(label) AS mean FROM records", "labelled"))["mean"] == 4
+    assert json.loads(run("stats", "labelled", "--json"))["features"]["label"]["max"] == 8
     run("export", "labelled", "--where", "label > 6", "-o", "two.parquet")
     assert (run.folder / "two.parquet").read_bytes().startswith(b"PAR1")
 
