@@ -116,6 +116,7 @@ def gallery_times(path):
 
     def from_empty_caches():
         dataset.close()
+        window.session.records.clear()
         window.session.verdicts_changed.emit()
         _draw(window)
 

@@ -62,7 +62,7 @@ def cell_loader(parent: QObject, session: Session) -> Cells:
     def size_of(cell: Cell) -> int:
         return 300 + 2 * len(cell.text + cell.detail) + (1000 if cell.spark else 0)
 
-    loader = Loader(parent, session.dataset, compute, size_of, 16 * MIB)
+    loader = Loader(parent, session.records, compute, size_of, 16 * MIB)
     _forget_when_stale(loader, session)
     return loader
 
@@ -79,7 +79,7 @@ def thumbnail_loader(parent: QObject, session: Session, budget: int) -> Thumbnai
     def size_of(image: QImage) -> int:
         return 200 + image.sizeInBytes()
 
-    loader = Loader(parent, session.dataset, compute, size_of, budget, min(usable_cores(), 4))
+    loader = Loader(parent, session.records, compute, size_of, budget, min(usable_cores(), 4))
     _forget_when_stale(loader, session)
     return loader
 

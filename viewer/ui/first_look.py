@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from viewer.content.interpreter import Interpreter
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
-from viewer.core.limits import MIB
+from viewer.core.limits import KIB
 from viewer.dataset import cache
 from viewer.dataset.columns import columns_from_rows
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.options import Options
-from viewer.dataset.record import Record, key_of, split_key
+from viewer.dataset.record import Record, key_of
 from viewer.dataset.schema import Schema
+from viewer.ui.shared_records import SharedRecords
 
 _SAMPLED_RECORDS = 8
-_SAMPLED_BYTES = 1 * MIB
+_SAMPLED_BYTES = 256 * KIB
 _SHARDS_TRIED = 8
 
 
@@ -25,6 +26,7 @@ class Opened:
 
     dataset: Dataset
     interpreter: Interpreter
+    records: SharedRecords
     sample: Schema
     telling: str | None
 
@@ -34,7 +36,6 @@ class Loaded:
     """A record, with the feature to show. `news` has its features if the schema lacks any."""
 
     record: Record
-    names: frozenset[str]
     telling: str | None
     plain_array: str | None
     news: Schema | None
@@ -43,7 +44,7 @@ class Loaded:
 def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Opened:
     """Read as far as the first batch, so that there are rows to draw."""
     dataset = Dataset(paths, options)
-    interpreter = Interpreter(dataset)
+    interpreter, shared = Interpreter(dataset), SharedRecords(dataset)
     for shard in dataset.shards[:_SHARDS_TRIED]:
         try:
             shard.open()
@@ -53,19 +54,19 @@ def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Ope
                 next(dataset.shard_blocks(shard), None)
             if shard.rows:
                 first = key_of(shard.number, 0)
-                records = _first_records(dataset, first, shard.rows)
+                records = _first_records(shared, first, shard.rows)
                 sample = shard.schema or _schema_of(records)
                 telling = interpreter.most_telling(records[0]) if records else None
-                return Opened(dataset, interpreter, sample, telling)
+                return Opened(dataset, interpreter, shared, sample, telling)
         except ReadError as error:
             shard.error = str(error)
-    return Opened(dataset, interpreter, Schema(), None)
+    return Opened(dataset, interpreter, shared, Schema(), None)
 
 
-def _first_records(dataset: Dataset, first: int, rows: int) -> list[Record]:
+def _first_records(shared: SharedRecords, first: int, rows: int) -> list[Record]:
     records: list[Record] = []
     for key in range(first, first + min(rows, _SAMPLED_RECORDS)):
-        record = dataset.record(key)
+        record = shared.get(key)
         if record.intact and not record.error:
             records.append(record)
         if sum(one.size for one in records) > _SAMPLED_BYTES:
@@ -79,16 +80,15 @@ def _schema_of(records: Sequence[Record]) -> Schema:
     return schema
 
 
-def load_record(
-    dataset: Dataset, interpreter: Interpreter, key: int, feature: str | None, known: Schema
-) -> Loaded:
-    record, shard = dataset.record(key), dataset.shards[split_key(key)[0]]
+def load_record(opened: Opened, key: int, feature: str | None, known: Schema) -> Loaded:
+    record, interpreter = opened.records.get(key), opened.interpreter
+    shard = opened.dataset.shards[record.shard]
     names = frozenset(record)
     news = None
     if record.intact and not record.error and not names <= known.features.keys():
         news = shard.schema or _schema_of([record])
     telling = None if feature in names else interpreter.most_telling(record)
-    return Loaded(record, names, telling, interpreter.opens_whole(shard), news)
+    return Loaded(record, telling, interpreter.opens_whole(shard), news)
 
 
 def schema_in_scope(dataset: Dataset, scope: Sequence[int], samples: dict[int, Schema]) -> Schema:

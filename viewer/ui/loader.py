@@ -10,9 +10,9 @@ from PySide6.QtCore import QObject, Signal
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import explain
 from viewer.core.lru import LruCache
-from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import Record
 from viewer.ui.jobs import Lane
+from viewer.ui.shared_records import SharedRecords
 
 P = TypeVar("P", bound=Hashable)
 V = TypeVar("V")
@@ -35,14 +35,14 @@ class Loader(QObject, Generic[P, V]):
     def __init__(
         self,
         parent: QObject,
-        dataset: Dataset,
+        records: SharedRecords,
         compute: Callable[[Record, P], V],
         size_of: Callable[[V], int],
         budget: int,
         workers: int = 1,
     ) -> None:
         super().__init__(parent)
-        self._dataset, self._compute, self._size_of = dataset, compute, size_of
+        self._records, self._compute, self._size_of = records, compute, size_of
         self._cache: LruCache[tuple[int, P], V | Failure] = LruCache(budget)
         self._lanes = [Lane(self) for _ in range(workers)]
         self._missed: dict[int, list[P]] = {}
@@ -102,7 +102,7 @@ class Loader(QObject, Generic[P, V]):
         for part in parts:
             if cache.get((key, part)) is None:
                 try:
-                    record = record or self._dataset.record(key)
+                    record = record or self._records.get(key)
                     value = self._compute(record, part)
                 except Exception as error:
                     cache.put((key, part), Failure(explain(error)), 500)

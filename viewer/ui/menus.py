@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from viewer.ui.window import Window
 
 _Key = QKeySequence.StandardKey
-_TITLES = ("&File", "&Edit", "&View", "&Go", "&Tools", "&Help")
+_TITLES = ("&File", "&Edit", "&View", "&Go", "&Data", "&Tools", "&Help")
 
 
 class Menus(QObject):
@@ -31,6 +31,7 @@ class Menus(QObject):
         super().__init__(window)
         self._window, self.copier = window, Copier(window)
         self.by_name = {title[1:]: window.menuBar().addMenu(title) for title in _TITLES}
+        self.by_name["Data"].setEnabled(False)  # empty until a dataset is open
         self._ends: dict[str, QAction] = {}
         self._need_data: list[QAction] = []
         self.go_to, self.filter_slot = GoToField(), Slot()
@@ -75,6 +76,7 @@ class Menus(QObject):
     def attach(self, session: Session) -> None:
         while self._need_data:
             self._need_data.pop().setEnabled(True)
+        self.by_name["Data"].setEnabled(True)
         self.go_to.attach(session)
         self.reading.attach(session)
         self.toolbar.show()

@@ -29,7 +29,7 @@ class Scan(QObject):
         self.withheld = dataset.remote and dataset.size > UNASKED_REMOTE_BYTES
         self._indexer: Indexer | None = None
         self._preferred: list[int] = []
-        self._survey, self._reader = Lane(self), Lane(self)
+        self._survey, self._reader, self._seeker = Lane(self), Lane(self), Lane(self)
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
 
@@ -70,6 +70,14 @@ class Scan(QObject):
         self._preferred = shards
         if self._indexer:
             self._indexer.prefer(shards)
+        else:
+            self._prepare_seeking()
+
+    def _prepare_seeking(self) -> None:
+        """A compressed shard whose index came from the cache has no checkpoints to seek by."""
+        dataset, shards = self._dataset, self._preferred or range(len(self._dataset.shards))
+        if not dataset.remote:
+            self._seeker.submit(lambda: dataset.rebuild_checkpoints(shards))
 
     def read_on(self, shard: Shard) -> None:
         """Index one more batch, for a view that has no rows yet or has reached their end."""
@@ -102,6 +110,7 @@ class Scan(QObject):
             self._indexer = None
             self._timer.stop()
             self._survey.submit(self._settle, lambda _: self.surveyed.emit())
+            self._prepare_seeking()
         self.progressed.emit()
         if ended:
             self.finished.emit()

@@ -48,6 +48,7 @@ class Session(QObject):
     def __init__(self, parent: QObject, opened: Opened, use_cache: bool = True) -> None:
         super().__init__(parent)
         self.dataset, self.interpreter = opened.dataset, opened.interpreter
+        self.records, self._opened = opened.records, opened
         self.schema, self.telling = opened.sample, opened.telling
         self.scope = list(range(len(self.dataset.shards)))
         self.scope_rows = RunRows()
@@ -184,6 +185,7 @@ class Session(QObject):
         self.blockSignals(True)
         self.scan.cancel()
         cancel_lanes(self)
+        self.records.clear()
         self.dataset.close()
 
     def _move(self, position: int, extend: bool = False, toggle: bool = False) -> None:
@@ -199,7 +201,7 @@ class Session(QObject):
         self.selection_changed.emit()
 
     def _load(self, key: int) -> None:
-        arguments = (self.dataset, self.interpreter, key, self.feature, self.schema)
+        arguments = (self._opened, key, self.feature, self.schema)
         self._record_lane.submit(lambda: load_record(*arguments), self._take, self._clear_focus)
 
     def _take(self, loaded: Loaded) -> None:

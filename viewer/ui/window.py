@@ -102,7 +102,7 @@ class Window(QMainWindow):
         slot: Callable[[], object],
         shortcut: str | QKeySequence.StandardKey | None = None,
     ) -> QAction:
-        """To the menu File, Edit, View, Go or Tools."""
+        """To the menu File, Edit, View, Go, Data or Tools."""
         return self.menus.add(menu, text, slot, shortcut)
 
     def add_bottom_panel(self, widget: QWidget, title: str) -> None:
