@@ -69,19 +69,21 @@ def box_sources(
                 sources.append(BoxSource((name,), order, "REL" in spec.box_format, labels))
         elif not spec and name.endswith("objects/bbox"):  # TFDS shards without their sidecar
             sources.append(BoxSource((name,), "yxyx", None, _labels_beside(name, features)))
-        elif name[-4:].lower().endswith(("min", "mins")) and (edges := _edges(name)):
-            if all(edge in features for edge in edges) or name.endswith("object/bbox/xmin"):
-                sources.append(BoxSource(edges, labels=_labels_beside(name, features)))
+        elif edges := _edges(name, features):
+            sources.append(BoxSource(edges, labels=_labels_beside(name, features)))
     return sources
 
 
-def _edges(name: str) -> tuple[str, ...]:
-    match = _EDGES.fullmatch(name)
+def _edges(name: str, features: Mapping[str, Value]) -> tuple[str, ...]:
+    """The four features, if this is their xmin. Under the standard name a missing one is a fault."""
+    match = name[-4:].lower().endswith(("min", "mins")) and _EDGES.fullmatch(name)
     if not match:
         return ()
     start, x, low = match.groups()
     y, high = "y" if x == "x" else "Y", low.replace("in", "ax").replace("IN", "AX")
-    return name, start + y + low, start + x + high, start + y + high
+    edges = name, start + y + low, start + x + high, start + y + high
+    whole = all(edge in features for edge in edges)
+    return edges if whole or name.endswith("object/bbox/xmin") else ()
 
 
 def _labels_beside(name: str, features: Iterable[str]) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 from viewer.core.values import NumpyArray
 
 GREY, CLASSES, VIRIDIS = "Grey", "Classes", "Viridis"
+PALETTE = "Palette"  # an image's own, where it has one
 NAN_COLOUR = (255, 0, 200)  # no map comes near it
 # Evenly spaced stops. Viridis and magma are by Smith and van der Walt (CC0).
 _STOPS = {

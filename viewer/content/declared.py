@@ -85,13 +85,17 @@ def specified_content(
     whose = f"its shape in {FEATURES_NAME}"
     if name.endswith("/ragged_flat_values") and not spec.shape:
         lengths = numbers_of(siblings.get(name.replace("_flat_values", "_row_lengths_0")))
-        if lengths is not None and lengths.dtype.kind == "i" and len(lengths):
-            if lengths.min() >= 0 and lengths.sum() == len(values):
-                return stacked_content(np.split(values, np.cumsum(lengths)[:-1]))
+        if lengths is not None and _divide(lengths, len(values)):
+            return stacked_content(np.split(values, np.cumsum(lengths)[:-1]))
     shape = (-1, *spec.shape) if spec.depth else spec.shape
     if shape.count(-1) > 1 or not (values.size or spec.depth):
         return array_content(values)
     return array_content(values.reshape(_fitted(shape, values.size, whose)), rate=spec.sample_rate)
+
+
+def _divide(lengths: NumpyArray, count: int) -> bool:
+    whole = lengths.dtype.kind == "i" and len(lengths) > 0
+    return whole and 0 <= lengths.min() <= lengths.max() <= count == lengths.sum()
 
 
 def _in_dtype(values: NumpyArray, dtype: str) -> NumpyArray:

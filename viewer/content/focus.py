@@ -32,6 +32,8 @@ class Focus:
         self.reading, self.name = reading, feature
         self.parts: dict[str, tuple[Reading, str]] = {}
         self.part = ""
+        self.heading: tuple[str, str] | None = None  # from a pane that shows something else
+        self.notes: list[str] = []  # on how it is shown; panes add to them
         if (outer := reading.content(feature)).kind == MESSAGE:
             try:
                 self.parts = reading.parts(feature)

@@ -16,7 +16,7 @@ from viewer.content.sidecars import Sidecars, add_note, read_labels
 from viewer.content.slicing import is_picture
 from viewer.content.sparse import is_sparse
 from viewer.content.summaries import Summary, summarise
-from viewer.content.telling import telling_rank
+from viewer.content.telling import SUMMARY_PREFIX, telling_rank
 from viewer.content.thumbnails import draw_thumbnail
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError, explain
 from viewer.core.storage import folder_of, storage_for
@@ -26,6 +26,7 @@ from viewer.dataset.record import Record
 from viewer.dataset.shard import Shard
 
 __all__ = ["Interpreter", "Summary"]
+_EVENTS_AHEAD = 16
 
 
 class Interpreter:
@@ -128,8 +129,18 @@ class Interpreter:
             return None
 
     def most_telling(self, record: Record) -> str | None:
+        if record.decoder and record.decoder.name == "event" and (tag := self._next_tag(record)):
+            return tag
         # The order of an Example's keys changes from one record to the next.
         return self.reading(record).most_telling(by_name=record.decoder is not None)
+
+    def _next_tag(self, record: Record) -> str | None:
+        """An event file opens with its version and its graph; the summaries are what matters."""
+        rows = min(self.dataset.shards[record.shard].rows - record.row, _EVENTS_AHEAD)
+        events = map(self.dataset.record, range(record.key, record.key + rows))
+        return next(
+            (name for one in events for name in one if name.startswith(SUMMARY_PREFIX)), None
+        )
 
     def opens_whole(self, shard: Shard) -> str | None:
         """The array that means little row by row: a curve, a matrix, a picture, sparse data."""

@@ -30,6 +30,11 @@ class Mask:
     ids: NumpyArray
     instances: int = 0
 
+    @property
+    def binary(self) -> bool:
+        """In black and white, 255 is the object, where it would otherwise mean "ignore"."""
+        return self.ids.dtype == np.uint8 and not ((self.ids > 0) & (self.ids < 255)).any()
+
     def colours(self) -> NumpyArray:
         """RGBA, clear outside."""
         if self.ids.ndim == 3:
@@ -39,8 +44,8 @@ class Mask:
         ids = self.ids
         if self.instances > 240:  # as `object_colour` counts
             ids = np.where(ids > 0, (ids - 1) % 240 + 1, 0)
-        elif not self.instances and ids.dtype == np.uint8 and not ((ids > 0) & (ids < 255)).any():
-            table[255] = table[1]  # black and white: 255 is the object, not "ignore"
+        elif not self.instances and self.binary:
+            table[255] = table[1]
         return np.take(table, class_slots(ids), axis=0)
 
 

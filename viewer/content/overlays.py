@@ -15,6 +15,7 @@ from viewer.content.colours import object_colour
 from viewer.content.labels import Labels
 from viewer.content.masks import Mask, find_mask, is_mask_name
 from viewer.content.model import Content
+from viewer.content.telling import PICTURE_WORDS
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError
 from viewer.core.values import NumpyArray, Value
 from viewer.dataset.columns import flatten
@@ -80,7 +81,7 @@ def find_overlays(
         if found.mask and not found.mask.instances:
             found.mask_labels = scene.labels_of(found.mask.name) or scene.labels_of("label")
 
-    if not _NOT_SCENES.search(name):
+    if choice.mask or _is_scene(name, scene.content_of(name)):
         attempt("mask", add_mask)
     features = scene.features if frames == 1 else _Frame(scene.features, frame, frames)
     sources = scene.sources
@@ -91,6 +92,13 @@ def find_overlays(
         attempt("boxes", partial(_add_boxes, found, scene, features, source, size))
     attempt("keypoints", lambda: _add_points(found, scene, features, size))
     return found
+
+
+def _is_scene(name: str, content: Content) -> bool:
+    """A mask of the same size is no reason to tint a depth map or a weight matrix."""
+    array = content.array
+    photograph = array is None or array.dtype == np.uint8 or bool(PICTURE_WORDS.search(name))
+    return photograph and not _NOT_SCENES.search(name)
 
 
 class _Frame(Mapping[str, Value]):
@@ -104,7 +112,8 @@ class _Frame(Mapping[str, Value]):
         if name.endswith("/ragged_flat_values"):
             lengths = self._features.get(name.replace("_flat_values", "_row_lengths_0"))
             if isinstance(lengths, np.ndarray) and isinstance(value, np.ndarray):
-                if len(lengths) == self._frames and (total := int(lengths.sum())) > 0:
+                total = int(lengths.sum()) if lengths.dtype.kind == "i" else 0
+                if lengths.shape == (self._frames,) and total > 0:
                     start, width = int(lengths[: self._frame].sum()), value.size // total
                     return value[start * width :][: int(lengths[self._frame]) * width]
         step = step_of(value, self._frame, self._frames)

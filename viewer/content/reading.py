@@ -5,7 +5,7 @@ from itertools import islice
 
 from viewer.content.boxes import box_sources
 from viewer.content.choices import Chosen, Look, View, whole_key
-from viewer.content.colours import CLASSES, GREY
+from viewer.content.colours import CLASSES, PALETTE
 from viewer.content.labels import Labels
 from viewer.content.masks import is_mask_name
 from viewer.content.model import MESSAGE, Content, nothing
@@ -118,7 +118,7 @@ class Reading:
         return max(names, key=lambda name: telling_rank(name, self.content(name)), default=None)
 
     def default_map(self, name: str) -> str:
-        """Masks are drawn by class, in distinct colours; scores and depths are not."""
+        """Masks are drawn by class, in distinct colours; all else in its palette, or grey."""
         content = self.content(name)
         spec = self._sidecars.specs.get(self.prefix + name)
         named = (
@@ -132,7 +132,7 @@ class Reading:
             )
         else:
             whole_numbers = content.array is not None and content.array.dtype.kind in "biu"
-        return CLASSES if named and whole_numbers else GREY
+        return CLASSES if named and whole_numbers else PALETTE
 
     def overlays(self, name: str, size: tuple[int, int], frame: int, frames: int) -> Overlays:
         if self._whole:

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viewer.content.colours import CLASSES, GREY, NAN_COLOUR, class_slots, colour_table
+from viewer.content.colours import (
+    CLASSES,
+    COLOUR_MAPS,
+    GREY,
+    NAN_COLOUR,
+    PALETTE,
+    class_slots,
+    colour_table,
+)
 from viewer.core.values import NumpyArray
 
 COMPLEX_PARTS = ("Magnitude", "Phase", "Real", "Imaginary")
@@ -104,9 +112,10 @@ def render(
     values: NumpyArray, display: Display, palette: NumpyArray | None = None, default_map: str = GREY
 ) -> Rendered:
     shown = shown_values(values, display)
-    if palette is not None and not display.colour_map and default_map != CLASSES:
+    if palette is not None and (display.colour_map or default_map) in ("", PALETTE):
         return Rendered(np.take(palette, shown, axis=0), (0, 255), "")
-    colour_map = (display.colour_map or default_map) if shown.ndim == 2 else ""
+    colour_map = display.colour_map if display.colour_map in COLOUR_MAPS else default_map
+    colour_map = "" if shown.ndim == 3 else colour_map if colour_map in COLOUR_MAPS else GREY
     if colour_map == CLASSES:
         levels = finite_range(shown) or (0.0, 1.0)
         pixels = np.take(colour_table(CLASSES), class_slots(shown), axis=0)

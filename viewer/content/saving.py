@@ -19,14 +19,23 @@ from viewer.core.values import Array, NumpyArray, Steps, Value
 
 STORED, NPY, PNG, CSV = "bytes", "npy", "png", "csv"
 FORMS = (STORED, NPY, PNG, CSV)
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ENDINGS = {"JPEG": "jpg", "TIFF": "tif", "audio": "wav", TEXT: "txt", JSON: "json", MESSAGE: "pb"}
+
+
+def spreadsheet_text(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running it as a formula."""
+    return f"'{text}" if text.startswith(FORMULA_STARTS) else text
+
+
+def image_ending(image_format: str) -> str:
+    return _ENDINGS.get(image_format, image_format.lower())
 
 
 def stored_ending(content: Content) -> str:
     """What a file of the stored bytes is best called."""
     if content.header and not content.label.endswith("base64"):
-        return _ENDINGS.get(content.header.format, content.header.format.lower())
+        return image_ending(content.header.format)
     return _ENDINGS.get(content.kind, "bin") if content.strings else "bin"
 
 
@@ -125,7 +134,7 @@ def _cell(item: Any) -> str:
     if not isinstance(item, bytes | str):
         return str(item).strip("()")
     text = item.decode(errors="backslashreplace") if isinstance(item, bytes) else str(item)
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+    return spreadsheet_text(text)
 
 
 def table_rows(focus: Focus) -> Iterator[list[str]]:

@@ -1,6 +1,7 @@
 """What the small files beside a shard say about its features. Each is read when first needed."""
 
 import json
+import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
@@ -8,7 +9,7 @@ from typing import TypeVar
 from viewer.content.labels import Labels, is_label_name, parse_labels
 from viewer.content.tfds import FEATURES_NAME, FeatureSpec, parse_features
 from viewer.core.errors import DecodeError, RecordscopeError, explain
-from viewer.core.storage import Entry, name_of
+from viewer.core.storage import Entry, NetworkError, is_url, name_of
 from viewer.dataset.sidecars import Folders, read_sidecar
 
 T = TypeVar("T")
@@ -23,6 +24,8 @@ def parse_sidecar(entry: Entry | None, parse: Callable[[bytes], T], notes: list[
     """One that does not parse is named in `notes`."""
     try:
         return parse(read_sidecar(entry)) if entry else None
+    except NetworkError:
+        raise  # it may be retried
     except RecordscopeError as error:
         name = name_of(entry.path) if entry else ""
         add_note(notes, f"{name} cannot be read ({explain(error)}). The data is shown without it.")
@@ -45,8 +48,9 @@ class Sidecars:
         return self._folders.find(self._folder, name)
 
     def _matching(self, test: Callable[[str], bool]) -> list[Entry]:
-        files = self._folders.files(self._folder)
-        return [files[name] for name in sorted(files) if test(name) and not name.startswith(".")]
+        names = [] if is_url(self._folder) else map(str.lower, os.listdir(self._folder or "."))
+        wanted = sorted(name for name in names if test(name) and not name.startswith("."))
+        return [entry for name in wanted if (entry := self._find(name))]
 
     @cached_property
     def specs(self) -> dict[str, FeatureSpec]:
@@ -65,7 +69,7 @@ class Sidecars:
         entry = self._find("label_map.pbtxt") or (maps[0] if len(maps) == 1 else None)
         if entry is None and maps:
             names = ", ".join(name_of(one.path) for one in maps[:5])
-            advice = "Pick one with View > Class Names from File."
+            advice = "Pick one with Preview › Class Names from File."
             add_note(self._notes, f"Several label maps lie beside the data ({names}). {advice}")
         return read_labels(entry, self._notes) or read_labels(self._find("labels.txt"), self._notes)
 

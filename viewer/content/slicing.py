@@ -48,6 +48,27 @@ class Slicing:
         parts = (":" if axis in self.shown else str(at) for axis, at in enumerate(self.index))
         return f"[{', '.join(parts)}]"
 
+    def by_colour(self) -> list["Slicing"]:
+        """A slicing for each colour; itself, if it has none."""
+        if (axis := self.colour) is None:
+            return [self]
+        grey, index = replace(self, colour=None), dict(enumerate(self.index))
+        return [grey.at(index | {axis: channel}) for channel in range(self.shape[axis])]
+
+    def axes_with(self, role: int, axis: int) -> tuple[int, ...]:
+        """Rows, columns and colour (-1: none), once one of the three is given another axis."""
+        axes = [-1 if one is None else one for one in (self.rows, self.columns, self.colour)]
+        if role == 2 and axis >= 0:
+            others = [one for one, size in enumerate(self.shape) if size > 1 and one != axis]
+            return (*axes[:2], axis) if set(axes[:2]) <= set(others) else (*others[-2:], axis)
+        if axis >= 0 and axis in axes:
+            other = axes.index(axis)
+            axes[other] = -1 if other == 2 else axes[role]
+        axes[role] = axis
+        if axes[0] < 0:
+            axes[0] = next(one for one, size in enumerate(self.shape) if size > 1 and one != axis)
+        return axes[0], axes[1], axes[2] if axes[1] >= 0 and axes[2] != axes[0] else -1
+
     def frame_count(self, items: int) -> int:
         """The pictures that follow each other: the items, or else along the first axis."""
         leading = 0 in self.sliding and self.rows is not None and self.shape[0] > 4

@@ -1,11 +1,11 @@
 """SciPy's sparse archives: where the non-zeros lie. No matrix is ever made dense."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from viewer.content.arrays import CHUNK_ELEMENTS
+from viewer.content.slicing import Plane
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MAX_ELEMENTS
@@ -29,15 +29,6 @@ def is_sparse(arrays: Mapping[str, Array]) -> bool:
     )
 
 
-@dataclass(slots=True)
-class Pattern:
-    """`counts` has the non-zeros in each cell of a grid over some rows and columns."""
-
-    counts: NumpyArray
-    rows: range
-    columns: range
-
-
 class SparseMatrix:
     """Making one reads two small members. Raises DecodeError if they do not agree."""
 
@@ -59,7 +50,7 @@ class SparseMatrix:
         if min(self.shape) < 0 or max(self.shape) >= 1 << 63:
             raise DecodeError("The sparse matrix declares an impossible shape.")
 
-    def pattern(self, rows: range, columns: range, side: int) -> Pattern:
+    def pattern(self, rows: range, columns: range, side: int) -> Plane:
         """Count the non-zeros of a region in at most `side` × `side` cells, in one pass."""
         rows, columns = (one[:: -(-len(one) // side) or 1] for one in (rows, columns))
         counts = np.zeros(len(rows) * len(columns), np.int64)
@@ -73,7 +64,7 @@ class SparseMatrix:
             raise
         except (ValueError, IndexError) as error:
             raise DecodeError("The members of the sparse archive disagree in size.") from error
-        return Pattern(counts.reshape(len(rows), len(columns)), rows, columns)
+        return Plane(counts.reshape(len(rows), len(columns)), rows, columns)
 
     def _integers(self, name: str, *index: int | slice) -> NumpyArray:
         return self._arrays[name][index].astype(np.int64)

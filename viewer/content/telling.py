@@ -9,7 +9,8 @@ from viewer.content.model import AUDIO, BYTES, JSON, MESSAGE, TEXT, Content
 from viewer.content.nested import holds_media
 from viewer.content.slicing import is_picture
 
-_PICTURE_WORDS = re.compile(r"(?i)im(?:a?g|age)|rgb|frame|photo|video")
+SUMMARY_PREFIX = "summary/"  # of TensorBoard's tags
+PICTURE_WORDS = re.compile(r"(?i)im(?:a?g|age)|rgb|frame|photo|video")
 _SIDE_WORDS = re.compile(
     r"(?i)^step$|_time$|depth|flow|thumb|indices|keys$|shape$|ids?$|name$|path$|graph_def"
 )
@@ -25,7 +26,7 @@ def telling_rank(name: str, content: Content) -> float:
         coloured = header is not None and header.channels > 2
         if header:  # so that of several cameras the first wins
             larger = log10(header.width * header.height) / 100
-        named = bool(_PICTURE_WORDS.search(name[-100:]))
+        named = bool(PICTURE_WORDS.search(name[-100:]))
         return 10 + bool(header) + named + 0.2 * coloured - 3 * is_mask_name(name) - aside + larger
     if content.kind == AUDIO:
         return 6.5 + larger
@@ -40,4 +41,6 @@ def telling_rank(name: str, content: Content) -> float:
         return (5 if size >= 256 else 0.8) + larger
     if not size:
         return 0.0
-    return 1.5 + 1.2 * (size > 1 or is_label_name(name) or name.startswith("summary/")) - 2 * aside
+    return (
+        1.5 + 1.2 * (size > 1 or is_label_name(name) or name.startswith(SUMMARY_PREFIX)) - 2 * aside
+    )

@@ -1,0 +1,133 @@
+"""Values as the cells of a table, a region at a time."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from viewer.content.arrays import is_numeric
+from viewer.content.focus import Focus
+from viewer.content.model import Content, array_content
+from viewer.content.reading import Reading
+from viewer.content.recognise import Context, recognise
+from viewer.content.summaries import exact_text, summarise
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import DecodeError
+from viewer.core.values import Steps
+from viewer.core.wording import printable
+
+_ROWS, _COLUMNS = 160, 48
+_STEP_COLUMNS = 64
+
+
+@dataclass(slots=True)
+class Cells:
+    """`texts` fills `rows` × `columns` of a table of `shape`. `odd` cells say why they are."""
+
+    shape: tuple[int, int]
+    rows: range
+    columns: range
+    texts: list[list[str]]
+    titles: list[str] | None = None
+    odd: dict[tuple[int, int], str] = field(default_factory=dict)
+    numeric: bool = False
+
+
+def _around(place: int, size: int, length: int) -> range:
+    start = max(min(place - length // 4, size - length), 0)
+    return range(start, min(start + length, size))
+
+
+def value_cells(focus: Focus, row: int, column: int) -> Cells:
+    """The region of the slice in view that follows a place."""
+    item, slicing, labels = focus.item, focus.slicing, focus.labels
+    shape = (slicing.height, slicing.width) if item.array.size else (0, 0)
+    rows, columns = _around(row, shape[0], _ROWS), _around(column, shape[1], _COLUMNS)
+    cells = Cells(shape, rows, columns, [], numeric=is_numeric(item.array))
+    if not item.array.size:
+        return cells
+    values = slicing.arranged(item.array.read(slicing.ranges(rows, columns)))
+    named = labels if values.ndim == 2 and shape[1] == 1 and values.dtype.kind in "iuf" else None
+    # Python's own integers print far quicker than NumPy's.
+    for number, line in zip(
+        rows, values.tolist() if values.dtype.kind in "iub" else values, strict=True
+    ):
+        if values.ndim == 3:
+            texts = [", ".join(map(exact_text, pixel)) for pixel in line]
+        elif named and (name := named.name_of(line[0])):
+            texts, cells.numeric = [f"{exact_text(line[0])}  {printable(name)}"], False
+        else:
+            texts = list(map(exact_text, line))
+        if item.lengths is not None:
+            for place in columns[max(item.lengths[number] - columns.start, 0) :]:
+                texts[place - columns.start] = ""
+                cells.odd[number, place] = f"This step has only {item.lengths[number]:,} values."
+        cells.texts.append(texts)
+    cells.titles = ["value"] if slicing.columns is None else None
+    return cells
+
+
+def _step_count(reading: Reading, name: str) -> int:
+    value, content = reading.features[name], reading.content(name)
+    if isinstance(value, Steps | list):
+        return len(value)
+    return content.array.shape[0] if content.array is not None and content.array.ndim else 0
+
+
+def _step(reading: Reading, name: str, step: int) -> tuple[Content, int]:
+    """What one step holds, and how many values."""
+    value, content = reading.features[name], reading.content(name)
+    if (
+        content.array is not None
+        and content.item().lengths is None
+        and not isinstance(value, Steps)
+    ):
+        return array_content(content.array[step]), 1
+    if isinstance(value, Steps | list):
+        held = value[step] if isinstance(value, Steps) else value[step : step + 1]
+    else:
+        item = content.item()
+        held = item.array[step][: None if item.lengths is None else item.lengths[step]]
+    count = len(held) if isinstance(held, list | Steps) else held.size
+    return recognise(
+        held, Context(name, reading.features, view=reading.chosen.views.get(name))
+    ), count
+
+
+def step_cells(reading: Reading, feature: str | None, row: int) -> Cells:
+    """A row a step, and a column for each feature that has steps."""
+    counts = {}
+    for name in sorted(reading.features, key=lambda name: (name != feature, name)):
+        if len(counts) < _STEP_COLUMNS and reading.content(name).stepped:
+            counts[name] = _step_count(reading, name)
+    names, most = sorted(counts), max(counts.values(), default=0)
+    rows = _around(row, most, _ROWS // 2)
+    cells = Cells((most, len(names)), rows, range(len(names)), [[] for _ in rows], names)
+    for column, name in enumerate(names):
+        check_cancelled()
+        usual, labels = _usual_length(reading, name), reading.labels(name)
+        for step, line in zip(rows, cells.texts, strict=True):
+            text = ""
+            if step >= counts[name]:
+                cells.odd[step, column] = f"Ragged: this feature has only {counts[name]:,} steps."
+            else:
+                try:
+                    content, length = _step(reading, name, step)
+                    text = summarise(content, labels).text
+                    if usual is not None and length != usual:
+                        cells.odd[step, column] = f"Ragged: {length:,} here, most have {usual:,}."
+                except DecodeError as error:
+                    cells.odd[step, column] = str(error)
+            line.append(text)
+    return cells
+
+
+def _usual_length(reading: Reading, name: str) -> int | None:
+    value, content = reading.features[name], reading.content(name)
+    if isinstance(value, Steps):
+        lengths = [len(one) if isinstance(one, list) else int(np.size(one)) for one in value]
+    elif content.array is not None and (ragged := content.item().lengths) is not None:
+        lengths = ragged.tolist()
+    else:
+        return None
+    return Counter(lengths).most_common(1)[0][0] if lengths else None

@@ -1,0 +1,103 @@
+"""One request of the preview, as a worker answers it: who bids, who wins, and what it shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from viewer.content.focus import Focus, Position
+from viewer.content.interpreter import Interpreter
+from viewer.content.reading import Reading
+from viewer.content.slicing import Slicing
+from viewer.core import registry
+from viewer.core.errors import DecodeError, RecordscopeError, UnsupportedError
+from viewer.core.values import Value
+from viewer.dataset.record import Record
+from viewer.dataset.shard import Shard
+from viewer.ui.panes.contract import Pane, PaneView, Subject
+from viewer.ui.panes.parts import BuiltInView
+
+_TAB_ORDER = ("pattern", "run", "image", "plot", "values", "text", "steps")
+_LAST_TAB = "hex"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`record` is None for a whole array. `wanted` names the panes to prefer, best first."""
+
+    interpreter: Interpreter
+    shard: Shard
+    record: Record | None
+    feature: str | None
+    position: Position
+    reading: Reading | None
+    wanted: tuple[str, ...]
+    views: Mapping[str, PaneView]
+
+
+@dataclass(slots=True)
+class Answer:
+    """Without `ready`, the winner has no widget yet. `failure` stands in for what it would show."""
+
+    subject: Subject
+    bids: dict[Pane, float] = field(default_factory=dict)
+    winner: Pane | None = None
+    ready: bool = False
+    prepared: object = None
+    failure: str | None = None
+    slicing: Slicing | None = None
+    faults: list[str] = field(default_factory=list)
+
+
+def _tab_place(pane: Pane) -> int:
+    if pane.name in _TAB_ORDER:
+        return _TAB_ORDER.index(pane.name)
+    return len(_TAB_ORDER) + (pane.name == _LAST_TAB)
+
+
+def _stored(reading: Reading, feature: str | None) -> Value | None:
+    try:
+        return None if feature is None else reading.features.get(feature)
+    except (DecodeError, UnsupportedError):
+        return None
+
+
+def answer(request: Request) -> Answer:
+    interpreter, shard, record = request.interpreter, request.shard, request.record
+    reading = request.reading or (
+        interpreter.reading(record) if record else interpreter.whole_reading(shard)
+    )
+    focus = Focus(interpreter, reading, request.feature or "", request.position)
+    result = Answer(
+        Subject(shard, record, request.feature, _stored(reading, request.feature), focus)
+    )
+    if record and record.error:
+        result.faults.append(f"The record does not decode: {record.error}.")
+    if focus.content.fault:
+        result.faults.append(focus.content.fault)
+    for pane in sorted(registry.plugins(registry.PANES, Pane), key=_tab_place):  # type: ignore[type-abstract]
+        try:
+            if (bid := float(pane.score(result.subject))) > 0:
+                result.bids[pane] = bid
+        except Exception as error:
+            focus.notes.append(registry.note_failure(pane, error))
+    by_name = {pane.name: pane for pane in result.bids}
+    preferred = next((by_name[name] for name in request.wanted if name in by_name), None)
+    result.winner = preferred or max(result.bids, key=result.bids.__getitem__, default=None)
+    if result.winner and (view := request.views.get(result.winner.name)):
+        _prepare(result, result.winner, view)
+    return result
+
+
+def _prepare(result: Answer, pane: Pane, view: PaneView) -> None:
+    focus, result.ready = result.subject.focus, True
+    try:
+        if isinstance(view, BuiltInView) and view.sliced:
+            result.slicing = focus.slicing
+            focus.notes += focus.item.notes
+            result.faults += filter(None, [focus.item.fault])
+        result.prepared = view.prepare(result.subject)
+    except RecordscopeError as error:
+        result.failure = str(error)
+    except MemoryError:
+        result.failure = "There is not enough memory to show this value."
+    except Exception as error:
+        result.failure = registry.note_failure(pane, error)

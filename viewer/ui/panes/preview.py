@@ -1,0 +1,301 @@
+"""The right-hand side of the window: the current value, in the pane that suits it."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
+
+from viewer.content.choices import Look
+from viewer.content.focus import Position
+from viewer.content.model import IMAGE, NOTHING
+from viewer.content.reading import Reading
+from viewer.core import registry
+from viewer.core.errors import explain
+from viewer.core.wording import printable
+from viewer.ui.jobs import Lane, cancel_lanes
+from viewer.ui.panes.answers import Answer, Request, answer
+from viewer.ui.panes.banner import Banner, damage_of
+from viewer.ui.panes.contract import Pane, PaneView
+from viewer.ui.panes.header import Header
+from viewer.ui.panes.menu import PreviewMenu
+from viewer.ui.panes.parts import MARGIN, BuiltInView
+from viewer.ui.panes.slice_bar import ITEMS, SliceBar
+from viewer.ui.session import Session
+from viewer.ui.widgets import plain_label
+
+if TYPE_CHECKING:
+    from viewer.ui.window import Window
+
+_FRAME_MS, _SLOW_MS = 100, 200
+_SETTLING_BID = 0.4  # a pane that won with less was only a stopgap
+_Key = tuple[str | None, bool]  # a feature, and whether it is shown whole
+
+
+@dataclass(slots=True)
+class _Memory:
+    """What stays as the user steps through one dataset. `pinned` holds for every feature."""
+
+    panes: dict[tuple[_Key, str | None], str] = field(default_factory=dict)
+    positions: dict[_Key, Position] = field(default_factory=dict)
+    pinned: str = ""
+
+
+class Preview(QWidget):
+    """`answer` is what is on screen, and `view` the widget that shows it, if any does."""
+
+    shown = Signal()
+
+    def __init__(self, window: "Window") -> None:
+        super().__init__(accessibleName="Preview")
+        self.main = window
+        self.session: Session | None = None
+        self.answer: Answer | None = None
+        self.view: PaneView | None = None
+        self.views: dict[str, PaneView] = {}
+        self.playing: int | None = None
+        self._memory, self._again = _Memory(), False
+        self._reading: Reading | None = None
+        self._lane = Lane(self)
+        self._play_timer = QTimer(self, interval=_FRAME_MS)
+        self._play_timer.timeout.connect(self._play_on)
+        self._slow_timer = QTimer(self, interval=_SLOW_MS, singleShot=True)
+        self.header, self.banner, self.slice_bar = Header(), Banner(), SliceBar()
+        self.message, self.notes = (
+            plain_label(wrap=True, muted=True),
+            plain_label(wrap=True, muted=True),
+        )
+        self.stack = QStackedWidget()
+        self.menu = PreviewMenu(self)
+        self._lay_out()
+        self._slow_timer.timeout.connect(self._note_slowness)
+        self.header.pane_picked.connect(self.show_pane)
+        self.header.part_picked.connect(lambda part: self._move(Position(part)))
+        self.slice_bar.moved.connect(self.slide)
+        self.slice_bar.play_toggled.connect(self.toggle_play)
+        self.slice_bar.axes_picked.connect(self._pick_axes)
+        window.session_changed.connect(self._attach)
+        self._attach()
+
+    def _lay_out(self) -> None:
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message.setMargin(24)
+        self.notes.setContentsMargins(MARGIN, 0, MARGIN, 4)
+        self.stack.addWidget(self.message)
+        self.stack.setMinimumSize(280, 120)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        for part in (self.header, self.banner, self.stack, self.notes, self.slice_bar):
+            layout.addWidget(part, int(part is self.stack))
+
+    @property
+    def busy(self) -> bool:
+        """True until the current value is drawn."""
+        return self._lane.busy or (self.view is not None and self.view.busy)
+
+    @property
+    def _key(self) -> _Key:
+        return (self.session.feature, self.session.whole) if self.session else (None, False)
+
+    @property
+    def _position(self) -> Position:
+        return self._memory.positions.get(self._key, Position())
+
+    def _attach(self) -> None:
+        cancel_lanes(self)
+        self.session, self._memory = self.main.session, _Memory()
+        self._say("")
+        if self.session:
+            self.session.focus_changed.connect(self._follow_focus)
+            self.session.findings_changed.connect(self._show_banner)
+        self.reread()
+
+    def reread(self) -> None:
+        """Recognise the value anew, as after a choice."""
+        self._reading = None
+        self.refresh()
+
+    def _follow_focus(self) -> None:
+        session, reading = self.session, self._reading
+        if session and reading:
+            arrays = session.shard.table.arrays if session.shard else None
+            if reading.features is not (arrays if session.whole else session.record):
+                self._reading = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        session, self._again = self.session, False
+        if session is None or session.shard is None:
+            self._lane.cancel()
+            self._say((session and session.failure) or "")
+            return
+        remembered = self._memory.panes.get((self._key, self._position.part), "")
+        request = Request(
+            session.interpreter,
+            session.shard,
+            None if session.whole else session.record,
+            session.feature,
+            self._position,
+            self._reading,
+            (self._memory.pinned, remembered),
+            self.views,
+        )
+        self._lane.submit(
+            lambda: answer(request), self._take, lambda error: self._say(explain(error))
+        )
+        self._slow_timer.start()
+
+    def _refresh_soon(self) -> None:
+        """A drag asks faster than slices come; cancelling each would show none until it ends."""
+        if self._lane.busy and not self._again and self._slow_timer.isActive():
+            self._again = True
+        elif not self._again or not self._slow_timer.isActive():
+            self.refresh()
+
+    def _note_slowness(self) -> None:
+        if self._lane.busy:
+            self.header.title.setText(f"Reading {printable(self._key[0] or 'the record')}…")
+            self.stack.setEnabled(False)
+
+    def _say(self, text: str) -> None:
+        self.answer = self.view = None
+        self._stop_playing()
+        self.message.setText(printable(text) or "Select a record to see its values here.")
+        self.stack.setCurrentWidget(self.message)
+        for part in (self.header, self.banner, self.notes, self.slice_bar):
+            part.hide()
+        self.shown.emit()
+
+    def _take(self, result: Answer) -> None:
+        pane, focus = result.winner, result.subject.focus
+        self._reading = focus.outer
+        if pane and not result.ready and self._create(pane, result):
+            self.refresh()
+            return
+        self.answer, self.view = result, None
+        if pane and not result.failure:
+            try:
+                self.views[pane.name].display(result.prepared)
+                self.view = self.views[pane.name]
+            except Exception as error:
+                result.failure = registry.note_failure(pane, error)
+            if result.bids[pane] >= _SETTLING_BID and not pane.whole_record and not result.faults:
+                self._memory.panes.setdefault((self._key, self._position.part), pane.name)
+        self._show_frame(result)
+        self.shown.emit()
+        if self._again:
+            self.refresh()
+
+    def _create(self, pane: Pane, result: Answer) -> bool:
+        try:
+            view = pane.create()
+            view.outdated.connect(lambda: self._refresh_soon() if view is self.view else None)
+            view.record_requested.connect(self._go_to)
+            self.stack.addWidget(view)
+        except Exception as error:
+            result.failure = registry.note_failure(pane, error)
+            return False
+        if isinstance(view, BuiltInView):
+            view.look_changed.connect(self._set_look)
+        self.views[pane.name] = view
+        return True
+
+    def _show_frame(self, result: Answer) -> None:
+        subject, focus = result.subject, result.subject.focus
+        content = focus.content
+        if self.view is None:
+            absent = "This record has no value here. Choose another feature in the tree."
+            self.message.setText(printable(result.failure or absent))
+        self.stack.setCurrentWidget(self.view or self.message)
+        self.stack.setEnabled(True)
+        self.header.show_answer(result)
+        self._show_banner()
+        self.notes.setText("\n".join(map(printable, list(dict.fromkeys(focus.notes))[:4])))
+        self.notes.setVisible(bool(focus.notes))
+        view = self.views.get(result.winner.name) if result.winner else None
+        items = content.item_count if isinstance(view, BuiltInView) and view.sliced else 0
+        noun = "Step" if content.stepped else "Frame" if subject.kind == IMAGE else "Item"
+        choosable = (
+            subject.kind != IMAGE and result.slicing is not None and focus.item.lengths is None
+        )
+        first_axis = "Step" * (content.stepped and items == 1)
+        self.slice_bar.show_slicing(
+            result.slicing, choosable, (noun, items, focus.number), first_axis, self.playing
+        )
+        if self.playing not in self._places():
+            self._stop_playing()
+
+    def _show_banner(self) -> None:
+        if result := self.answer:
+            subject = result.subject
+            damage = damage_of(subject.shard, subject.record, subject.feature)
+            self.banner.show_messages(damage, result.faults, subject.kind != NOTHING)
+
+    def show_pane(self, name: str) -> None:
+        """Bring a pane to the front, by its plugin's name, and keep it there."""
+        pane = next(
+            (one for one in registry.plugins(registry.PANES, Pane) if one.name == name), None
+        )  # type: ignore[type-abstract]
+        self._memory.pinned = name if pane and pane.whole_record else ""
+        if not self._memory.pinned:
+            self._memory.panes[self._key, self._position.part] = name
+        self.refresh()
+
+    def _go_to(self, key: int, feature: str | None) -> None:
+        if self.session:
+            self.session.go_to(key, feature)
+
+    def _places(self) -> dict[int, tuple[int, int]]:
+        """For each slider, where it stands and how many places it has."""
+        sliders = [one for one in self.slice_bar.sliders if not one.isHidden()]
+        return {one.axis: (int(one.number.value()), one.count) for one in sliders if self.answer}
+
+    def _move(self, position: Position) -> None:
+        self._memory.positions[self._key] = position
+        self._refresh_soon()
+
+    def slide(self, axis: int, at: int) -> None:
+        now = self._position
+        self._move(
+            replace(now, item=at) if axis == ITEMS else replace(now, index={**now.index, axis: at})
+        )
+
+    def step(self, by: int, axis: int | None = None) -> None:
+        """Move the first slider, or that of an axis, going round at its ends."""
+        places = self._places()
+        axis = next(iter(places), None) if axis is None else axis
+        if axis is not None and axis in places:
+            now, (shown, count) = self._position, places[axis]
+            asked = now.item if axis == ITEMS else now.index.get(axis, 0)
+            self.slide(axis, ((asked if self._lane.busy else shown) + by) % count)
+
+    def toggle_play(self, axis: int | None = None) -> None:
+        axis = next(iter(self._places()), None) if axis is None else axis
+        if axis is None or self.playing == axis:
+            self._stop_playing()
+        else:
+            self.playing = axis
+            self._play_timer.start()
+        self._refresh_soon()
+
+    def _stop_playing(self) -> None:
+        self.playing = None
+        self._play_timer.stop()
+
+    def _play_on(self) -> None:
+        if not self.isVisible():
+            self._stop_playing()
+        elif not self._lane.busy:
+            self.step(1, self.playing)
+
+    def _pick_axes(self, axes: tuple[int, ...]) -> None:
+        if self.answer and self.answer.slicing:
+            look = self.answer.subject.focus.look
+            self._set_look(replace(look, axes=axes, ndim=len(self.answer.slicing.shape)))
+
+    def _set_look(self, look: Look) -> None:
+        if self.answer and self.session:
+            self.session.interpreter.choices.set_look(self.answer.subject.focus.key, look)
+            self.session.choices_changed.emit()
+            self.refresh()

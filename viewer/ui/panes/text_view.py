@@ -1,0 +1,51 @@
+"""The text pane."""
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtGui import QTextOption
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSpinBox
+
+from viewer.content.text import Page, page_of
+from viewer.ui import theme
+from viewer.ui.panes.contract import Subject
+from viewer.ui.panes.parts import MARGIN, BuiltInView, strip, tool
+
+
+class TextView(BuiltInView):
+    def __init__(self) -> None:
+        super().__init__()
+        self._page = 0
+        self.text = QPlainTextEdit(readOnly=True, placeholderText="The text is empty.")
+        self.text.setFrameShape(QFrame.Shape.NoFrame)
+        self.text.document().setDocumentMargin(MARGIN)
+        self.wrap = tool("Wrap", "Wrap long lines", self._rewrap, True)
+        self.wrap.setChecked(True)
+        self.pages = QSpinBox(prefix="Page ", minimum=1, keyboardTracking=False)
+        self.pages.valueChanged.connect(self._turn)
+        self.column.addWidget(self.text, 1)
+        self.column.addWidget(strip(self.pages, None, self.wrap))
+        self._rewrap()
+
+    def prepare(self, subject: Subject) -> Page:
+        return page_of(subject.focus, self._page)
+
+    def display(self, page: Page) -> None:
+        font = theme.fixed_font() if page.fixed_font else self.font()
+        font.setPointSizeF(self.font().pointSizeF())
+        self.text.setFont(font)
+        self.text.setPlainText(page.text)
+        self._page = page.number
+        with QSignalBlocker(self.pages):
+            self.pages.setMaximum(page.count)
+            self.pages.setSuffix(f" of {page.count:,}")
+            self.pages.setValue(page.number + 1)
+        self.pages.setVisible(page.count > 1)
+
+    def _turn(self, page: int) -> None:
+        self._page = page - 1
+        self.outdated.emit()
+
+    def _rewrap(self) -> None:
+        modes = QTextOption.WrapMode
+        self.text.setWordWrapMode(
+            modes.WrapAtWordBoundaryOrAnywhere if self.wrap.isChecked() else modes.NoWrap
+        )
