@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from viewer.core.errors import ReadError
+from viewer.core.findings import Wording
 from viewer.core.local_file import close_idle_files
 from viewer.core.values import Integers
 from viewer.dataset.array_table import ArrayTable
 from viewer.dataset.dataset import Dataset
-from viewer.dataset.finding_log import FindingLog, Wording
+from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.record_table import RecordTable
 from viewer.dataset.shard import Shard

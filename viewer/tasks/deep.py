@@ -11,11 +11,12 @@ from dataclasses import replace
 
 from viewer.content.sidecars import Sidecars
 from viewer.content.tfds import FeatureSpec
-from viewer.core.findings import Finding
+from viewer.core.findings import Finding, Wording
+from viewer.core.limits import MIB
 from viewer.core.storage import folder_of
 from viewer.core.values import Integers
 from viewer.dataset.dataset import Dataset
-from viewer.dataset.finding_log import FindingLog, Wording
+from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
 from viewer.tasks.deep_notes import Notes, findings_at
 from viewer.tasks.deep_tally import Tally
@@ -23,7 +24,7 @@ from viewer.tasks.deep_unit import Task, inspect
 from viewer.tasks.pool import WORTH_PROCESSES_BYTES, run_units, work_units
 
 LISTED_WARNINGS = 100_000  # of one wording in one shard: NaN may well be in every row by design
-_UNIT_BLOCKS = 4
+_UNIT_BYTES = 4 * MIB
 _FEW_SHARDS = 8  # too few to keep the cores busy with one compressed file each
 _AHEAD = 1024
 
@@ -52,7 +53,7 @@ class DeepCheck:
         tasks = [
             Task(unit, self._specs_of(shard))
             for shard in shards
-            for unit in work_units(shard, _UNIT_BLOCKS, split_packed=len(shards) < _FEW_SHARDS)
+            for unit in work_units(shard, _UNIT_BYTES, split_packed=len(shards) < _FEW_SHARDS)
         ]
         held_back: list[tuple[Shard, dict[Wording, Integers]]] = []
         for done, (task, notes) in enumerate(run_units(inspect, tasks, executor, _AHEAD), 1):

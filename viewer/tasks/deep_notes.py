@@ -1,16 +1,15 @@
 """What a deep check learns from one unit, in a form that crosses between processes cheaply."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from viewer.core.findings import Finding
+from viewer.core.findings import RowFindings, Wording
 from viewer.core.values import Integers
-from viewer.dataset.finding_log import Wording
 from viewer.dataset.record_block import RecordBlock
 from viewer.dataset.table import Block
 
@@ -68,15 +67,10 @@ class Notes:
         }
 
 
-def findings_at(places: Mapping[Wording, Integers]) -> Iterator[Finding]:
-    """In the order of their rows."""
-    if not places:
-        return
-    wordings = list(places)
-    owners = np.repeat(np.arange(len(wordings)), [len(cells) for cells in places.values()])
-    cells = np.column_stack([np.concatenate(list(places.values())), owners])
-    for row, offset, length, owner in cells[np.argsort(cells[:, 0], kind="stable")].tolist():
-        kind, severity, message, feature = wordings[owner]
-        if offset < 0:
-            offset = length = None
-        yield Finding(kind, message, offset, length, row, feature, severity)
+def findings_at(places: Mapping[Wording, Integers]) -> RowFindings:
+    """In the order of their rows, for a FindingLog."""
+    wordings = [wording for wording, cells in places.items() for _ in range(len(cells))]
+    cells = np.concatenate([np.empty((0, 3), np.int64), *places.values()])
+    order = np.argsort(cells[:, 0], kind="stable")
+    rows, offsets, lengths = cells[order].T
+    return RowFindings(rows, offsets, lengths, [wordings[place] for place in order.tolist()])

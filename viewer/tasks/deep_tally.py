@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from viewer.core.findings import Wording
 from viewer.core.limits import MAX_FEATURES
-from viewer.dataset.finding_log import Wording
 from viewer.tasks.deep_notes import (
     CONTENT,
     FRACTIONS,

@@ -10,8 +10,8 @@ from viewer.content.model import ARRAY
 from viewer.content.recognise import Context, recognise
 from viewer.content.tfds import FeatureSpec
 from viewer.core.errors import DecodeError, UnsupportedError
+from viewer.core.findings import Wording
 from viewer.core.values import Array, Column, Integers, Value
-from viewer.dataset.finding_log import Wording
 from viewer.tasks.deep_rows import Rows
 
 _NOT_FINITE = (

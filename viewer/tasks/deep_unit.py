@@ -8,10 +8,10 @@ import numpy as np
 from viewer.content.tfds import FeatureSpec
 from viewer.core.contracts import title_of
 from viewer.core.errors import RecordscopeError
+from viewer.core.findings import Wording
 from viewer.core.limits import MIB
 from viewer.core.local_file import close_idle_files
 from viewer.dataset.columns import type_name
-from viewer.dataset.finding_log import Wording
 from viewer.dataset.record_block import RecordBlock
 from viewer.dataset.record_table import RecordTable
 from viewer.dataset.table import Block

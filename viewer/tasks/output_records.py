@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
@@ -106,18 +105,18 @@ def _write_frames(
                 origins.frombytes(block.batch.offsets[rows].astype(np.int64).tobytes())
             yield from map(block.frame, rows.tolist())
 
+    if index_path:
+        check_target(index_path, dataset, force)
     # The data takes its name last, so that it is never there without its index.
-    with output_path(path, dataset, force) as partial, ExitStack() as stack:
-        index_file = index_path and stack.enter_context(output_file(index_path, dataset, force))
+    with output_path(path, dataset, force) as partial:
         with opened(partial, compression) as out:
             container.write(frames(), out)
-        if index_file:
-            index = _index_of(container, partial, compression)
-            kept = (
-                _keys(like, np.frombuffer(origins, np.int64)) if shards == {like.number} else None
-            )
-            index.keys = np.arange(count) if kept is None else kept
-            index_file.write(container.format_index(index))
+        if index_path:
+            index, alone = _index_of(container, partial, compression), shards == {like.number}
+            keys = _keys(like, np.frombuffer(origins, np.int64)) if alone else None
+            index.keys = np.arange(count) if keys is None else keys
+            with output_file(index_path, dataset, force) as out:
+                out.write(container.format_index(index))
     return count
 
 

@@ -7,15 +7,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
-from multiprocessing.connection import Connection
-from typing import TypeVar, cast
+from typing import TypeVar
 
-from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
-from viewer.core.errors import ReadError, RecordscopeError, explain
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
 from viewer.core.storage import Entry, is_url
 from viewer.dataset.indexer import usable_cores
@@ -27,10 +26,8 @@ from viewer.dataset.table import Block, Table
 
 T = TypeVar("T")
 U = TypeVar("U")
-Progress = Callable[[float], None]
-_UNIT_BLOCKS = 16
-_CLEANUP_SECONDS = 5
-_DIED = "A worker process died, perhaps for lack of memory."
+_UNIT_BYTES = 16 * MIB
+_MAX_WORKERS = 61  # Windows allows no more
 WORTH_PROCESSES_BYTES = 4 * MIB  # less is done before they have started
 
 
@@ -79,9 +76,9 @@ def absolute(spec: ShardSpec) -> ShardSpec:
 
 
 def work_units(
-    shard: Shard, blocks: int = _UNIT_BLOCKS, split_packed: bool = False
+    shard: Shard, size: int = _UNIT_BYTES, split_packed: bool = False
 ) -> Iterator[WorkUnit]:
-    """The units of an indexed shard, of so many blocks each.
+    """The units of an indexed shard, of about so many bytes each.
 
     A compressed file or an archive is one unit unless `split_packed`: each worker that takes
     a part must decompress or verify it for itself, which pays only if the work is far slower.
@@ -94,7 +91,8 @@ def work_units(
     packed = shard.compression or not (
         isinstance(table, RecordTable) or getattr(shard.format, "single", False)
     )
-    step = total if packed and not split_packed else blocks
+    length = max(shard.size, table.positions[-1] if isinstance(table, RecordTable) else 1)
+    step = total if packed and not split_packed else max(size * total // length, 1)
     for first in range(0, total, step):
         stop = min(first + step, total)
         if isinstance(table, RecordTable):
@@ -122,7 +120,7 @@ def _end_with_parent() -> None:
 def process_pool(workers: int | None = None) -> Iterator[Executor]:
     """Leaving the block ends the workers at once, whatever they are doing."""
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers or usable_cores(), context, _start_worker)
+    pool = ProcessPoolExecutor(workers or min(usable_cores(), _MAX_WORKERS), context, _start_worker)
     try:
         yield pool
     finally:
@@ -154,63 +152,7 @@ def run_units(
             unit, future = running.popleft()
             yield unit, future.result()
     except BrokenExecutor as error:
-        raise ReadError(_DIED) from error
+        raise ReadError("A worker process died, perhaps for lack of memory.") from error
     finally:
         for _, future in running:
             future.cancel()
-
-
-def in_child(function: Callable[[U, Progress], T], argument: U, progress: Progress) -> T:
-    """Run one long job in a process of its own, which Cancel lets clean up after itself."""
-    context = multiprocessing.get_context("spawn")
-    answers, their_answers = context.Pipe(duplex=False)
-    their_lifeline, lifeline = context.Pipe(duplex=False)
-    child = context.Process(target=_serve, args=(their_answers, their_lifeline), daemon=True)
-    child.start()
-    their_answers.close()
-    their_lifeline.close()
-    try:
-        lifeline.send((function, argument))
-        while True:
-            check_cancelled()
-            if answers.poll(0.05):
-                kind, answer = answers.recv()
-                if kind == "failed":
-                    raise answer
-                if kind == "done":
-                    return cast(T, answer)
-                progress(answer)
-    except (EOFError, BrokenPipeError) as error:
-        raise ReadError(_DIED) from error
-    finally:
-        lifeline.close()
-        child.join(_CLEANUP_SECONDS)
-        child.kill()
-        child.join()
-        answers.close()
-
-
-def _serve(answers: Connection, lifeline: Connection) -> None:
-    """The lifeline closes on Cancel, and also if the parent is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    token, told = CancelToken(), -1.0
-
-    def watch() -> None:
-        with suppress(OSError):
-            lifeline.poll(None)
-        token.cancel()
-
-    def progress(fraction: float) -> None:
-        nonlocal told
-        if fraction - told >= 0.002:
-            told = fraction
-            answers.send(("progress", fraction))
-
-    with suppress(Cancelled, EOFError, BrokenPipeError), token.active():
-        function, argument = lifeline.recv()
-        threading.Thread(target=watch, daemon=True).start()
-        try:
-            answers.send(("done", function(argument, progress)))
-        except Exception as error:
-            expected = isinstance(error, RecordscopeError)
-            answers.send(("failed", error if expected else RecordscopeError(explain(error))))

@@ -1,7 +1,7 @@
 """Copies what is intact in a damaged file to a new one."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,10 +20,10 @@ from viewer.dataset.record_table import RecordTable
 from viewer.dataset.shard import Shard
 from viewer.tasks.output import check_target, output_file
 from viewer.tasks.output_records import Pick, index_target, write_records
-from viewer.tasks.pool import Progress
 from viewer.tasks.repair_arrays import salvage
 
-_LISTED = 20
+Progress = Callable[[float], None]
+_LISTED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ class SourceFile:
 
     @property
     def copy_name(self) -> str:
-        """A name for the copy that keeps the endings, and that no `-of-N` set would miss."""
+        """A name for the copy that keeps the endings."""
         name = name_of(self.path)
         stem = stem_of(name)
         return f"{stem}-repaired{name[len(stem) :]}"
@@ -145,12 +145,24 @@ def repair_files(
             outcome = _repair_arrays(dataset, file, table, path, force, advance)
         else:
             outcome = _repair_records(dataset, file, path, force, deep, advance)
-        unpacked_badly = any(wording[0] == "compression" for wording in table.findings.wordings)
-        if isinstance(outcome, Repaired) and shard.format and unpacked_badly:
-            outcome.caution = f"The compressed stream was damaged. {shard.format.guarantee}"
+        if isinstance(outcome, Repaired) and shard.format and _stream_is_damaged(file):
+            outcome.caution = (
+                "The source is cut or does not decompress cleanly, so more may be lost than is "
+                f"listed. {shard.format.guarantee}"
+            )
         outcomes.append(outcome)
         done += file.size
     return outcomes
+
+
+def _stream_is_damaged(file: SourceFile) -> bool:
+    table = file.shard.table
+    if isinstance(table, ArrayTable):
+        whole = [finding for finding in file.findings if finding.feature is None]
+    else:
+        rowless = np.flatnonzero(table.findings.table()[:, 0] < 0).tolist()
+        whole = [table.findings[place] for place in rowless]
+    return any(finding.kind in ("compression", "truncated") for finding in whole)
 
 
 def _paths_in(folder: Path, files: Sequence[SourceFile]) -> list[Path]:
@@ -187,10 +199,8 @@ def _repair_records(
         for block in table.blocks():
             progress(block.first_row / table.rows)
             ends = np.searchsorted(bad_content, [block.first_row, block.first_row + block.count])
-            yield (
-                block,
-                np.delete(np.arange(block.count), bad_content[slice(*ends)] - block.first_row),
-            )
+            left_out = bad_content[slice(*ends)] - block.first_row
+            yield block, np.delete(np.arange(block.count), left_out)
 
     kept = write_records(dataset, picks(), path, force, shard.compression, shard)
     lost = (

@@ -20,9 +20,10 @@ from viewer.ui import theme
 from viewer.ui.damage.problem_list import ProblemList
 from viewer.ui.widgets import ElidedLabel
 
-_USUAL_HEIGHT, _BRIEF_HEIGHT = 290, 130
+_USUAL_HEIGHT, _BRIEF_HEIGHT = 265, 110
 _UNLIMITED = (1 << 24) - 1
 _DETAIL_LINES = 3
+_PLAIN_BUTTONS = ("deep", "repair", "previous", "next", "bytes", "report")
 
 
 def _button(action: QAction, arrow: Qt.ArrowType | None = None) -> QToolButton:
@@ -62,9 +63,7 @@ class ProblemsPanel(QWidget):
         self.only.clicked.connect(actions["only"].trigger)
         self.buttons = {
             "panel": _button(actions["panel"], Qt.ArrowType.RightArrow),
-            "previous": _button(actions["previous"], Qt.ArrowType.UpArrow),
-            "next": _button(actions["next"], Qt.ArrowType.DownArrow),
-            **{name: _button(actions[name]) for name in ("deep", "repair", "bytes", "report")},
+            **{name: _button(actions[name]) for name in _PLAIN_BUTTONS},
         }
         self.buttons["panel"].setCheckable(False)
         self._has_list, self._usual_height = False, _USUAL_HEIGHT

@@ -41,29 +41,15 @@ class ProblemModel(QAbstractListModel):
         return None
 
     def show(self, catalogue: Catalogue) -> None:
-        """Rows are added or dropped at the end, since a reset costs the view time for each."""
-        sizes = (
-            1 + min(len(one.keys), LISTED) * self._is_open(one, catalogue)
-            for one in catalogue.groups
-        )
-        headings = list(accumulate(sizes, initial=0))
-        before, after = self._headings[-1], headings[-1]
-        if after > before:
-            self.beginInsertRows(_ROOT, before, after - 1)
-        elif after < before:
-            self.beginRemoveRows(_ROOT, after, before - 1)
-        self.catalogue, self._headings = catalogue, headings
-        if after > before:
-            self.endInsertRows()
-        elif after < before:
-            self.endRemoveRows()
-
-    def _is_open(self, group: Group, catalogue: Catalogue) -> bool:
-        usual = len(group.keys) <= _OPEN_UNASKED or group is catalogue.groups[-1]
-        return self.opened.get(group.name, usual)
+        self.beginResetModel()
+        self.catalogue = catalogue
+        sizes = (1 + min(len(one.keys), LISTED) * self.is_open(one) for one in catalogue.groups)
+        self._headings = list(accumulate(sizes, initial=0))
+        self.endResetModel()
 
     def is_open(self, group: Group) -> bool:
-        return self._is_open(group, self.catalogue)
+        usual = len(group.keys) <= _OPEN_UNASKED or group is self.catalogue.groups[-1]
+        return self.opened.get(group.name, usual)
 
     def at(self, row: int) -> tuple[Group, Problem | None]:
         """A heading has no problem."""

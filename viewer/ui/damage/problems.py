@@ -224,7 +224,8 @@ def _verdict(now: _Open, catalogue: Catalogue) -> tuple[str, str]:
     dataset, deep = now.session.dataset, now.deep
     counts = {severity: catalogue.count(severity) for severity in ("error", "warning")}
     found = [severity for severity, count in counts.items() if count]
-    title = ", ".join(counted(counts[severity], severity) for severity in found) or "No problems"
+    listed = ", ".join(counted(counts[severity], severity) for severity in found)
+    title = f"Problems: {listed}" if found else "No problems"
     unfinished = not dataset.done or deep.busy
     if unfinished:
         title += " so far"

@@ -1,9 +1,10 @@
 """Repair, from the window: ask, write in the background, and tell what came of it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QMessageBox, QPlainTextEdit, QVBoxLayout
@@ -86,13 +87,14 @@ class Repairer(Chore):
             ask_for_file(self._window, title, beside(first.path, first.copy_name), write)
 
     def _write(self, plan: _Plan) -> None:
-        dataset, done = self._session.dataset, [0.0]
+        dataset, done = self._session.dataset, list[Any]([0.0])
 
         def work() -> "list[Outcome]":
-            from viewer.tasks.repair_process import repair_in_child
+            from viewer.tasks.apart import run_apart
+            from viewer.tasks.repair_process import RepairTask
 
-            how = (plan.target, plan.into_folder, plan.force, plan.deep)
-            return repair_in_child(dataset, plan.files, *how, done.append)
+            task = RepairTask.of(plan.files, plan.target, plan.into_folder, plan.force, plan.deep)
+            return run_apart(task, dataset, done.append)
 
         self._window.notices.remove(_TOPIC)
         self.start(
@@ -117,7 +119,12 @@ class Repairer(Chore):
 
         written = [one for one in outcomes if isinstance(one, Repaired)]
         lines = [line for outcome in outcomes for line in outcome.lines()]
-        buttons = [("What was dropped…", partial(self._show_details, lines))]
+
+        def show_details() -> None:
+            self._tell(plan, outcomes)  # any button closes its notice, and the others still serve
+            self._show_details(lines)
+
+        buttons: list[tuple[str, Callable[[], object]]] = [("What was dropped…", show_details)]
         if not written:
             self._window.notice(lines[0], buttons if len(lines) > 1 else [], "error", _TOPIC)
             return
