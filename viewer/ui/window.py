@@ -180,20 +180,13 @@ class Window(QMainWindow):
 
     def _add_panels(self) -> None:
         if self.preview is None and not self._closed:
-            from importlib import import_module
+            from viewer.ui import damage, query
+            from viewer.ui.panes.preview import Preview
 
-            try:
-                self.preview = import_module("viewer.ui.panes.preview").Preview(self)
-            except ModuleNotFoundError:
-                self.preview = QWidget()
-                self.preview.busy = False
+            self.preview = Preview(self)
             self.workspace.preview_slot.put(self.preview)
-            for name in ("damage", "query"):
-                try:
-                    install = import_module(f"viewer.ui.{name}").install
-                except (ModuleNotFoundError, AttributeError):
-                    continue
-                install(self)
+            damage.install(self)
+            query.install(self)
 
     def _show_cell_menu(self, point: QPoint, key: int, feature: str | None) -> None:
         cell_menu(self, key, feature).popup(point)
