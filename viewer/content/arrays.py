@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ class MemoryArray(Array):
         self.values = values
 
     def read(self, ranges: tuple[range, ...]) -> NumpyArray:
-        return self.values[*as_slices(ranges), ...]
+        index: Any = (*as_slices(ranges), ...)  # the ellipsis keeps a lone number an array
+        return np.asarray(self.values[index])
 
 
 class Head(Array):

@@ -75,7 +75,7 @@ def box_sources(
 
 
 def _edges(name: str, features: Mapping[str, Value]) -> tuple[str, ...]:
-    """The four features, if this is their xmin. Under the standard name a missing one is a fault."""
+    """The four features, if this is their xmin. Of the standard ones, some may be missing."""
     match = name[-4:].lower().endswith(("min", "mins")) and _EDGES.fullmatch(name)
     if not match:
         return ()

@@ -34,7 +34,7 @@ def class_colours() -> NumpyArray:
     picked = base[numbers % len(base)]
     table = np.where(shade < 0, picked * (1 + shade), picked + (255 - picked) * shade)
     table[0], table[255] = 0, 200
-    return table.astype(np.uint8)
+    return np.asarray(table, np.uint8)
 
 
 def class_slots(ids: NumpyArray) -> NumpyArray:

@@ -1,10 +1,10 @@
 """Values whose type is stated: by TFDS's features.json, or by the user with View as."""
 
+import zlib
 from collections.abc import Mapping
 from math import prod
 
 import numpy as np
-from zlib_ng import zlib_ng
 
 from viewer.content import nested, raw
 from viewer.content.arrays import MemoryArray, numbers_of
@@ -137,10 +137,10 @@ def _encoded(strings: list[bytes], spec: FeatureSpec, shapes: list[raw.Shape]) -
 
 
 def _inflated(data: bytes, limit: int) -> bytes:
-    inflater = zlib_ng.decompressobj()
+    inflater = zlib.decompressobj()
     try:
         plain = inflater.decompress(data, limit + 1)
-    except zlib_ng.error as error:
+    except zlib.error as error:
         raise DecodeError(f"The tensor's zlib data is damaged ({error}).") from error
     if len(plain) > limit:
         raise DecodeError(f"The tensor inflates to more than the {limit:,} bytes that it may have.")

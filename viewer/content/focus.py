@@ -7,7 +7,7 @@ from viewer.content.choices import Look
 from viewer.content.interpreter import Interpreter, telling_part
 from viewer.content.labels import Labels
 from viewer.content.model import MESSAGE, Content, Item
-from viewer.content.overlays import Overlays
+from viewer.content.overlays import Overlays, find_overlays
 from viewer.content.reading import Reading
 from viewer.content.slicing import Slicing, slicing_for
 from viewer.core.errors import DecodeError, UnsupportedError
@@ -66,4 +66,6 @@ class Focus:
         slicing, items = self.slicing, self.content.item_count
         frames = slicing.frame_count(items)
         frame = self.number if frames == items else slicing.index[0]
-        return self.reading.overlays(self.name, (slicing.height, slicing.width), frame, frames)
+        return find_overlays(
+            self.reading, self.name, (slicing.height, slicing.width), frame, frames
+        )

@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from viewer.content.arrays import is_numeric
 from viewer.content.focus import Focus
 from viewer.content.model import Content, array_content
@@ -17,7 +15,7 @@ from viewer.core.values import Steps
 from viewer.core.wording import printable
 
 _ROWS, _COLUMNS = 160, 48
-_STEP_COLUMNS = 64
+_STEP_COLUMNS, _STEP_VALUES = 64, 8
 
 
 @dataclass(slots=True)
@@ -96,7 +94,7 @@ def _step(reading: Reading, name: str, step: int) -> tuple[Content, int]:
 
 def step_cells(reading: Reading, feature: str | None, row: int) -> Cells:
     """A row a step, and a column for each feature that has steps."""
-    counts = {}
+    counts: dict[str, int] = {}
     for name in sorted(reading.features, key=lambda name: (name != feature, name)):
         if len(counts) < _STEP_COLUMNS and reading.content(name).stepped:
             counts[name] = _step_count(reading, name)
@@ -113,7 +111,7 @@ def step_cells(reading: Reading, feature: str | None, row: int) -> Cells:
             else:
                 try:
                     content, length = _step(reading, name, step)
-                    text = summarise(content, labels).text
+                    text = summarise(content, labels, _STEP_VALUES).text
                     if usual is not None and length != usual:
                         cells.odd[step, column] = f"Ragged: {length:,} here, most have {usual:,}."
                 except DecodeError as error:
@@ -125,7 +123,7 @@ def step_cells(reading: Reading, feature: str | None, row: int) -> Cells:
 def _usual_length(reading: Reading, name: str) -> int | None:
     value, content = reading.features[name], reading.content(name)
     if isinstance(value, Steps):
-        lengths = [len(one) if isinstance(one, list) else int(np.size(one)) for one in value]
+        lengths = [len(one) if isinstance(one, list | Steps) else one.size for one in value]
     elif content.array is not None and (ragged := content.item().lengths) is not None:
         lengths = ragged.tolist()
     else:

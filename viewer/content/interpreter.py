@@ -10,14 +10,12 @@ from viewer.content.choices import Choices
 from viewer.content.labels import Labels, is_label_name
 from viewer.content.model import MESSAGE
 from viewer.content.nested import holds_media
-from viewer.content.overlays import Overlays
 from viewer.content.reading import Reading
 from viewer.content.sidecars import Sidecars, add_note, read_labels
 from viewer.content.slicing import is_picture
 from viewer.content.sparse import is_sparse
 from viewer.content.summaries import Summary, summarise
 from viewer.content.telling import SUMMARY_PREFIX, telling_rank
-from viewer.content.thumbnails import draw_thumbnail
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError, explain
 from viewer.core.storage import folder_of, storage_for
 from viewer.core.values import NumpyArray, Value
@@ -93,7 +91,7 @@ class Interpreter:
         if not isinstance(value, int | float | np.integer | np.floating):
             return None
         labels = self.labels(shard, name)
-        return labels and labels.name_of(float(value))
+        return labels.name_of(float(value)) if labels else None
 
     def summary(self, record: Record, name: str) -> Summary:
         """Empty if the record lacks the feature. Raises only ReadError."""
@@ -110,21 +108,13 @@ class Interpreter:
         self, record: Record, name: str, size: int, overlays: bool = True
     ) -> NumpyArray | None:
         """H×W×4 RGBA within `size` × `size`; None if the value is no picture, or a bad one."""
+        from viewer.content.thumbnails import thumbnail_of
+
         reading = self.reading(record)
         try:
             if reading.content(name).kind == MESSAGE:
                 reading, name = _picture_within(reading, name) or (reading, name)
-            content = reading.content(name)
-            if not content.numeric:
-                return None
-
-            def overlays_for(full: tuple[int, int], frames: int) -> Overlays:
-                return reading.overlays(name, full, 0, frames)
-
-            look, default_map = reading.look(name), reading.default_map(name)
-            return draw_thumbnail(
-                content, look, default_map, size, overlays_for if overlays else None
-            )
+            return thumbnail_of(reading, name, size, overlays)
         except (DecodeError, UnsupportedError):
             return None
 
@@ -135,12 +125,16 @@ class Interpreter:
         return self.reading(record).most_telling(by_name=record.decoder is not None)
 
     def _next_tag(self, record: Record) -> str | None:
-        """An event file opens with its version and its graph; the summaries are what matters."""
+        """An event file opens with its version and its graph; a scalar is what users look for."""
         rows = min(self.dataset.shards[record.shard].rows - record.row, _EVENTS_AHEAD)
-        events = map(self.dataset.record, range(record.key, record.key + rows))
-        return next(
-            (name for one in events for name in one if name.startswith(SUMMARY_PREFIX)), None
-        )
+        first = None
+        for event in map(self.dataset.record, range(record.key, record.key + rows)):
+            tags = [name for name in event if name.startswith(SUMMARY_PREFIX)]
+            for name, value in event.readable(tags)[0].items():
+                if isinstance(value, np.ndarray) and value.size == 1:
+                    return name
+                first = first or name
+        return first
 
     def opens_whole(self, shard: Shard) -> str | None:
         """The array that means little row by row: a curve, a matrix, a picture, sparse data."""

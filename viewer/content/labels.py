@@ -14,6 +14,7 @@ _LABEL_WORDS = re.compile(
     r"(?i)(?:^|[/_.\-])(?:labels?|class(?:es)?|cls|category|categories|targets?)"
     r"(?:[/_.\-]?(?:ids?|index|idx|train|test|val|valid|values))?$|^y(?:_(?:train|test|val\w*))?$"
 )
+_MASK_WORDS = re.compile(r"(?i)mask|segment|(?:^|[/_.])(?:seg|anno\w*|labels?|gt)(?:$|[/_.])")
 
 
 @dataclass(slots=True)
@@ -27,6 +28,10 @@ class Labels:
 
 def is_label_name(name: str) -> bool:
     return bool(_LABEL_WORDS.search(name[-100:]))
+
+
+def is_mask_name(name: str) -> bool:
+    return bool(_MASK_WORDS.search(name[-200:])) and "masked" not in name.lower()
 
 
 def parse_labels(data: bytes, file_name: str) -> Labels:

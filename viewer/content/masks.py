@@ -14,7 +14,6 @@ from viewer.core.limits import MAX_PIXELS
 from viewer.core.values import NumpyArray
 
 INSTANCES_NAME, SEMANTIC_NAME = "image/object/mask", "image/segmentation/class/encoded"
-_MASK_WORDS = re.compile(r"(?i)mask|segment|(?:^|[/_.])(?:seg|anno\w*|labels?|gt)(?:$|[/_.])")
 _PER_OBJECT = re.compile(r"(?i)object|instance|masks$")
 _SIDE = 4096
 
@@ -47,10 +46,6 @@ class Mask:
         elif not self.instances and self.binary:
             table[255] = table[1]
         return np.take(table, class_slots(ids), axis=0)
-
-
-def is_mask_name(name: str) -> bool:
-    return bool(_MASK_WORDS.search(name[-200:])) and "masked" not in name.lower()
 
 
 def find_mask(

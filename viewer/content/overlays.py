@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 
 from viewer.content.arrays import numbers_of, step_of
-from viewer.content.boxes import BoxSource, read_boxes
-from viewer.content.choices import OverlayChoice
+from viewer.content.boxes import BoxSource, box_sources, read_boxes
 from viewer.content.colours import object_colour
-from viewer.content.labels import Labels
-from viewer.content.masks import Mask, find_mask, is_mask_name
+from viewer.content.labels import Labels, is_mask_name
+from viewer.content.masks import Mask, find_mask
 from viewer.content.model import Content
+from viewer.content.reading import Reading
 from viewer.content.telling import PICTURE_WORDS
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError
 from viewer.core.values import NumpyArray, Value
@@ -44,23 +44,12 @@ class Overlays:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(slots=True)
-class Scene:
-    """A record, with the means to read its features."""
-
-    features: Mapping[str, Value]
-    sources: list[BoxSource]
-    choice: OverlayChoice
-    content_of: Callable[[str], Content]
-    labels_of: Callable[[str], Labels | None]
-
-
 def find_overlays(
-    scene: Scene, name: str, size: tuple[int, int], frame: int = 0, frames: int = 1
+    reading: Reading, name: str, size: tuple[int, int], frame: int = 0, frames: int = 1
 ) -> Overlays:
     """For the picture `name`, of a height and width. What cannot be drawn is told in `notes`."""
-    found, choice = Overlays(), scene.choice
-    if name == choice.mask or is_mask_name(name) or not min(size):
+    found, choice = Overlays(), reading.chosen.overlay
+    if reading.whole or name == choice.mask or is_mask_name(name) or not min(size):
         return found
 
     def attempt(what: str, add: Callable[[], None]) -> None:
@@ -72,25 +61,30 @@ def find_overlays(
             found.notes.append(f"The {what} cannot be drawn: {str(error).rstrip('.')}.")
 
     def add_mask() -> None:
-        names = [one for one in scene.features if is_mask_name(one)][:_MASKS_TRIED]
+        names = [one for one in reading.features if is_mask_name(one)][:_MASKS_TRIED]
         if choice.mask:
-            names = [choice.mask] if choice.mask in scene.features else []
+            names = [choice.mask] if choice.mask in reading.features else []
         found.mask = find_mask(
-            sorted(names), scene.content_of, size, frame, frames, bool(choice.mask)
+            sorted(names), reading.content, size, frame, frames, bool(choice.mask)
         )
         if found.mask and not found.mask.instances:
-            found.mask_labels = scene.labels_of(found.mask.name) or scene.labels_of("label")
+            found.mask_labels = reading.labels(found.mask.name) or reading.labels("label")
 
-    if choice.mask or _is_scene(name, scene.content_of(name)):
+    if choice.mask or _is_scene(name, reading.content(name)):
         attempt("mask", add_mask)
-    features = scene.features if frames == 1 else _Frame(scene.features, frame, frames)
-    sources = scene.sources
-    if choice.boxes:
-        labels = (choice.label,) if choice.label else ()
-        sources = [BoxSource(choice.boxes, choice.order, choice.relative, labels)]
-    for source in sources:
-        attempt("boxes", partial(_add_boxes, found, scene, features, source, size))
-    attempt("keypoints", lambda: _add_points(found, scene, features, size))
+    features = reading.features if frames == 1 else _Frame(reading.features, frame, frames)
+
+    def add_boxes() -> None:
+        if choice.boxes:
+            labels = (choice.label,) if choice.label else ()
+            sources = [BoxSource(choice.boxes, choice.order, choice.relative, labels)]
+        else:
+            sources = box_sources(reading.features, reading.sidecars.specs, reading.mxnet)
+        for source in sources:
+            attempt("boxes", partial(_add_boxes, found, reading, features, source, size))
+
+    attempt("boxes", add_boxes)
+    attempt("keypoints", lambda: _add_points(found, reading, features, size))
     return found
 
 
@@ -144,7 +138,7 @@ def _classes(
 
 def _add_boxes(
     found: Overlays,
-    scene: Scene,
+    reading: Reading,
     features: Mapping[str, Value],
     source: BoxSource,
     size: tuple[int, int],
@@ -155,9 +149,9 @@ def _add_boxes(
     name, numbers, texts = _classes(features, source.labels, len(corners))
     if boxes.classes is not None:
         name, numbers = source.features[0], boxes.classes
-    labels = (scene.labels_of(name) or scene.labels_of("label")) if name else None
+    labels = (reading.labels(name) or reading.labels("label")) if name else None
     by_instance = found.mask is not None and found.mask.instances == len(corners)
-    finite = np.isfinite(corners).all(axis=1)
+    finite = np.asarray(np.isfinite(corners).all(axis=1))
     for place in np.flatnonzero(finite[:MOST_DRAWN]).tolist():
         text, tone = texts[place] if texts else "", 1
         if numbers is not None and np.isfinite(number := numbers[place].item()):
@@ -174,9 +168,9 @@ def _add_boxes(
 
 
 def _add_points(
-    found: Overlays, scene: Scene, features: Mapping[str, Value], size: tuple[int, int]
+    found: Overlays, reading: Reading, features: Mapping[str, Value], size: tuple[int, int]
 ) -> None:
-    names = scene.choice.keypoints or next(
+    names = reading.chosen.overlay.keypoints or next(
         ((one, one[:-1] + "y") for one in features if one.endswith(("keypoint/x", "keypoints/x"))),
         (),
     )
@@ -190,7 +184,7 @@ def _add_points(
         raise DecodeError(f"{names[0]} does not hold pairs of x and y")
     points = np.column_stack(numbers).reshape(-1, 2)
     prefix = names[0][:-1]
-    shown = np.isfinite(points).all(axis=1)
+    shown = np.isfinite(points[:, 0]) & np.isfinite(points[:, 1])
     visibility = numbers_of(features.get(prefix + "visibility"))
     if visibility is not None and len(visibility) == len(points):
         shown &= visibility > 0

@@ -1,14 +1,16 @@
 """A list of encoded images as the frames of one value."""
 
-from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from viewer.content.arrays import MemoryArray
 from viewer.content.images import ImageHeader, image_format, read_header, rotation_note
 from viewer.content.model import IMAGE, Content, Item
-from viewer.content.pixels import Decoded, decode_frames, decode_image
 from viewer.core.errors import DecodeError, RecordscopeError
+
+if TYPE_CHECKING:
+    from viewer.content.pixels import Decoded
 
 _HEADERS_TRIED = 8
 
@@ -28,11 +30,14 @@ def picture_content(strings: list[bytes], float_bits: bool = False) -> Content:
     """With `float_bits` the four channels of a pixel are one float32, as TFDS stores them."""
     header = _first_header(strings)
     animated = len(strings) == 1 and header.frames > 1
-    all_frames = cache(lambda: decode_frames(strings[0], header))
+    frames: list[Decoded] = []
 
     def load(number: int, fit: int | None) -> Item:
+        from viewer.content.pixels import decode_frames, decode_image
+
         if animated and number:
-            return _item(all_frames()[number], float_bits)
+            frames[:] = frames or decode_frames(strings[0], header)
+            return _item(frames[number], float_bits)
         data = strings[number]
         if not data:
             raise DecodeError(f"Frame {number} is empty.")
@@ -49,7 +54,7 @@ def picture_content(strings: list[bytes], float_bits: bool = False) -> Content:
     return Content(IMAGE, label, None, count, load, header)
 
 
-def _item(decoded: Decoded, float_bits: bool) -> Item:
+def _item(decoded: "Decoded", float_bits: bool) -> Item:
     pixels = decoded.pixels
     if float_bits and pixels.shape[2:] == (4,) and pixels.dtype == np.uint8:
         pixels = np.ascontiguousarray(pixels).view("<f4")

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
-from viewer.content.boxes import box_sources
 from viewer.content.choices import Chosen, Look, View, whole_key
 from viewer.content.colours import CLASSES, PALETTE
-from viewer.content.labels import Labels
-from viewer.content.masks import is_mask_name
+from viewer.content.labels import Labels, is_mask_name
 from viewer.content.model import MESSAGE, Content, nothing
-from viewer.content.overlays import Overlays, Scene, find_overlays
 from viewer.content.recognise import Context, recognise
 from viewer.content.sidecars import Sidecars
 from viewer.content.telling import telling_rank
@@ -40,14 +37,14 @@ class Reading:
         depth: int = 0,
     ) -> None:
         self.features, self.chosen, self.prefix = features, chosen, prefix
-        self._sidecars, self._labels = sidecars, labels
-        self._whole, self._mxnet, self._depth = whole, mxnet, depth
+        self.sidecars, self._labels = sidecars, labels
+        self.whole, self.mxnet, self._depth = whole, mxnet, depth
         self._contents: dict[str, Content] = {}
         self._insides: dict[str, Reading] = {}
 
     def key(self, name: str) -> str:
         """What the user's choices for a feature go by."""
-        return whole_key(name) if self._whole else self.prefix + name
+        return whole_key(name) if self.whole else self.prefix + name
 
     def look(self, name: str) -> Look:
         return self.chosen.looks.get(self.key(name), Look())
@@ -67,13 +64,13 @@ class Reading:
             return nothing()
         except (DecodeError, UnsupportedError) as error:
             return nothing("does not decode", f"The value does not decode: {error}.")
-        spec = self._sidecars.specs.get(self.prefix + name)
-        siblings = {} if self._whole else self.features
-        return recognise(value, Context(name, siblings, spec, view, self._sidecars.patch_shapes))
+        spec = self.sidecars.specs.get(self.prefix + name)
+        siblings = {} if self.whole else self.features
+        return recognise(value, Context(name, siblings, spec, view, self.sidecars.patch_shapes))
 
     def _view(self, name: str) -> View | None:
         view, of_rows = self.chosen.views.get(self.key(name)), self.chosen.views.get(name)
-        array = self.features.get(name) if self._whole and of_rows and not view else None
+        array = self.features.get(name) if self.whole and of_rows and not view else None
         if of_rows and isinstance(array, Array) and array.ndim:
             return View(of_rows.dtype, (array.shape[0], *of_rows.shape))
         return view
@@ -87,7 +84,7 @@ class Reading:
                 raise UnsupportedError(f"It nests deeper than the limit of {MAX_NESTING} levels.")
             self._insides[name] = Reading(
                 fields(),
-                self._sidecars,
+                self.sidecars,
                 self.chosen,
                 self._labels,
                 prefix=f"{self.prefix}{name}/",
@@ -120,7 +117,7 @@ class Reading:
     def default_map(self, name: str) -> str:
         """Masks are drawn by class, in distinct colours; all else in its palette, or grey."""
         content = self.content(name)
-        spec = self._sidecars.specs.get(self.prefix + name)
+        spec = self.sidecars.specs.get(self.prefix + name)
         named = (
             is_mask_name(name)
             or name == self.chosen.overlay.mask
@@ -133,13 +130,3 @@ class Reading:
         else:
             whole_numbers = content.array is not None and content.array.dtype.kind in "biu"
         return CLASSES if named and whole_numbers else PALETTE
-
-    def overlays(self, name: str, size: tuple[int, int], frame: int, frames: int) -> Overlays:
-        if self._whole:
-            return Overlays()
-        try:
-            sources = box_sources(self.features, self._sidecars.specs, self._mxnet)
-        except DecodeError:
-            sources = []
-        scene = Scene(self.features, sources, self.chosen.overlay, self.content, self.labels)
-        return find_overlays(scene, name, size, frame, frames)

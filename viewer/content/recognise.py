@@ -165,8 +165,11 @@ def _wav(strings: list[bytes], first: bytes) -> Content:
 def _tensors(strings: list[bytes], context: Context) -> Content:
     first = nested.decode_tensor(strings[0])
     if isinstance(first, list):
-        inner = [one for data in strings for one in nested.decode_tensor(data)]
-        if any(not isinstance(one, bytes) or nested.is_tensor(one) for one in inner[:_SAMPLED]):
+        tensors = [first, *map(nested.decode_tensor, strings[1:])]
+        if not all(isinstance(one, list) for one in tensors):
+            raise DecodeError("Some of its tensors hold strings, and some numbers.")
+        inner = [text for one in tensors if isinstance(one, list) for text in one]
+        if any(map(nested.is_tensor, inner[:_SAMPLED])):
             return bytes_content(strings)  # tensors in tensors could nest without end
         content = _strings(inner, context)
         content.strings = content.strings or inner

@@ -1,5 +1,6 @@
 """Turns a plane of numbers into colours."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,13 @@ from viewer.content.colours import (
 )
 from viewer.core.values import NumpyArray
 
-COMPLEX_PARTS = ("Magnitude", "Phase", "Real", "Imaginary")
+_PARTS: dict[str, Callable[[NumpyArray], NumpyArray]] = {
+    "Magnitude": np.abs,
+    "Phase": np.angle,
+    "Real": np.real,
+    "Imaginary": np.imag,
+}
+COMPLEX_PARTS = tuple(_PARTS)
 Levels = tuple[float, float]
 _DARK = 16  # 8-bit values that all lie below this would look black
 _SAMPLES = 1 << 16
@@ -44,8 +51,7 @@ class Rendered:
 def real_values(values: NumpyArray, part: str = COMPLEX_PARTS[0]) -> NumpyArray:
     """Numbers that arithmetic is quick and safe on."""
     if values.dtype.kind == "c":
-        take = {"Phase": np.angle, "Real": np.real, "Imaginary": np.imag}.get(part, np.abs)
-        values = take(values)
+        values = _PARTS[part](values)
     if values.dtype == bool:
         return values.astype(np.uint8)
     if values.dtype.kind == "f" and values.itemsize not in (4, 8):
@@ -68,8 +74,8 @@ def automatic_levels(values: NumpyArray) -> Levels:
     if values.dtype == np.uint8:
         if values[::16, ::16].max(initial=0) >= _DARK:
             return 0.0, 255.0
-        high = int(values.max(initial=0))
-        return 0.0, float(high if 0 < high < _DARK and values.ndim == 2 else 255)
+        high = float(values.max(initial=0))
+        return 0.0, high if 0 < high < _DARK and values.ndim == 2 else 255.0
     low, high = finite_range(values) or (0.0, 1.0)
     if values.ndim == 3 and low >= 0 and 0.25 < high <= 1:
         return 0.0, 1.0

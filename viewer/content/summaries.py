@@ -60,7 +60,8 @@ def one_line(data: bytes) -> str:
     return printable(text[:_TEXT_CHARACTERS]) + "…" * cut
 
 
-def summarise(content: Content, labels: Labels | None) -> Summary:
+def summarise(content: Content, labels: Labels | None, listed: int = 0) -> Summary:
+    """A few numbers are spelled out: more than usual if `listed` says so."""
     if content.kind in (TEXT, JSON):
         return Summary(_texts(content.strings, content.kind))
     array = content.array
@@ -69,7 +70,7 @@ def summarise(content: Content, labels: Labels | None) -> Summary:
     if not array.size:
         return Summary("[]" if array.ndim == 1 else content.label)
     plain = content.item().lengths is None and array.size == max(array.shape, default=1)
-    if plain and array.size <= _LISTED.get(array.dtype.kind, 8):
+    if plain and array.size <= (listed or _LISTED.get(array.dtype.kind, 8)):
         return _listed(array[()].reshape(-1), labels)
     spark = None
     if plain and is_numeric(array) and isinstance(array, MemoryArray):
@@ -82,7 +83,8 @@ def summarise(content: Content, labels: Labels | None) -> Summary:
 def _texts(strings: list[bytes], kind: str) -> str:
     if len(strings) == 1:
         data = strings[0]
-        return one_line(b" ".join(data[:2000].split()) if kind == JSON else data) or '""'
+        text = one_line(b" ".join(data[:2000].split()) if kind == JSON else data)
+        return text if text.strip() else f'"{text}"'
     if len(strings) > 2 and strings[:1000].count(strings[0]) == len(strings):
         return f"{len(strings):,} × {one_line(strings[0])}"
     shown = ", ".join(map(one_line, strings[:12]))

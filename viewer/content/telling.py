@@ -3,8 +3,7 @@
 import re
 from math import log10
 
-from viewer.content.labels import is_label_name
-from viewer.content.masks import is_mask_name
+from viewer.content.labels import is_label_name, is_mask_name
 from viewer.content.model import AUDIO, BYTES, JSON, MESSAGE, TEXT, Content
 from viewer.content.nested import holds_media
 from viewer.content.slicing import is_picture

@@ -26,6 +26,7 @@ class Page:
     number: int
     count: int
     fixed_font: bool
+    wrapped: bool = True
 
 
 def indented(data: bytes) -> bytes:
@@ -61,7 +62,7 @@ def _character_start(data: bytes, at: int) -> int:
 def page_of(focus: Focus, number: int) -> Page:
     content = focus.content
     if content.kind == MESSAGE and focus.parts:
-        return Page(outline(focus), 0, 1, True)
+        return Page(outline(focus), 0, 1, True, False)
     strings, is_json = content.strings, content.kind == JSON
     if is_json and sum(map(len, strings)) <= _INDENTED_BYTES:
         strings = list(map(indented, strings))

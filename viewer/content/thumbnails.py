@@ -7,13 +7,25 @@ import numpy as np
 
 from viewer.content.choices import Look
 from viewer.content.model import Content
-from viewer.content.overlays import Mark, Overlays
+from viewer.content.overlays import Mark, Overlays, find_overlays
+from viewer.content.reading import Reading
 from viewer.content.render import Display, render
 from viewer.content.slicing import read_plane, slicing_for
 from viewer.core.values import NumpyArray
 
 MASK_OPACITY = 0.45
 _OVERSAMPLING = 2
+
+
+def thumbnail_of(reading: Reading, name: str, size: int, overlays: bool) -> NumpyArray | None:
+    def overlays_for(full: tuple[int, int], frames: int) -> Overlays:
+        return find_overlays(reading, name, full, 0, frames)
+
+    content = reading.content(name)
+    if not content.numeric:
+        return None
+    look, default_map = reading.look(name), reading.default_map(name)
+    return draw_thumbnail(content, look, default_map, size, overlays_for if overlays else None)
 
 
 def draw_thumbnail(

@@ -20,7 +20,7 @@ from viewer.dataset.options import Options
 from viewer.dataset.shard import Shard
 from viewer.tasks.pool import WorkUnit, process_pool, run_units
 
-SCALAR, HISTOGRAM, IMAGE, OTHER = "scalar", "histogram", "image", "other"
+SCALAR, HISTOGRAM, IMAGE, OTHER = "scalar", "histogram", "image", "summary"
 QUANTILES = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
 _WORTH_PROCESSES_BYTES = MIB // 4  # events are tiny, so a small file has many to decode
 
@@ -65,7 +65,7 @@ def quantiles_of(buckets: NumpyArray) -> NumpyArray:
         return np.full(len(QUANTILES), np.nan)
     ends = np.cumsum(filled[:, 2])
     passed = np.column_stack([ends - filled[:, 2], ends]).reshape(-1)
-    return np.interp(np.array(QUANTILES) * ends[-1], passed, filled[:, :2].reshape(-1))
+    return np.asarray(np.interp(np.array(QUANTILES) * ends[-1], passed, filled[:, :2].reshape(-1)))
 
 
 def _read_unit(unit: WorkUnit) -> tuple[dict[str, Series], int] | str:

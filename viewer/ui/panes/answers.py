@@ -73,7 +73,7 @@ def answer(request: Request) -> Answer:
         result.faults.append(f"The record does not decode: {record.error}.")
     if focus.content.fault:
         result.faults.append(focus.content.fault)
-    for pane in sorted(registry.plugins(registry.PANES, Pane), key=_tab_place):  # type: ignore[type-abstract]
+    for pane in sorted(registry.plugins(registry.PANES, Pane), key=_tab_place):
         try:
             if (bid := float(pane.score(result.subject))) > 0:
                 result.bids[pane] = bid

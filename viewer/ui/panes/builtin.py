@@ -107,7 +107,8 @@ class RunPane(Pane):
         payload = subject.shard.table.payload
         if payload is None or payload.name != "event":
             return 0
-        return _ABLE if subject.kind in (model.MESSAGE, model.AUDIO) else 0.9
+        read = (model.MESSAGE, model.AUDIO, model.TEXT, model.JSON)
+        return _ABLE if subject.kind in read else 0.9
 
     def create(self) -> PaneView:
         from viewer.ui.panes.run_view import RunView

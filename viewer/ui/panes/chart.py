@@ -16,6 +16,7 @@ from viewer.core.values import NumpyArray
 from viewer.ui import theme
 from viewer.ui.panes.canvas import RasterItem
 from viewer.ui.panes.raster import Raster
+from viewer.ui.panes.scale import Key
 
 _DRAWN_LIMIT = 1e150  # Qt squares coordinates
 _MARKED_POINTS = 64
@@ -27,6 +28,10 @@ def curve_colour(number: int) -> QColor:
         return theme.colour("accent")
     colour = QColor(*object_colour(_CURVE_COLOURS[(number - 1) % 11] + 12 * (number > 11)))
     return colour if theme.is_dark() else colour.darker(118)
+
+
+def key_for(colour: QColor, text: str) -> Key:
+    return (colour.red(), colour.green(), colour.blue()), text
 
 
 def drawable(values: NumpyArray, logarithmic: bool = False) -> NumpyArray:
@@ -89,8 +94,6 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
         self.box.disableAutoRange()
         self.box.sigRangeChangedManually.connect(self._note_zoom)
         self.plotItem.showGrid(x=True, y=True, alpha=0.12)
-        self.legend = self.plotItem.addLegend(offset=(-6, 4), verSpacing=-6)
-        self.legend.setFlag(self.legend.GraphicsItemFlag.ItemIsMovable, False)
         self.rule = pg.InfiniteLine()
         self.zoomed = False
         self._identity: object = None
@@ -106,8 +109,6 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
     ) -> None:
         """Clear it. A `grid` of cells counts its rows downwards, and zooms both ways."""
         self.plotItem.clear()
-        self.legend.clear()
-        self.legend.hide()
         self.setBackground(theme.colour("base"))
         for axis, title in zip(self.axes.values(), (y, x), strict=True):
             axis.setPen(theme.colour("disabled"))
@@ -123,21 +124,11 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
         self.rule.hide()
         self.plotItem.addItem(self.rule, ignoreBounds=True)
 
-    def add_curve(self, colour: QColor, name: str | None = None) -> Any:
+    def add_curve(self, colour: QColor) -> Any:
         curve = pg.PlotDataItem(pen=pg.mkPen(colour), symbolPen=None, symbolBrush=colour)
         curve.setDynamicRangeLimit(None)
         self.plotItem.addItem(curve)
-        if name is not None:
-            self.name(curve, name)
         return curve
-
-    def name(self, item: Any, name: str) -> None:
-        fill = theme.colour("base")
-        fill.setAlpha(215)
-        self.legend.setBrush(fill)
-        self.legend.setLabelTextColor(theme.colour("text"))
-        self.legend.addItem(item, escape(name))
-        self.legend.show()
 
     def add_bars(
         self, lefts: NumpyArray, rights: NumpyArray, tops: NumpyArray, floor: float = 0

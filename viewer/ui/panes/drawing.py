@@ -23,7 +23,7 @@ from viewer.ui.panes.raster import Raster, area_of, raster_of
 from viewer.ui.panes.scale import NAN_KEY, Key, Scale
 
 _STORED_SIDE, _DECODED_SIDE, DETAIL_SIDE = 2048, 4096, 1024
-_MOST_KEYS = 64
+_MOST_KEYS = 256
 
 
 @dataclass(slots=True)
@@ -140,5 +140,6 @@ def _class_keys(values: NumpyArray, labels: Labels | None) -> list[Key]:
         present = np.unique(values[np.isfinite(values)])
     colours = class_colours()[class_slots(present[:_MOST_KEYS])].tolist()
     return [
-        (tuple(colour), _named(one, labels)) for colour, one in zip(colours, present, strict=False)
+        (tuple(colour), _named(one, labels)[:40])
+        for colour, one in zip(colours, present, strict=False)
     ]

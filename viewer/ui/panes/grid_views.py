@@ -19,7 +19,7 @@ from viewer.core.errors import UsageError
 from viewer.core.wording import counted, printable
 from viewer.ui import theme
 from viewer.ui.panes.contract import Subject
-from viewer.ui.panes.parts import BuiltInView, strip
+from viewer.ui.panes.parts import BuiltInView, configured, strip
 from viewer.ui.widgets import ElidedLabel, tooltip
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -102,11 +102,11 @@ class _Table(QTableView):
         if not (
             event.matches(QKeySequence.StandardKey.Copy)
             and isinstance(model, GridModel)
-            and len(ranges)
+            and ranges.count()
         ):
             super().keyPressEvent(event)
             return
-        area = ranges[0]
+        area = ranges.at(0)
         if (
             model.text(area.top(), area.left()) is None
             or model.text(area.bottom(), area.right()) is None
@@ -135,7 +135,9 @@ class _GridView(BuiltInView):
     def __init__(self) -> None:
         super().__init__()
         self.place, self._origin, self._jump = (0, 0), (0, 0), False
-        self.table = _Table(wordWrap=False, alternatingRowColors=True, cornerButtonEnabled=False)
+        self.table = configured(
+            _Table(wordWrap=False, cornerButtonEnabled=False), alternatingRowColors=True
+        )
         self.table.setFrameShape(QFrame.Shape.NoFrame)
         self.table.setSelectionMode(QTableView.SelectionMode.ContiguousSelection)
         self.table.setTabKeyNavigation(False)
@@ -151,7 +153,7 @@ class _GridView(BuiltInView):
             header.setHighlightSections(False)
             header.setSectionsClickable(False)  # selecting a column of a million rows stalls Qt
         self.status = ElidedLabel()
-        self.go_to = QLineEdit(placeholderText="Go to row, column", maximumWidth=150)
+        self.go_to = configured(QLineEdit(placeholderText="Go to row, column"), maximumWidth=150)
         self.go_to.returnPressed.connect(self._go)
         self._footer = strip(self.status, None, self.go_to)
         self.column.addWidget(self.table, 1)
@@ -169,7 +171,7 @@ class _GridView(BuiltInView):
         self._size_columns(cells, resized)
         if jump:
             index = self.model.index(
-                *(at - first for at, first in zip(self.place, self._origin, strict=True))
+                self.place[0] - self._origin[0], self.place[1] - self._origin[1]
             )
             self.table.scrollTo(index, QTableView.ScrollHint.PositionAtTop)
             self.table.setCurrentIndex(index)

@@ -10,7 +10,7 @@ from viewer.core.contracts import title_of
 from viewer.core.wording import printable
 from viewer.ui import theme
 from viewer.ui.panes.answers import Answer
-from viewer.ui.panes.parts import Picker, strip
+from viewer.ui.panes.parts import Picker, configured, strip
 from viewer.ui.widgets import ElidedLabel, menu_text
 
 
@@ -25,9 +25,11 @@ class Header(QWidget):
         self.tabs = QTabBar(documentMode=True, expanding=False, drawBase=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.tabs.currentChanged.connect(lambda at: self.pane_picked.emit(self.names[at]))
-        self.view_as = QToolButton(text="View as…", autoRaise=True)
+        self.view_as = configured(QToolButton(autoRaise=True), text="View as…")
         self.view_as.setToolTip("Read these bytes as another dtype or shape")
-        self.more = QToolButton(autoRaise=True, icon=theme.icon("more"), accessibleName="More")
+        self.more = configured(
+            QToolButton(autoRaise=True), icon=theme.icon("more"), accessibleName="More"
+        )
         self.more.setToolTip("Copy, save, overlays and class names")
         self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.more.setStyleSheet("QToolButton::menu-indicator { image: none; }")
@@ -73,7 +75,7 @@ class Header(QWidget):
         elif subject.record is None:
             label = f"{label}  ·  whole array"
         elif subject.feature is not None and subject.value is None and not label:
-            label = "not in this record"
+            label = "not in this record" if subject.record.intact else "cannot be read"
         title, label = focus.heading or (subject.feature or "", label)
         for widget, text in ((self.title, printable(title)), (self.label, label)):
             if widget.text() != text:

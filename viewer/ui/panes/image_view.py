@@ -18,7 +18,7 @@ from viewer.ui.jobs import Lane
 from viewer.ui.panes.canvas import Canvas, Marks
 from viewer.ui.panes.contract import Subject
 from viewer.ui.panes.drawing import Drawing, draw
-from viewer.ui.panes.parts import BuiltInView, PerFeature, Picker, Readout, strip, tool
+from viewer.ui.panes.parts import BuiltInView, PerFeature, Picker, Readout, configured, strip, tool
 from viewer.ui.panes.raster import Raster
 from viewer.ui.panes.scale import ScaleBar
 from viewer.ui.widgets import plain_label
@@ -72,8 +72,8 @@ class ImageView(BuiltInView):
             strip(self.channels, self.parts, self.maps, self.levels, None, fit, actual)
         )
         self.low, self.high = (
-            QLineEdit(accessibleName="Lowest level"),
-            QLineEdit(accessibleName="Highest level"),
+            configured(QLineEdit(), accessibleName="Lowest level"),
+            configured(QLineEdit(), accessibleName="Highest level"),
         )
         for edit in (self.low, self.high):
             edit.setMaximumWidth(90)
@@ -83,8 +83,8 @@ class ImageView(BuiltInView):
         )
         self._level_row = strip(self.low, None, automatic, None, self.high, top=0)
         names = ("boxes", "names", "keypoints", "mask")
-        self.switches = {name: QCheckBox(name.title(), checked=True) for name in names}
-        self.opacity = QSlider(Qt.Orientation.Horizontal, toolTip="Opacity of the mask")
+        self.switches = {name: configured(QCheckBox(name.title()), checked=True) for name in names}
+        self.opacity = configured(QSlider(Qt.Orientation.Horizontal), toolTip="Opacity of the mask")
         self.opacity.setRange(0, 100)
         self.opacity.setValue(round(MASK_OPACITY * 100))
         self.opacity.setMaximumWidth(110)

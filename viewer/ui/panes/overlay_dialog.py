@@ -39,7 +39,8 @@ class OverlayDialog(QDialog):
     def __init__(
         self, parent: QWidget, choices: Choices, schema: Schema, on_change: Callable[[], object]
     ) -> None:
-        super().__init__(parent, windowTitle="Choose Overlays")
+        super().__init__(parent)
+        self.setWindowTitle("Choose Overlays")
         self._choices, self._on_change = choices, on_change
         now = choices.now.overlay
         names = sorted(schema.features)

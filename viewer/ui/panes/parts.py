@@ -14,6 +14,7 @@ from viewer.ui.panes.contract import PaneView
 from viewer.ui.widgets import ElidedLabel
 
 T = TypeVar("T")
+W = TypeVar("W", bound=QWidget)
 MARGIN = 8
 
 
@@ -49,6 +50,13 @@ class PerFeature(Generic[T]):
         self._values.setdefault(focus.interpreter, {})[focus.key] = value
 
 
+def configured(widget: W, **properties: object) -> W:
+    """Constructors take inherited Qt properties too, but their type stubs do not."""
+    for name, value in properties.items():
+        widget.setProperty(name, value)
+    return widget
+
+
 def strip(*parts: QWidget | None, top: int = 3, bottom: int = 3) -> QWidget:
     """A row of controls; None is a stretch."""
     row = QWidget()
@@ -64,7 +72,7 @@ def strip(*parts: QWidget | None, top: int = 3, bottom: int = 3) -> QWidget:
 
 
 def tool(text: str, tip: str, slot: Callable[[], object], checkable: bool = False) -> QToolButton:
-    made = QToolButton(text=text, toolTip=tip, autoRaise=True, checkable=checkable)
+    made = configured(QToolButton(autoRaise=True), text=text, toolTip=tip, checkable=checkable)
     made.clicked.connect(lambda: slot())
     return made
 
@@ -89,7 +97,9 @@ class Picker(QComboBox):
     """Calls back only when the user picks. Unless it is given a width, it fits its choices."""
 
     def __init__(self, tip: str, on_pick: Callable[[int], object], characters: int = 0) -> None:
-        super().__init__(toolTip=tip, accessibleName=tip, maxVisibleItems=20)
+        super().__init__(maxVisibleItems=20)
+        self.setToolTip(tip)
+        self.setAccessibleName(tip)
         policy = QComboBox.SizeAdjustPolicy
         self.setMinimumContentsLength(characters)
         self.setSizeAdjustPolicy(

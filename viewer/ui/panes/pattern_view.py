@@ -18,8 +18,12 @@ from viewer.ui.panes.parts import BuiltInView, Readout, strip, tool
 from viewer.ui.panes.raster import Raster, area_of, raster_of
 from viewer.ui.widgets import plain_label
 
-_SIDE = 160  # cells, so that a lone non-zero is large enough to see
+_FEW = 1000  # so few non-zeros get larger cells, or a lone one would not be seen
 _ZOOM_MS = 80
+
+
+def _pattern(matrix: SparseMatrix, rows: range, columns: range) -> Plane:
+    return matrix.pattern(rows, columns, 64 if matrix.stored < _FEW else 200)
 
 
 def _raster(pattern: Plane) -> Raster:
@@ -27,7 +31,7 @@ def _raster(pattern: Plane) -> Raster:
     counts, colour = pattern.values, theme.colour("accent")
     pixels = np.empty((*counts.shape, 4), np.uint8)
     pixels[..., :3] = colour.red(), colour.green(), colour.blue()
-    pixels[..., 3] = np.where(counts, 110 + 145 * np.sqrt(counts / max(counts.max(), 1)), 0)
+    pixels[..., 3] = np.where(counts, 110 + 145 * np.sqrt(counts / max(counts.max(), 1)), 14)
     return raster_of(pixels, area_of(pattern))
 
 
@@ -62,7 +66,7 @@ class PatternView(BuiltInView):
         return (
             subject.shard,
             matrix,
-            matrix.pattern(range(matrix.height), range(matrix.width), _SIDE),
+            _pattern(matrix, range(matrix.height), range(matrix.width)),
         )
 
     def display(self, whole: tuple[object, SparseMatrix, Plane]) -> None:
@@ -98,7 +102,7 @@ class PatternView(BuiltInView):
                 self._lane.cancel()
                 self._show(whole)
             else:
-                self._lane.submit(lambda: matrix.pattern(rows, columns, _SIDE), self._show)
+                self._lane.submit(lambda: _pattern(matrix, rows, columns), self._show)
 
     def _show(self, pattern: Plane) -> None:
         if self._item:

@@ -17,7 +17,7 @@ from viewer.core.values import Steps
 from viewer.ui.jobs import Lane
 from viewer.ui.panes.chart import Chart
 from viewer.ui.panes.contract import Subject
-from viewer.ui.panes.parts import BuiltInView, PerFeature, Picker, Readout, strip, tool
+from viewer.ui.panes.parts import BuiltInView, PerFeature, Picker, Readout, configured, strip, tool
 from viewer.ui.panes.plots import HeatMap, Histogram, Lines, Plot, PlotOptions, RowLines, Scatter
 from viewer.ui.panes.scale import ScaleBar
 from viewer.ui.widgets import plain_label
@@ -88,7 +88,8 @@ class PlotView(BuiltInView):
             "Log", "Logarithmic scale", lambda: self._change(logarithmic=self.log.isChecked()), True
         )
         self.columns = [
-            QSpinBox(prefix=f"{name}: ", toolTip=f"The column for {name}") for name in "xy"
+            configured(QSpinBox(prefix=f"{name}: "), toolTip=f"The column for {name}")
+            for name in "xy"
         ]
         for spin in self.columns:
             spin.valueChanged.connect(

@@ -16,7 +16,7 @@ from viewer.content.slicing import read_plane
 from viewer.content.statistics import EVERY_VALUE, Curves, Envelope, histogram_of
 from viewer.content.summaries import exact_text, short_text
 from viewer.ui import theme
-from viewer.ui.panes.chart import Chart, curve_colour, drawable, set_points, span_of
+from viewer.ui.panes.chart import Chart, curve_colour, drawable, key_for, set_points, span_of
 from viewer.ui.panes.raster import area_of, raster_of
 from viewer.ui.panes.scale import NAN_KEY, Scale
 
@@ -84,12 +84,10 @@ class Lines(Plot):
         chart.axes["left"].whole = (
             self.item.array.dtype.kind in "biu" and not self.options.logarithmic
         )
-        several = self.curves.count > 1
-        self._lines = [
-            chart.add_curve(curve_colour(number), str(number) if several else None)
-            for number in range(self.curves.count)
-        ]
-        chart.legend.setColumnCount(min(self.curves.count, 6) if self.curves.count > 4 else 1)
+        colours = [curve_colour(number) for number in range(self.curves.count)]
+        self._lines = [chart.add_curve(colour) for colour in colours]
+        if len(colours) > 1:
+            self.scale.keys = [key_for(one, f"{self.noun} {at}") for at, one in enumerate(colours)]
         self.show(self.overview)
         ys = drawable(self.overview.points()[1], self.options.logarithmic)
         last = max(self.curves.length - 1, 1) / self.rate
@@ -157,9 +155,9 @@ class Histogram(Plot):
         for number, heights in enumerate(tops if len(tops) > 1 else []):
             tone = 2 - number if self.focus.look.bgr and number < 3 else number
             colour = QColor(_CHANNEL_COLOURS[tone if len(tops) > 2 else 3 - number])
-            line = chart.add_curve(colour, f"channel {number}")
+            self.scale.keys.append(key_for(colour, f"channel {number}"))
+            line = chart.add_curve(colour)
             line.setData(np.repeat(edges, 2)[1:-1], np.repeat(heights, 2), symbol=None)
-        chart.legend.setColumnCount(1)
         highest = max((float(one.max()) for one in tops), default=1)
         chart.frame(span_of(edges), (base, max(highest, base + 1)), self.identity)
 
@@ -207,9 +205,10 @@ class HeatMap(Plot):
         if not (found := self.plane.value_at(round(y), round(x))):
             return ""
         row, column, value = found
-        lengths = self.item.lengths
-        if lengths is not None:
-            value = self.item.array[row, column][()] if column < lengths[row] else "none"
+        if (lengths := self.item.lengths) is not None:
+            if column >= lengths[row]:
+                return f"Step {row:,} has only {lengths[row]:,} values"
+            value = self.item.array[row, column][()]
         return f"[{row:,}, {column:,}]  {exact_text(value)}"
 
 

@@ -236,7 +236,7 @@ class Preview(QWidget):
         """Bring a pane to the front, by its plugin's name, and keep it there."""
         pane = next(
             (one for one in registry.plugins(registry.PANES, Pane) if one.name == name), None
-        )  # type: ignore[type-abstract]
+        )
         self._memory.pinned = name if pane and pane.whole_record else ""
         if not self._memory.pinned:
             self._memory.panes[self._key, self._position.part] = name

@@ -21,10 +21,11 @@ from viewer.tasks.series import Series, Summaries, read_summaries
 from viewer.ui import theme
 from viewer.ui.jobs import Lane
 from viewer.ui.panes.canvas import Canvas
-from viewer.ui.panes.chart import Chart, curve_colour, drawable, set_points, span_of
+from viewer.ui.panes.chart import Chart, curve_colour, drawable, key_for, set_points, span_of
 from viewer.ui.panes.contract import Subject
 from viewer.ui.panes.drawing import Drawing, draw
-from viewer.ui.panes.parts import BuiltInView, Picker, Readout, strip, tool
+from viewer.ui.panes.parts import BuiltInView, Picker, Readout, configured, strip, tool
+from viewer.ui.panes.scale import Scale, ScaleBar
 from viewer.ui.widgets import ElidedLabel, plain_label
 
 _MOST_RUNS = 24
@@ -105,13 +106,15 @@ class RunView(BuiltInView):
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.tags = Picker("Tag", self._pick_tag, 24)
         self.log = tool("Log", "Logarithmic scale", self.outdated.emit, True)
-        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName="Step")
+        self.slider = configured(QSlider(Qt.Orientation.Horizontal), accessibleName="Step")
         self.slider.valueChanged.connect(self._slide)
         fit = tool("Fit", "Show all of it (or double-click)", self.chart.fit)
         self.column.addWidget(strip(self.tags, self.log, None, fit))
         for part in (self.chart, self.bars, self.canvas, self.message):
             self.column.addWidget(part, 1)
-        self.column.addWidget(strip(self.slider, bottom=0))
+        self.legend, self._slider_row = ScaleBar(), strip(self.slider, bottom=0)
+        self.column.addWidget(self.legend)
+        self.column.addWidget(self._slider_row)
         self.column.addWidget(strip(self.value, self.readout))
         self.chart.hovered.connect(self._hover)
         self.chart.clicked.connect(self._click)
@@ -159,9 +162,13 @@ class RunView(BuiltInView):
     def _show_only(self, moment: Moment | None) -> None:
         charted = moment is not None and moment.own.kind in (series.SCALAR, series.HISTOGRAM)
         drawn = moment is not None and moment.drawing is not None
-        self.chart.setVisible(charted)
-        self.readout.setVisible(charted)
-        self.bars.setVisible(moment is not None and moment.buckets is not None)
+        several = moment is not None and len(moment.own.steps) > 1
+        bars = moment is not None and moment.buckets is not None
+        self.legend.hide()
+        self._slider_row.setVisible(several)
+        self.chart.setVisible(charted and (several or not bars))
+        self.readout.setVisible(charted and several)
+        self.bars.setVisible(bars)
         self.canvas.setVisible(drawn)
         self.message.setVisible(not charted and not drawn)
 
@@ -194,17 +201,17 @@ class RunView(BuiltInView):
         runs = dict(list(moment.runs.items())[:_MOST_RUNS]) if scalar else {"": own}
         chart.begin("step", "", logarithmic)
         chart.axes["bottom"].whole = True
-        for number, (name, one) in enumerate(runs.items()):
+        for number, one in enumerate(runs.values()):
             xs, ys = drawable(one.steps), drawable(one.values, logarithmic)
             if not scalar:
                 self._draw_bands(xs, ys)
-            curve = chart.add_curve(
-                curve_colour(number), printable(name) if len(runs) > 1 else None
-            )
+            curve = chart.add_curve(curve_colour(number))
             set_points(curve, xs, ys if scalar else ys[:, 3])
             if len(xs) > 20_000 and (np.diff(xs) >= 0).all():
                 curve.setDownsampling(auto=True, method="peak")
                 curve.setClipToView(True)
+        keys = [key_for(curve_colour(at), printable(name)[-40:]) for at, name in enumerate(runs)]
+        self.legend.show_scale(Scale(keys=keys if len(keys) > 1 else []))
         chart.rule.setValue(float(own.steps[moment.at]))
         chart.rule.show()
         steps = np.concatenate([one.steps for one in runs.values()])

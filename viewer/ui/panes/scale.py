@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from viewer.content.colours import NAN_COLOUR, colour_table
@@ -15,7 +15,7 @@ from viewer.ui import theme
 from viewer.ui.panes.parts import MARGIN
 from viewer.ui.panes.raster import to_image
 
-_BAR, _HISTOGRAM = 10, 44
+_BAR, _HISTOGRAM, _KEY_LINES = 10, 44, 3
 _Align = Qt.AlignmentFlag
 Key = tuple[tuple[int, int, int], str]
 NAN_KEY: Key = (NAN_COLOUR, "NaN")
@@ -51,10 +51,20 @@ class ScaleBar(QWidget):
             self._span = max(min(ends), -1e300), min(max(ends), 1e300)
         self.scale = scale
         adjustable = scale.counts is not None
-        self.setFixedHeight(self.fontMetrics().height() + 6 + adjustable * (_HISTOGRAM + _BAR))
+        self._fit_height()
         self.setCursor(Qt.CursorShape.SizeHorCursor if adjustable else Qt.CursorShape.ArrowCursor)
         self.setVisible(bool(scale.levels or scale.keys))
         self.update()
+
+    def _fit_height(self) -> None:
+        parent = self.parentWidget() or self  # its own width is unset while it is hidden
+        places = [] if self.scale.levels else self._key_places(parent.width() - 2 * MARGIN)
+        lines = places[-1][1] + 1 if places else 1
+        histogram = (_HISTOGRAM + _BAR) * (self.scale.counts is not None)
+        self.setFixedHeight(self.fontMetrics().height() * lines + 6 + histogram)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_height()
 
     def _x_of(self, value: float) -> float:
         low, high = self._span
@@ -89,7 +99,7 @@ class ScaleBar(QWidget):
         with QPainter(self) as painter:
             painter.setPen(theme.colour("muted"))
             if scale.levels is None:
-                self._paint_keys(painter, line)
+                self._paint_keys(painter, line.translated(0, 4 - line.top()))
                 return
             ends = self._span if scale.counts is not None else scale.levels
             low, high = (short_text(10**one if scale.logarithmic else one, 4) for one in ends)
@@ -110,17 +120,29 @@ class ScaleBar(QWidget):
         painter.setPen(theme.colour("line"))
         painter.drawRect(area)
 
-    def _paint_keys(self, painter: QPainter, line: QRectF) -> None:
-        left, metrics = line.left(), self.fontMetrics()
-        for place, (colour, text) in enumerate(self.scale.keys):
-            width = metrics.horizontalAdvance(text) + 14
-            rest = len(self.scale.keys) - place
-            if place and left + width > line.right() - 30 * (rest > 1):
-                painter.drawText(line.adjusted(left - line.left(), 0, MARGIN, 0), f"+{rest}")
-                return
-            painter.fillRect(QRectF(left, line.center().y() - 5, 10, 10), QColor(*colour))
-            painter.drawText(QRectF(left + 14, line.top(), width, line.height()), text)
-            left += width + 12
+    def _key_places(self, width: float) -> list[tuple[float, int]]:
+        """The left edge and the line of each key, for as many as there is room for."""
+        places, left, line = list[tuple[float, int]](), 0.0, 0
+        for _, text in self.scale.keys:
+            needed = self.fontMetrics().horizontalAdvance(text) + 14
+            last = line == _KEY_LINES - 1
+            if left and left + needed > width - 36 * last:
+                if last:
+                    break
+                left, line = 0, line + 1
+            places.append((left, line))
+            left += needed + 12
+        return places
+
+    def _paint_keys(self, painter: QPainter, first: QRectF) -> None:
+        keys, places = self.scale.keys, self._key_places(first.width())
+        for (colour, text), (left, line) in zip(keys, places, strict=False):
+            area = first.translated(left, line * first.height())
+            painter.fillRect(QRectF(area.left(), area.center().y() - 5, 10, 10), QColor(*colour))
+            painter.drawText(area.translated(14, 0), text)
+        if len(places) < len(keys):
+            last = first.translated(0, (_KEY_LINES - 1) * first.height())
+            painter.drawText(last, _Align.AlignRight, f"+{len(keys) - len(places)}")
 
     def _paint_histogram(self, painter: QPainter, levels: Levels) -> None:
         edges, counts, floor = self.scale.edges, self.scale.counts, _HISTOGRAM + 2

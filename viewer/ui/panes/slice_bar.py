@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider, QVBoxLayout,
 
 from viewer.content.slicing import Slicing
 from viewer.ui import theme
-from viewer.ui.panes.parts import Picker, strip, tool
+from viewer.ui.panes.parts import Picker, configured, strip, tool
 from viewer.ui.widgets import plain_label
 
 ITEMS = -1  # in place of an axis: the frames, clips or strings of a value
@@ -24,9 +24,11 @@ class Slider(QWidget):
         self.play = tool("", "Play", on_play, True)
         self.play.setAccessibleName("Play")
         self.play.setIconSize(QSize(14, 14))
-        self.slider = QSlider(Qt.Orientation.Horizontal, focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.slider = configured(
+            QSlider(Qt.Orientation.Horizontal), focusPolicy=Qt.FocusPolicy.TabFocus
+        )
         # An integer spin box ends at 2³¹.
-        self.number = QDoubleSpinBox(decimals=0, keyboardTracking=False)
+        self.number = configured(QDoubleSpinBox(decimals=0), keyboardTracking=False)
         self.slider.valueChanged.connect(self._slide)
         self.number.valueChanged.connect(lambda value: on_move(int(value)))
         layout = QVBoxLayout(self)
@@ -114,11 +116,12 @@ class SliceBar(QWidget):
         long = [axis for axis, size in enumerate(slicing.shape) if size > 1]
         colours = [axis for axis in long if slicing.shape[axis] in (3, 4) and len(long) > 2]
         self._offered = [long, [*long, -1], [*colours, -1] if colours else []]
+        word = "" if colours else "axis "  # three pickers leave no room for it
         current = (slicing.rows, slicing.columns, slicing.colour)
         for picker, title, axes, axis in zip(
             self.pickers, self._titles, self._offered, current, strict=True
         ):
-            texts = ["none" if one < 0 else f"{one} ({slicing.shape[one]:,})" for one in axes]
+            texts = ["none" if one < 0 else f"{word}{one} ({slicing.shape[one]:,})" for one in axes]
             picker.offer(texts, axes.index(axis) if axis in axes else len(axes) - 1)
             title.setVisible(bool(axes))
 

@@ -7,19 +7,19 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSpinBox
 from viewer.content.text import Page, page_of
 from viewer.ui import theme
 from viewer.ui.panes.contract import Subject
-from viewer.ui.panes.parts import MARGIN, BuiltInView, strip, tool
+from viewer.ui.panes.parts import MARGIN, BuiltInView, configured, strip, tool
 
 
 class TextView(BuiltInView):
     def __init__(self) -> None:
         super().__init__()
-        self._page = 0
+        self._page, self._wrappable = 0, True
         self.text = QPlainTextEdit(readOnly=True, placeholderText="The text is empty.")
         self.text.setFrameShape(QFrame.Shape.NoFrame)
         self.text.document().setDocumentMargin(MARGIN)
         self.wrap = tool("Wrap", "Wrap long lines", self._rewrap, True)
         self.wrap.setChecked(True)
-        self.pages = QSpinBox(prefix="Page ", minimum=1, keyboardTracking=False)
+        self.pages = configured(QSpinBox(prefix="Page ", minimum=1), keyboardTracking=False)
         self.pages.valueChanged.connect(self._turn)
         self.column.addWidget(self.text, 1)
         self.column.addWidget(strip(self.pages, None, self.wrap))
@@ -32,6 +32,9 @@ class TextView(BuiltInView):
         font = theme.fixed_font() if page.fixed_font else self.font()
         font.setPointSizeF(self.font().pointSizeF())
         self.text.setFont(font)
+        self._wrappable = page.wrapped
+        self.wrap.setVisible(page.wrapped)
+        self._rewrap()
         self.text.setPlainText(page.text)
         self._page = page.number
         with QSignalBlocker(self.pages):
@@ -45,7 +48,5 @@ class TextView(BuiltInView):
         self.outdated.emit()
 
     def _rewrap(self) -> None:
-        modes = QTextOption.WrapMode
-        self.text.setWordWrapMode(
-            modes.WrapAtWordBoundaryOrAnywhere if self.wrap.isChecked() else modes.NoWrap
-        )
+        modes, wrapped = QTextOption.WrapMode, self._wrappable and self.wrap.isChecked()
+        self.text.setWordWrapMode(modes.WrapAtWordBoundaryOrAnywhere if wrapped else modes.NoWrap)

@@ -27,6 +27,7 @@ from viewer.core.errors import DecodeError, explain
 from viewer.core.values import Steps
 from viewer.core.wording import counted, printable
 from viewer.ui.jobs import Lane
+from viewer.ui.panes.parts import configured
 from viewer.ui.panes.raster import to_image
 from viewer.ui.widgets import plain_label
 
@@ -82,18 +83,19 @@ def _trial(focus: Focus, view: View) -> tuple[QImage | None, str]:
 
 class ViewAsDialog(QDialog):
     def __init__(self, parent: QWidget, focus: Focus, on_change: Callable[[], object]) -> None:
-        super().__init__(parent, windowTitle="View As")
+        super().__init__(parent)
+        self.setWindowTitle("View As")
         self._focus, self._on_change, self._lane = focus, on_change, Lane(self)
         self._counts, size = _counts(focus)
         self._names = list(self._counts)
         self.dtypes, self.shapes = (
-            QListWidget(accessibleName="Type"),
-            QListWidget(accessibleName="Shapes"),
+            configured(QListWidget(), accessibleName="Type"),
+            configured(QListWidget(), accessibleName="Shapes"),
         )
         self.dtypes.addItems([_FORM_TITLES.get(name, name) or "as stored" for name in self._names])
-        self.shape = QLineEdit(placeholderText="28×28, or ?×4", accessibleName="Shape")
-        self.picture = QLabel(
-            alignment=Qt.AlignmentFlag.AlignCenter, frameShape=QFrame.Shape.StyledPanel
+        self.shape = configured(QLineEdit(placeholderText="28×28, or ?×4"), accessibleName="Shape")
+        self.picture = configured(
+            QLabel(alignment=Qt.AlignmentFlag.AlignCenter), frameShape=QFrame.Shape.StyledPanel
         )
         self.result_text = plain_label(wrap=True)
         kinds = QDialogButtonBox.StandardButton
