@@ -12,7 +12,7 @@ from viewer.content.images import image_format
 from viewer.content.interpreter import Interpreter
 from viewer.content.model import IMAGE
 from viewer.content.reading import Reading
-from viewer.content.saving import PNG, write_value
+from viewer.content.saving import PNG, image_ending, spreadsheet_text, write_value
 from viewer.content.slicing import is_picture
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, UnsupportedError, UsageError
@@ -21,7 +21,6 @@ from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import Record
 from viewer.dataset.schema import Schema
-from viewer.tasks.export.shared import image_ending, spreadsheet_text
 from viewer.tasks.json_rows import dumps, plain_value
 from viewer.tasks.output import output_folder
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from viewer.content.saving import FORMULA_STARTS, spreadsheet_text
 from viewer.dataset.dataset import Dataset
 from viewer.tasks.export.forms import PARQUET
-from viewer.tasks.export.shared import FORMULA_STARTS, spreadsheet_text
 from viewer.tasks.output import WriteError, compression_named, output_path
 from viewer.tasks.query.arrow import ArrowTable
 from viewer.tasks.query.chunks import Chunk

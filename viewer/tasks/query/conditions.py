@@ -14,6 +14,7 @@ from viewer.tasks.query.sql_columns import BYTES, TEXT, SqlColumn, folded, quote
 
 _MOST_ITEMS = 16
 _LONGEST_LITERAL = 200
+_QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--.*""")
 _OPERATORS = re.compile(
     r"[=<>]|\w\(|~~|\bis\s+(not\s+)?(null|true|false|distinct)\b|\b(not|is)null\b"
     r"|\b(i?like|glob|similar\s+to)\s+'|\bin\s*[(\[]|\bbetween\s+[-\d.'].*\band\b|'\s+in\s",
@@ -41,8 +42,8 @@ def literal(item: object) -> str:
     if isinstance(item, bool | np.bool_):
         return str(bool(item)).lower()
     if isinstance(item, np.datetime64):
-        day = item.astype("M8[D]")
-        return "NULL" if np.isnat(item) else f"'{day if day == item else item.astype('M8[ns]')}'"
+        coarser = (item.astype(unit) for unit in ("M8[D]", "M8[s]"))
+        return "NULL" if np.isnat(item) else f"'{next((t for t in coarser if t == item), item)}'"
     if isinstance(item, np.timedelta64):
         return "NULL" if np.isnat(item) else f"to_microseconds({item.astype('m8[us]').view('i8')})"
     if not isinstance(item, float | np.floating):
@@ -115,6 +116,7 @@ def same_value(column: SqlColumn, value: Value | None, keep: bool) -> str:
 
 def both(first: str, second: str) -> str:
     def guarded(condition: str) -> str:
+        condition = _QUOTED_OR_COMMENT.sub(lambda match: match[1] or "", condition).rstrip("; ")
         return f"({condition})" if re.search(r"\bor\b", condition, re.IGNORECASE) else condition
 
     return f"{guarded(first)} AND {guarded(second)}" if first and first != second else second
@@ -122,8 +124,9 @@ def both(first: str, second: str) -> str:
 
 def is_words(text: str, columns: Sequence[SqlColumn]) -> bool:
     """Whether what was typed is a search, as opposed to a condition."""
-    flag = folded(re.sub(r"(?i)^not\s+", "", text.strip()).strip('"'))
-    if any(folded(one.name) == flag and one.types == ("bool",) for one in columns):
+    flags = {folded(one.name) for one in columns if one.types == ("bool",)}
+    terms = {folded(one.strip('"')) for one in re.findall(r'"[^"]*"|[^\s()]+', text)}
+    if terms & flags and terms <= flags | {"and", "or", "not"}:
         return False
     return not _OPERATORS.search(re.sub(r'^\s*"[^"]*"\s*$', "", text))
 

@@ -1,0 +1,66 @@
+import json
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton
+
+import viewer
+from tests.support.window import action, click_cell, settle
+from tests.ui.query.driving import all_numbers, click_bar
+from viewer.ui.query.export_dialog import ExportDialog
+
+
+def open_dialog(window):
+    action(window, "Export").trigger()
+    return window.findChildren(ExportDialog)[-1]
+
+
+def export(window, dialog, path):
+    dialog.path.setText(str(path))
+    dialog.path.textEdited.emit(str(path))
+    dialog.go.click()
+    settle(window)
+
+
+def test_from_a_histogram_click_to_an_exported_file(open_tools, towns, tmp_path):
+    window, tools = open_tools(towns, "--feature", "score")
+    chart = tools.profile.chart
+    assert chart.distribution.axis
+    click_bar(window, chart, [bar.label for bar in chart.distribution.bars].index("0.5 to 0.53125"))
+    assert all_numbers(window) == [32, 33]
+    export(window, open_dialog(window), tmp_path / "part")
+    scores = [record["score"].item() for record in viewer.open(tmp_path / "part.tfrecord")]
+    assert scores == [32 / 64, 33 / 64]
+    assert f"Wrote 2 records to {tmp_path / 'part.tfrecord'}." in window.notices.texts
+
+
+def test_the_selection_goes_out_without_its_damaged_record(open_tools, towns, tmp_path):
+    window, _ = open_tools(towns, "--where", "_record >= 42")
+    click_cell(window, 0, "label")
+    click_cell(window, 2, "label", Qt.KeyboardModifier.ShiftModifier)
+    export(window, open_dialog(window), out := tmp_path / "some.jsonl")
+    assert [json.loads(line)["record"] for line in out.read_text().splitlines()] == [42, 44]
+    assert any(text.endswith("Left out 1 damaged record.") for text in window.notices.texts)
+
+
+def test_the_ending_follows_the_form(open_tools, towns):
+    window, _ = open_tools(towns)
+    dialog = open_dialog(window)
+    assert dialog.everything.isChecked() and not dialog.in_view.isEnabled()
+    names = []
+    for title in ("Parquet", "Folder of images", "CSV"):
+        dialog.form.setCurrentText(title)
+        names.append(dialog.target.rpartition("train-export")[2])
+    assert names == [".parquet", "/", ".csv"]
+
+
+def test_a_file_is_replaced_only_when_asked(open_tools, towns, tmp_path):
+    (out := tmp_path / "a.csv").write_text("mine")
+    window, _ = open_tools(towns)
+    window.browser.columns.choose({"score": False, "place/city": False})
+    dialog = open_dialog(window)
+    dialog.columns.setChecked(True)
+    export(window, dialog, out)
+    assert out.read_text() == "mine" and f"{out} exists." in window.notices.texts
+    next(one for one in window.notices.findChildren(QPushButton) if one.text() == "Replace").click()
+    settle(window)
+    assert out.read_text().splitlines()[:3] == ["_record,label", "0,0", "1,1"]

@@ -1,0 +1,175 @@
+import threading
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
+from tests.support import example, write_tfrecord
+from tests.support.window import (
+    action,
+    current_number,
+    go_to,
+    near,
+    pixels,
+    settle,
+    shown_column,
+    shown_numbers,
+    wait_until,
+)
+from tests.ui.query.driving import all_numbers, type_filter
+from viewer.tasks.query import search, table
+from viewer.ui import theme
+from viewer.ui.context_menus import cell_menu
+
+THREES = [n for n in range(3, 60, 4) if n != 43]
+
+
+def choose(window, number, feature, text):
+    menu = cell_menu(window, window.session.dataset.key_at(number), feature)
+    next(one for one in menu.actions() if one.text() == text).trigger()
+    settle(window)
+
+
+def test_matches_keep_their_numbers_and_are_counted(open_tools, towns):
+    window, tools = open_tools(towns, "--where", "label = 3")
+    assert tools.bar.text() == "label = 3"
+    assert all_numbers(window) == THREES and set(shown_column(window, "label")) == {"3"}
+    assert window.status.view.text() == "14 match"
+    type_filter(window, "label = 9")
+    assert shown_numbers(window) == []
+    action(window, "Clear Filter and Order").trigger()
+    assert all_numbers(window) == list(range(60)) and tools.bar.text() == ""
+
+
+def test_a_mistake_is_explained_and_the_rows_stay(open_tools, towns):
+    window, tools = open_tools(towns, "--where", "label = 3")
+    type_filter(window, "score > 0 AND lable = 1")
+    assert 'There is no feature called "lable". Did you mean "label"?' in window.notices.texts
+    assert tools.bar.selectedText() == "lable" and all_numbers(window) == THREES
+    assert near(pixels(tools.bar), theme.colour("error")).sum() > tools.bar.width()
+    type_filter(window, "label = 1")
+    assert not any("lable" in text for text in window.notices.texts)
+
+
+def test_a_late_failure_brings_the_earlier_rows_back(open_tools, towns):
+    window, _ = open_tools(towns, "--where", "label = 3")
+    type_filter(window, "CASE WHEN _record < 50 THEN true ELSE error('too far') END")
+    assert all_numbers(window) == THREES and "too far." in window.notices.texts
+
+
+def test_plain_words_search_the_text(open_tools, towns):
+    window, _ = open_tools(towns)
+    type_filter(window, "o'fallon")
+    assert all_numbers(window) == [n for n in range(1, 60, 3) if n != 43]
+
+
+def test_names_are_completed_and_filters_recalled(open_tools, towns):
+    window, tools = open_tools(towns)
+    bar = tools.bar
+    action(window, "Filter").trigger()
+    QTest.keyClicks(bar, "cit")
+    QTest.keyClick(bar.completion.popup(), Qt.Key.Key_Tab)
+    QTest.keyClicks(bar, "= 'score")
+    assert not bar.completion.popup().isVisible()
+    assert bar.text() == '"place/city" = \'score'
+    type_filter(window, "label = 1")
+    type_filter(window, "label = ")
+    type_filter(window, "label = 2")
+    _, other = open_tools(towns)
+    recalled = []
+    for _ in range(3):
+        QTest.keyClick(other.bar, Qt.Key.Key_Up)
+        recalled.append(other.bar.text())
+    assert recalled == ["label = 2", "label = 1", "label = 1"]
+
+
+def test_the_cell_menu_narrows_step_by_step(open_tools, towns):
+    window, tools = open_tools(towns)
+    choose(window, 4, "label", "Keep This Value")
+    choose(window, 4, "place/city", "Drop This Value")
+    assert all_numbers(window) == [n for n in range(0, 60, 4) if n % 3 != 1]
+    choose(window, 0, "score", "Records without This Feature")
+    assert all_numbers(window) == [0, 20]
+    assert tools.bar.text().startswith('"label" = 0 AND')
+
+
+def test_a_header_click_sorts_the_whole_dataset(open_tools, towns):
+    window, _ = open_tools(towns, "--where", "label = 2")
+    header = window.browser.table.header
+
+    def click():
+        section = header.names.index("score")
+        middle = header.sectionViewportPosition(section) + header.sectionSize(section) // 2
+        QTest.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(middle, 5))
+        settle(window)
+        return all_numbers(window)
+
+    scored = [n for n in range(2, 60, 4) if n % 10]
+    assert click() == [*scored, 10, 30, 50]
+    assert click() == [*scored[::-1], 10, 30, 50] and current_number(window) == 58
+    assert click() == list(range(2, 60, 4))
+
+
+def test_the_filter_follows_the_scope_and_a_reload(open_tools, towns):
+    window, _ = open_tools(towns, "--where", "label = 3")
+    window.session.narrow([1])
+    settle(window)
+    assert all_numbers(window) == [47, 51, 55, 59]
+    action(window, "Reload").trigger()
+    settle(window)
+    assert all_numbers(window) == [47, 51, 55, 59]
+
+
+def test_going_to_a_hidden_record_leaves_the_filter_but_keeps_its_text(open_tools, towns):
+    window, tools = open_tools(towns, "--where", "label = 3")
+    go_to(window, "4")
+    assert (current_number(window), len(window.session.rows)) == (4, 60)
+    assert tools.bar.text() == "label = 3" and tools.searcher.shown.where is None
+
+
+def test_random_record_and_sample_stay_within_the_filter(open_tools, towns):
+    window, _ = open_tools(towns, "--where", "label = 3")
+    action(window, "Random Record").trigger()
+    settle(window)
+    assert current_number(window) in THREES[1:]
+    for _ in range(2):
+        action(window, "Random Sample").trigger()
+        sample = all_numbers(window)
+        assert len(sample) == 7 and set(sample) < set(THREES)
+    assert "A random sample of 7 of 14 records." in window.notices.texts
+
+
+def test_names_that_differ_in_case_are_shown_as_sql_has_them(open_tools, tmp_path):
+    write_tfrecord(tmp_path / "a.tfrecord", [example({"Label": n, "label": -n}) for n in range(3)])
+    window, tools = open_tools(tmp_path / "a.tfrecord")
+    assert window.features.rows.sql_names == {"Label": "Label~1", "label": "label~2"}
+    choose(window, 2, "label", "Keep This Value")
+    assert (tools.bar.text(), all_numbers(window)) == ('"label~2" = -2', [2])
+
+
+def test_matches_stream_in_and_cancel_keeps_them(open_tools, towns, monkeypatch):
+    window, _ = open_tools(towns)
+    go_on, chunk_of = threading.Event(), table.chunk_of
+
+    def slow(pick, wanted):
+        assert not pick[0].shard or go_on.wait(60)
+        return chunk_of(pick, wanted)
+
+    monkeypatch.setattr(table, "chunk_of", slow)
+    monkeypatch.setattr(search, "_LATEST_SECONDS", 0)
+    type_filter(window, "label = 3", wait=False)
+    wait_until(lambda: window.activity.tasks and window.status.view.text() == "10 match so far")
+    window.activity.tasks[-1].button.click()
+    go_on.set()
+    settle(window)
+    assert all_numbers(window) == THREES[:10]
+    assert window.status.view.text() == "10 match in the part that was searched"
+
+
+def test_a_payload_without_a_kernel_is_filtered_in_another_process(
+    open_tools, tmp_path, monkeypatch
+):
+    write_tfrecord(tmp_path / "a.tfrecord", [f"line {n}".encode() for n in range(5000)])
+    window, _ = open_tools(tmp_path / "a.tfrecord")
+    monkeypatch.setattr(table, "chunk_of", None)  # it would fail in this one
+    type_filter(window, "4999")
+    assert shown_column(window, "payload") == ["line 4999"]
