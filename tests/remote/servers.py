@@ -29,6 +29,7 @@ class WebServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files = {}
         self.ranges = self.listings = self.lengths = True
+        self.catch_all = False
         self.fault = lambda name, first_byte: None
         self.requests = []
         self.sent = 0
@@ -74,7 +75,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _folder(self, name):
         prefix = name.rstrip("/") + "/" if name else ""
         below = [one.removeprefix(prefix) for one in self.server.files if one.startswith(prefix)]
-        if not (below and self.server.listings):
+        if not below and self.server.catch_all:
+            self._answer(200, b"<!doctype html>", {"Content-Type": "text/html"})
+        elif not (below and self.server.listings):
             self._answer(404)
         elif name != prefix:
             self._answer(301, headers={"Location": f"/{quote(prefix)}"})

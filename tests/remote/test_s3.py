@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 import viewer
@@ -78,7 +81,24 @@ def test_a_public_object_needs_no_credentials(bucket, monkeypatch):
 
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+    monkeypatch.setattr("viewer.core.remote_store.SIGN_IN_SECONDS", 0)
     assert check(private).json["intact"] == 2
+
+
+FORKING = """
+import multiprocessing, sys, viewer
+datasets = [viewer.open(url) for url in sys.argv[1:]]
+def last(number): return int(datasets[number][-1]["number"][0])
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(pool.map(last, range(len(datasets))))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_forked_data_loader_makes_its_own_connections(bucket, web, shard):
+    web.files["a"] = shard
+    command = [sys.executable, "-c", FORKING, bucket.put("a", shard), f"{web.url}/a"]
+    assert subprocess.check_output(command, text=True, timeout=60) == "[299, 299]\n"
 
 
 def test_keys_typed_into_the_address_are_not_repeated(bucket):

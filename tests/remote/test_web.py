@@ -148,6 +148,12 @@ def test_a_server_without_ranges_is_read_up_to_a_limit(web, shard, monkeypatch, 
     assert (result.status, "ignores range requests" in result.err) == (2, True)
 
 
+def test_a_page_in_place_of_every_file_is_no_sidecar_and_no_dataset(web):
+    web.files["a.tfrecord"], web.catch_all = SMALL, True
+    assert check(f"{web.url}/a.tfrecord").json["findings"] == []
+    assert "HTML page" in check(f"{web.url}/b.tfrecord").json["findings"][0]["message"]
+
+
 def test_an_empty_file_is_empty(web):
     web.files["a"] = b""
     assert [one["kind"] for one in check(f"{web.url}/a").json["findings"]] == ["empty"]

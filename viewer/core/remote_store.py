@@ -1,8 +1,10 @@
 """Files in a bucket, on an SSH host, or in any other of fsspec's file systems."""
 
 import errno
+import os
 import re
 import threading
+import time
 from typing import Any
 
 import fsspec
@@ -14,11 +16,18 @@ from viewer.core.storage import Entry, changed_on_server, join, public_path
 
 _VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "created")
 _SSH = ("sftp", "ssh")
+SIGN_IN_SECONDS = 20
 
-# By scheme and host. One that fails is dropped, so that a retry connects and signs in afresh.
-_systems: dict[str, Any] = {}
+
+class _Connection:
+    def __init__(self, system: Any) -> None:
+        self.system, self.made = system, time.monotonic()
+        self.turn = threading.Lock()  # SSH serves one request at a time
+
+
+# By process and host: a forked child, such as a data loader's, cannot use its parent's.
+_connections: dict[tuple[int, str], _Connection] = {}
 _connecting = threading.Lock()
-_blocking = threading.Lock()  # an SSH connection serves one request at a time
 
 
 class Store:
@@ -26,7 +35,6 @@ class Store:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._host = "/".join(url.split("/")[:3])
         self._scheme = scheme = url.partition("://")[0]
         if re.search(r"::[a-z0-9]+://", url):
             raise UsageError("A chained URL (one with ::) cannot be opened. Name the file itself.")
@@ -68,36 +76,54 @@ class Store:
             raise changed_on_server(entry)
 
     def _call(self, method: str, url: str, **options: Any) -> Any:
-        system = _systems.get(self._host) or on_thread(self._connect)
-        path = fsspec.core.strip_protocol(url)
+        request = (method, fsspec.core.strip_protocol(url), options)
+        known = _connections.get(self._key)
+        connection = known or self._connect(None)
+        try:
+            return self._send(connection, *request)
+        except PermissionError:
+            # The user may have signed in since. Absent sidecars are refused too, so not every time.
+            if known is None or time.monotonic() - known.made < SIGN_IN_SECONDS:
+                raise
+        return self._send(self._connect(connection), *request)
+
+    def _send(self, connection: _Connection, method: str, path: str, options: Any) -> Any:
+        system = connection.system
 
         def blocking() -> Any:
-            with _blocking:
+            with connection.turn:
                 return getattr(system, method)(path, **options)
 
         try:
             if system.async_impl:
                 return on_loop(getattr(system, f"_{method}")(path, **options))
             return on_thread(blocking)
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):
             raise
         except Exception as error:
-            _systems.pop(self._host, None)
             if type(error).__name__ != "NoCredentialsError" or getattr(system, "anon", True):
+                _connections.pop(self._key, None)  # it may be broken for good
                 raise
         # A public bucket needs no credentials, but S3's client must be told to send none.
-        on_thread(lambda: self._connect(anon=True))
-        return self._call(method, url, **options)
+        return self._send(self._connect(connection, anon=True), method, path, options)
 
-    def _connect(self, **settings: Any) -> Any:
+    @property
+    def _key(self) -> tuple[int, str]:
+        return os.getpid(), "/".join(self._url.split("/")[:3])
+
+    def _connect(self, outdated: _Connection | None, **settings: Any) -> _Connection:
         # SSH hands every setting on to its client, and has no cache of listings to turn off.
         settings |= {"timeout": 10} if self._scheme in _SSH else {"use_listings_cache": False}
-        with _connecting:
-            system = None if "anon" in settings else _systems.get(self._host)
-            if system is None:
-                system = fsspec.url_to_fs(self._url, skip_instance_cache=True, **settings)[0]
-                _systems[self._host] = system
-            return system
+
+        def connect() -> _Connection:
+            with _connecting:
+                connection = _connections.get(self._key)
+                if connection is None or connection is outdated:
+                    system, _ = fsspec.url_to_fs(self._url, skip_instance_cache=True, **settings)
+                    connection = _connections[self._key] = _Connection(system)
+                return connection
+
+        return on_thread(connect)
 
 
 def _entry(url: str, facts: dict[str, Any]) -> Entry:

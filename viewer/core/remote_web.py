@@ -23,12 +23,10 @@ from viewer.core.wording import byte_size
 
 TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=30)
 _PARALLEL_STATS = 16
+_SIDECAR = re.compile(r"\.(idx|index|tfindex|lst|json|txt|pbtxt)$")
 
 
 class Web:
-    def __init__(self) -> None:
-        self._system = fsspec.filesystem("http", client_kwargs={"trust_env": True})
-
     def stat(self, url: str) -> Entry:
         return on_loop(self._stat(url))
 
@@ -40,8 +38,9 @@ class Web:
 
     @asynccontextmanager
     async def _get(self, url: str, span: str = "") -> AsyncIterator[aiohttp.ClientResponse]:
-        session = await self._system.set_session()
-        settings = {"timeout": TIMEOUT, **self._system.kwargs, "auto_decompress": False}
+        system = fsspec.filesystem("http", client_kwargs={"trust_env": True})  # one a process
+        session = await system.set_session()
+        settings = {"timeout": TIMEOUT, **system.kwargs, "auto_decompress": False}
         headers = {**settings.pop("headers", {}), "Accept-Encoding": "identity"}
         if span:
             headers["Range"] = f"bytes={span}"
@@ -59,8 +58,11 @@ class Web:
 
     async def _stat(self, url: str) -> Entry:
         async with self._get(url, "0-0") as response:
-            if response.content_type == "text/html" and response.url.path.endswith("/"):
-                return Entry(url, True, 0, "")
+            if response.content_type == "text/html":
+                if response.url.path.endswith("/"):
+                    return Entry(url, True, 0, "")
+                if _SIDECAR.search(url):  # some sites answer any address with a page
+                    raise FileNotFoundError
             size = _stated_size(response)
             if response.status == 206:
                 await _body(response, 0, 1)  # so that the connection can be used again

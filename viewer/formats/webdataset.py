@@ -1,6 +1,5 @@
 """WebDataset: a tar archive in which neighbouring files of one base name form a sample."""
 
-import tarfile
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import BinaryIO
@@ -9,12 +8,12 @@ from viewer import Batch, ByteSource, Container, Frame, Span, UnsupportedError
 from viewer.formats.webdataset_sample import Fields, key_of, samples, split_name
 from viewer.formats.webdataset_tar import BLOCK, MAGIC, MAGIC_AT, buffered, members, parse_header
 
+_RECORD_BYTES = 20 * BLOCK  # tar pads an archive to a multiple of this
 _HEADER_PARTS = (
     (0, 100, "key", "name"),
     (100, 124, "value", "mode and owner"),
     (124, 136, "length", "size, in octal"),
     (136, 148, "value", "time"),
-    (148, 156, "checksum", "checksum of the header"),
     (156, MAGIC_AT, "value", "type and link"),
     (MAGIC_AT, MAGIC_AT + 8, "magic", "magic"),
     (MAGIC_AT + 8, BLOCK, "value", "owner's name and folder"),
@@ -59,7 +58,7 @@ class WebDataset(Container):
                 )
             out.write(frame.payload)
             written, last_key = written + len(frame.payload), key
-        out.write(bytes(2 * BLOCK + -written % tarfile.RECORDSIZE))
+        out.write(bytes(2 * BLOCK + -written % _RECORD_BYTES))
 
     def spans(self, source: ByteSource, offset: int, size: int) -> list[Span]:
         end, spans = offset + size, []
@@ -72,11 +71,12 @@ class WebDataset(Container):
             spans += [
                 Span(member.start, header, "value", "extended header"),
                 *(Span(header + a, header + b, *about) for a, b, *about in _HEADER_PARTS),
+                Span(header + 148, header + 156, "checksum", f"checksum of {member.name}'s header"),
                 Span(member.data_start, data_end, "payload", member.name, field),
                 Span(data_end, member.end, "padding", "padding"),
             ]
         return [
             Span(span.start, min(span.end, end), span.role, span.label, span.feature)
-            for span in spans
+            for span in sorted(spans, key=lambda span: span.start)
             if span.start < min(span.end, end)
         ]

@@ -5,7 +5,6 @@ the end of the archive.
 """
 
 import re
-import tarfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from typing import TypeAlias
 from viewer import Finding
 from viewer.core.limits import KIB, MAX_HEADER_BYTES, MIB
 
-BLOCK = tarfile.BLOCKSIZE
+BLOCK = 512
 MAGIC, MAGIC_AT = b"ustar", 257
 Read: TypeAlias = Callable[[int, int], bytes]  # offset, length
 Header: TypeAlias = tuple[str, int, bytes]  # name, size, type
@@ -22,10 +21,10 @@ Header: TypeAlias = tuple[str, int, bytes]  # name, size, type
 _BUFFER = 32 * KIB
 _WINDOW = 256 * KIB
 _MAX_END_PADDING = 2 * MIB  # tar's largest usual record
-_PAX = (tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE)
-_PREFIXES = (*_PAX, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
+_PAX, _LONG_NAME = (b"x", b"X"), b"L"
+_PREFIXES = (*_PAX, _LONG_NAME, b"g", b"K")  # the others: global pax, and a long link
 _WITHOUT_DATA = (b"1", b"2", b"3", b"4", b"5", b"6")  # links, devices, folders and pipes
-_FILES = (tarfile.REGTYPE, tarfile.AREGTYPE, tarfile.CONTTYPE)
+_FILES = (b"0", b"\0", b"7")
 # A file or a pax header, with plain octal numbers and no folder before its name.
 _USUAL_HEADER = re.compile(rb"(.{100}).{24}([0-7]{11})[ \0].{12}([0-7]{6})\0 ([0x]).{188}\0", re.S)
 _PAX_ENTRY = re.compile(rb"([0-9]{1,9}) ([^=]{1,999})=")
@@ -57,6 +56,10 @@ def parse_header(block: bytes) -> Header | None:
 
 
 def parse_any_header(block: bytes) -> Header | None:
+    if not re.fullmatch(rb" *[0-7]+[ \0]*", block[148:156]):
+        return None
+    import tarfile  # not at every launch: each format is asked about each file
+
     try:
         header = tarfile.TarInfo.frombuf(block, "utf-8", "surrogateescape")
     except tarfile.HeaderError:
@@ -104,7 +107,7 @@ def _member_at(read: Read, start: int) -> Member | None:
             return Member(start, end, name or own_name, place, size, kind in _FILES)
         if own_size > MAX_HEADER_BYTES:
             return _stretch(read, start, place - BLOCK, "")
-        if kind == tarfile.GNUTYPE_LONGNAME:
+        if kind == _LONG_NAME:
             name = _text(read(place, own_size))
         elif kind in _PAX:
             entries = _pax_entries(read(place, own_size))
