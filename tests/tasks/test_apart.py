@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from tests.support import example, write_tfrecord
+from tests.support import example, tensor_proto, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import ReadError
 from viewer.dataset.dataset import Dataset
@@ -48,8 +48,10 @@ def test_a_cancelled_export_cleans_up(tmp_path):
     assert not multiprocessing.active_children()
 
 
-def test_only_a_kernel_or_numbers_count_as_fast(lines, tmp_path):
-    assert not has_fast_columns(lines, settle_schema(lines))
+def test_only_a_kernel_or_numbers_count_as_fast(tmp_path):
+    write_tfrecord(tmp_path / "t.tfrecord", [tensor_proto([1.5])])
+    tensors = Dataset([tmp_path / "t.tfrecord"])
+    assert not has_fast_columns(tensors, settle_schema(tensors))
     write_tfrecord(tmp_path / "b.tfrecord", [example({"n": 1})])
     examples = Dataset([tmp_path / "b.tfrecord"])
     schema = settle_schema(examples)

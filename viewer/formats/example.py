@@ -15,6 +15,7 @@ from viewer.formats.example_columns import BYTES_LIST, FLOAT_LIST, INT64_LIST, e
 from viewer.formats.scoring import holds, mostly
 from viewer.formats.wire import Field
 
+_SCORED = 32  # entries looked at to tell an Example from other bytes
 Entries = dict[str, list[Field]]  # the value fields of each key's last entry
 
 
@@ -35,13 +36,16 @@ def map_entries(data: bytes, entries: Iterable[Field], number: int = 1) -> Entri
     return found
 
 
-def _split(data: bytes, message: Iterable[Field]) -> tuple[Entries, Entries]:
-    """The features and the feature lists of an Example or a SequenceExample."""
+def _split(
+    data: bytes, message: Iterable[Field], most: int | None = None
+) -> tuple[Entries, Entries]:
+    """The features and the feature lists of an Example or a SequenceExample, or their first."""
     maps: tuple[Entries, Entries] = ({}, {})
-    for field in message:
+    for field in islice(message, most):
         if field.number > 2:
             raise wire.unexpected(field)
-        maps[field.number - 1].update(map_entries(data, wire.inner_fields(data, field)))
+        entries = islice(wire.inner_fields(data, field), most)
+        maps[field.number - 1].update(map_entries(data, entries))
     return maps
 
 
@@ -91,10 +95,10 @@ def _step_name(key: str, taken: Mapping[str, object]) -> str:
 
 def _is_example(data: bytes, message: Iterable[Field] | None = None) -> bool:
     """A parse alone proves little, so look into the lists too. Keys never start with a control."""
-    features, lists = _split(data, wire.fields(data) if message is None else message)
-    for feature in list(features.values())[:64]:
+    features, lists = _split(data, wire.fields(data) if message is None else message, _SCORED)
+    for feature in features.values():
         _kind_and_runs(data, feature)
-    for feature_list in list(lists.values())[:64]:
+    for feature_list in lists.values():
         _kind_and_runs(data, _steps_of(data, feature_list)[:1])
     return not any(key.startswith("\n") and not value for key, value in features.items())
 

@@ -63,7 +63,7 @@ def test_what_is_left_out_is_said(tmp_path):
 def bars_find_their_counts(path):
     dataset = Dataset([path])
     features = run.profile(dataset).features.values()
-    bars = [bar for one in features for shown in one.distributions for bar in shown.bars]
+    bars = [bar for one in features for shown in one.distributions for bar in shown.bars()]
     counts = ", ".join(f"count(*) FILTER ({bar.condition})" for bar in bars)
     with select(dataset, f"SELECT {counts} FROM records") as answer:
         found = list(zip(bars, next(answer.rows), strict=True))
@@ -110,9 +110,9 @@ def test_figures_of_parts_equal_those_of_the_whole(seed):
         numbers.add(part, room=200)
     assert (numbers.low, numbers.high) == (whole.min(), whole.max())
     assert numbers.mean == pytest.approx(whole.mean())
-    bins = numbers.histogram.bins(numbers.low.item(), numbers.high.item(), 32)
-    assert 16 <= len(bins) <= 32
-    assert [n for _, _, n in bins] == [((whole >= a) & (whole < b)).sum() for a, b, _ in bins]
+    width, indices, counts = numbers.histogram.bins(numbers.low.item(), numbers.high.item(), 32)
+    assert 16 <= len(counts) <= 32
+    assert counts == [(whole // width == index).sum() for index in indices]
     assert all(count <= (whole == value).sum() for value, count in numbers.tally.commonest(9))
 
 
@@ -127,9 +127,16 @@ def test_a_common_value_is_found_among_more_than_can_be_kept(tmp_path, monkeypat
         assert not features[name].figures["top_exact"]
 
 
+def test_floats_that_never_repeat_have_no_commonest():
+    numbers = Numbers(np.dtype("f8"))
+    for start in (0, 10):
+        numbers.add(np.arange(start, start + 10.0), room=5)
+    assert (numbers.tally.commonest(3), numbers.mean) == ([], 9.5)
+
+
 def test_a_partial_pass_says_so(tmp_path):
     np.save(tmp_path / "a.npy", np.arange(200_000))
-    partial = run.profile(Dataset([tmp_path / "a.npy"]), most_bytes=600_000)
+    partial = run.profile(Dataset([tmp_path / "a.npy"]), most_bytes=2_000_000)
     assert partial.coverage == "Only the first 65,536 records"
     assert partial.features["array"].figures["max"] == 65_535
 

@@ -24,8 +24,8 @@ def export(window, dialog, path):
 def test_from_a_histogram_click_to_an_exported_file(open_tools, towns, tmp_path):
     window, tools = open_tools(towns, "--feature", "score")
     chart = tools.profile.chart
-    assert chart.distribution.axis
-    click_bar(window, chart, [bar.label for bar in chart.distribution.bars].index("0.5 to 0.53125"))
+    assert chart.axis
+    click_bar(window, chart, [bar.label for bar in chart.bars].index("0.5 to 0.53125"))
     assert all_numbers(window) == [32, 33]
     export(window, open_dialog(window), tmp_path / "part")
     scores = [record["score"].item() for record in viewer.open(tmp_path / "part.tfrecord")]

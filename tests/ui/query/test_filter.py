@@ -3,7 +3,7 @@ import threading
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from tests.support import example, write_tfrecord
+from tests.support import example, field, write_tfrecord
 from tests.support.window import (
     action,
     current_number,
@@ -17,6 +17,7 @@ from tests.support.window import (
 )
 from tests.ui.query.driving import all_numbers, type_filter
 from viewer.tasks.query import search, table
+from viewer.tasks.query.sql_columns import quoted
 from viewer.ui import theme
 from viewer.ui.context_menus import cell_menu
 
@@ -168,8 +169,8 @@ def test_matches_stream_in_and_cancel_keeps_them(open_tools, towns, monkeypatch)
 def test_a_payload_without_a_kernel_is_filtered_in_another_process(
     open_tools, tmp_path, monkeypatch
 ):
-    write_tfrecord(tmp_path / "a.tfrecord", [f"line {n}".encode() for n in range(5000)])
+    write_tfrecord(tmp_path / "a.tfrecord", [field(1, n) + field(3, 7) for n in range(5000)])
     window, _ = open_tools(tmp_path / "a.tfrecord")
     monkeypatch.setattr(table, "chunk_of", None)  # it would fail in this one
-    type_filter(window, "4999")
-    assert shown_column(window, "payload") == ["line 4999"]
+    type_filter(window, f"{quoted(next(iter(window.session.schema.features)))} = 4999")
+    assert shown_numbers(window) == [4999]

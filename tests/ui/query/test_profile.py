@@ -32,7 +32,7 @@ def test_a_click_on_a_bar_filters_to_it(open_tools, towns):
     assert all_numbers(window) == list(range(2, 60, 4))
     window.session.choose_feature("place/city")
     settle(window)
-    oslo = [bar.label for bar in chart.distribution.bars].index("Oslo")
+    oslo = [bar.label for bar in chart.bars].index("Oslo")
     click_bar(window, chart, oslo, Qt.KeyboardModifier.ShiftModifier)
     assert all_numbers(window) == list(range(6, 60, 12))
 
@@ -42,7 +42,7 @@ def test_bars_have_class_names_and_take_the_keyboard(open_tools, tmp_path):
     (tmp_path / "labels.txt").write_text("0:cat\n1:dog\n")
     window, tools = open_tools(tmp_path / "a.tfrecord")
     chart = tools.profile.chart
-    assert [bar.label for bar in chart.distribution.bars] == ["0 cat", "1 dog"]
+    assert [bar.label for bar in chart.bars] == ["0 cat", "1 dog"]
     for key in (Qt.Key.Key_Down, Qt.Key.Key_Down, Qt.Key.Key_Return):
         QTest.keyClick(chart, key)
     settle(window)
@@ -50,7 +50,7 @@ def test_bars_have_class_names_and_take_the_keyboard(open_tools, tmp_path):
 
 
 def test_a_partial_profile_says_so_and_can_be_completed(open_tools, towns, monkeypatch):
-    first_shard = (towns / "train-0.tfrecord").stat().st_size
+    first_shard = (towns / "train-0.tfrecord").stat().st_size + 100
     monkeypatch.setattr(profiler, "UNASKED_BYTES", first_shard)
     monkeypatch.setattr(profiler, "UNASKED_BYTES_WITHOUT_KERNEL", first_shard)
     window, tools = open_tools(towns, "--feature", "label")

@@ -1,7 +1,7 @@
 """A feature's figures as bars, each with the condition that finds its records."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from viewer.core.wording import printable
 from viewer.tasks.profile.figures import Numbers, Strings
-from viewer.tasks.query.conditions import has_item, literal, on_any
+from viewer.tasks.query.conditions import has_item, lacking, literal, on_any
 from viewer.tasks.query.sql_columns import SqlColumn, quoted
 
 _MOST_BINS = 32
@@ -17,6 +17,7 @@ _MOST_CLASSES = 100
 _MOST_COMMON = 30
 _MOST_LISTED = 6
 Test = Callable[[str], str]  # makes a condition on a subject
+Wording = tuple[str, str, int | None]  # a bar's label, condition and value
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,13 +32,22 @@ class Bar:
 
 @dataclass(frozen=True, slots=True)
 class Distribution:
-    """Bars that stand on a number line have its ends in `axis`. Unless `exact`, counts are lower
-    bounds."""
+    """Its bars are worded only when asked for, since a dataset may have thousands of features.
+
+    Bars that stand on a number line have its ends in `axis`. Unless `exact`, counts are lower
+    bounds. In a list, each value counts.
+    """
 
     title: str
-    bars: list[Bar]
+    items: Iterable[Any]
+    counts: list[int]
+    word: Callable[[Any], Wording]
     axis: tuple[str, str] | None = None
     exact: bool = True
+
+    def bars(self) -> list[Bar]:
+        worded = zip(map(self.word, self.items), self.counts, strict=True)
+        return [Bar(label, count, condition, value) for (label, condition, value), count in worded]
 
 
 def number_text(value: Any) -> str:
@@ -50,10 +60,12 @@ def number_text(value: Any) -> str:
     return f"{value:.6g}"
 
 
-def _in_bin(low: float, high: float, subject: str) -> str:
-    if isinstance(low, int):
-        return f"{subject} BETWEEN {low} AND {high - 1}"
-    return f"{subject} >= {_edge(low)} AND {subject} < {_edge(high)}"
+def _listed(
+    title: str, pairs: list[tuple[Any, int]], word: Callable[[Any], Wording], exact: bool = True
+) -> Distribution:
+    return Distribution(
+        title, [item for item, _ in pairs], [n for _, n in pairs], word, None, exact
+    )
 
 
 def _edge(edge: float) -> str:
@@ -61,95 +73,127 @@ def _edge(edge: float) -> str:
     return literal(edge) if abs(edge) < 1e4 else f"'{edge!r}'::DOUBLE"
 
 
-def _value_bar(value: Any, count: int, condition: Callable[[Any], str]) -> Bar:
+def _word_bin(on: Callable[[Test], str], width: float, index: int) -> Wording:
+    low, high = index * width, (index + 1) * width
+    if isinstance(width, int):
+        test, high = f"{{0}} BETWEEN {low} AND {high - 1}", high - 1
+    else:
+        test = f"{{0}} >= {_edge(low)} AND {{0}} < {_edge(high)}"
+    return " to ".join(dict.fromkeys(map(number_text, (low, high)))), on(test.format), None
+
+
+def _word_number(equal: Callable[[Any], str], value: Any) -> Wording:
     whole = value.dtype.kind in "iu" or (value.dtype.kind == "f" and value == np.floor(value))
-    return Bar(number_text(value), count, condition(value), int(value) if whole else None)
+    return number_text(value), equal(value), int(value) if whole else None
 
 
-def of_numbers(
+def _equal(on: Callable[[Test], str], value: Any) -> str:
+    return on(lambda subject: f"{subject} = {literal(value)}")
+
+
+def _of_numbers(
     title: str,
     numbers: Numbers,
     on: Callable[[Test], str],
     equal: Callable[[Any], str] | None = None,
 ) -> list[Distribution]:
     """A bar a value where values are few; else a histogram, and the commonest values."""
-    tally = numbers.tally
+    tally, word = numbers.tally, partial(_word_number, equal or partial(_equal, on))
     if numbers.low is None:
         return []
-    equal = equal or (lambda value: on(lambda subject: f"{subject} = {literal(value)}"))
-    classes = len(tally.values) <= min(_MOST_CLASSES, max(numbers.finite // 2, 12))
-    if tally.exact and classes:
-        pairs = zip(tally.values, tally.counts.tolist(), strict=True)
-        bars = [_value_bar(*pair, equal) for pair in pairs]
-        axis = (bars[0].label, bars[-1].label) if len(bars) > _MOST_LISTED else None
-        return [Distribution(title, bars, axis)]
+    if tally.exact and len(tally.values) <= min(_MOST_CLASSES, max(numbers.finite // 2, 12)):
+        ends = (number_text(numbers.low), number_text(numbers.high))
+        axis = ends if len(tally.values) > _MOST_LISTED else None
+        return [Distribution(title, tally.values, tally.counts.tolist(), word, axis)]
     found = []
     if numbers.histogram:
-        bins = numbers.histogram.bins(numbers.low.item(), numbers.high.item(), _MOST_BINS)
-        bars = []
-        for low, high, count in bins:
-            last = high - 1 if isinstance(high, int) else high
-            label = number_text(low) + (f" to {number_text(last)}" if last != low else "")
-            bars.append(Bar(label, count, on(partial(_in_bin, low, high))))
-        found.append(Distribution(title, bars, (number_text(bins[0][0]), number_text(last))))
+        low, high = numbers.low.item(), numbers.high.item()
+        width, indices, counts = numbers.histogram.bins(low, high, _MOST_BINS)
+        end = indices.stop * width - isinstance(width, int)
+        ends = (number_text(indices.start * width), number_text(end))
+        found.append(Distribution(title, indices, counts, partial(_word_bin, on, width), ends))
     if common := [pair for pair in tally.commonest(_MOST_COMMON) if pair[1] > 1]:
-        bars = [_value_bar(*pair, equal) for pair in common]
-        found.append(Distribution(f"Commonest {title.lower()}", bars, exact=tally.exact))
+        found.append(_listed(f"Commonest {title.lower()}", common, word, tally.exact))
     return found
+
+
+def _word_named(conditions: dict[str, str], name: str) -> Wording:
+    return name, conditions[name], None
+
+
+def _named(title: str, bars: dict[str, tuple[int, str]]) -> Distribution:
+    pairs = [(name, count) for name, (count, _) in bars.items() if count]
+    return _listed(title, pairs, partial(_word_named, {name: bars[name][1] for name in bars}))
 
 
 def of_values(column: SqlColumn, numbers: Numbers) -> list[Distribution]:
-    found = of_numbers("Values", numbers, partial(on_any, column), partial(has_item, column))
+    found = _of_numbers("Values", numbers, partial(on_any, column), partial(has_item, column))
     if numbers.dtype.kind == "f" and numbers.nonfinite:
-        counts = {"NaN": numbers.nan, "Infinite": numbers.nonfinite - numbers.nan}
-        tests = {"NaN": "isnan({})", "Infinite": "isinf({})"}
-        bars = [Bar(one, counts[one], on_any(column, tests[one].format)) for one in counts]
-        found.append(Distribution("Not finite", [bar for bar in bars if bar.count]))
+        bars = {
+            "NaN": (numbers.nan, on_any(column, "isnan({})".format)),
+            "Infinite": (numbers.nonfinite - numbers.nan, on_any(column, "isinf({})".format)),
+        }
+        found.append(_named("Not finite", bars))
     return found
 
 
+def _on_size(column: SqlColumn, function: str, test: Test) -> str:
+    return on_any(column, lambda subject: test(f"{function}({subject})"))
+
+
+def _word_text(column: SqlColumn, data: bytes) -> Wording:
+    return printable(data.decode()) or "(empty)", has_item(column, data.decode()), None
+
+
 def of_strings(column: SqlColumn, strings: Strings) -> list[Distribution]:
-    size = "octet_length" if strings.binary else "strlen"
-    found = of_numbers(
-        "Sizes in bytes",
-        strings.sizes,
-        lambda test: on_any(column, lambda subject: test(f"{size}({subject})")),
-    )[:1]
-    if common := strings.tally.commonest(_MOST_COMMON):
-        texts = [(data.decode(), count) for data, count in common]
-        bars = [Bar(printable(one) or "(empty)", n, has_item(column, one)) for one, n in texts]
-        complete = strings.tally.exact and len(strings.tally.counts) <= _MOST_COMMON
-        values = Distribution("Values", bars, exact=strings.tally.exact)
-        values = values if complete else replace(values, title="Commonest values")
+    tally, size = strings.tally, "octet_length" if strings.binary else "strlen"
+    found = _of_numbers("Sizes in bytes", strings.sizes, partial(_on_size, column, size))[:1]
+    if common := tally.commonest(_MOST_COMMON):
+        title = "Values" if tally.exact and len(common) == len(tally.counts) else "Commonest values"
+        values = _listed(title, common, partial(_word_text, column), tally.exact)
         found.insert(0 if common[0][1] > 1 else 1, values)
     return _of_images(column, strings) + found
+
+
+def _word_image_size(column: SqlColumn, size: tuple[int, int]) -> Wording:
+    test = f"image_width({{0}}) = {size[0]} AND image_height({{0}}) = {size[1]}"
+    return f"{size[0]}×{size[1]}", on_any(column, test.format), None
 
 
 def _of_images(column: SqlColumn, strings: Strings) -> list[Distribution]:
     if not strings.widths.finite:
         return []
-    sizes = [
-        Bar(f"{w}×{h}", count, on_any(column, partial(_of_size, w, h)))
-        for (w, h), count in strings.image_sizes.commonest(_MOST_COMMON)
-    ]
-    formats = [
-        Bar(name, count, on_any(column, f"image_format({{}}) = '{name}'".format))
+    formats = {
+        name: (count, on_any(column, f"image_format({{}}) = '{name}'".format))
         for name, count in strings.image_formats.commonest(_MOST_COMMON)
+    }
+    other = on_any(column, "{0} IS NOT NULL AND image_format({0}) IS NULL".format)
+    formats["No image"] = (strings.sizes.finite - strings.widths.finite, other)
+    sizes, word = strings.image_sizes, partial(_word_image_size, column)
+    found = [
+        _listed("Image sizes", sizes.commonest(_MOST_COMMON), word, sizes.exact),
+        _named("Image formats", formats),
     ]
-    if others := strings.sizes.finite - strings.widths.finite:
-        formats.append(Bar("No image", others, on_any(column, _no_image)))
-    return [
-        Distribution("Image sizes", sizes, exact=strings.image_sizes.exact),
-        Distribution("Image formats", formats),
-    ]
+    if len(sizes.counts) > _MOST_LISTED:
+        for side, numbers in (("width", strings.widths), ("height", strings.heights)):
+            on = partial(_on_size, column, f"image_{side}")
+            found += _of_numbers(f"Image {side}s", numbers, on)[:1]
+    return found
 
 
-def _of_size(width: int, height: int, subject: str) -> str:
-    return f"image_width({subject}) = {width} AND image_height({subject}) = {height}"
+def _on_length(column: SqlColumn, test: Test) -> str:
+    return test(f"len({quoted(column.name)}){' // 2' if 'complex' in column.types[0] else ''}")
 
 
-def _no_image(subject: str) -> str:
-    return f"{subject} IS NOT NULL AND image_format({subject}) IS NULL"
+def of_lengths(column: SqlColumn, lengths: Numbers) -> list[Distribution]:
+    return _of_numbers("Lengths", lengths, partial(_on_length, column))[:1]
+
+
+def of_presence(column: SqlColumn, present: int, missing: int) -> Distribution:
+    absent = lacking(column)
+    return _named(
+        "Presence", {"Present": (present, f"NOT ({absent})"), "Missing": (missing, absent)}
+    )
 
 
 def of_types(column: SqlColumn, counts: dict[str, int]) -> Distribution:
@@ -157,4 +201,4 @@ def of_types(column: SqlColumn, counts: dict[str, int]) -> Distribution:
         field = f"{quoted(column.name)}.{quoted(kind)}"
         return f"len({field}) > 0" if column.listed else f"{field} IS NOT NULL"
 
-    return Distribution("Types", [Bar(kind, counts[kind], holding(kind)) for kind in counts])
+    return _named("Types", {kind: (counts[kind], holding(kind)) for kind in counts})

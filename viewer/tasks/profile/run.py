@@ -15,12 +15,12 @@ from viewer.tasks.profile.figures import Numbers, Strings
 from viewer.tasks.profile.summary import FeatureProfile, Profile
 from viewer.tasks.query.choice import EVERYTHING, Choice, Report, ignore, picks
 from viewer.tasks.query.chunks import Chunk, chunk_of, gathered, undecoded
-from viewer.tasks.query.conditions import lacking
-from viewer.tasks.query.sql_columns import SqlColumn, quoted, sql_columns, type_label
+from viewer.tasks.query.sql_columns import SqlColumn, sql_columns, type_label
 
 _TALLIED = 1 << 21  # distinct values, over all features
 _TALLIED_EACH = 1 << 16
 _TOP = 10
+_ROW_BYTES = 16  # counted for each row, since empty ones take time too
 
 
 class _Feature:
@@ -64,18 +64,10 @@ class _Feature:
         elif isinstance(values, Strings):
             figures |= _string_figures(values)
             found = distributions.of_strings(column, values)
-        name = quoted(column.name)
         if self.lengths.low != self.lengths.high and not column.mixed:
-            length = f"len({name}){' // 2' if 'complex' in column.types[0] else ''}"
-            found += distributions.of_numbers("Lengths", self.lengths, lambda test: test(length))[
-                :1
-            ]
+            found += distributions.of_lengths(column, self.lengths)
         if present < records:
-            bars = [
-                distributions.Bar("Present", present, f"NOT ({lacking(column)})"),
-                distributions.Bar("Missing", records - present, lacking(column)),
-            ]
-            found.append(distributions.Distribution("Presence", bars))
+            found.append(distributions.of_presence(column, present, records - present))
         return FeatureProfile(figures, found)
 
 
@@ -134,7 +126,7 @@ def profile(
         nonlocal not_decoded, complete
         size = 0
         for pick in picks(dataset, over, report):
-            size += int(pick[0].payload_sizes().sum())
+            size += int(pick[0].payload_sizes().sum()) + _ROW_BYTES * pick[0].count
             if most_bytes is not None and size > most_bytes:
                 return
             chunk = chunk_of(pick, schema.has_room_for)

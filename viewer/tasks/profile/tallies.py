@@ -40,7 +40,8 @@ class NumberTally:
         """Gives the values back, as distinct ones with their counts where it found those."""
         floats = values.dtype.kind == "f"
         if floats and not self.exact:  # sorting every embedding would cost more than all else
-            self.counts += [np.count_nonzero(values == one) for one in self.values]
+            for place, watched in enumerate(self.values):
+                self.counts[place] += np.count_nonzero(values == watched)
             return values, None
         values, counts = distinct(values)
         room = min(room, _FLOAT_ROOM) if floats else room
@@ -140,11 +141,8 @@ class Histogram:
             # Only a negative value that underflows to zero can land past the end.
             self._counts += found[: len(self._counts)].astype(np.int64)
 
-    def bins(self, low: float, high: float, most: int) -> list[tuple[float, float, int]]:
-        """Each bin's start, the start of the next, and its count."""
+    def bins(self, low: float, high: float, most: int) -> tuple[float, range, list[int]]:
+        """The width, indices and counts of the bins. A bin starts at its index times the width."""
         power, first, counts = self._fitted(low, high, most)
         width = 1 << power if self._whole else 2.0**power
-        return [
-            (index * width, (index + 1) * width, count)
-            for index, count in enumerate(counts.tolist(), first)
-        ]
+        return width, range(first, first + len(counts)), counts.tolist()

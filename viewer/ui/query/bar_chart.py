@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from viewer.tasks.profile.distributions import Bar, Distribution
+from viewer.tasks.profile.distributions import Bar
 from viewer.ui import theme
 from viewer.ui.widgets import tooltip
 
@@ -24,7 +24,9 @@ class BarChart(QWidget):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setToolTip(tooltip("Click a bar to filter to it. Shift-click adds it to the filter."))
-        self.distribution = Distribution("", [])
+        self.bars: list[Bar] = []
+        self.axis: tuple[str, str] | None = None
+        self._exact = True
         self._filter = ""
         self._pointed: int | None = None
 
@@ -32,11 +34,13 @@ class BarChart(QWidget):
     def _line(self) -> int:
         return self.fontMetrics().height() + 3
 
-    def show_distribution(self, distribution: Distribution) -> None:
-        if len(distribution.bars) != len(self.distribution.bars):
+    def show_bars(
+        self, bars: list[Bar], axis: tuple[str, str] | None = None, exact: bool = True
+    ) -> None:
+        if len(bars) != len(self.bars):
             self._pointed = None
-        self.distribution = distribution
-        self.setMinimumHeight(self._line * (4 if distribution.axis else len(distribution.bars)))
+        self.bars, self.axis, self._exact = bars, axis, exact
+        self.setMinimumHeight(self._line * (3 if axis else len(bars)))
         self.update()
 
     def mark(self, condition: str) -> None:
@@ -46,20 +50,20 @@ class BarChart(QWidget):
 
     def slot(self, place: int) -> QRectF:
         """The room of a bar, all of which takes its clicks."""
-        if not self.distribution.axis:
+        if not self.axis:
             return QRectF(0, place * self._line, self.width(), self._line)
-        width = self.width() / len(self.distribution.bars)
-        return QRectF(place * width, self._line, width, self.height() - 2 * self._line)
+        width = self.width() / len(self.bars)
+        return QRectF(place * width, 0, width, self.height() - self._line)
 
     def _place_at(self, point: QPointF) -> int | None:
-        places = range(len(self.distribution.bars))
+        places = range(len(self.bars))
         return next((place for place in places if self.slot(place).contains(point)), None)
 
     def _count_text(self, bar: Bar) -> str:
-        return f"{'' if self.distribution.exact else '≥ '}{bar.count:,}"
+        return f"{'' if self._exact else '≥ '}{bar.count:,}"
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        bars, axis = self.distribution.bars, self.distribution.axis
+        bars, axis = self.bars, self.axis
         most = max((bar.count for bar in bars), default=0) or 1
         marked = {bar.condition for bar in bars} & {self._filter, *self._filter.split(" AND ")}
         with QPainter(self) as painter:
@@ -80,18 +84,16 @@ class BarChart(QWidget):
                         painter, slot.adjusted(4, 0, -4, 0), bar.label, self._count_text(bar)
                     )
             if axis:
-                self._paint_axis(painter, axis, most)
+                self._paint_axis(painter, axis)
 
-    def _paint_axis(self, painter: QPainter, axis: tuple[str, str], most: int) -> None:
-        top = QRectF(0, 0, self.width(), self._line)
-        bottom = top.translated(0, self.height() - self._line)
-        painter.fillRect(QRectF(0, bottom.top(), self.width(), 1), theme.colour("line"))
-        self._write(painter, bottom, *axis, colour="muted")
+    def _paint_axis(self, painter: QPainter, axis: tuple[str, str]) -> None:
+        line = QRectF(0, self.height() - self._line, self.width(), self._line)
+        painter.fillRect(QRectF(0, line.top(), self.width(), 1), theme.colour("line"))
         if self._pointed is None:
-            self._write(painter, top, "", f"tallest {most:,}", "muted")
+            self._write(painter, line, *axis, colour="muted")
         else:
-            bar = self.distribution.bars[self._pointed]
-            self._write(painter, top, bar.label, self._count_text(bar))
+            bar = self.bars[self._pointed]
+            self._write(painter, line, bar.label, self._count_text(bar))
 
     def _write(
         self, painter: QPainter, line: QRectF, left: str, right: str, colour: str = "text"
@@ -117,11 +119,11 @@ class BarChart(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         place = self._place_at(event.position())
         if place is not None and event.button() == Qt.MouseButton.LeftButton:
-            condition = self.distribution.bars[place].condition
+            condition = self.bars[place].condition
             self.chosen.emit(condition, bool(event.modifiers() & _ADDING))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        bars, key = self.distribution.bars, _Key(event.key())
+        bars, key = self.bars, _Key(event.key())
         if bars and key in _STEPS:
             place = 0 if self._pointed is None else (self._pointed + _STEPS[key]) % len(bars)
             self._point(place)

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from viewer.content.labels import Labels
 from viewer.core.wording import printable
-from viewer.tasks.profile.distributions import Distribution, number_text
+from viewer.tasks.profile.distributions import Bar, number_text
 from viewer.tasks.profile.summary import FeatureProfile
 from viewer.ui.jobs import Lane
 from viewer.ui.query.bar_chart import BarChart
@@ -54,19 +54,13 @@ def figures_text(feature: FeatureProfile, records: int) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _with_class_names(distribution: Distribution, labels: Labels | None) -> Distribution:
-    if labels is None or "values" not in distribution.title.lower():
-        return distribution
-    names = [None if bar.value is None else labels.name_of(bar.value) for bar in distribution.bars]
-    bars = [
-        replace(bar, label=f"{bar.label} {printable(name)}") if name else bar
-        for bar, name in zip(distribution.bars, names, strict=True)
-    ]
-    return replace(distribution, bars=bars, axis=None if any(names) else distribution.axis)
+def _with_class_name(bar: Bar, labels: Labels) -> Bar:
+    name = None if bar.value is None else labels.name_of(bar.value)
+    return replace(bar, label=f"{bar.label} {printable(name)}") if name else bar
 
 
 def _small_button(text: str, tip: str, slot: Callable[[], object]) -> QToolButton:
-    made = QToolButton()
+    made = QToolButton(autoRaise=True)
     made.setText(text)
     made.setToolTip(tip)
     made.clicked.connect(lambda: slot())
@@ -109,15 +103,15 @@ class ProfilePanel(QWidget):
         bottom.addWidget(self.coverage, 1)
         bottom.addWidget(self.more)
         bottom.addWidget(self.plot)
-        layout.setContentsMargins(8, 4, 6, 4)
-        layout.setSpacing(4)
+        layout.setContentsMargins(8, 0, 6, 2)
+        layout.setSpacing(2)
         layout.addLayout(top)
         layout.addWidget(self.figures)
         layout.addWidget(self._scroll, 1)
         layout.addLayout(bottom)
 
     def sizeHint(self) -> QSize:
-        return QSize(200, 14 * self.fontMetrics().height())
+        return QSize(200, 11 * self.fontMetrics().height())
 
     @property
     def busy(self) -> bool:
@@ -194,5 +188,11 @@ class ProfilePanel(QWidget):
 
     def _show_chart(self) -> None:
         known, place = self._known, self.views.currentIndex()
-        shown = known.distributions[place] if known and place >= 0 else Distribution("", [])
-        self.chart.show_distribution(_with_class_names(shown, self._labels))
+        if known is None or place < 0:
+            self.chart.show_bars([])
+            return
+        shown = known.distributions[place]
+        bars = named = shown.bars()
+        if self._labels and "values" in shown.title.lower():
+            named = [_with_class_name(bar, self._labels) for bar in bars]
+        self.chart.show_bars(named, shown.axis if named == bars else None, shown.exact)

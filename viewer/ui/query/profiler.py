@@ -84,7 +84,7 @@ class Profiler(QObject):
     def _take(self, profile: "Profile | None") -> None:
         self.profile, self.failure = profile, None
         firsts = {
-            name: [bar.count for bar in feature.distributions[0].bars]
+            name: feature.distributions[0].counts
             for name, feature in (profile.features if profile else {}).items()
             if feature.distributions
         }

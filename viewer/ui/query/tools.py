@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from viewer.ui.window import Window
 
 _PROFILE_SHOWN = "profile_shown"
-_MENU = "Tools"
+_MENU = "Data"
 _PROFILE_AWAITED_BYTES = 64 << 20  # a screenshot does not wait for a longer profile
 
 
