@@ -2,6 +2,7 @@
 
 import io
 import struct
+import warnings
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -73,6 +74,8 @@ def _reader(name: str) -> Any:
     from PIL import Image
 
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # it guards frames that outgrow their header
+    # It warns of each odd tag on the terminal; a fault that matters raises.
+    warnings.filterwarnings("ignore", module=r"PIL\.", append=True)
     plugin = _READERS[name]
     return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
 

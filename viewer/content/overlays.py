@@ -22,8 +22,8 @@ from viewer.dataset.columns import flatten
 
 Colour = tuple[int, int, int]
 MOST_DRAWN = 5000
-_NOT_SCENES = re.compile(r"(?i)depth|disparity|flow|normals")
-_MASKS_TRIED = 16
+_NOT_TINTED = re.compile(r"(?i)depth|disparity|flow|normals")
+_MASKS_TRIED, _TONES = 16, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,8 @@ def find_overlays(
         if found.mask and not found.mask.instances:
             found.mask_labels = reading.labels(found.mask.name) or reading.labels("label")
 
-    if choice.mask or _is_scene(name, reading.content(name)):
+    scene = _is_scene(name, reading.content(name))
+    if choice.mask or (scene and not _NOT_TINTED.search(name)):
         attempt("mask", add_mask)
     features = reading.features if frames == 1 else _Frame(reading.features, frame, frames)
 
@@ -83,16 +84,17 @@ def find_overlays(
         for source in sources:
             attempt("boxes", partial(_add_boxes, found, reading, features, source, size))
 
-    attempt("boxes", add_boxes)
-    attempt("keypoints", lambda: _add_points(found, reading, features, size))
+    if scene or choice.boxes:
+        attempt("boxes", add_boxes)
+    if scene or choice.keypoints:
+        attempt("keypoints", lambda: _add_points(found, reading, features, size))
     return found
 
 
 def _is_scene(name: str, content: Content) -> bool:
-    """A mask of the same size is no reason to tint a depth map or a weight matrix."""
+    """Boxes elsewhere in the record are no reason to draw on a weight matrix."""
     array = content.array
-    photograph = array is None or array.dtype == np.uint8 or bool(PICTURE_WORDS.search(name))
-    return photograph and not _NOT_SCENES.search(name)
+    return array is None or array.dtype == np.uint8 or bool(PICTURE_WORDS.search(name))
 
 
 class _Frame(Mapping[str, Value]):
@@ -136,6 +138,17 @@ def _classes(
     return name, numbers, texts
 
 
+def _tones(texts: list[str]) -> dict[str, int]:
+    """A name keeps its colour from record to record, unless another in this one has taken it."""
+    tones: dict[str, int] = {}
+    for text in sorted(set(texts)):
+        tone = zlib.crc32(text.encode()) % _TONES + 1
+        while len(tones) < _TONES and tone in tones.values():
+            tone = tone % _TONES + 1
+        tones[text] = tone
+    return tones
+
+
 def _add_boxes(
     found: Overlays,
     reading: Reading,
@@ -150,6 +163,7 @@ def _add_boxes(
     if boxes.classes is not None:
         name, numbers = source.features[0], boxes.classes
     labels = (reading.labels(name) or reading.labels("label")) if name else None
+    tones = _tones(texts or [])
     by_instance = found.mask is not None and found.mask.instances == len(corners)
     finite = np.asarray(np.isfinite(corners).all(axis=1))
     for place in np.flatnonzero(finite[:MOST_DRAWN]).tolist():
@@ -158,7 +172,7 @@ def _add_boxes(
             text = text or (labels and labels.name_of(number)) or f"{number:g}"
             tone = int(number)
         elif text:
-            tone = zlib.crc32(text.encode()) % 12 + 1
+            tone = tones[text]
         colour = object_colour(place + 1 if by_instance else tone)
         found.boxes.append(Mark(tuple(corners[place].clip(-1e9, 1e9).tolist()), colour, text))
     if not finite.all():

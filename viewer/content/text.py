@@ -1,6 +1,8 @@
 """Text, JSON and messages laid out for reading, a page at a time."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from viewer.content.focus import Focus
@@ -30,7 +32,7 @@ class Page:
 
 
 def indented(data: bytes) -> bytes:
-    """JSON with only its spacing changed: parsing it would round numbers and drop repeated keys."""
+    """JSON spaced out token by token: parsing it would round numbers and drop repeated keys."""
     pieces, depth = [], 0
     for token in _TOKEN.findall(data):
         depth += (token in (b"{", b"[")) - (token in (b"}", b"]"))
@@ -41,6 +43,9 @@ def indented(data: bytes) -> bytes:
             token = line + token
         elif token == b":":
             token = b": "
+        elif b"\\u" in token:
+            with suppress(ValueError):  # Python's writer spells all but ASCII as escapes
+                token = json.dumps(json.loads(token), ensure_ascii=False).encode()
         elif token.startswith(b"["):
             token = b", ".join(part.strip() for part in token.split(b","))
         pieces.append(token)

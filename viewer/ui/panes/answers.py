@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from viewer.content.focus import Focus, Position
 from viewer.content.interpreter import Interpreter
+from viewer.content.model import BYTES
 from viewer.content.reading import Reading
 from viewer.content.slicing import Slicing
 from viewer.core import registry
@@ -17,6 +18,7 @@ from viewer.ui.panes.parts import BuiltInView
 
 _TAB_ORDER = ("pattern", "run", "image", "plot", "values", "text", "steps")
 _LAST_TAB = "hex"
+_WORTH_A_HINT = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +75,8 @@ def answer(request: Request) -> Answer:
         result.faults.append(f"The record does not decode: {record.error}.")
     if focus.content.fault:
         result.faults.append(focus.content.fault)
+    elif focus.content.kind == BYTES and len(focus.content.strings[0]) >= _WORTH_A_HINT:
+        focus.notes.append("These bytes are of no known kind. Try View as for pixels or numbers.")
     for pane in sorted(registry.plugins(registry.PANES, Pane), key=_tab_place):
         try:
             if (bid := float(pane.score(result.subject))) > 0:

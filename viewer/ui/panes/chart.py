@@ -18,8 +18,8 @@ from viewer.ui.panes.canvas import RasterItem
 from viewer.ui.panes.raster import Raster
 from viewer.ui.panes.scale import Key
 
-_DRAWN_LIMIT = 1e150  # Qt squares coordinates
-_MARKED_POINTS = 64
+_DRAWN_LIMIT = 1e100  # Qt squares coordinates
+_MARKED_POINTS, _DIGIT_WIDTH = 64, 7
 _CURVE_COLOURS = (7, 2, 1, 5, 6, 8, 11, 9, 10, 4, 12)  # blue comes first, as the accent
 
 
@@ -44,8 +44,10 @@ def drawable(values: NumpyArray, logarithmic: bool = False) -> NumpyArray:
 def span_of(values: NumpyArray) -> tuple[float, float]:
     """A range to show, with some height even for no values or one."""
     low, high = finite_range(values) or (0.0, 1.0)
-    margin = max(abs(low) * 0.1, 1e-300) if low else 1.0
-    return (low, high) if high - low > abs(low) * 1e-12 else (low - margin, high + margin)
+    if high - low > max(abs(low) * 1e-12, 1 / _DRAWN_LIMIT):
+        return low, high
+    margin = abs(low) * 0.1 if abs(low) > 10 / _DRAWN_LIMIT else 1.0
+    return low - margin, high + margin
 
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
@@ -54,10 +56,17 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
     whole = False
 
     def tickValues(self, low: float, high: float, size: float) -> Any:
-        levels = super().tickValues(low, high, size)
-        if not self.whole:
+        levels = super().tickValues(low, high, size)[:1]
+        if self.logMode or not levels:
             return levels
-        return [(step, [at for at in ticks if float(at).is_integer()]) for step, ticks in levels]
+        step, ticks = levels[0]
+        ticks = [at for at in ticks if not self.whole or float(at).is_integer()]
+        if self.orientation == "bottom" and len(ticks) > 1:
+            widest = max(map(len, self.tickStrings(ticks, 1, step))) * _DIGIT_WIDTH + 12
+            room = size * (ticks[1] - ticks[0]) / abs(high - low)
+            every = int(widest // max(room, 1)) + 1
+            ticks = [at for at in ticks if not round(at / (ticks[1] - ticks[0])) % every]
+        return [(step, ticks)]
 
     def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> Any:
         if self.logMode:
@@ -163,9 +172,23 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
     def fit(self) -> None:
         x, y, padding = self._home
         self.zoomed = False
-        self.box.setLimits(minXRange=min(2, (x[1] - x[0]) * 1e-3), maxXRange=(x[1] - x[0]) * 4)
+        width, height = x[1] - x[0], y[1] - y[0]
+        self.box.setLimits(minXRange=min(2, width / 1000), maxXRange=width * 4)
+        if self.box.mouseEnabled()[1]:
+            self.box.setLimits(minYRange=min(2, height / 1000), maxYRange=height * 4)
+        else:
+            self.box.setLimits(minYRange=None, maxYRange=None)
         self.box.setXRange(*x, padding=padding / 2)
         self.box.setYRange(*y, padding=padding)
+
+    def say(self, text: str) -> None:
+        """In the middle of a plot that has nothing else."""
+        x, y, _ = self._home
+        note = pg.TextItem(
+            text, theme.colour("muted"), anchor=(0.5, 0.5), fill=theme.colour("base")
+        )
+        note.setPos(sum(x) / 2, sum(y) / 2)
+        self.plotItem.addItem(note, ignoreBounds=True)
 
     def zoom_by(self, factor: float) -> None:
         self.zoomed = True

@@ -43,9 +43,9 @@ class PreviewMenu(QObject):
         self._add("next pane", "&Next Pane", lambda: self._turn(1), "]")
         self._add("previous pane", "&Previous Pane", lambda: self._turn(-1), "[")
         menu.addSeparator()
-        self._add("play", "Play or Pa&use", preview.toggle_play, "Space")
-        self._add("next frame", "Next F&rame or Slice", lambda: preview.step(1), ".")
-        self._add("previous frame", "Previous Frame or Slice", lambda: preview.step(-1), ",")
+        self._add("play", "Play or Pa&use", preview.player.toggle, "Space")
+        self._add("next frame", "Next F&rame or Slice", lambda: preview.player.step(1), ".")
+        self._add("previous frame", "Previous Frame or Slice", lambda: preview.player.step(-1), ",")
         menu.addSeparator()
         for name, text, keys in _COMMANDS:
             self._add(name, text, partial(self._command, name), keys)
@@ -116,9 +116,7 @@ class PreviewMenu(QObject):
         commands = preview.view.commands if isinstance(preview.view, BuiltInView) else {}
         enabled = dict.fromkeys(self.actions, answer is not None)
         enabled |= {name: name in commands for name, _, _ in _COMMANDS}
-        sliding = answer is not None and any(
-            not one.isHidden() for one in preview.slice_bar.sliders
-        )
+        sliding = bool(preview.player.counts())
         enabled |= dict.fromkeys(("play", "next frame", "previous frame"), sliding)
         if answer:
             content = answer.subject.focus.content

@@ -1,6 +1,7 @@
 """The plot pane."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QPointF, QSignalBlocker, QTimer
@@ -173,4 +174,4 @@ class PlotView(BuiltInView):
         if isinstance(plot := self.plot, Lines):
             span = plot.span_in_view(self.chart)
             if len(span) < plot.curves.length or plot.shown is not plot.overview:
-                self._zoom_lane.submit(lambda: plot.finer(span), plot.show)
+                self._zoom_lane.submit(lambda: plot.finer(span), partial(plot.refine, self.chart))

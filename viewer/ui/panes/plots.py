@@ -20,6 +20,7 @@ from viewer.ui.panes.chart import Chart, curve_colour, drawable, key_for, set_po
 from viewer.ui.panes.raster import area_of, raster_of
 from viewer.ui.panes.scale import NAN_KEY, Scale
 
+_NOTHING_FINITE = "No value has a place on this scale"
 _BINS = 1024
 _MOST_CURVES = 12
 _HEAT_SIDE = 1024
@@ -92,6 +93,8 @@ class Lines(Plot):
         ys = drawable(self.overview.points()[1], self.options.logarithmic)
         last = max(self.curves.length - 1, 1) / self.rate
         chart.frame((0, last), span_of(ys), self.identity)
+        if np.isnan(ys).all():
+            chart.say(_NOTHING_FINITE)
 
     def span_in_view(self, chart: Chart) -> range:
         low, high = (one * self.rate for one in chart.box.viewRange()[0])
@@ -101,6 +104,13 @@ class Lines(Plot):
         if not span or len(span) > 0.6 * self.curves.length:
             return self.overview
         return self.curves.envelope(span, _BINS)
+
+    def refine(self, chart: Chart, envelope: Envelope) -> None:
+        """Show what a zoom asked for, at the full height of the plot."""
+        self.show(envelope)
+        ys = drawable(envelope.points()[1], self.options.logarithmic)
+        if not np.isnan(ys).all():
+            chart.box.setYRange(*span_of(ys), padding=0.04)
 
     def show(self, envelope: Envelope) -> None:
         """The overview stays on both sides, so that panning never meets a blank."""
@@ -160,6 +170,8 @@ class Histogram(Plot):
             line.setData(np.repeat(edges, 2)[1:-1], np.repeat(heights, 2), symbol=None)
         highest = max((float(one.max()) for one in tops), default=1)
         chart.frame(span_of(edges), (base, max(highest, base + 1)), self.identity)
+        if not tops:
+            chart.say(_NOTHING_FINITE)
 
     def describe(self, chart: Chart, x: float, y: float) -> str:
         at = int(np.searchsorted(self.edges, x)) - 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from viewer.content.choices import Look
@@ -20,6 +21,8 @@ from viewer.ui.panes.contract import Pane, PaneView
 from viewer.ui.panes.header import Header
 from viewer.ui.panes.menu import PreviewMenu
 from viewer.ui.panes.parts import MARGIN, BuiltInView
+from viewer.ui.panes.player import Player
+from viewer.ui.panes.read_ahead import ReadAhead
 from viewer.ui.panes.slice_bar import ITEMS, SliceBar
 from viewer.ui.session import Session
 from viewer.ui.widgets import plain_label
@@ -27,7 +30,7 @@ from viewer.ui.widgets import plain_label
 if TYPE_CHECKING:
     from viewer.ui.window import Window
 
-_FRAME_MS, _SLOW_MS = 100, 200
+_SLOW_MS = 200
 _SETTLING_BID = 0.4  # a pane that won with less was only a stopgap
 _Key = tuple[str | None, bool]  # a feature, and whether it is shown whole
 
@@ -53,12 +56,12 @@ class Preview(QWidget):
         self.answer: Answer | None = None
         self.view: PaneView | None = None
         self.views: dict[str, PaneView] = {}
-        self.playing: int | None = None
         self._memory, self._again = _Memory(), False
         self._reading: Reading | None = None
+        self._request: Request | None = None
         self._lane = Lane(self)
-        self._play_timer = QTimer(self, interval=_FRAME_MS)
-        self._play_timer.timeout.connect(self._play_on)
+        self.player, self.ahead = Player(self), ReadAhead(self)
+        self._early = False  # the answer came from reading ahead, before the session's record
         self._slow_timer = QTimer(self, interval=_SLOW_MS, singleShot=True)
         self.header, self.banner, self.slice_bar = Header(), Banner(), SliceBar()
         self.message, self.notes = (
@@ -72,7 +75,7 @@ class Preview(QWidget):
         self.header.pane_picked.connect(self.show_pane)
         self.header.part_picked.connect(lambda part: self._move(Position(part)))
         self.slice_bar.moved.connect(self.slide)
-        self.slice_bar.play_toggled.connect(self.toggle_play)
+        self.slice_bar.play_toggled.connect(self.player.toggle)
         self.slice_bar.axes_picked.connect(self._pick_axes)
         window.session_changed.connect(self._attach)
         self._attach()
@@ -99,8 +102,11 @@ class Preview(QWidget):
         return (self.session.feature, self.session.whole) if self.session else (None, False)
 
     @property
-    def _position(self) -> Position:
+    def position(self) -> Position:
         return self._memory.positions.get(self._key, Position())
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.ahead.drop()
 
     def _attach(self) -> None:
         cancel_lanes(self)
@@ -108,6 +114,7 @@ class Preview(QWidget):
         self._say("")
         if self.session:
             self.session.focus_changed.connect(self._follow_focus)
+            self.session.selection_changed.connect(self._show_early)
             self.session.findings_changed.connect(self._show_banner)
         self.reread()
 
@@ -116,8 +123,21 @@ class Preview(QWidget):
         self._reading = None
         self.refresh()
 
+    def _show_early(self) -> None:
+        session = self.session
+        ready = self.ahead.take(session.key) if session else None
+        if session and ready and ready.subject.feature == session.feature:
+            self.ahead.drop()
+            self._early = True
+            self._take(ready)
+
     def _follow_focus(self) -> None:
-        session, reading = self.session, self._reading
+        session, reading, early = self.session, self._reading, self._early
+        shown, self._early = self.answer and self.answer.subject, False
+        if early and session and session.record and shown and shown.record:
+            same = (shown.record.key, shown.feature) == (session.record.key, session.feature)
+            if same and not session.whole:
+                return
         if session and reading:
             arrays = session.shard.table.arrays if session.shard else None
             if reading.features is not (arrays if session.whole else session.record):
@@ -125,18 +145,19 @@ class Preview(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        session, self._again = self.session, False
+        session, self._again, self._early = self.session, False, False
+        self.ahead.drop()
         if session is None or session.shard is None:
             self._lane.cancel()
             self._say((session and session.failure) or "")
             return
-        remembered = self._memory.panes.get((self._key, self._position.part), "")
-        request = Request(
+        remembered = self._memory.panes.get((self._key, self.position.part), "")
+        request = self._request = Request(
             session.interpreter,
             session.shard,
             None if session.whole else session.record,
             session.feature,
-            self._position,
+            self.position,
             self._reading,
             (self._memory.pinned, remembered),
             self.views,
@@ -160,7 +181,6 @@ class Preview(QWidget):
 
     def _say(self, text: str) -> None:
         self.answer = self.view = None
-        self._stop_playing()
         self.message.setText(printable(text) or "Select a record to see its values here.")
         self.stack.setCurrentWidget(self.message)
         for part in (self.header, self.banner, self.notes, self.slice_bar):
@@ -181,11 +201,13 @@ class Preview(QWidget):
             except Exception as error:
                 result.failure = registry.note_failure(pane, error)
             if result.bids[pane] >= _SETTLING_BID and not pane.whole_record and not result.faults:
-                self._memory.panes.setdefault((self._key, self._position.part), pane.name)
+                self._memory.panes.setdefault((self._key, self.position.part), pane.name)
         self._show_frame(result)
         self.shown.emit()
         if self._again:
             self.refresh()
+        elif self._request and self.session and self.player.axis is None:
+            self.ahead.follow(result, self._request, self.session)
 
     def _create(self, pane: Pane, result: Answer) -> bool:
         try:
@@ -221,10 +243,9 @@ class Preview(QWidget):
         )
         first_axis = "Step" * (content.stepped and items == 1)
         self.slice_bar.show_slicing(
-            result.slicing, choosable, (noun, items, focus.number), first_axis, self.playing
+            result.slicing, choosable, (noun, items, focus.number), first_axis
         )
-        if self.playing not in self._places():
-            self._stop_playing()
+        self.slice_bar.show_playing(self.player.axis)
 
     def _show_banner(self) -> None:
         if result := self.answer:
@@ -239,55 +260,22 @@ class Preview(QWidget):
         )
         self._memory.pinned = name if pane and pane.whole_record else ""
         if not self._memory.pinned:
-            self._memory.panes[self._key, self._position.part] = name
+            self._memory.panes[self._key, self.position.part] = name
         self.refresh()
 
     def _go_to(self, key: int, feature: str | None) -> None:
         if self.session:
             self.session.go_to(key, feature)
 
-    def _places(self) -> dict[int, tuple[int, int]]:
-        """For each slider, where it stands and how many places it has."""
-        sliders = [one for one in self.slice_bar.sliders if not one.isHidden()]
-        return {one.axis: (int(one.number.value()), one.count) for one in sliders if self.answer}
-
     def _move(self, position: Position) -> None:
         self._memory.positions[self._key] = position
         self._refresh_soon()
 
     def slide(self, axis: int, at: int) -> None:
-        now = self._position
+        now = self.position
         self._move(
             replace(now, item=at) if axis == ITEMS else replace(now, index={**now.index, axis: at})
         )
-
-    def step(self, by: int, axis: int | None = None) -> None:
-        """Move the first slider, or that of an axis, going round at its ends."""
-        places = self._places()
-        axis = next(iter(places), None) if axis is None else axis
-        if axis is not None and axis in places:
-            now, (shown, count) = self._position, places[axis]
-            asked = now.item if axis == ITEMS else now.index.get(axis, 0)
-            self.slide(axis, ((asked if self._lane.busy else shown) + by) % count)
-
-    def toggle_play(self, axis: int | None = None) -> None:
-        axis = next(iter(self._places()), None) if axis is None else axis
-        if axis is None or self.playing == axis:
-            self._stop_playing()
-        else:
-            self.playing = axis
-            self._play_timer.start()
-        self._refresh_soon()
-
-    def _stop_playing(self) -> None:
-        self.playing = None
-        self._play_timer.stop()
-
-    def _play_on(self) -> None:
-        if not self.isVisible():
-            self._stop_playing()
-        elif not self._lane.busy:
-            self.step(1, self.playing)
 
     def _pick_axes(self, axes: tuple[int, ...]) -> None:
         if self.answer and self.answer.slicing:

@@ -266,7 +266,7 @@ class RunView(BuiltInView):
     def _pick_tag(self, at: int) -> None:
         if self._summaries and self.moment:
             tag = list(self._summaries.tags)[at]
-            one, place = _nearest(
-                self._summaries.tags[tag], int(self.moment.own.keys[self.moment.at])
-            )
-            self.record_requested.emit(int(one.keys[place]), tag)
+            own, place = self.moment.own, self.moment.at
+            one = _nearest(self._summaries.tags[tag], int(own.keys[place]))[0]
+            same_step = np.abs(one.steps - own.steps[place]).argmin()
+            self.record_requested.emit(int(one.keys[same_step]), tag)

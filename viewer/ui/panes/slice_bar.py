@@ -38,11 +38,9 @@ class Slider(QWidget):
     def _slide(self, value: int) -> None:
         self._on_move(value * (self.count - 1) // max(self.slider.maximum(), 1))
 
-    def show_place(self, title: str, count: int, at: int, playing: bool) -> None:
+    def show_place(self, title: str, count: int, at: int) -> None:
         self.count = count
         self.title.setText(title)
-        self.play.setChecked(playing)
-        self.play.setIcon(theme.icon("pause" if playing else "play"))
         with QSignalBlocker(self.slider), QSignalBlocker(self.number):
             self.slider.setMaximum(min(count - 1, _SLIDER_STEPS))
             if not self.slider.isSliderDown():
@@ -83,7 +81,6 @@ class SliceBar(QWidget):
         choosable: bool,
         items: tuple[str, int, int],
         first_axis: str,
-        playing: int | None,
     ) -> None:
         """`items` has their noun, their count and the one in view. `first_axis` may name it."""
         self._slicing = slicing
@@ -98,12 +95,17 @@ class SliceBar(QWidget):
             slider.setVisible(place < len(rows))
             if place < len(rows):
                 slider.axis, title, count, at = rows[place]
-                slider.show_place(title, count, at, playing == slider.axis)
+                slider.show_place(title, count, at)
         choosable = choosable and slicing is not None and sum(n > 1 for n in slicing.shape) > 1
         self._axes_row.setVisible(choosable)
         if choosable and slicing:
             self._offer_axes(slicing)
         self.setVisible(bool(rows) or choosable)
+
+    def show_playing(self, axis: int | None) -> None:
+        for slider in self.sliders:
+            slider.play.setChecked(slider.axis == axis)
+            slider.play.setIcon(theme.icon("pause" if slider.axis == axis else "play"))
 
     def _add_slider(self) -> None:
         slider: Slider = Slider(
