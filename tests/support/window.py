@@ -3,7 +3,7 @@
 import time
 
 import numpy as np
-from PySide6.QtCore import QCoreApplication, QEvent, Qt
+from PySide6.QtCore import QCoreApplication, QEvent, QPoint, Qt
 from PySide6.QtGui import QAction, QImage
 from PySide6.QtTest import QTest
 
@@ -35,7 +35,19 @@ def settle(window, scan=True):
 
 def pixels(widget, area=None):
     """H×W×3 RGB of a widget as it is drawn."""
-    grabbed = widget.grab() if area is None else widget.grab(area)
+    return _rgb(widget.grab() if area is None else widget.grab(area))
+
+
+def pixels_on_screen(widget):
+    """As `pixels`, but without painting anew: it shows what a missed repaint left behind."""
+    window = widget.window()
+    corner = widget.mapTo(window, QPoint())
+    return _rgb(
+        window.screen().grabWindow(window.winId(), *corner.toTuple(), *widget.size().toTuple())
+    )
+
+
+def _rgb(grabbed):
     image = grabbed.toImage().convertToFormat(QImage.Format.Format_RGBX8888)
     lines = np.array(image.constBits()).reshape(image.height(), -1, 4)
     return lines[:, : image.width(), :3].astype(int)

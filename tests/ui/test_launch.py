@@ -64,5 +64,6 @@ def test_the_demo_has_pictures_labels_arrays_and_three_kinds_of_damage(
     assert shown_column(window, "label")[0].split()[1] in ("balloon", "boat", "house", "tree")
     assert demo_folder().is_relative_to(private_folders)
     report = recordscope("check", demo_folder(), "--deep", "--json").json
-    assert [one["kind"] for one in report["findings"]] == ["checksum", "framing", "truncated"]
+    kinds = [one["kind"] for one in report["findings"]]
+    assert kinds == ["checksum", "framing", "truncated", "value"]
     assert {one["format"] for one in report["files"]} == {"tfrecord", "npy"}

@@ -1,4 +1,5 @@
 import json
+import random
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from tests.support.window import (
     current_number,
     near,
     pixels,
+    pixels_on_screen,
     press,
     settle,
     shown_column,
@@ -118,6 +120,7 @@ def test_a_thousand_features_are_capped_as_columns_and_all_in_the_tree(open_wind
     assert len(names) <= MAX_COLUMNS + 1
     assert "a-late-one" not in names
     window.features.items["a-late-one"].setCheckState(0, Qt.CheckState.Checked)
+    settle(window)
     press(window, Key.Key_End)
     assert shown_column(window, "a-late-one")[-2:] == ["", "7"]
 
@@ -140,3 +143,20 @@ def test_five_billion_rows_scroll_to_the_end_and_select_at_once(open_window, tmp
     action(window, "Copy Records as JSON").trigger()
     settle(window, scan=False)
     assert any("The clipboard takes up to" in text for text in window.notices.texts)
+
+
+@pytest.mark.parametrize("view", ["Table", "Gallery"])
+def test_partial_repaints_leave_nothing_stale(open_window, coloured, view):
+    window, chance = open_window(coloured(damaged=[2, 30])), random.Random(0)
+    action(window, view).trigger()
+    shown = window.browser.view
+    keys = [Key.Key_Down] * 4 + [Key.Key_Up, Key.Key_Right, Key.Key_Left, Key.Key_PageDown]
+    for _ in range(12):
+        for _ in range(chance.randrange(1, 6)):
+            shown.scroll_to(shown.scrolled + chance.choice((0, 0, 37, -90)))
+            QTest.keyClick(
+                shown, chance.choice(keys), chance.choice((Held.NoModifier, Held.ShiftModifier))
+            )
+            QApplication.processEvents()
+        settle(window)
+        assert near(pixels_on_screen(shown.viewport()), pixels(shown.viewport()), 8).all()

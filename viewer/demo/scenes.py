@@ -121,9 +121,9 @@ def _draw(hour: str, things: list[_Thing], random: np.random.Generator) -> bytes
 
 
 def weather_maps() -> NumpyArray:
-    """24 hourly maps of a front that moves east, with a dead sensor marked NaN."""
+    """24 hourly maps of a front that moves east, the first with a gap of NaN."""
     hour, south, east = np.ogrid[0:24, 0:1:64j, 0:1.5:96j]
     front = np.tanh(6 * (east - hour / 18 + 0.15 * np.sin(7 * south + hour / 4)))
     maps: NumpyArray = (12 + 6 * front + 8 * south + 2 * np.sin(hour / 4)).astype(np.float32)
-    maps[:, 40:44, 20:24] = np.nan
+    maps[0, 40:44, 20:24] = np.nan
     return maps

@@ -1,5 +1,6 @@
 """Sets up Qt and the interpreter for a window that shares its process with worker threads."""
 
+import ctypes
 import gc
 import sys
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 # A worker that runs Python holds the GIL this long each time the UI thread wants it back.
 _SWITCH_SECONDS = 0.0005
 _OFFSCREEN_CHATTER = "This plugin does not support"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _COLLECT_MS = 500
 _FULL_COLLECTION_EVERY = 20
 
@@ -25,6 +27,7 @@ def start_application(on_fatal: Callable[[], None]) -> QApplication:
 
     gc.disable()
     sys.setswitchinterval(_SWITCH_SECONDS)
+    _return_freed_memory()
     qInstallMessageHandler(report)
     application = QApplication(["recordscope"])
     if application.platformName() != "offscreen":
@@ -33,6 +36,13 @@ def start_application(on_fatal: Callable[[], None]) -> QApplication:
     application.setDesktopFileName("recordscope")
     _collect_on_ui_thread(application)
     return application
+
+
+def _return_freed_memory() -> None:
+    """Left alone, glibc comes to keep blocks of up to 32 MiB for each thread that freed one."""
+    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        tune(_M_MMAP_THRESHOLD, 4 << 20)
+        tune(_M_TRIM_THRESHOLD, 16 << 20)
 
 
 def _collect_on_ui_thread(application: QApplication) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPalette
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget
 
@@ -15,6 +15,7 @@ from viewer.ui.session import Session
 
 NAME = Qt.ItemDataRole.UserRole  # a place in `names`: Qt's strings cannot hold every Python one
 _BARS_WIDTH = 54
+_FOLLOW_MS = 40
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -25,6 +26,8 @@ class FeatureRows(QStyledItemDelegate):
         self._tree = tree
         self._session: Session | None = None
         self._cells: Cells | None = None
+        self._soon = QTimer(self, singleShot=True, interval=_FOLLOW_MS)
+        self._soon.timeout.connect(tree.viewport().update)
         self._last: dict[str, Cell] = {}
         self.names: list[str] = []
         self.distributions: Mapping[str, Sequence[float]] = {}
@@ -32,12 +35,17 @@ class FeatureRows(QStyledItemDelegate):
 
     @property
     def busy(self) -> bool:
-        return self._cells is not None and self._cells.busy
+        return self._soon.isActive() or (self._cells is not None and self._cells.busy)
 
     def attach(self, session: Session) -> None:
         self._session, self._cells = session, cell_loader(session, session)
-        self._cells.arrived.connect(self._tree.viewport().update)
+        self._cells.arrived.connect(lambda _: self._tree.viewport().update())
         self._last, self.distributions, self.sql_names = {}, {}, {}
+
+    def follow(self) -> None:
+        """Show the current record's values, but let its picture be drawn first."""
+        if not self._soon.isActive():
+            self._soon.start()
 
     def fetch(self) -> None:
         if self._cells:

@@ -133,6 +133,8 @@ class FeatureTree(QWidget):
         ticked, self._ticked = self._ticked, {}
         if self._columns:
             self._columns.choose(ticked)
+        if self._session and list(ticked.values()) == [True]:
+            self._session.choose_feature(next(iter(ticked)))  # which scrolls to the new column
 
     def _choose(self, item: QTreeWidgetItem | None) -> None:
         name = self._name_of(item)
@@ -146,7 +148,7 @@ class FeatureTree(QWidget):
             self._following = True
             self.tree.setCurrentItem(item)
             self._following = False
-        self.tree.viewport().update()
+        self.rows.follow()
 
     def _filter(self, text: str) -> None:
         def sift(item: QTreeWidgetItem) -> bool:

@@ -32,11 +32,11 @@ class Gallery(RowView):
         self.tile_size, self.overlays = USUAL, True
         self._pitch = USUAL
         self.thumbnails = thumbnail_loader(self, session, 96 * MIB)
-        self.thumbnails.arrived.connect(self.repaint_soon)
+        self.show_from(self.thumbnails)
 
-    @property
-    def busy(self) -> bool:
-        return super().busy or self.thumbnails.busy
+    def row_rect(self, position: int) -> QRect:
+        left = position % self.per_line * self._pitch
+        return QRect(left, self.top_of(position), self._pitch, self.line_height)
 
     def tile_rect(self, position: int) -> QRect:
         """The square that holds the picture."""
@@ -61,18 +61,17 @@ class Gallery(RowView):
         self.per_line = max(width // (self.tile_size + 2 * _GAP), 1)
         self._pitch = max(width // self.per_line, 1)
         self.line_height = self.tile_size + self.fontMetrics().height() + 2 * _GAP + 4
+        self.repaint_soon()
         self.scroll_to(first // self.per_line * self.line_height + within % self.line_height)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.activated.emit()
 
-    def paint_rows(self, painter: QPainter, positions: range) -> None:
+    def paint_rows(self, painter: QPainter, rows: list[tuple[int, int, str | None]]) -> None:
         session = self.session
-        keys = session.rows.keys(positions.start, positions.stop)
         size = round(self.tile_size * self.devicePixelRatioF())
         wanted = None if self.pictured is None else Wanted(self.pictured, size, self.overlays)
-        marked = zip(positions, keys.tolist(), self.problems.severities(keys), strict=True)
-        for position, key, severity in marked:
+        for position, key, severity in rows:
             box, fault = self.tile_rect(position), self.fault_of(key)
             if position in session.selection:
                 self._paint_selected(painter, box, position == session.position)
@@ -88,7 +87,6 @@ class Gallery(RowView):
                 painter.drawRect(box.adjusted(1, 1, -1, -1))
                 theme.icon(mark).paint(painter, box.left() + 5, box.top() + 5, _ICON, _ICON)
             self._paint_caption(painter, box, key, bool(fault))
-        self.thumbnails.fetch()
 
     def _paint_selected(self, painter: QPainter, box: QRect, current: bool) -> None:
         card = QRectF(box.left() - 4, box.top() - 4, box.width() + 8, self.line_height - 2)

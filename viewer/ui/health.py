@@ -71,7 +71,8 @@ class HealthStrip(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         total, width, height = len(self._session.rows), self.width(), self.height()
         bins = max(height // MARK_PIXELS, 1)
-        ground = theme.colour("good" if total and self._session.dataset.done else "muted")
+        dataset = self._session.dataset
+        ground = theme.colour("good" if total and dataset.done and not dataset.errors else "muted")
         ground.setAlpha(50)
         with QPainter(self) as painter:
             painter.fillRect(1, 0, width - 2, height, ground)

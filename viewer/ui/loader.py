@@ -1,8 +1,9 @@
 """Answers a view from a cache, and has workers fetch what it lacked."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -30,7 +31,7 @@ class Loader(QObject, Generic[P, V]):
     Each `fetch` replaces the one before, so a fast scroll leaves no backlog.
     """
 
-    arrived = Signal()
+    arrived = Signal(object)  # the keys, or None for all
 
     def __init__(
         self,
@@ -61,11 +62,13 @@ class Loader(QObject, Generic[P, V]):
     def peek(self, key: int, part: P) -> V | Failure | None:
         return self._cache.get((key, part))
 
-    def fetch(self) -> None:
+    def fetch(self, unpainted: Iterable[int] = ()) -> None:
+        """`unpainted` rows are in sight too, so what they asked for earlier still stands."""
         missed, self._missed = self._missed, {}
         asked = self._asked if self.busy else {}
         if all(asked.get(key, set()).issuperset(parts) for key, parts in missed.items()):
             return
+        missed |= {key: list(asked[key]) for key in unpainted if key in asked}
         self._asked = {key: set(parts) for key, parts in missed.items()}
         # Popped from the end: in file order, so that each batch is read once.
         queue = sorted(missed.items(), key=lambda item: -item[0])
@@ -77,25 +80,26 @@ class Loader(QObject, Generic[P, V]):
             lane.cancel()
         # A new cache, since a cancelled worker may still add to the old one.
         self._cache = LruCache(self._cache.budget)
-        self.arrived.emit()
+        self.arrived.emit(None)
 
     def _start(self, lane: Lane, queue: list[tuple[int, list[P]]]) -> None:
         cache = self._cache
 
-        def work() -> None:
-            shown = time.monotonic()
+        def work() -> set[int]:
+            shown, done = time.monotonic(), set[int]()
             while True:
                 check_cancelled()
                 try:
                     key, parts = queue.pop()
                 except IndexError:
-                    return
+                    return done
                 self._load(cache, key, parts)
+                done.add(key)
                 if time.monotonic() - shown > _SHOW_EVERY_SECONDS:
-                    lane.post(self.arrived.emit)
+                    lane.post(partial(self.arrived.emit, set(done)))
                     shown = time.monotonic()
 
-        lane.submit(work, lambda _: self.arrived.emit())
+        lane.submit(work, self.arrived.emit)
 
     def _load(self, cache: LruCache[tuple[int, P], V | Failure], key: int, parts: list[P]) -> None:
         record: Record | None = None

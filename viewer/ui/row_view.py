@@ -4,7 +4,9 @@ Qt's item views keep memory for each row and count pixels in 32 bits, so they ha
 100M rows. This one holds a single Python integer for its place, and paints what is in sight.
 """
 
-from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from typing import Any
+
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QHelpEvent,
@@ -22,7 +24,7 @@ from viewer.core.wording import printable
 from viewer.dataset.record import split_key
 from viewer.ui import theme
 from viewer.ui.cells import VERDICT, Cell, cell_loader
-from viewer.ui.loader import Failure
+from viewer.ui.loader import Failure, Loader
 from viewer.ui.problem_map import ProblemMap
 from viewer.ui.session import Session
 from viewer.ui.vacancy import why_empty
@@ -48,8 +50,11 @@ class RowView(QAbstractScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.verticalScrollBar().valueChanged.connect(self._follow_bar)
-        for signal in (self.cells.arrived, problems.changed, session.focus_changed):
-            signal.connect(self.repaint_soon)
+        self._loaders: list[Loader[Any, Any]] = []
+        self._highlighted: list[range] = []
+        self.show_from(self.cells)
+        problems.changed.connect(self.repaint_soon)
+        session.focus_changed.connect(self._repaint_selection)
         session.rows_changed.connect(self._restart)
         session.rows_grown.connect(self.relayout)
         session.progressed.connect(self.repaint_soon)
@@ -58,10 +63,18 @@ class RowView(QAbstractScrollArea):
 
     @property
     def busy(self) -> bool:
-        return self.cells.busy
+        return any(loader.busy for loader in self._loaders)
 
-    def paint_rows(self, painter: QPainter, positions: range) -> None:
+    def show_from(self, loader: Loader[Any, Any]) -> None:
+        self._loaders.append(loader)
+        loader.arrived.connect(self._repaint_keys)
+
+    def paint_rows(self, painter: QPainter, rows: list[tuple[int, int, str | None]]) -> None:
+        """Each row is a position, a key, and the severity of its findings."""
         raise NotImplementedError
+
+    def row_rect(self, position: int) -> QRect:
+        return QRect(0, self.top_of(position), self.viewport().width(), self.line_height)
 
     def hit(self, point: QPoint) -> tuple[int, str | None]:
         """The position under a point, which may lie past the rows, and the feature there."""
@@ -93,13 +106,29 @@ class RowView(QAbstractScrollArea):
     def repaint_soon(self) -> None:
         self.viewport().update()
 
+    def _repaint_keys(self, keys: set[int] | None) -> None:
+        positions = self.visible_positions()
+        shown = self.session.rows.keys(positions.start, positions.stop).tolist()
+        for position, key in zip(positions, shown, strict=True):
+            if keys is None or key in keys:
+                self.viewport().update(self.row_rect(position))
+
+    def _repaint_selection(self) -> None:
+        """A step changes two rows, and repainting all would double the time that it takes."""
+        positions, selected = self.visible_positions(), self.session.selection.ranges
+        for one in (*self._highlighted, *selected):
+            for position in range(max(one.start, positions.start), min(one.stop, positions.stop)):
+                self.viewport().update(self.row_rect(position))
+        self._highlighted = selected
+
     def relayout(self) -> None:
+        self.repaint_soon()
         self.scroll_to(self.scrolled)
 
     def scroll_to(self, pixels: int) -> None:
         height, bar = self.viewport().height(), self.verticalScrollBar()
         reach = max(-(-len(self.session.rows) // self.per_line) * self.line_height - height, 0)
-        self.scrolled = min(max(pixels, 0), reach)
+        before, self.scrolled = self.scrolled, min(max(pixels, 0), reach)
         scale = self._bar_scale = reach // _BAR_STEPS + 1
         self._moving_bar = True
         bar.setRange(0, -(-reach // scale))
@@ -107,7 +136,10 @@ class RowView(QAbstractScrollArea):
         bar.setSingleStep(max(min(self.line_height, 60) // scale, 1))
         bar.setValue(-(-self.scrolled // scale))
         self._moving_bar = False
-        self.repaint_soon()
+        if abs(before - self.scrolled) >= height:
+            self.repaint_soon()
+        elif before != self.scrolled:
+            self.viewport().scroll(0, before - self.scrolled)
 
     def reveal(self, position: int) -> None:
         """Scroll just enough for a neighbour, and to the middle for a jump."""
@@ -131,7 +163,7 @@ class RowView(QAbstractScrollArea):
         if position is not None and self.isVisible() and position != self._revealed:
             self.reveal(position)
         self._revealed = position
-        self.repaint_soon()
+        self._repaint_selection()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.relayout()
@@ -148,14 +180,19 @@ class RowView(QAbstractScrollArea):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         session, positions = self.session, self.visible_positions()
+        keys, region = session.rows.keys(positions.start, positions.stop), event.region()
+        rows = list(zip(positions, keys.tolist(), self.problems.severities(keys), strict=True))
+        exposed = [row for row in rows if region.intersects(self.row_rect(row[0]))]
         with QPainter(self.viewport()) as painter:
             if positions:
-                self.paint_rows(painter, positions)
+                self.paint_rows(painter, exposed)
             else:
                 painter.setPen(theme.colour("muted"))
                 area = self.viewport().rect().adjusted(32, 0, -32, 0)
                 painter.drawText(area, _CENTRED, why_empty(session))
-        self.cells.fetch()
+        unpainted = {row[1] for row in rows} - {row[1] for row in exposed}
+        for loader in self._loaders:
+            loader.fetch(unpainted)
         at_end = session.rows is session.scope_rows and positions.stop >= len(session.rows)
         if at_end and session.scan.withheld:
             session.read_on()

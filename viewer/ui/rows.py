@@ -14,6 +14,8 @@ Runs = tuple[Integers, Integers]  # starts and stops, half open
 def merged_runs(starts: ArrayLike, stops: ArrayLike) -> Runs:
     """Ascending runs that neither overlap nor touch, from any."""
     begins, ends = np.asarray(starts, np.int64), np.asarray(stops, np.int64)
+    if (begins < ends).all() and (begins[1:] > ends[:-1]).all():
+        return begins, ends  # a million runs are not copied for nothing
     filled = np.flatnonzero(begins < ends)
     if not len(filled):
         return begins[:0], ends[:0]

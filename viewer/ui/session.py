@@ -138,7 +138,9 @@ class Session(QObject):
     def read_on(self) -> None:
         """Read one batch past the last row in scope."""
         shards = (self.dataset.shards[number] for number in self.scope)
-        if shard := next((one for one in shards if not one.counted), None):
+        shard = next((one for one in shards if one.error or not one.counted), None)
+        # With the network down, going on would fail each later shard in turn.
+        if shard and not shard.error:
             self.scan.read_on(shard)
 
     def move_to(self, position: int, extend: bool = False, toggle: bool = False) -> None:
@@ -293,7 +295,7 @@ class Session(QObject):
             if place.number is not None:
                 last = f"the last is {dataset.rows - 1:,}" if dataset.rows else "there are none"
                 self.missed.emit(f"There is no record {place.number:,}: {last}.")
-        elif not self.scan.running:
+        elif not self.scan.running and not (dataset.remote and dataset.errors):
             self.scan.read_on(shard or next(one for one in dataset.shards if not one.counted))
 
     def _refresh_schema(self) -> None:

@@ -32,7 +32,7 @@ class RecordTable(RowView):
         self._columns = columns
         self.line_height = self.fontMetrics().height() + 11
         self.thumbnails = thumbnail_loader(self, session, 8 * MIB)
-        self.thumbnails.arrived.connect(self.repaint_soon)
+        self.show_from(self.thumbnails)
         self.header, self.corner = TableHeader(self, True), TableHeader(self, False)
         self.corner.set_names([RECORD_COLUMN], ["#"])
         self.corner.setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -54,7 +54,7 @@ class RecordTable(RowView):
 
     @property
     def busy(self) -> bool:
-        return super().busy or self.thumbnails.busy or self._widener.isActive()
+        return super().busy or self._widener.isActive()
 
     def cell_rect(self, position: int, name: str) -> QRect:
         section = self.header.names.index(name)
@@ -110,19 +110,26 @@ class RecordTable(RowView):
         for section, width in needed.items():
             self.header.widen(section, width)
 
-    def paint_rows(self, painter: QPainter, positions: range) -> None:
+    def paint_rows(self, painter: QPainter, rows: list[tuple[int, int, str | None]]) -> None:
         session, height, width = self.session, self.line_height, self.viewport().width()
-        keys = session.rows.keys(positions.start, positions.stop)
         sections = [
             (section, self.header.names[section], extent.left() + self._gutter, extent.width())
             for section, extent in self.header.in_sight()
         ]
         colours = {
             name: theme.colour(name)
-            for name in ("text", "muted", "error", "selection", "stripe", "base", "error_fill")
+            for name in (
+                "text",
+                "muted",
+                "error",
+                "selection",
+                "stripe",
+                "base",
+                "line",
+                "error_fill",
+            )
         }
-        marked = zip(positions, keys.tolist(), self.problems.severities(keys), strict=True)
-        for position, key, severity in marked:
+        for position, key, severity in rows:
             top, fault = self.top_of(position), self.fault_of(key)
             ground = "error_fill" if fault else "stripe" if position % 2 else "base"
             fill = colours["selection" if position in session.selection else ground]
@@ -146,9 +153,7 @@ class RecordTable(RowView):
             painter.drawText(number, _RIGHT, self.number_text(key))
             if mark := "error" if fault else severity:
                 theme.icon(mark).paint(painter, _PAD - 2, top + (height - _ICON) // 2, _ICON, _ICON)
-        bottom = self.top_of(positions.stop)
-        painter.fillRect(self._gutter - 1, 0, 1, bottom, theme.colour("line"))
-        self.thumbnails.fetch()
+            painter.fillRect(self._gutter - 1, top, 1, height, colours["line"])
         if self._needed:
             self._widener.start()
 

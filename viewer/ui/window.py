@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QByteArray, QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QStackedWidget, QVBoxLayout, QWidget
 
 from viewer.ui import theme
 from viewer.ui.browser import Browser
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from viewer.ui.panes.preview import Preview
 
 _USUAL_SIZE = (1280, 720)
+_TITLE_BAR = 36  # its height is unknown until the window is shown
 _EXIT_SECONDS = 5
 
 
@@ -81,7 +82,10 @@ class Window(QMainWindow):
         self.setCentralWidget(centre)
         self.setStatusBar(self.status)
         self.setWindowIcon(theme.icon("recordscope"))
-        self.resize(*_USUAL_SIZE)
+        size = QSize(*_USUAL_SIZE)
+        if QApplication.platformName() != "offscreen":
+            size = size.boundedTo(self.screen().availableSize() - QSize(0, _TITLE_BAR))
+        self.resize(size)
         self.restoreGeometry(QByteArray.fromBase64(self.settings.get("geometry", "").encode()))
 
     @property
