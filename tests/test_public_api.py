@@ -33,8 +33,8 @@ API = {
     "ReadError": "",
     "DecodeError": "",
     "UnsupportedError": "",
-    "Container": f"{FILE_FORMAT} releases_gil index_extensions by_row !scan(source,position,verify) "
-    "end_position(source) write(frames,out) parse_index(data) format_index(index) "
+    "Container": f"{FILE_FORMAT} releases_gil index_extensions by_row end_position(source) "
+    "!scan(source,position,verify) write(frames,out) parse_index(data) format_index(index) "
     "spans(source,offset,size)",
     "ArrayFormat": f"{FILE_FORMAT} single !open(source) verify(source,file) write(arrays,out,like)",
     "Payload": f"{PLUGIN} !score(samples) !decode(payload) columns(batch) spans(payload)",
