@@ -142,11 +142,11 @@ def run():
     small, large = small_records(), small_records(20_000_000)
     peer = in_tensorflow(tensorflow_times, small) or (None, None)
 
-    (count, floor), peak = in_child(against_floor, small, 5, "sql", COUNT)
+    (count, floor), peak = in_child(against_floor, small, 9, "sql", COUNT)
     work = "count `label = 3`, 2M records"
     yield at_most(work, 6, "the floor", count, floor, peak)
     yield faster(work, 15, "`parse_example`", count, peer[0], peak)
-    (tenfold, _), peak = in_child(against_floor, large, 1, "sql", COUNT)
+    (tenfold, _), peak = in_child(against_floor, large, 2, "sql", COUNT)
     yield at_most("the same count, 20M records", 12, "that of 2M", tenfold, count, peak)
 
     (stats, _), peak = in_child(against_floor, small, 2, "stats")

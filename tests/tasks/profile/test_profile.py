@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -5,8 +7,10 @@ from tests.support import example, field, jpeg, picture, png, recordscope, write
 from viewer.dataset.dataset import Dataset
 from viewer.tasks.profile import run
 from viewer.tasks.profile.figures import Numbers
+from viewer.tasks.profile.tallies import TextTally
 from viewer.tasks.profile.trend import trend
 from viewer.tasks.query.choice import EVERYTHING, ignore
+from viewer.tasks.query.chunks import one_a_row
 from viewer.tasks.query.select import select
 
 
@@ -125,6 +129,20 @@ def test_a_common_value_is_found_among_more_than_can_be_kept(tmp_path, monkeypat
     for name, value in (("id", 7), ("name", "7")):
         assert features[name].figures["top"][0] == {"value": value, "count": 30}
         assert not features[name].figures["top_exact"]
+
+
+@pytest.mark.parametrize("room", [40, 10_000])
+def test_text_is_counted_as_a_counter_would(room):
+    chance, tally, counter = np.random.default_rng(room), TextTally(), Counter()
+    for part in range(8):
+        ids = np.concatenate([chance.zipf(1.5, 300) % 200, [part + 300] * 20 * part]).astype(int)
+        texts = [b"\0" * (one % 3) + b"same start" * (one % 5) + b"x" * (one // 15) for one in ids]
+        tally.add(one_a_row(texts), room)
+        counter.update(texts)
+    assert all(0 < count <= counter[text] for text, count in tally.commonest(30))
+    assert tally.hashes.exact == (room > len(counter))
+    most = 30 if tally.hashes.exact else 3
+    assert [n for _, n in tally.commonest(most)] == [n for _, n in counter.most_common(most)]
 
 
 def test_floats_that_never_repeat_have_no_commonest():

@@ -9,12 +9,12 @@ import numpy as np
 
 from viewer.core.wording import printable
 from viewer.tasks.profile.figures import Numbers, Strings
+from viewer.tasks.profile.tallies import MOST_COMMON
 from viewer.tasks.query.conditions import has_item, lacking, literal, on_any
 from viewer.tasks.query.sql_columns import SqlColumn, quoted
 
 _MOST_BINS = 32
 _MOST_CLASSES = 100
-_MOST_COMMON = 30
 _MOST_LISTED = 6
 Test = Callable[[str], str]  # makes a condition on a subject
 Wording = tuple[str, str, int | None]  # a bar's label, condition and value
@@ -112,7 +112,7 @@ def _of_numbers(
         end = indices.stop * width - isinstance(width, int)
         ends = (number_text(indices.start * width), number_text(end))
         found.append(Distribution(title, indices, counts, partial(_word_bin, on, width), ends))
-    if common := [pair for pair in tally.commonest(_MOST_COMMON) if pair[1] > 1]:
+    if common := [pair for pair in tally.commonest(MOST_COMMON) if pair[1] > 1]:
         found.append(_listed(f"Commonest {title.lower()}", common, word, tally.exact))
     return found
 
@@ -148,9 +148,10 @@ def _word_text(column: SqlColumn, data: bytes) -> Wording:
 def of_strings(column: SqlColumn, strings: Strings) -> list[Distribution]:
     tally, size = strings.tally, "octet_length" if strings.binary else "strlen"
     found = _of_numbers("Sizes in bytes", strings.sizes, partial(_on_size, column, size))[:1]
-    if common := tally.commonest(_MOST_COMMON):
-        title = "Values" if tally.exact and len(common) == len(tally.counts) else "Commonest values"
-        values = _listed(title, common, partial(_word_text, column), tally.exact)
+    if common := tally.commonest(MOST_COMMON):
+        exact, distinct = tally.hashes.exact, len(tally.hashes.counts)
+        title = "Values" if exact and len(common) == distinct else "Commonest values"
+        values = _listed(title, common, partial(_word_text, column), exact)
         found.insert(0 if common[0][1] > 1 else 1, values)
     return _of_images(column, strings) + found
 
@@ -165,13 +166,13 @@ def _of_images(column: SqlColumn, strings: Strings) -> list[Distribution]:
         return []
     formats = {
         name: (count, on_any(column, f"image_format({{}}) = '{name}'".format))
-        for name, count in strings.image_formats.commonest(_MOST_COMMON)
+        for name, count in strings.image_formats.most_common()
     }
     other = on_any(column, "{0} IS NOT NULL AND image_format({0}) IS NULL".format)
     formats["No image"] = (strings.sizes.finite - strings.widths.finite, other)
     sizes, word = strings.image_sizes, partial(_word_image_size, column)
     found = [
-        _listed("Image sizes", sizes.commonest(_MOST_COMMON), word, sizes.exact),
+        _listed("Image sizes", strings.commonest_image_sizes(MOST_COMMON), word, sizes.exact),
         _named("Image formats", formats),
     ]
     if len(sizes.counts) > _MOST_LISTED:

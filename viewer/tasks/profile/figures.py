@@ -1,5 +1,6 @@
 """The running figures of one feature's values of one type."""
 
+from collections import Counter
 from fractions import Fraction
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from viewer.core.values import Column, NumpyArray
 from viewer.dataset.columns import items_of
 from viewer.dataset.schema import is_utf8
-from viewer.tasks.profile.tallies import Histogram, ItemTally, NumberTally
+from viewer.tasks.profile.tallies import Histogram, NumberTally, TextTally
 from viewer.tasks.query.image_functions import header_if_image
 
 
@@ -62,8 +63,9 @@ class Strings:
     def __init__(self) -> None:
         self.binary = False
         self.sizes = Numbers(np.dtype(np.int64))
-        self.tally = ItemTally()
-        self.image_formats, self.image_sizes = ItemTally(), ItemTally()
+        self.tally = TextTally()
+        self.image_formats: Counter[str] = Counter()
+        self.image_sizes = NumberTally(np.dtype(np.int64))  # the width above the height's 32 bits
         self.widths, self.heights = Numbers(np.dtype(np.int64)), Numbers(np.dtype(np.int64))
 
     def add(self, column: Column, room: int) -> None:
@@ -71,11 +73,15 @@ class Strings:
         self.sizes.add(np.diff(column.byte_bounds), room)
         if is_utf8(column):
             if not self.binary:
-                self.tally.add_text(column, room)
+                self.tally.add(column, room)
             return
-        self.binary, self.tally = True, ItemTally()
-        headers = [one for one in map(header_if_image, items_of(column)) if one]
-        self.image_formats.add([one.format for one in headers], room)
-        self.image_sizes.add([(one.width, one.height) for one in headers], room)
-        self.widths.add(np.array([one.width for one in headers], np.int64), room)
-        self.heights.add(np.array([one.height for one in headers], np.int64), room)
+        self.binary, self.tally = True, TextTally()
+        if headers := [one for one in map(header_if_image, items_of(column)) if one]:
+            widths, heights = np.array([(one.width, one.height) for one in headers], np.int64).T
+            self.image_formats.update(one.format for one in headers)
+            self.image_sizes.add(widths << 32 | heights, room)
+            self.widths.add(widths, room)
+            self.heights.add(heights, room)
+
+    def commonest_image_sizes(self, most: int) -> list[tuple[tuple[int, int], int]]:
+        return [(divmod(int(size), 1 << 32), n) for size, n in self.image_sizes.commonest(most)]

@@ -13,6 +13,7 @@ from viewer.dataset.schema import FeatureType, Schema
 from viewer.tasks.profile import distributions
 from viewer.tasks.profile.figures import Numbers, Strings
 from viewer.tasks.profile.summary import FeatureProfile, Profile
+from viewer.tasks.profile.tallies import NumberTally
 from viewer.tasks.query.choice import EVERYTHING, Choice, Report, ignore, picks
 from viewer.tasks.query.chunks import Chunk, chunk_of, gathered, undecoded
 from viewer.tasks.query.sql_columns import SqlColumn, sql_columns, type_label
@@ -77,9 +78,10 @@ def _plain(value: Any) -> Any:
     return str(value) if value.dtype.kind in "Mm" else value.item()
 
 
-def _top(pairs: list[tuple[Any, int]], exact: bool, distinct: int) -> dict[str, Any]:
+def _top(pairs: list[tuple[Any, int]], tally: NumberTally) -> dict[str, Any]:
     top = [{"value": value, "count": count} for value, count in pairs]
-    return {"distinct": distinct if exact else None, "top": top, "top_exact": exact}
+    distinct = len(tally.values) if tally.exact else None
+    return {"distinct": distinct, "top": top, "top_exact": tally.exact}
 
 
 def _number_figures(numbers: Numbers) -> dict[str, Any]:
@@ -88,7 +90,7 @@ def _number_figures(numbers: Numbers) -> dict[str, Any]:
     if numbers.dtype.kind == "c":
         return figures
     pairs = [(_plain(value), count) for value, count in numbers.tally.commonest(_TOP)]
-    return figures | _top(pairs, numbers.tally.exact, len(numbers.tally.values))
+    return figures | _top(pairs, numbers.tally)
 
 
 def _string_figures(strings: Strings) -> dict[str, Any]:
@@ -96,12 +98,12 @@ def _string_figures(strings: Strings) -> dict[str, Any]:
     figures = {"min_bytes": int(sizes.low), "max_bytes": int(sizes.high), "mean_bytes": sizes.mean}
     if not strings.binary:
         pairs = [(data.decode(), count) for data, count in tally.commonest(_TOP)]
-        return figures | _top(pairs, tally.exact, len(tally.counts))
+        return figures | _top(pairs, tally.hashes)
     if not strings.widths.finite:
         return figures
     images = {
-        "formats": dict(strings.image_formats.commonest(_TOP)),
-        "sizes": {f"{w}x{h}": count for (w, h), count in strings.image_sizes.commonest(_TOP)},
+        "formats": dict(strings.image_formats.most_common()),
+        "sizes": {f"{w}x{h}": count for (w, h), count in strings.commonest_image_sizes(_TOP)},
         "min_width": int(strings.widths.low),
         "max_width": int(strings.widths.high),
         "min_height": int(strings.heights.low),

@@ -1,32 +1,37 @@
 """Counts values in one pass and in bounded memory."""
 
 import math
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from viewer.core.values import Column, Integers, NumpyArray
 
-LONGEST_COUNTED = 256  # bytes; longer text is not tallied
+MOST_COMMON = 30
+LONGEST_COUNTED = 1024  # bytes; longer text is not tallied
 _FINE_BINS = 256
 _FLOAT_ROOM = 4096
 _WATCHED_FLOATS = 8
 _SLICE = 1 << 16  # stays in the processor's cache
-_SEPARATOR = 0xFF  # never part of UTF-8
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_TAIL_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 
 
 def distinct(values: NumpyArray) -> tuple[NumpyArray, Integers]:
-    """Like `np.unique` with counts, which is slow to sort small integers."""
-    if values.dtype.kind not in "iu" or values.itemsize > 2:
+    """Like `np.unique` with counts, but without a sort for integers that lie close together."""
+    if values.dtype.kind not in "iu":
         return np.unique(values, return_counts=True)
-    bits = values.view(f"u{values.itemsize}")
-    counts = np.zeros(1 << 8 * values.itemsize, np.int64)
-    for start in range(0, len(bits), 16 * _SLICE):
-        counts += np.bincount(bits[start : start + 16 * _SLICE], minlength=len(counts))
-    found = np.flatnonzero(counts).astype(bits.dtype).view(values.dtype)
-    found.sort()
-    return found, counts[found.view(bits.dtype)]
+    low, high = int(values.min()), int(values.max())
+    if low == high:
+        return values[:1].copy(), np.array([len(values)])
+    if high - low > min(len(values), _SLICE) or high >> 63:
+        return np.unique(values, return_counts=True)
+    counts = np.zeros(high - low + 1, np.int64)
+    for start in range(0, len(values), _SLICE):
+        part = values[start : start + _SLICE].astype(np.int64) - low
+        counts += np.bincount(part, minlength=len(counts))
+    found = np.flatnonzero(counts)
+    return (found + low).astype(values.dtype), counts[found]
 
 
 class NumberTally:
@@ -45,13 +50,20 @@ class NumberTally:
             return values, None
         values, counts = distinct(values)
         room = min(room, _FLOAT_ROOM) if floats else room
-        new, new_counts = self._within(room, values, counts)
-        self.values, places = np.unique(np.concatenate([self.values, new]), return_inverse=True)
-        merged = np.bincount(places, np.concatenate([self.counts, new_counts])).astype(np.int64)
-        self.values, self.counts = self._within(room, self.values, merged)
+        self._merge(*self._within(room, values, counts))
+        self.values, self.counts = self._within(room, self.values, self.counts)
         if floats and not self.exact:
             self.values, self.counts = self._within(_WATCHED_FLOATS, self.values, self.counts)
         return values, counts
+
+    def _merge(self, values: NumpyArray, counts: Integers) -> None:
+        places = np.searchsorted(self.values, values)
+        known = places < len(self.values)
+        known[known] = self.values[places[known]] == values[known]
+        self.counts[places[known]] += counts[known]
+        if not known.all():
+            self.values = np.insert(self.values, places[~known], values[~known])
+            self.counts = np.insert(self.counts, places[~known], counts[~known])
 
     def _within(
         self, room: int, values: NumpyArray, counts: Integers
@@ -64,36 +76,55 @@ class NumberTally:
         return values[kept], counts[kept]
 
     def commonest(self, most: int) -> list[tuple[Any, int]]:
-        order = np.argsort(-self.counts, kind="stable")[:most]
+        """Of equally common values, the lowest."""
+        ranks = np.arange(len(self.counts)) - self.counts * len(self.counts)
+        order = np.sort(np.partition(ranks, most)[:most] if len(ranks) > most else ranks)
+        order %= max(len(ranks), 1)
         return list(zip(self.values[order], self.counts[order].tolist(), strict=True))
 
 
-class ItemTally:
-    """The same for text, or anything else that can be hashed."""
+def _hashes(data: NumpyArray, starts: Integers, sizes: Integers) -> NumpyArray:
+    """64 bits for each string, taking eight bytes of all of them at a time."""
+    padded = np.concatenate([data, np.zeros(8, np.uint8)])
+    words = np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))
+    hashes = sizes.astype(np.uint64) * _MIXER
+    for at in range(0, int(sizes.max()), 8):
+        longer = slice(None) if sizes.min() > at else np.flatnonzero(sizes > at)
+        word = words[starts[longer] + at] & _TAIL_MASKS[np.minimum(sizes[longer] - at, 8)]
+        mixed = (hashes[longer] ^ word) * _MIXER
+        hashes[longer] = (mixed ^ mixed >> 32) * _MIXER
+    return hashes
+
+
+class TextTally:
+    """Counts hashes, and keeps the text of the commonest only.
+
+    A text rises among those only in a batch that holds it, so it can always be fetched then.
+    """
 
     def __init__(self) -> None:
-        self.counts: Counter[Any] = Counter()
-        self.exact = True
+        self.hashes = NumberTally(np.dtype(np.uint64))
+        self._texts: dict[int, bytes] = {}
 
-    def add_text(self, column: Column, room: int) -> None:
+    def add(self, column: Column, room: int) -> None:
         assert column.byte_bounds is not None
-        data, sizes = column.values, np.diff(column.byte_bounds)
-        short = sizes <= LONGEST_COUNTED
-        if not short.all():
-            data, sizes, self.exact = data[np.repeat(short, sizes)], sizes[short], False
-        # One split makes the strings several times faster than a slice for each.
-        joined = np.insert(data, np.cumsum(sizes), _SEPARATOR).tobytes()
-        self.add(joined.split(bytes([_SEPARATOR]))[:-1], room)
+        starts, sizes = column.byte_bounds[:-1], np.diff(column.byte_bounds)
+        if not (short := sizes <= LONGEST_COUNTED).all():
+            starts, sizes, self.hashes.exact = starts[short], sizes[short], False
+        if not len(sizes):
+            return
+        hashes = _hashes(column.values, starts, sizes)
+        self.hashes.add(hashes, room)
+        known, self._texts = self._texts, {}
+        for one, _ in self.hashes.commonest(MOST_COMMON):
+            if one not in known:
+                place = int(np.argmax(hashes == one))
+                known[one] = column.values[starts[place] :][: sizes[place]].tobytes()
+            self._texts[one] = known[one]
 
-    def add(self, items: list[Any], room: int) -> None:
-        self.counts.update(items)
-        if len(self.counts) > room:
-            self.exact = False
-            kept = Counter({item: count for item, count in self.counts.items() if count > 1})
-            self.counts = Counter(dict(kept.most_common(room // 2))) if len(kept) > room else kept
-
-    def commonest(self, most: int) -> list[tuple[Any, int]]:
-        return self.counts.most_common(most)
+    def commonest(self, most: int) -> list[tuple[bytes, int]]:
+        pairs = [(self._texts[one], count) for one, count in self.hashes.commonest(MOST_COMMON)]
+        return sorted(pairs, key=lambda pair: (-pair[1], pair[0]))[:most]
 
 
 class Histogram:

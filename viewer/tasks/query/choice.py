@@ -14,9 +14,9 @@ from viewer.core.values import Integers
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import Record, key_of, split_key
 from viewer.dataset.shard import Shard
-from viewer.dataset.table import Block
+from viewer.tasks.query.read_ahead import Pick as Pick
+from viewer.tasks.query.read_ahead import read_ahead
 
-Pick = tuple[Block, Integers]  # rows count from the block's start
 Report = Callable[[object], object]  # takes the fraction done, and whatever else a task tells
 _PAGE = 1 << 16
 
@@ -116,7 +116,7 @@ def picks(dataset: Dataset, choice: Choice, report: Report = ignore) -> Iterator
     else:
         blocks = (block for shard in shards for block in dataset.shard_blocks(shard))
         chosen = ((block, np.arange(block.count)) for block in blocks)
-    for block, rows in chosen:
+    for block, rows in read_ahead(chosen):
         check_cancelled()
         yield block, rows
         shard = dataset.shards[block.shard]
