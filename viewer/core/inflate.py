@@ -56,7 +56,7 @@ class Inflater:
             self._zlib = None
         elif data or output:
             self.consumed += len(data) - len(self._zlib.unconsumed_tail)
-        elif (following := self._find_member(_SWALLOWED_BYTES, whole=True)) is not None:
+        elif (following := self._find_member(whole=True)) is not None:
             self._report_restart(following)
         else:
             self._report(
@@ -82,8 +82,8 @@ class Inflater:
         output = b"".join(pieces)
         self.produced += len(output)
         self.consumed += fed
-        following = self._find_member(0 if "check" in complaint else _SWALLOWED_BYTES)
-        if following is not None and following < self.consumed - 4:
+        following = self._find_member()
+        if following is not None and following < self.consumed:
             self._report_restart(following)
         else:
             self._describe_failure(data, complaint)
@@ -118,9 +118,9 @@ class Inflater:
     def _report(self, kind: str, message: str) -> None:
         self._faults[self._member_start] = Finding(kind, message, offset=self.produced)
 
-    def _find_member(self, back: int, whole: bool = False) -> int | None:
-        """Find the next gzip member, starting so many bytes back."""
-        start = max(self._member_start + 1, self.consumed - back)
+    def _find_member(self, whole: bool = False) -> int | None:
+        """Find the next gzip member. A cut one swallows the start of it, so look back too."""
+        start = max(self._member_start + 1, self.consumed - _SWALLOWED_BYTES)
         while self._codec == "gzip":
             window = self._packed.read(start, MIB)
             place = window.find(_GZIP_MAGIC)
@@ -145,4 +145,5 @@ class Inflater:
             if not data or not produced:
                 return bool(produced) and not whole
             at += len(data) - len(trial.unused_data)
-        return not trial.eof or self._packed.read(at, 3) in (_GZIP_MAGIC, b"", bytes(3))
+        after_trailer = 0 <= offset - self.consumed <= 8
+        return not trial.eof or after_trailer or self._packed.read(at, 3) in (_GZIP_MAGIC, b"")

@@ -1,5 +1,6 @@
 """Row i of each array, as record i."""
 
+import sys
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
@@ -53,6 +54,18 @@ class Member:
         return self.row_bytes > _LAZY_ROW_BYTES
 
 
+def _not_text(strings: NumpyArray) -> NumpyArray:
+    """Which characters lie beyond Unicode. NumPy makes broken Python strings of them."""
+    codes = np.ascontiguousarray(strings).reshape(-1).view(f"{strings.dtype.byteorder}u4")
+    return codes > sys.maxunicode
+
+
+def _checked(values: NumpyArray) -> NumpyArray:
+    if values.dtype.kind == "U" and _not_text(values).any():
+        raise DecodeError("the text holds a character beyond Unicode: its bytes were altered")
+    return values
+
+
 class ArrayBlock(Block):
     """Reads a member's rows when one of them is first asked for."""
 
@@ -82,7 +95,7 @@ class ArrayBlock(Block):
 
     def _value(self, member: Member, path: FieldPath, row: int) -> Value:
         if not member.lazy:
-            return take_field(self._rows_of(member), path)[row, ...]
+            return _checked(take_field(self._rows_of(member), path)[row, ...])
         array = member.array if member.whole else RowView(member.array, self.first_row + row)
         return field_view(array, path)
 
@@ -117,8 +130,12 @@ class ArrayBlock(Block):
             values = take_field(self._rows_of(member)[:count], member.features[name])
         except DecodeError:
             return []
-        bounds = np.arange(count + 1, dtype=np.int64) * prod(values.shape[1:])
-        return [column_of(np.arange(count, dtype=np.int64), bounds, flatten(values))]
+        rows = np.arange(count, dtype=np.int64)
+        if values.dtype.kind == "U" and (bad := _not_text(values)).any():
+            rows = rows[~bad.reshape(count, -1).any(axis=1)]
+            values = values[rows]
+        bounds = np.arange(len(rows) + 1, dtype=np.int64) * prod(values.shape[1:])
+        return [column_of(rows, bounds, flatten(values))]
 
     def damaged(self) -> Integers:
         spoiled = np.zeros(self.count, bool)

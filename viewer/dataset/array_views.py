@@ -19,11 +19,12 @@ def as_slices(ranges: tuple[range, ...]) -> tuple[slice, ...]:
 
 def field_paths(dtype: np.dtype[Any]) -> Iterator[FieldPath]:
     """The leaves of a structured dtype; a plain dtype is its own one leaf."""
-    if not dtype.base.names:
+    while dtype.shape:
+        dtype = dtype.base
+    if not dtype.names:
         yield ()
-        return
-    for name in dtype.base.names:
-        yield from ((name, *rest) for rest in field_paths(dtype.base[name]))
+    for name in dtype.names or ():
+        yield from ((name, *rest) for rest in field_paths(dtype[name]))
 
 
 def take_field(values: NumpyArray, path: FieldPath) -> NumpyArray:
@@ -48,8 +49,12 @@ class FieldView(Array):
     """One field of a structured array. A field's own axes follow the array's."""
 
     def __init__(self, whole: Array, path: FieldPath) -> None:
-        sample = take_field(np.empty(0, whole.dtype), path)
-        super().__init__(whole.shape + sample.shape[1:], sample.dtype)
+        shape, dtype = whole.shape, whole.dtype
+        for name in path:
+            dtype = dtype[name]
+            while dtype.shape:
+                shape, dtype = shape + dtype.shape, dtype.base
+        super().__init__(shape, dtype)
         self._whole, self._path = whole, path
         self.row_major = whole.row_major
         if whole.ndim:

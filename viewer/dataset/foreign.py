@@ -1,5 +1,6 @@
 """Says what a file is when it is no dataset."""
 
+import codecs
 import re
 
 from viewer.core import registry
@@ -11,13 +12,15 @@ _OTHER_TOOL = "Recordscope does not read that format."
 _SIGNATURES = (
     (rb"version https://git-lfs", "a Git LFS pointer, not the data", "Run git lfs pull."),
     (
-        rb"(?i)(\xef\xbb\xbf)?\s*(<!--.*?-->\s*)?<(!doctype html|html|head|body)",
+        rb"(?i)(\xef\xbb\xbf)?\s*+(<\?xml[^>]*+>\s*+)?(<!--.*?-->\s*+)?"
+        rb"<(!doctype\s+html|html|head|body|meta|title|script)\b",
         "an HTML page",
         "A download saved an error or sign-in page in its place: fetch it again.",
     ),
     (rb"<\?xml", "an XML document", "A download may have saved an error in its place."),
     (
-        rb"\x80[\x02-\x05][\x95}\](cX]|\((dp|lp)[01]\n|c(numpy|copy_reg)[\w.]*\n",
+        rb"\x80[\x02-\x05][\x95}\](cX\x8a]|\((dp|lp)[01]\n|[}\]]q[\0\1][(KMJXU}\]]"
+        rb"|\(V\w*\np0\n|\(X.\0\0\0|c(numpy|copy_reg)[\w.]*\n",
         "a Python pickle",
         "It is never opened, because unpickling can run code.",
     ),
@@ -51,6 +54,8 @@ _SIGNATURES = (
 
 
 def known_foreign(head: bytes) -> Finding | None:
+    if head.startswith(codecs.BOM_UTF16_LE):  # as PowerShell saves a page
+        head = head[2::2]
     for pattern, what, advice in _SIGNATURES:
         if re.match(pattern, head, re.S):
             return Finding("not-a-dataset", f"This file is {what}. {advice}")

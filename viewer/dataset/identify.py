@@ -41,7 +41,7 @@ def identify(entry: Entry, thorough: bool = True) -> Identity:
         inflated = InflatedSource(identity.source, codec)
         inner_head = inflated.read(0, _HEAD_BYTES)
         inner_guess, inner_score = _best_format(inner_head)
-        if inner_score >= SURE or not inflated.findings or (codec == "gzip" and not guess):
+        if inner_score >= SURE or not inflated.findings or codec == "gzip":
             identity = Identity(inflated, compression=codec)
             head, guess, score = inner_head, inner_guess, inner_score
     if score >= SURE:

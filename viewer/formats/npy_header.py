@@ -24,6 +24,7 @@ _MAX_AXES = 32
 # A string need not end, so that no quote sets off a second pass over the rest.
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)"""
 _STRING_OR_LONG = re.compile(rf"({_STRING})|(?<=[0-9])L\b", re.S)
+_TOO_MANY_FIELDS = f"its header has more than the limit of {MAX_FEATURES:,} fields"
 _MAX_TOKENS = 12 * MAX_FEATURES  # the parser takes about a kilobyte for each
 
 
@@ -63,8 +64,9 @@ def read_header(source: ByteSource, offset: int) -> Header:
 
 def _literal(text: str) -> Any:
     outline = re.sub(_STRING, "'", text, count=_MAX_TOKENS, flags=re.S)
-    if len(outline) - outline.count(" ") > _MAX_TOKENS:
-        raise UnsupportedError(f"its header has more than the limit of {MAX_FEATURES:,} fields")
+    # A string such as 'u1,u1' lists fields too.
+    if len(outline) - outline.count(" ") > _MAX_TOKENS or text.count(",") > 5 * MAX_FEATURES:
+        raise UnsupportedError(_TOO_MANY_FIELDS)
     if re.search(r"[fF][rR]?'", outline):  # the parser would look into it
         raise ValueError("an f-string is no literal")
     return ast.literal_eval(_STRING_OR_LONG.sub(r"\1", text).strip())  # Python 2 wrote 3L for 3
@@ -84,8 +86,12 @@ def _parse(text: bytes, encoding: str) -> tuple[tuple[int, ...], np.dtype[Any], 
         raise DecodeError("its shape is not a tuple of sizes")
     if not isinstance(fortran, bool):
         raise DecodeError("its fortran_order is neither True nor False")
-    shape, dtype = shape + dtype.shape, dtype.base
-    if len(shape) + _depth(dtype) > 2 * _MAX_AXES - 2 or _depth(dtype) > MAX_NESTING:
+    while dtype.shape:
+        shape, dtype = shape + dtype.shape, dtype.base
+    if len(dtype.names or ()) > MAX_FEATURES:
+        raise UnsupportedError(_TOO_MANY_FIELDS)
+    depth = _depth(dtype)
+    if len(shape) + depth > 2 * _MAX_AXES - 2 or depth > MAX_NESTING:
         raise UnsupportedError("its axes and fields are nested past the limit")
     if prod(max(n, 1) for n in shape) * max(dtype.itemsize, 1) >> 62:
         raise DecodeError("its shape is larger than any file")
@@ -103,8 +109,9 @@ def _dtype_of(descr: Any) -> np.dtype[Any]:
 
 def _depth(dtype: np.dtype[Any]) -> int:
     """Levels of fields, and the axes that they add."""
-    fields = (_depth(dtype.base[name]) + 1 for name in dtype.base.names or ())
-    return len(dtype.shape) + max(fields, default=0)
+    if dtype.shape:
+        return len(dtype.shape) + _depth(dtype.base)
+    return max((_depth(dtype[name]) + 1 for name in dtype.names or ()), default=0)
 
 
 def format_header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from viewer.formats.zip_members import ZipMember
 
 _STORED, _DEFLATED = 0, 8
+_START_MAGIC, _END_MAGIC = b"PK\x03\x04", b"PK\x05\x06"
+_END_BYTES = 22
 _ALTERED = "Fetch the archive again, or repair it to keep the other members."
 
 
@@ -43,18 +45,17 @@ class Npz(ArrayFormat):
     )
 
     def score(self, head: bytes) -> float:
-        if head.startswith(b"PK\x05\x06"):
+        if head.startswith(_END_MAGIC):
             return 0.8
-        if head.startswith(b"PK\x03\x04"):
-            return 0.9 if MAGIC in head or b".npy" in head.lower() else 0.1
-        if len(head) > 2 and b"PK\x03\x04".startswith(head):
-            return 0.1  # cut within the first magic
-        array_first = b".npy" in head[30:300] and (MAGIC in head[:400] or b"PK\x01\x02" in head)
-        if array_first or (
-            b".npy" in head[30:300] and sum(map(int.__eq__, head, b"PK\x03\x04")) == 3
-        ):
-            return 0.1  # its first header is damaged
-        return 0.0
+        if head.startswith(_START_MAGIC):
+            cut = len(head) < 30 + int.from_bytes(head[26:28], "little")  # before its first name
+            return 0.9 if cut or MAGIC in head or b".npy" in head.lower() else 0.1
+        damaged = b".npy" in head[30:300] and (
+            sum(map(int.__eq__, head, _START_MAGIC)) == 3
+            or MAGIC in head[:400]
+            or _END_MAGIC in head
+        )
+        return 0.1 if damaged or head == _START_MAGIC[:3] else 0.0
 
     def open(self, source: ByteSource) -> ArrayFile:
         from viewer.formats import zip_members  # zipfile is slow to import
@@ -63,12 +64,7 @@ class Npz(ArrayFormat):
         members = zip_members.from_directory(source)
         if members is None:
             members = list(zip_members.from_local_headers(source))
-            message = (
-                "The archive has no readable directory at its end: an unfinished download, or a "
-                "writer that was not closed. Its members were read from their own headers; later "
-                "ones may be lost. Fetch it again, or repair it to keep these."
-            )
-            archive.findings.append(Finding("truncated", message, source.size))
+            archive.findings.append(_lost_directory(source))
         for member in members:
             if not member.name.endswith("/"):
                 _add_member(archive, source, member)
@@ -104,6 +100,19 @@ class Npz(ArrayFormat):
                         entry.write(array[()].tobytes())
                     else:
                         write_array(array, entry)
+
+
+def _lost_directory(source: ByteSource) -> Finding:
+    rest = "Its members were read from their own headers"
+    advice = "Fetch it again, or repair it to keep them."
+    if source.read(max(source.size - _END_BYTES, 0), 4) == _END_MAGIC:
+        found = "The archive's directory is damaged: bits changed in storage or transfer."
+        return Finding("framing", f"{found} {rest}. {advice}")
+    found = (
+        "The archive has no directory at its end: an unfinished download, or a writer that was "
+        "not closed."
+    )
+    return Finding("truncated", f"{found} {rest}; later ones may be lost. {advice}", source.size)
 
 
 def _add_member(archive: _Archive, source: ByteSource, member: "ZipMember") -> None:

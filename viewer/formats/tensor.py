@@ -23,17 +23,19 @@ _DTYPES = {
     7: ("O", 8), 8: ("<c8", 9), 9: ("<i8", 10), 10: ("?", 11), 11: ("i1", 7), 12: ("u1", 7),
     13: ("<i4", 7), 14: ("<u2", 13), 15: ("<i2", 7), 16: ("<u2", 7), 17: ("<u2", 7),
     18: ("<c16", 12), 19: ("<f2", 13), 22: ("<u4", 16), 23: ("<u8", 17),
-    **dict.fromkeys(range(24, 29), ("u1", 18)),
+    **dict.fromkeys([*range(24, 29), 33], ("u1", 18)),
     29: ("i1", 7), 30: ("u1", 7), 31: ("i1", 7), 32: ("u1", 7),
 }  # fmt: skip
-# Exponent bits, bias, and the bit patterns of NaN.
-_FLOAT8 = {
-    24: (5, 15, (0x7D, 0x7E, 0x7F, 0xFD, 0xFE, 0xFF)),
-    25: (4, 7, (0x7F, 0xFF)),
-    26: (4, 8, (0x80,)),
-    27: (4, 11, (0x80,)),
-    28: (5, 16, (0x80,)),
+# Bits in all, exponent bits, bias, and the bit patterns of NaN.
+_SMALL_FLOATS = {
+    24: (8, 5, 15, (0x7D, 0x7E, 0x7F, 0xFD, 0xFE, 0xFF)),
+    25: (8, 4, 7, (0x7F, 0xFF)),
+    26: (8, 4, 8, (0x80,)),
+    27: (8, 4, 11, (0x80,)),
+    28: (8, 5, 16, (0x80,)),
+    33: (4, 2, 1, ()),
 }
+_UNUSED_BITS = {29: 4, 31: 6}  # above the sign of int4 and int2
 
 
 class _Parsed:
@@ -75,7 +77,7 @@ class _Parsed:
         return sizes
 
     def values(self) -> NumpyArray:
-        """Strings come as an array of bytes objects; bfloat16 and float8 as float32."""
+        """Strings come as an array of bytes objects; bfloat16 and smaller floats as float32."""
         # The limit is that of float32, so a wider type has less. A string is a Python object.
         width = 64 if self._code == _STRING else np.dtype(self._stored).itemsize
         limit = MAX_ELEMENTS * 4 // max(width, 4)
@@ -90,8 +92,10 @@ class _Parsed:
             values = np.full(min(self._count, 1), b"" if self._code == _STRING else 0, values.dtype)
         if self._code == _BFLOAT16:
             values = (values.astype(np.uint32) << 16).view(np.float32)
-        elif self._code in _FLOAT8:
-            values = _float8_table(self._code)[values]
+        elif self._code in _SMALL_FLOATS:
+            values = _float_table(self._code)[values]
+        elif unused := _UNUSED_BITS.get(self._code):
+            values = values << unused >> unused
         # A short list repeats its last value. One value needs no memory for that.
         if len(values) == 1:
             values = np.broadcast_to(values, self._count)
@@ -111,7 +115,7 @@ class _Parsed:
             return np.array(strings, object)
         if content:
             return np.frombuffer(data, dtype, self._count, content.start)
-        if self._code in _FLOAT8:
+        if self._code in _SMALL_FLOATS:
             return np.frombuffer(b"".join(wire.blob(data, run) for run in runs), dtype)
         if self._value_field == 13:  # bit patterns
             return wire.integers(data, runs).astype("<u2").view(dtype)
@@ -135,14 +139,15 @@ class _Parsed:
         return strings
 
 
-def _float8_table(code: int) -> NumpyArray:
-    exponent_bits, bias, nans = _FLOAT8[code]
-    patterns, steps = np.arange(256), 1 << (7 - exponent_bits)
-    exponent, fraction = np.divmod(patterns & 0x7F, steps)
+def _float_table(code: int) -> NumpyArray:
+    bits, exponent_bits, bias, nans = _SMALL_FLOATS[code]
+    negative, magnitude = np.divmod(np.arange(256) % (1 << bits), 1 << (bits - 1))
+    steps = 1 << (bits - 1 - exponent_bits)
+    exponent, fraction = np.divmod(magnitude, steps)
     table = np.ldexp((exponent > 0) + fraction / steps, np.maximum(exponent, 1) - bias)
     if code == 24:
         table[[0x7C, 0xFC]] = np.inf
-    table[128:] *= -1
+    table[negative == 1] *= -1
     table[list(nans)] = np.nan
     return np.asarray(table, np.float32)
 

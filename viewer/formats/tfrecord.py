@@ -134,6 +134,7 @@ class _Scanner:
     def __init__(self, source: ByteSource, verify: bool) -> None:
         self._source, self._verify = source, verify
         self._bounds = np.empty(_MAX_ROWS + 1, np.int64)
+        self._bounds[0] = 0  # the kernel leaves it alone where not even a header is left
         self._claims = np.empty(_MAX_ROWS, np.int64)
         self._states = np.empty(_MAX_ROWS, np.uint8)
         self._damage_is_near = False  # chooses between two ways to the same batch

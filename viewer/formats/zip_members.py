@@ -46,7 +46,7 @@ def from_directory(source: ByteSource) -> list[ZipMember] | None:
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError, struct.error):
         return None
     # A damaged length in one entry makes zipfile pass over the next without a word.
-    if any(_ENTRY_MAGIC in info.comment + info.extra for info in listed):
+    if any(_ENTRY_MAGIC in one.orig_filename.encode() + one.extra + one.comment for one in listed):
         return None
     members = []
     for info in listed:
@@ -66,7 +66,9 @@ def from_directory(source: ByteSource) -> list[ZipMember] | None:
                 info.CRC,
             )
         )
-    return members
+    # Where the directory's own place is stated wrongly, every member's is.
+    lost = all(one.start is None for one in members) and all(one.header_offset for one in listed)
+    return None if lost and _local_member(source, 0) else members
 
 
 def from_local_headers(source: ByteSource) -> Iterator[ZipMember]:
