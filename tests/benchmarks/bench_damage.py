@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from itertools import pairwise
 
 from tests.benchmarks.harness import (
     Row,
@@ -46,19 +47,19 @@ def browse_findings(path):
 
     from tests.support.window import action, settle, wait_until
     from viewer.cli.arguments import parse_window_arguments
-    from viewer.ui.application import application
+    from viewer.ui.application import start_application
     from viewer.ui.damage.panel import ProblemsPanel
     from viewer.ui.startup import first_window
 
-    application()
-    window = first_window(parse_window_arguments([path]))
+    start_application(lambda: None)
+    window = first_window(parse_window_arguments(["--demo"]))
     wait_until(lambda: window.findChild(ProblemsPanel))
-    settle(window)  # every module is loaded now, so the second scan shows the findings' own cost
+    settle(window)  # every module is loaded now, so that the pauses are the findings' own
     panel, beats = window.findChild(ProblemsPanel), []
     heart = QTimer(interval=5)
     heart.timeout.connect(lambda: beats.append(time.perf_counter()))
     heart.start()
-    window.opener.check_again()
+    window.opener.open_paths([path])
     settle(window)
     assert panel.list.problems.rowCount() == FINDINGS + 1
     for name in ["Only Rows with Problems", *["Previous Problem"] * 10, "Only Rows with Problems"]:
@@ -69,7 +70,7 @@ def browse_findings(path):
         bar.setValue(bar.maximum() * step // 19)
         settle(window)
     window.close()
-    return max(later - earlier for earlier, later in zip(beats, beats[1:], strict=False))
+    return max(later - earlier for earlier, later in pairwise(beats))
 
 
 def pillow_loop(path):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from viewer.content.images import image_format
-from viewer.content.masks import is_mask_name
+from viewer.content.labels import is_mask_name
 from viewer.content.tfds import FeatureSpec
 from viewer.core.cancel import check_cancelled
 from viewer.tasks.deep_images import ENCODE_AGAIN, Verdict, describe_impostor, judge_image

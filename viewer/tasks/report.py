@@ -42,12 +42,19 @@ def finding_count(dataset: Dataset) -> int:
     )
 
 
-def guarantees(dataset: Dataset, deep: bool = False) -> list[str]:
-    """What the check proves of each format present, and what it cannot know."""
+def guarantees(dataset: Dataset, deep: bool | None = None) -> list[str]:
+    """What the check proves of each format present, and what it cannot know.
+
+    `deep` says whether a deep check has run to its end; with None, nothing is said of that.
+    """
     said = list(dict.fromkeys(shard.format.guarantee for shard in dataset.shards if shard.format))
-    if said and not dataset.options.verify:
+    if not said:
+        return []
+    if not dataset.options.verify:
         said = ["Checksums were ignored: only the framing was checked."]
-    return [*said, _DEEP if deep else _SHALLOW] if said else []
+    if dataset.errors or not dataset.done:
+        said.insert(0, "Not all was read. What follows holds only for the part that was.")
+    return said if deep is None else [*said, _DEEP if deep else _SHALLOW]
 
 
 def describe_format(shard: Shard, separator: str = ", ") -> str:

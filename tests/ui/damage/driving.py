@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QFileDialog, QLineEdit, QListView
 
 from tests.support.window import settle
 from viewer.ui.damage.panel import ProblemsPanel
@@ -43,6 +43,7 @@ def answer_dialog(window, path=None, wait=True):
     """Accept the open file dialog, with its own suggestion if no path is given."""
     (dialog,) = (one for one in window.findChildren(QFileDialog) if one.isVisible())
     if path is not None:
+        dialog.findChild(QListView, "listView").clearSelection()  # it would go before the name
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
     dialog.accept()
     if wait:

@@ -1,23 +1,21 @@
 """A dataset's findings at one moment, grouped by kind. It is gathered off the UI thread."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.findings import KIND_TITLES, Finding, kind_title
-from viewer.core.limits import ROW_BITS
 from viewer.core.values import Integers
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.record import key_of, split_key
 from viewer.tasks.report_sources import Source, finding_sources
-from viewer.ui.rows import Runs, merged_runs
 
 UNREADABLE = "unreadable"
 NO_KEY = -1
-_NOTHING = np.empty(0, np.int64)
 _KIND_RANKS = {kind: rank for rank, kind in enumerate([UNREADABLE, *KIND_TITLES])}
 
 
@@ -52,14 +50,13 @@ class Group:
 
 @dataclass(slots=True)
 class Catalogue:
-    """`runs` are those of the rows with problems: one finding may spoil many rows of an array."""
-
     sources: list[Source] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)
-    runs: Runs = (_NOTHING, _NOTHING)
 
     def count(self, severity: str) -> int:
-        return sum(len(group.keys) for group in self.groups if group.severity == severity)
+        """A file that could not be read is no finding."""
+        found = (one for one in self.groups if one.severity == severity and one.kind != UNREADABLE)
+        return sum(len(group.keys) for group in found)
 
     def problem(self, group: Group, place: int) -> Problem:
         number, line = split_key(int(group.references[place]))
@@ -85,33 +82,33 @@ def gather(dataset: Dataset) -> Catalogue:
     parts: dict[tuple[str, str], list[tuple[Integers, Integers]]] = defaultdict(list)
     for number, source in enumerate(sources):
         check_cancelled()
-        cells = source.log.table()
-        names: dict[tuple[str, str], int] = {}
-        named = [
-            names.setdefault((one[1], one[0]), len(names)) for one in list(source.log.wordings)
-        ]
-        owners, rows = np.array(named, np.int16)[cells[:, 3]], cells[:, 0]
-        keys = np.where(
-            rows < 0, NO_KEY, rows + key_of(source.shard.number if source.shard else 0, 0)
-        )
-        for name, owner in names.items():
-            if len(lines := np.flatnonzero(owners == owner)):
-                parts[name].append((keys[lines], lines + (number << ROW_BITS)))
-    names_in_order = sorted(parts, key=lambda name: (name[0], _KIND_RANKS.get(name[1], 99)))
-    return Catalogue(
-        sources, [_group(name, parts[name]) for name in names_in_order], _runs(sources)
-    )
+        for name, keys, references in _sorted_out(source, number):
+            parts[name].append((keys, references))
+    names = sorted(parts, key=lambda name: (name[0], _KIND_RANKS.get(name[1], len(_KIND_RANKS))))
+    return Catalogue(sources, [_group(name, parts.pop(name)) for name in names])
+
+
+def _sorted_out(
+    source: Source, number: int
+) -> Iterator[tuple[tuple[str, str], Integers, Integers]]:
+    """In place where it can be: each copy of a million findings is 8 MB more."""
+    cells = source.log.table()
+    names: dict[tuple[str, str], int] = {}
+    named = [names.setdefault((one[1], one[0]), len(names)) for one in list(source.log.wordings)]
+    owners = np.array(named, np.int16)[cells[:, 3]]
+    for name, owner in names.items():
+        if len(lines := np.flatnonzero(owners == owner)):
+            keys = cells[:, 0][lines]
+            keys |= key_of(source.shard.number if source.shard else 0, 0)  # NO_KEY has all bits
+            lines |= key_of(number, 0)
+            yield name, keys, lines
 
 
 def _group(name: tuple[str, str], parts: list[tuple[Integers, Integers]]) -> Group:
-    keys, references = (np.concatenate(one) for one in zip(*parts, strict=True))
-    order = np.argsort(keys, kind="stable")
-    return Group(*name, keys[order], references[order])
-
-
-def _runs(sources: list[Source]) -> Runs:
-    starts, stops = [_NOTHING], [_NOTHING]
-    for shard in dict.fromkeys(source.shard for source in sources if source.shard):
-        for ends, found in zip((starts, stops), shard.problem_runs(), strict=True):
-            ends.append(found + key_of(shard.number, 0))
-    return merged_runs(np.concatenate(starts), np.concatenate(stops))
+    keys, references = (
+        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    )
+    if (keys[1:] < keys[:-1]).any():
+        order = np.argsort(keys, kind="stable")
+        keys, references = keys[order], references[order]
+    return Group(*name, keys, references)

@@ -17,7 +17,7 @@ class DeepRun(Chore):
         super().__init__(window, session)
         self.finished = False
         self._check: DeepCheck | None = None
-        self._published = 0
+        self._published = (0, False)
         self.ticked.connect(self._publish)
 
     @property
@@ -42,12 +42,12 @@ class DeepRun(Chore):
         return check.remarks
 
     def _conclude(self, remarks: list[str]) -> None:
-        self.finished, self._published = True, -1
+        self.finished = True
         for remark in remarks:
             self._window.notice(remark, kind="warning")
 
     def _publish(self) -> None:
         count = sum(len(shard.content_findings) for shard in self._session.dataset.shards)
-        if count != self._published:
-            self._published = count
+        if (count, self.busy) != self._published:
+            self._published = (count, self.busy)
             self._session.findings_changed.emit()

@@ -24,7 +24,7 @@ ROLE_COLOURS = {
 _STRONG_ROLES = ("damage", SELECTED_FEATURE)
 _PRINTABLE = bytes(code if 32 <= code < 127 else ord(".") for code in range(256))
 _MARGIN = 4
-_CELL = 2.6  # in characters: two digits and a narrow gap
+_NARROWEST_CELL, _WIDEST_CELL = 2.7, 3.0  # in characters: two digits and a gap
 
 
 def role_colour(role: str) -> QColor:
@@ -43,6 +43,7 @@ class Grid:
     baseline: float
     digits: int  # of an offset
     columns: int
+    pitch: float  # of a byte's digits, in characters
 
     @classmethod
     def fitting(cls, width: int, end: int) -> "Grid":
@@ -50,11 +51,11 @@ class Grid:
         font.setPointSizeF(max(font.pointSizeF() - 0.5, 8))
         metrics, digits = QFontMetricsF(font), max(len(str(end)), 4)
         character = metrics.horizontalAdvance("0")
-        room = ((width - 2 * _MARGIN) / character - digits - 2) / (_CELL + 1)
-        columns = next((count for count in (32, 24, 16, 12, 8) if count <= room), 4)
-        return cls(
-            font, character, round(metrics.height()) + 3, metrics.ascent() + 1.5, digits, columns
-        )
+        room = (width - 2 * _MARGIN) / character - digits - 2
+        columns = next((n for n in (32, 24, 16, 12, 8) if n * (_NARROWEST_CELL + 1) <= room), 4)
+        pitch = min(max(room / columns - 1, _NARROWEST_CELL), _WIDEST_CELL)
+        height, baseline = round(metrics.height()) + 3, metrics.ascent() + 1.5
+        return cls(font, character, height, baseline, digits, columns, pitch)
 
     @property
     def _digits_left(self) -> float:
@@ -62,11 +63,11 @@ class Grid:
 
     @property
     def _text_left(self) -> float:
-        return self._digits_left + (self.columns * _CELL + 1) * self.character
+        return self._digits_left + (self.columns * self.pitch + 1) * self.character
 
     def cell(self, line: int, column: int, count: int = 1, text: bool = False) -> QRectF:
         """The digits of some bytes, or with `text` their characters."""
-        width = self.character * (1 if text else _CELL)
+        width = self.character * (1 if text else self.pitch)
         left = (self._text_left if text else self._digits_left) + column * width
         return QRectF(left, line * self.line_height, count * width, self.line_height)
 
@@ -92,7 +93,7 @@ def paint_lines(
         roles[start:stop] = [SELECTED_FEATURE if chosen else span.role] * (stop - start)
     painter.setFont(grid.font)
     muted, ink, mark = theme.colour("muted"), theme.colour("text"), theme.colour("accent")
-    inset = (_CELL - 2) / 2 * grid.character
+    inset = (grid.pitch - 2) / 2 * grid.character
     for line, first in enumerate(range(0, len(offsets), grid.columns)):
         stop, y = first + grid.columns, line * grid.line_height + grid.baseline
         column = 0

@@ -60,7 +60,13 @@ class HexView(QAbstractScrollArea):
         self.caret = stretch.start if stretch.focus is None else stretch.focus
         self._bounds = np.array([(one.start, one.end) for one in stretch.spans]).reshape(-1, 2)
         self.grid = Grid.fitting(self.viewport().width(), stretch.end)
-        self.reveal(self.caret)
+        self._show_focus()
+
+    def _show_focus(self) -> None:
+        """The framing stays in view if the focus is near enough to it."""
+        line = (self.caret - self.stretch.start) // self.grid.columns
+        self._scroll_to(0 if line < self._lines_in_view * 2 // 3 else line - 1)
+        self._untouched_top = self.top
 
     def spans_within(self, start: int, end: int) -> list[Span]:
         meeting = np.flatnonzero((self._bounds[:, 0] < end) & (self._bounds[:, 1] > start))
@@ -162,7 +168,10 @@ class HexView(QAbstractScrollArea):
     def resizeEvent(self, event: QResizeEvent) -> None:
         first = self.top * self.grid.columns
         self.grid = Grid.fitting(self.viewport().width(), self.stretch.end)
-        self._scroll_to(first // self.grid.columns)
+        if self.top == self._untouched_top and self.anchor is None:
+            self._show_focus()
+        else:
+            self._scroll_to(first // self.grid.columns)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         lines, self._wheel = divmod(self._wheel - event.angleDelta().y(), _WHEEL_STEP)

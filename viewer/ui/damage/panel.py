@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QPalette
 from PySide6.QtWidgets import (
     QCheckBox,
-    QFrame,
     QHBoxLayout,
     QLabel,
-    QPlainTextEdit,
+    QMenu,
     QSplitter,
     QToolButton,
     QVBoxLayout,
@@ -18,34 +17,16 @@ from PySide6.QtWidgets import (
 
 from viewer.ui import theme
 from viewer.ui.damage.problem_list import ProblemList
-from viewer.ui.widgets import ElidedLabel
+from viewer.ui.widgets import ElidedLabel, plain_label, tooltip
 
-_USUAL_HEIGHT, _BRIEF_HEIGHT = 265, 110
+_USUAL_HEIGHT, _BRIEF_HEIGHT = 200, 120
 _UNLIMITED = (1 << 24) - 1
-_DETAIL_LINES = 3
-_PLAIN_BUTTONS = ("deep", "repair", "previous", "next", "bytes", "report")
-
-
-def _button(action: QAction, arrow: Qt.ArrowType | None = None) -> QToolButton:
-    made = QToolButton()
-    made.setDefaultAction(action)
-    if arrow:
-        made.setArrowType(arrow)
-        made.setAutoRaise(True)
-    return made
-
-
-def _line(*parts: QWidget | None) -> QHBoxLayout:
-    """None is where the room to spare goes."""
-    line = QHBoxLayout()
-    line.setContentsMargins(2, 2, 4, 2)
-    line.setSpacing(4)
-    for part in parts:
-        if part is None:
-            line.addStretch()
-        else:
-            line.addWidget(part)
-    return line
+_DETAIL_CHARACTERS = 400
+_ARROWS = {
+    "panel": Qt.ArrowType.RightArrow,
+    "previous": Qt.ArrowType.UpArrow,
+    "next": Qt.ArrowType.DownArrow,
+}
 
 
 class ProblemsPanel(QWidget):
@@ -54,18 +35,28 @@ class ProblemsPanel(QWidget):
     def __init__(self, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self.list, self.body = ProblemList(), QWidget(visible=False)
-        self.sign, self.title = QLabel(), ElidedLabel()
-        self.detail = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        self.detail.setFrameShape(QFrame.Shape.NoFrame)
-        self.detail.setAccessibleName("Explanation")
-        self.detail.viewport().setAutoFillBackground(False)
-        self.only = QCheckBox("Only rows with problems")
+        self.sign, self.title, self.checked = QLabel(), ElidedLabel(), ElidedLabel()
+        self.checked.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        self.detail = plain_label(wrap=True)
+        self.detail.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.detail.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.detail.setMinimumWidth(1)
+        self.only = QCheckBox(actions["only"].iconText())
+        self.only.setToolTip(actions["only"].toolTip())
         self.only.clicked.connect(actions["only"].trigger)
-        self.buttons = {
-            "panel": _button(actions["panel"], Qt.ArrowType.RightArrow),
-            **{name: _button(actions[name]) for name in _PLAIN_BUTTONS},
-        }
-        self.buttons["panel"].setCheckable(False)
+        self.buttons = {name: QToolButton() for name in (*_ARROWS, "deep", "repair", "bytes")}
+        for name, made in self.buttons.items():
+            made.setDefaultAction(actions[name])
+            made.setArrowType(_ARROWS.get(name, Qt.ArrowType.NoArrow))
+            made.setAutoRaise(name in _ARROWS)
+        self.more = QToolButton(autoRaise=True)
+        self.more.setIcon(theme.icon("more"))
+        self.more.setToolTip("Save the report, and more")
+        self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.more.setStyleSheet("QToolButton::menu-indicator { image: none }")
+        menu = QMenu(self.more)
+        menu.addActions([actions[name] for name in ("report", "file", "bytes")])
+        self.more.setMenu(menu)
         self._has_list, self._usual_height = False, _USUAL_HEIGHT
         font = self.title.font()
         font.setBold(True)
@@ -73,10 +64,16 @@ class ProblemsPanel(QWidget):
         self._lay_out()
 
     def _lay_out(self) -> None:
-        made = self.buttons
-        self._heading = _line(
-            made["panel"], self.sign, self.title, None, made["deep"], made["repair"]
-        )
+        made, self._heading, below = self.buttons, QHBoxLayout(), QHBoxLayout()
+        self._heading.setContentsMargins(0, 0, 2, 2)
+        self._heading.setSpacing(3)
+        for part in (made["panel"], self.sign, self.title, made["previous"], made["next"]):
+            self._heading.addWidget(part, int(part is self.title))
+        for part in (self.only, made["deep"], made["repair"], self.more):
+            self._heading.addWidget(part)
+        below.setContentsMargins(6, 3, 4, 3)
+        for part in (self.detail, self.checked, made["bytes"]):
+            below.addWidget(part, int(part is not made["bytes"]))
         outer, inner = QVBoxLayout(self), QVBoxLayout(self.body)
         for layout in (outer, inner):
             layout.setContentsMargins(0, 0, 0, 0)
@@ -84,10 +81,7 @@ class ProblemsPanel(QWidget):
         outer.addLayout(self._heading)
         outer.addWidget(self.body, 1)
         inner.addWidget(self.list, 1)
-        inner.addWidget(self.detail)
-        inner.addLayout(
-            _line(made["previous"], made["next"], self.only, None, made["bytes"], made["report"])
-        )
+        inner.addLayout(below)
 
     @property
     def is_open(self) -> bool:
@@ -97,33 +91,36 @@ class ProblemsPanel(QWidget):
         if self.is_open and self._has_list and self.height() > _BRIEF_HEIGHT:
             self._usual_height = self.height()
         self.body.setVisible(opened)
-        self.buttons["panel"].setArrowType(
-            Qt.ArrowType.DownArrow if opened else Qt.ArrowType.RightArrow
-        )
+        arrow = Qt.ArrowType.DownArrow if opened else Qt.ArrowType.RightArrow
+        self.buttons["panel"].setArrowType(arrow)
         self._fit()
 
-    def show_verdict(self, sign: str, title: str, has_list: bool) -> None:
+    def show_verdict(self, sign: str, title: str, has_list: bool, has_rows: bool) -> None:
         self.sign.setPixmap(theme.icon(sign).pixmap(14, 14))
         self.title.setText(title)
         self.list.setVisible(has_list)
-        lines = _DETAIL_LINES * self.detail.fontMetrics().lineSpacing()
-        margins = round(2 * self.detail.document().documentMargin()) + 2
-        self.detail.setMaximumHeight(lines + margins if has_list else _UNLIMITED)
-        self.detail.setMinimumHeight(lines + margins)
+        for part in (self.only, self.buttons["previous"], self.buttons["next"]):
+            part.setVisible(has_rows)
         if has_list != self._has_list:
             self._has_list = has_list
             self._fit()
 
-    def explain(self, text: str) -> None:
-        if text != self.detail.toPlainText():
-            self.detail.setPlainText(text)
+    def explain(self, problem: str | None, checked: str) -> None:
+        """The chosen problem in full, or else what was checked: in full if there is no list."""
+        text = problem or ("" if self._has_list else checked)
+        self.detail.setText(text[:_DETAIL_CHARACTERS] + "…" * (len(text) > _DETAIL_CHARACTERS))
+        self.detail.setToolTip(tooltip(text) * (len(text) > _DETAIL_CHARACTERS))
+        self.detail.setVisible(bool(text))
+        self.checked.setText(checked)
+        self.checked.setVisible(not text)
+        self.title.setToolTip(tooltip(f"{self.title.text()}\n{checked}"))
 
     def _fit(self) -> None:
         closed = self._heading.sizeHint().height()
         self.setMaximumHeight(_UNLIMITED if self.is_open else closed)
         splitter = self.parentWidget()
         if isinstance(splitter, QSplitter):
-            wanted = self._usual_height if self._has_list else _BRIEF_HEIGHT + closed
+            wanted = self._usual_height if self._has_list else _BRIEF_HEIGHT
             sizes, place = splitter.sizes(), splitter.indexOf(self)
             wanted = min(wanted, splitter.height() // 2) if self.is_open else closed
             sizes[0] += sizes[place] - wanted

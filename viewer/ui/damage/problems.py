@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
 
-from viewer.core.wording import counted, printable
+from viewer.core.wording import printable
 from viewer.tasks.report import guarantees
 from viewer.ui.damage.catalogue import Catalogue, Problem, gather
 from viewer.ui.damage.deep_run import DeepRun
@@ -15,6 +15,7 @@ from viewer.ui.damage.only_problems import OnlyProblems
 from viewer.ui.damage.panel import ProblemsPanel
 from viewer.ui.damage.repairing import Repairer
 from viewer.ui.damage.saving import ReportSaver
+from viewer.ui.damage.verdict import verdict
 from viewer.ui.jobs import Lane
 from viewer.ui.session import Session
 from viewer.ui.widgets import tooltip
@@ -25,12 +26,12 @@ if TYPE_CHECKING:
 _PAUSE_MS = 250  # between gatherings, while findings pour in
 _HINTS = {
     "panel": ("Problems", "Show or hide the problems"),
+    "only": ("Only these", "Show only the rows with problems"),
     "next": ("Next", "Next problem"),
     "previous": ("Previous", "Previous problem"),
     "deep": ("Deep check", "Decode every record, and check images, boxes, NaN and rare features"),
     "repair": ("Repair…", "Save the intact records as a new file; the original is not changed"),
     "bytes": ("Show bytes…", "Show the file's bytes where this problem lies"),
-    "report": ("Save report…", "Save all findings as text or JSON"),
 }
 
 
@@ -91,18 +92,21 @@ class Problems(QObject):
 
     def _is_busy(self) -> bool:
         now = self._open
-        return now.lane.busy or now.stale or now.deep.busy or now.repairer.busy or now.saver.busy
+        parts = (now.lane, now.only, now.deep, now.repairer, now.saver)
+        return now.stale or any(part.busy for part in parts)
 
     def _attach(self) -> None:
         window, session = self._window, self._window.session
-        assert session
-        chores = (DeepRun(window, session), Repairer(window, session), ReportSaver(window, session))
-        self._open = _Open(session, Lane(session), OnlyProblems(session), *chores)
+        assert session and window.browser
+        deep, marked = DeepRun(window, session), window.browser.problems
+        chores = (deep, Repairer(window, session), ReportSaver(window, session))
+        only = OnlyProblems(session, marked, lambda: session.scan.running or deep.busy)
+        self._open = _Open(session, Lane(session), only, *chores)
         listing = self.panel.list
         listing.problems.dataset, listing.problems.opened = session.dataset, {}
         listing.show_catalogue(Catalogue())
         self.panel.set_open(False)
-        for signal in (self._open.only.switched, *(chore.ticked for chore in chores)):
+        for signal in (only.switched, marked.changed, *(chore.ticked for chore in chores)):
             signal.connect(self._show_state)
         for signal in (session.findings_changed, session.indexed):
             signal.connect(self._gather)
@@ -133,7 +137,6 @@ class Problems(QObject):
         now = self._open
         session, growing = now.session, now.session.scan.running or now.deep.busy
         self.panel.list.show_catalogue(catalogue)
-        now.only.update(catalogue.runs, growing)
         if catalogue.groups and not now.appeared:
             now.appeared = True  # once: a panel that was closed stays closed
             self.panel.set_open(True)
@@ -151,7 +154,7 @@ class Problems(QObject):
     def _show_state(self) -> None:
         now, catalogue, actions = self._open, self.catalogue, self.actions
         dataset, problem = now.session.dataset, self.panel.list.current
-        has_rows, grave = bool(len(catalogue.runs[0])), bool(catalogue.count("error"))
+        has_rows, grave = now.only.possible, bool(catalogue.count("error"))
         can_repair = (grave or not dataset.options.verify) and not now.repairer.busy
         enabled = {
             "only": has_rows or now.only.on,
@@ -169,15 +172,16 @@ class Problems(QObject):
             enabled["bytes"] and bool(problem and problem.key is None)
         )
         self.panel.buttons["repair"].setVisible(grave or not dataset.options.verify)
-        self.panel.only.setEnabled(enabled["only"])
         for switch in (actions["only"], self.panel.only):
             switch.setChecked(now.only.on)
-        self.panel.show_verdict(*_verdict(now, catalogue), bool(catalogue.groups))
-        if problem:
-            place = self.panel.list.problems.place_of(problem)
-            self.panel.explain(f"{place}: {printable(problem.finding.message)}")
-        else:
-            self.panel.explain(" ".join(guarantees(dataset, now.deep.finished)))
+        sign, title = verdict(dataset, catalogue, now.deep)
+        self.panel.show_verdict(sign, title, bool(catalogue.groups), enabled["only"])
+        said = (
+            problem and f"{self.panel.list.problems.place_of(problem)}: {problem.finding.message}"
+        )
+        self.panel.explain(
+            printable(said) if said else None, " ".join(guarantees(dataset, now.deep.finished))
+        )
 
     def _toggle_panel(self) -> None:
         self._open.appeared = True
@@ -203,7 +207,7 @@ class Problems(QObject):
         key = self.catalogue.neighbour(-1 if session.key is None else session.key, forwards)
         if key is None:
             key = self.catalogue.neighbour(-1 if forwards else 1 << 62, forwards)
-            self._window.say(f"Round again to the {'first' if forwards else 'last'} problem")
+            self._window.say(f"Back at the {'first' if forwards else 'last'} problem")
         if key is not None:
             self.panel.list.follow(key)
             problem = self.panel.list.current
@@ -217,23 +221,3 @@ class Problems(QObject):
 
         if problem := self.panel.list.current:
             show_file_bytes(self._window, problem)
-
-
-def _verdict(now: _Open, catalogue: Catalogue) -> tuple[str, str]:
-    """An icon's name, and the panel's title."""
-    dataset, deep = now.session.dataset, now.deep
-    counts = {severity: catalogue.count(severity) for severity in ("error", "warning")}
-    found = [severity for severity, count in counts.items() if count]
-    listed = ", ".join(counted(counts[severity], severity) for severity in found)
-    title = f"Problems: {listed}" if found else "No problems"
-    unfinished = not dataset.done or deep.busy
-    if unfinished:
-        title += " so far"
-    elif deep.finished:
-        title += " after a deep check"
-    elif deep.progress is not None:
-        title += f"; deep check stopped at {deep.progress:.0%}"
-    elif not found:
-        title = "No damage found" if dataset.options.verify else "Checksums ignored"
-    sure = not unfinished and dataset.options.verify
-    return found[0] if found else "good" if sure else "info", title
