@@ -38,6 +38,14 @@ def test_one_bad_feature_spoils_no_other():
         features["bad"]
 
 
+def test_spans_cover_the_entries_before_a_fault():
+    payload = field(1, field(1, field(1, "id") + field(2, feature(1))) + b"\x0a\x7f")
+    assert [(span.role, span.feature) for span in Example().spans(payload)] == [
+        ("key", "id"),
+        ("value", "id"),
+    ]
+
+
 def test_a_list_named_like_a_feature_gives_way():
     features = SequenceExample().decode(sequence_example({"a": 1}, {"a": [[2], [3, 4]]}))
     assert features["sequences/a"].key == "a"

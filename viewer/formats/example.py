@@ -1,6 +1,6 @@
 """tf.train.Example and its relatives. Where readers differ, this follows the protobuf library."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
@@ -107,15 +107,13 @@ def _has_lists(data: bytes) -> bool:
     return any(field.number != 1 for field in wire.fields(data)) and _is_example(data)
 
 
-def _entry_spans(data: bytes, entries: Field, name_of: Callable[[str], str]) -> list[Span]:
-    spans = []
+def _entry_spans(data: bytes, entries: Field, name_of: Callable[[str], str]) -> Iterator[Span]:
     for entry in wire.inner_fields(data, entries):
         for key in map_entries(data, [entry]):
             name = name_of(key)
             for field in wire.inner_fields(data, entry):
                 role = "key" if field.number == 1 else "value"
-                spans.append(Span(field.start, field.end, role, f"{role} of {name}", name))
-    return spans
+                yield Span(field.start, field.end, role, f"{role} of {name}", name)
 
 
 class Example(Payload):
@@ -150,8 +148,9 @@ class Example(Payload):
         try:
             for field in wire.fields(payload):
                 if field.number == 1:
-                    spans += _entry_spans(payload, field, str)
-                    context.update((span.feature or "", None) for span in spans)
+                    for span in _entry_spans(payload, field, str):
+                        spans.append(span)
+                        context[span.feature or ""] = None
                 else:
                     spans += _entry_spans(payload, field, lambda key: _step_name(key, context))
         except DecodeError:

@@ -63,6 +63,13 @@ def test_plain_words_search_the_text(open_tools, towns):
     assert all_numbers(window) == [n for n in range(1, 60, 3) if n != 43]
 
 
+def test_words_find_class_names_too(open_tools, tmp_path):
+    write_tfrecord(tmp_path / "a.tfrecord", [example({"label": n % 3}) for n in range(6)])
+    (tmp_path / "labels.txt").write_text("0:Cat\n1:dog\n2:wildcat\n")
+    window, _ = open_tools(tmp_path / "a.tfrecord", "--where", "cat")
+    assert all_numbers(window) == [0, 2, 3, 5] and not window.notices.texts
+
+
 def test_names_are_completed_and_filters_recalled(open_tools, towns):
     window, tools = open_tools(towns)
     bar = tools.bar

@@ -54,12 +54,12 @@ def write_table(
         selected = ", ".join(map(_csv_cell, columns))
         options = f"FORMAT csv, HEADER, COMPRESSION {compression_named(target) or 'none'}"
     with output_path(target, dataset, force) as partial, Engine(writing=True) as engine:
-        engine.offer("records", ArrowTable(dataset, columns, chunks))
         # DuckDB takes only UTF-8 paths, and would read a relative one that starts with ~ as home.
         path = str(Path(partial).absolute())
         if path.encode(errors="replace").decode() != path:
             raise WriteError(f"{target} was not written: its path is not UTF-8.")
         try:
+            engine.offer("records", ArrowTable(dataset, columns, chunks))
             with engine.running() as connection:
                 copy = f"COPY (SELECT {selected} FROM records) TO {text_literal(path)} ({options})"
                 connection.execute(copy)

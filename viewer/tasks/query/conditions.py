@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 
 import numpy as np
 
+from viewer.content.labels import Labels
 from viewer.core.errors import DecodeError, UsageError
 from viewer.core.values import Array, Value
 from viewer.dataset.columns import flatten
-from viewer.tasks.query.sql_columns import BYTES, TEXT, SqlColumn, folded, quoted
+from viewer.tasks.query.sql_columns import BYTES, TEXT, SqlColumn, folded, is_numeric, quoted
 
 _MOST_ITEMS = 16
 _LONGEST_LITERAL = 200
@@ -131,21 +132,36 @@ def is_words(text: str, columns: Sequence[SqlColumn]) -> bool:
     return not _OPERATORS.search(re.sub(r'^\s*"[^"]*"\s*$', "", text))
 
 
-def words_condition(text: str, columns: Sequence[SqlColumn]) -> str:
-    """Each word, or phrase in double quotes, is in some text feature, in any letter case."""
-    subjects = []
+def words_condition(
+    text: str, columns: Sequence[SqlColumn], classes: Mapping[str, Labels] | None = None
+) -> str:
+    """Each word, or phrase in double quotes, is in some text or class name, in any letter case."""
+    texts, labelled = [], []
     for column in columns:
         if TEXT in column.types:
             name = quoted(column.name) + (f".{TEXT}" if column.mixed else "")
-            # The casts hold if a later record makes the feature a list or bytes.
-            subjects.append(
-                f"array_to_string({name}, ' ')" if column.listed else f"{name}::VARCHAR"
-            )
-    if not subjects:
+            # The cast holds if a later record makes the feature a list or bytes.
+            texts.append(f"array_to_string({name}, ' ')" if column.listed else f"{name}::VARCHAR")
+        elif (
+            classes
+            and column.feature in classes
+            and is_numeric(column.types[0])
+            and not column.mixed
+        ):
+            labelled.append((column, classes[column.feature].names))
+    if not texts and not labelled:
         raise UsageError("There is no text feature to search. Type a condition such as label = 3.")
-    everything = f"lower(concat_ws(chr(10), {', '.join(subjects)}))"
+
+    def holding(word: str) -> str:
+        everything = f"lower(concat_ws(chr(10), {', '.join(texts)}))"
+        tests = [f"contains({everything}, lower({text_literal(word)}))"] if texts else []
+        for column, names in labelled:
+            if ids := ", ".join(str(one) for one in names if word.lower() in names[one].lower()):
+                tests.append(on_any(column, f"{{}} IN ({ids})".format))
+        return f"({' OR '.join(tests)})" if len(tests) > 1 else "".join(tests) or "false"
+
     words = [phrase or word for phrase, word in re.findall(r'"([^"]+)"|(\S+)', text)]
-    return " AND ".join(f"contains({everything}, lower({text_literal(one)}))" for one in words)
+    return " AND ".join(map(holding, words))
 
 
 def order_of(column: SqlColumn, descending: bool) -> str:

@@ -77,10 +77,8 @@ def explained(
     sentences += _SUGGESTION.findall(said)
     lists = [quoted(one.name) for one in columns if one.listed]
     if lists and "[]" in message:
-        one = lists[0]
-        sentences.insert(
-            0, f"{one} is a list: try list_contains({one}, …), {one}[1] or len({one})."
-        )
+        advice = f"Try list_contains({lists[0]}, …), or list_max, list_min, len or [1]."
+        sentences.insert(0, f"{lists[0]} is a list. {advice}")
     return QueryError(" ".join(sentences))
 
 

@@ -32,6 +32,10 @@ class SqlColumn:
         return len(self.types) > 1
 
 
+def is_numeric(kind: str) -> bool:
+    return kind.startswith(("bool", "int", "uint", "float"))
+
+
 def folded(name: str) -> str:
     """DuckDB ignores the case of ASCII letters, and of no others."""
     return printable(name).encode().lower().decode()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QEvent, QStringListModel, Qt, Signal
+from PySide6.QtCore import QEvent, QKeyCombination, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QCompleter, QLineEdit, QMenu
 
@@ -17,6 +17,7 @@ from viewer.ui.widgets import menu_text, tooltip
 _HISTORY, _REMEMBERED = "filters", 30
 _Key = Qt.Key
 _ENTER = (_Key.Key_Return, _Key.Key_Enter)
+_EXPORT = QKeyCombination(Qt.KeyboardModifier.ControlModifier, _Key.Key_E)
 _TOKEN = re.compile(r"""'[^']*'?|"(?:[^"]|"")*"?|\w[\w/]*""")
 _HELP = """Type a SQL condition, or plain words to search the text features, and press Enter.
     label = 3 AND score > 0.5
@@ -36,7 +37,7 @@ class FilterBar(QLineEdit):
         self.setAccessibleName("Filter")
         self.setToolTip(tooltip(_HELP))
         self._settings = settings
-        self._outline: str | None = None
+        self._applied, self._mistaken = "", False
         self._recalled, self._draft = -1, ""
         self._names = QStringListModel(self)
         self.completion = QCompleter(self._names, self)
@@ -54,6 +55,7 @@ class FilterBar(QLineEdit):
         self._clear.setVisible(False)
         self._clear.triggered.connect(lambda: self.submit(""))
         self.textChanged.connect(lambda text: self._clear.setVisible(bool(text)))
+        self.textChanged.connect(lambda: self.show_applied(self._applied))
         self.textEdited.connect(self._note_edit)
 
     @property
@@ -74,9 +76,13 @@ class FilterBar(QLineEdit):
         self._recalled = -1
         self.submitted.emit(text.strip())
 
-    def outline(self, colour: str | None) -> None:
-        """It shows whether the text is what the rows were chosen by, or a mistake."""
-        self._outline = colour
+    def show_applied(self, text: str) -> None:
+        """The field is tinted while it holds what the rows were chosen by, and else faded."""
+        self._applied, self._mistaken = text, False
+        self.update()
+
+    def show_mistake(self) -> None:
+        self._mistaken = True
         self.update()
 
     def point_at(self, start: int, stop: int) -> None:
@@ -109,13 +115,13 @@ class FilterBar(QLineEdit):
 
     def _note_edit(self) -> None:
         self._recalled = -1
-        self.outline(None)
         typed, popup = self._partial_name(), self.completion.popup()
         assert popup
         self.completion.setCompletionPrefix((typed or "").removeprefix('"').replace('""', '"'))
         if typed and self.completion.completionCount():
             place = self.cursorRect().adjusted(0, 0, 0, 6)
             place.setWidth(min(max(popup.sizeHintForColumn(0) + 30, 180), 500))
+            popup.setStyleSheet("QListView { border: 1px solid palette(highlight) }")
             self.completion.complete(place)
         else:
             popup.hide()
@@ -132,9 +138,11 @@ class FilterBar(QLineEdit):
         history = [one for one in history if one != self._draft]
         self._recalled = min(max(self._recalled + step, -1), len(history) - 1)
         self.setText(history[self._recalled] if self._recalled >= 0 else self._draft)
-        self.outline(None)
 
     def event(self, event: QEvent) -> bool:
+        overriding = event.type() == QEvent.Type.ShortcutOverride
+        if overriding and isinstance(event, QKeyEvent) and event.keyCombination() == _EXPORT:
+            return False  # X11 would take it for "end of line"
         popup = self.completion.popup() if event.type() == QEvent.Type.KeyPress else None
         if isinstance(event, QKeyEvent) and popup and popup.isVisible():
             chosen = popup.currentIndex()
@@ -161,8 +169,15 @@ class FilterBar(QLineEdit):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if self._outline:
-            with QPainter(self) as painter:
+        inside = self.rect().adjusted(1, 1, -1, -1)
+        with QPainter(self) as painter:
+            if self._mistaken:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                painter.setPen(QPen(theme.colour(self._outline), 2))
-                painter.drawRoundedRect(self.rect().adjusted(1, 1, -1, -1), 2, 2)
+                painter.setPen(QPen(theme.colour("error"), 2))
+                painter.drawRoundedRect(inside, 2, 2)
+            elif self._applied and self.text().strip() == self._applied:
+                painter.setOpacity(0.14)
+                painter.fillRect(inside, theme.colour("accent"))
+            elif self.text() and not self.hasFocus():
+                painter.setOpacity(0.55)
+                painter.fillRect(inside, theme.colour("base"))

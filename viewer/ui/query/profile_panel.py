@@ -19,9 +19,9 @@ from viewer.content.labels import Labels
 from viewer.core.wording import printable
 from viewer.tasks.profile.distributions import Bar, number_text
 from viewer.tasks.profile.summary import FeatureProfile
-from viewer.ui.jobs import Lane
 from viewer.ui.query.bar_chart import BarChart
 from viewer.ui.query.profiler import Profiler
+from viewer.ui.query.vocabulary import Vocabulary
 from viewer.ui.session import Session
 from viewer.ui.widgets import ElidedLabel, plain_label
 
@@ -60,7 +60,7 @@ def _with_class_name(bar: Bar, labels: Labels) -> Bar:
 
 
 def _small_button(text: str, tip: str, slot: Callable[[], object]) -> QToolButton:
-    made = QToolButton(autoRaise=True)
+    made = QToolButton()
     made.setText(text)
     made.setToolTip(tip)
     made.clicked.connect(lambda: slot())
@@ -68,12 +68,17 @@ def _small_button(text: str, tip: str, slot: Callable[[], object]) -> QToolButto
 
 
 class ProfilePanel(QWidget):
-    def __init__(self, window: "Window", profiler: Profiler, plot: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        window: "Window",
+        profiler: Profiler,
+        vocabulary: Vocabulary,
+        plot: Callable[[], object],
+    ) -> None:
         super().__init__()
         self.setAccessibleName("Profile")
-        self._window, self._profiler, self._lane = window, profiler, Lane(self)
+        self._window, self._profiler, self._vocabulary = window, profiler, vocabulary
         self._feature: str | None = None
-        self._labels: Labels | None = None
         self.title, self.coverage = ElidedLabel(), ElidedLabel()
         font = self.title.font()
         font.setBold(True)
@@ -95,6 +100,7 @@ class ProfilePanel(QWidget):
         self.views.activated.connect(self._show_chart)
         self.chart.pointed.connect(lambda at: self._scroll.ensureVisible(at.x(), at.y(), 0, 12))
         profiler.changed.connect(self._show)
+        vocabulary.changed.connect(self._show_chart)
 
     def _lay_out(self) -> None:
         top, bottom, layout = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
@@ -113,34 +119,22 @@ class ProfilePanel(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(200, 11 * self.fontMetrics().height())
 
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy
-
     def attach(self, session: Session) -> None:
         session.focus_changed.connect(self._follow)
-        session.choices_changed.connect(self._fetch_labels)
-        self._feature = None
-        self._follow()
+        session.progressed.connect(self._note_scan)
+        self._feature = session.feature
         self._show()
 
     def _follow(self) -> None:
         session = self._window.session
-        if session and session.feature != self._feature and session.shard:
-            self._feature, self._labels = session.feature, None
+        if session and session.feature != self._feature:
+            self._feature = session.feature
             self.views.clear()
-            self._fetch_labels()
             self._show()
 
-    def _fetch_labels(self) -> None:
-        session, feature = self._window.session, self._feature
-        if session and feature is not None and (shard := session.shard):
-            interpreter = session.interpreter
-            self._lane.submit(lambda: interpreter.labels(shard, feature), self._take_labels)
-
-    def _take_labels(self, labels: Labels | None) -> None:
-        self._labels = labels
-        self._show_chart()
+    def _note_scan(self) -> None:
+        if self._profiler.profile is None:
+            self._show()
 
     @property
     def _known(self) -> FeatureProfile | None:
@@ -178,10 +172,10 @@ class ProfilePanel(QWidget):
             return printable(self._profiler.failure)
         if self._profiler.work.busy:
             return "Profiling…"
-        if profile is None and session and (session.scan.running or session.scan.surveying):
+        if profile is None and session and session.scan.running:
             return "The profile follows the scan."
         if profile is None or not (profile.records or profile.complete):
-            return "Not profiled yet, since that reads much."
+            return "Not profiled yet. Profile All reads every record."
         if self._feature is None:
             return "Select a feature to see its figures."
         return "None of the intact records that were read has this feature."
@@ -193,6 +187,7 @@ class ProfilePanel(QWidget):
             return
         shown = known.distributions[place]
         bars = named = shown.bars()
-        if self._labels and "values" in shown.title.lower():
-            named = [_with_class_name(bar, self._labels) for bar in bars]
+        labels = self._vocabulary.classes.get(self._feature or "")
+        if labels and "values" in shown.title.lower():
+            named = [_with_class_name(bar, labels) for bar in bars]
         self.chart.show_bars(named, shown.axis if named == bars else None, shown.exact)

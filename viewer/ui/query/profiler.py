@@ -36,7 +36,7 @@ class Profiler(QObject):
 
     def attach(self, session: Session) -> None:
         session.scope_changed.connect(self._reset)
-        session.scan.surveyed.connect(self.begin)
+        session.indexed.connect(self.begin)
         self._reset()
 
     def _reset(self) -> None:
@@ -52,7 +52,7 @@ class Profiler(QObject):
             return
         dataset, scan = session.dataset, session.scan
         dear = dataset.remote and dataset.size > UNASKED_REMOTE_BYTES
-        if dataset.done and not (dear or scan.running or scan.surveying):
+        if dataset.done and not (dear or scan.running):
             self._start(whole=False)
 
     def profile_all(self) -> None:

@@ -13,9 +13,10 @@ from viewer.core.wording import printable
 from viewer.tasks.query import conditions
 from viewer.tasks.query.choice import Choice
 from viewer.tasks.query.image_functions import image_functions_in
-from viewer.tasks.query.sql_columns import SqlColumn, extra_columns, sql_columns
+from viewer.tasks.query.sql_columns import extra_columns
 from viewer.tasks.query.updates import Doubt, Matches, Restart
 from viewer.ui.query.filter_bar import FilterBar
+from viewer.ui.query.vocabulary import Vocabulary
 from viewer.ui.query.work import Job, Work
 from viewer.ui.rows import ListedRows, Rows
 from viewer.ui.session import Session
@@ -49,16 +50,17 @@ class Searcher(QObject):
 
     changed = Signal()
 
-    def __init__(self, window: "Window", bar: FilterBar) -> None:
+    def __init__(self, window: "Window", bar: FilterBar, vocabulary: Vocabulary) -> None:
         super().__init__(window)
         self._window, self._bar, self.work = window, bar, Work(window)
         self.shown = Question()
-        self.columns: dict[str, SqlColumn] = {}
+        self._vocabulary, self._unplaced_words = vocabulary, ""
         self._run: _Run | None = None
         self._rows: Rows | None = None
         self._displaced: Question | None = None
         self._paths: list[str] = []
         bar.submitted.connect(self.filter)
+        vocabulary.changed.connect(self._note_vocabulary)
 
     @property
     def _session(self) -> Session:
@@ -73,11 +75,11 @@ class Searcher(QObject):
         """A reload keeps the question."""
         question = self.asked if session.dataset.paths == self._paths else Question()
         self._paths, self._run, self._rows = session.dataset.paths, None, session.rows
+        self._unplaced_words = ""
         self._show(Question())
-        session.schema_changed.connect(self._take_schema)
         session.rows_changed.connect(self._note_rows)
         session.scope_changed.connect(self._note_scope)
-        self._take_schema()
+        self._vocabulary.attach(session)
         text = self._window.initial_filter or question.text
         self._bar.setText(text)
         if text or question.order:
@@ -85,8 +87,9 @@ class Searcher(QObject):
 
     def filter(self, text: str, base: Question | None = None) -> None:
         try:
-            self._ask(replace(base or self.asked, text=text, where=self._sql_of(text)))
+            self._ask(replace(base or self.asked, text=text, where=self._vocabulary.sql_of(text)))
         except UsageError as error:
+            self._unplaced_words = text
             self._explain(error)
 
     def narrow(self, condition: str) -> None:
@@ -114,20 +117,14 @@ class Searcher(QObject):
         self._rows = rows
         self._session.show_rows(rows)
 
-    def _sql_of(self, text: str) -> str | None:
-        columns = list(self.columns.values())
-        if text and conditions.is_words(text, columns):
-            return conditions.words_condition(text, columns)
-        return text or None
-
     def _ask(self, question: Question) -> None:
-        session, running = self._session, self._run
+        session, running, self._unplaced_words = self._session, self._run, ""
         self._window.notices.remove(_TOPIC)
         if running and running.rows is not None:
             self._stop_short()
         self.work.stop()
         self._run = None
-        column = self.columns.get(question.order or "")
+        column = None if question.order is None else self._vocabulary.columns.get(question.order)
         if question.order == "_record":
             column = extra_columns()[0]
         order = None if column is None else conditions.order_of(column, question.descending)
@@ -157,7 +154,7 @@ class Searcher(QObject):
             self._window.notice(text, kind="warning", topic=_TOPIC)
         elif isinstance(update, Restart):
             self._window.notices.remove(_TOPIC)
-            self.work.rename("A type widened: starting again")
+            self.work.rename("The types changed: starting again")
             if run.rows is not None:
                 self._begin_rows(run, Matches(run.rows.array[:0]))
         elif isinstance(update, Matches) and run.rows is None:
@@ -169,12 +166,12 @@ class Searcher(QObject):
     def _begin_rows(self, run: _Run, first: Matches) -> None:
         question, rows = run.question, ListedRows(first.keys)
         words = ["match"] * bool(question.where)
-        if question.order:
+        if question.order is not None:
             words.append(f"sorted by {printable(question.order)[:40]}")
         rows.growing, rows.description, run.rows = True, ", ".join(words), rows
         self.show_part(rows)
         self._show(question)
-        if question.order:
+        if question.order is not None:
             self._session.move_to(0)
 
     def _finish(self, notes: list[str]) -> None:
@@ -207,25 +204,24 @@ class Searcher(QObject):
     def _explain(self, error: Exception) -> None:
         self._window.notice(explain(error), kind="error", topic=_TOPIC)
         if self._bar.text().strip() != self.shown.text:
-            self._bar.outline("error")
+            self._bar.show_mistake()
             if place := getattr(error, "place", None):
                 self._bar.point_at(*place)
 
     def _show(self, question: Question) -> None:
         self.shown = question
-        self._bar.outline("accent" if question.where else None)
+        self._bar.show_applied(question.text)
         self._window.set_sort_indicator(question.order, question.descending)
         self.changed.emit()
 
-    def _take_schema(self) -> None:
-        found = sql_columns(self._session.schema)
-        self.columns = {one.feature or "": one for one in found}
-        self._bar.offer([one.name for one in (*found, *extra_columns())])
-        self._window.features.set_sql_names({name: one.name for name, one in self.columns.items()})
+    def _note_vocabulary(self) -> None:
+        """Words may be in a text feature or a class name that was not known before."""
         asked = self.asked
-        if asked.where not in (None, asked.text):  # words, which a new text feature may hold too
+        if self._unplaced_words and self._bar.text().strip() == self._unplaced_words:
+            self.filter(self._unplaced_words)
+        elif asked.where not in (None, asked.text):
             with suppress(UsageError):
-                if self._sql_of(asked.text) != asked.where:
+                if self._vocabulary.sql_of(asked.text) != asked.where:
                     self.filter(asked.text)
 
     def _note_rows(self) -> None:

@@ -4,19 +4,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QMenu
 
 from viewer.core.errors import explain
 from viewer.tasks.query import conditions
 from viewer.tasks.query.choice import Choice
-from viewer.tasks.query.sql_columns import SqlColumn
+from viewer.tasks.query.sql_columns import EXTRAS, SqlColumn
 from viewer.ui.jobs import Lane
 from viewer.ui.query.filter_bar import FilterBar
 from viewer.ui.query.profile_panel import ProfilePanel
 from viewer.ui.query.profiler import Profiler
 from viewer.ui.query.sampling import Sampler
 from viewer.ui.query.searcher import Searcher
+from viewer.ui.query.vocabulary import Vocabulary
 from viewer.ui.query.work import Job, Work
 
 if TYPE_CHECKING:
@@ -34,16 +35,22 @@ class QueryTools(QObject):
         super().__init__(window)
         self._window, self._lane, self._code = window, Lane(self), Work(window)
         self.bar = FilterBar(window.settings)
-        self.searcher = Searcher(window, self.bar)
+        self.vocabulary = Vocabulary(self)
+        self.searcher = Searcher(window, self.bar, self.vocabulary)
         self.sampler = Sampler(window, self.searcher)
         self.profiler = Profiler(window, window.settings.get(_PROFILE_SHOWN, True))
-        self.profile = ProfilePanel(window, self.profiler, partial(self.show_trend, True))
+        self.profile = ProfilePanel(
+            window, self.profiler, self.vocabulary, partial(self.show_trend, True)
+        )
         self.trend: TrendPanel | None = None
         self.exporter: Exporter | None = None
         window.add_filter_bar(self.bar)
         window.add_side_panel(self.profile)
         self.profile.setVisible(self.profiler.automatic)
+        tree = window.features.tree  # which has just become shorter
+        QTimer.singleShot(0, tree, lambda: tree.scrollTo(tree.currentIndex()))
         self._add_actions()
+        self.vocabulary.changed.connect(self._offer_names)
         self.bar.left.connect(window.focus_rows)
         self.profile.chart.chosen.connect(self._filter_to_bar)
         self.searcher.changed.connect(lambda: self.profile.chart.mark(self.searcher.shown.text))
@@ -59,7 +66,7 @@ class QueryTools(QObject):
         small = session is not None and session.dataset.size <= _PROFILE_AWAITED_BYTES
         parts = (self.searcher, self.trend, self.exporter, self.profiler if small else None)
         working = any(part.work.busy for part in parts if part)
-        return working or self._lane.busy or self._code.busy or self.profile.busy
+        return working or self._lane.busy or self._code.busy or self.vocabulary.busy
 
     def _attach(self) -> None:
         if session := self._window.session:
@@ -68,6 +75,11 @@ class QueryTools(QObject):
             for part in (self.searcher, self.profiler, self.profile, self.trend):
                 if part:
                     part.attach(session)
+
+    def _offer_names(self) -> None:
+        names = {feature: column.name for feature, column in self.vocabulary.columns.items()}
+        self.bar.offer([*names.values(), *EXTRAS])
+        self._window.features.set_sql_names(names)
 
     def _add_actions(self) -> None:
         add, here, searcher = self._window.add_action, self._on_current, self.searcher
@@ -109,7 +121,7 @@ class QueryTools(QObject):
         self.bar.selectAll()
 
     def _fill_cell_menu(self, menu: QMenu, key: int, feature: str | None) -> None:
-        if feature is not None and feature in self.searcher.columns:
+        if feature is not None and feature in self.vocabulary.columns:
             menu.addAction("Keep This Value", partial(self._by_value, True, key, feature))
             menu.addAction("Drop This Value", partial(self._by_value, False, key, feature))
             self._fill_feature_menu(menu, feature)
@@ -121,9 +133,9 @@ class QueryTools(QObject):
         menu.addAction("Sort Descending", partial(self.searcher.sort, feature, True))
 
     def _column(self, feature: str) -> SqlColumn | None:
-        if feature not in self.searcher.columns:
+        if feature not in self.vocabulary.columns:
             self._window.say("No intact record has this feature")
-        return self.searcher.columns.get(feature)
+        return self.vocabulary.columns.get(feature)
 
     def _by_value(self, keep: bool, key: int, feature: str) -> None:
         session, column = self._window.session, self._column(feature)

@@ -13,6 +13,7 @@ from viewer.core.wording import printable
 from viewer.tasks.profile.distributions import number_text
 from viewer.tasks.profile.trend import Trend, trend
 from viewer.tasks.query.choice import Choice
+from viewer.tasks.query.sql_columns import is_numeric
 from viewer.ui import theme
 from viewer.ui.query.work import Job, Work
 from viewer.ui.session import Session
@@ -22,10 +23,9 @@ if TYPE_CHECKING:
     from viewer.ui.window import Window
 
 
-def is_numeric(session: Session, feature: str | None) -> bool:
-    known = None if feature is None else session.schema.features.get(feature)
-    kinds = known.filled_types if known else []
-    return any(kind != "bytes" and np.dtype(kind).kind in "biuf" for kind in kinds)
+def _can_plot(session: Session) -> bool:
+    known = None if session.feature is None else session.schema.features.get(session.feature)
+    return known is not None and any(map(is_numeric, known.filled_types))
 
 
 class _WholeNumbers(pg.AxisItem):  # type: ignore[misc]
@@ -97,7 +97,7 @@ class TrendPanel(QWidget):
         number = None if session.key is None else session.dataset.number_of(session.key)
         self._current.setVisible(number is not None)
         self._current.setPos(number or 0)
-        if session.feature != self.feature and is_numeric(session, session.feature):
+        if session.feature != self.feature and _can_plot(session):
             self.feature = session.feature
             task = partial(
                 trend, feature=self.feature or "", over=Choice(shards=list(session.scope))
