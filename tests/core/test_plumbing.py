@@ -1,4 +1,5 @@
 import io
+import os
 
 import numpy as np
 import pytest
@@ -33,6 +34,18 @@ def test_a_file_that_shrinks_or_goes_is_an_error_that_says_so(tmp_path):
         source.read(0, 100)
     with pytest.raises(ReadError, match="No such file"):
         FileSource(str(tmp_path / "gone"), 1).read(0, 1)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_shares_no_file_position(tmp_path):
+    (path := tmp_path / "file").write_bytes(b"0123456789")
+    source = FileSource(str(path), 10)
+    source.read(0, 1)
+    if not (child := os.fork()):
+        os._exit(source.read(7, 1)[0])
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == ord("7")
+    assert source._borrow().tell() == 1
 
 
 def test_a_token_stops_the_next_read_of_its_thread_alone(tmp_path):

@@ -3,6 +3,7 @@
 import io
 import random
 import struct
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -51,6 +52,20 @@ def test_a_record_that_does_not_decode_keeps_its_bytes_and_says_why(tmp_path):
     dataset = indexed(write_tfrecord(tmp_path / "a", [*PAYLOADS[:2], b"\xff odd"]))
     record = dataset.record_number(2)
     assert record.intact and record.error and dict(record) == {"payload": [b"\xff odd"]}
+
+
+@pytest.mark.parametrize("size", [3, 2000])
+def test_plain_payloads_have_the_columns_that_decoding_gives(tmp_path, size):
+    payloads = [b"a" * size, b"", b"damaged", b"b" * (size + 1)]
+    block = indexed(write_tfrecord(tmp_path / "a", payloads, damaged=[2])).block_of(0)
+    (fast,), (general,) = block.columns()["payload"], block.general_columns()["payload"]
+    assert all(map(np.array_equal, astuple(fast), astuple(general)))
+    assert fast.rows.tolist() == [0, 1, 3]
+
+
+def test_the_payload_is_what_most_of_the_first_records_are(tmp_path):
+    path = write_tfrecord(tmp_path / "a", [b"a header"] * 10 + [b""] * 4 + PAYLOADS[:40])
+    assert indexed(path).shards[0].table.payload.name == "example"
 
 
 def test_the_payload_can_be_overridden(tmp_path):

@@ -135,6 +135,15 @@ def test_absent_siblings_are_a_finding_only_for_a_folder_and_runs_are_folded(tmp
     assert len(messages) == 2 and messages[1].startswith("999,999,997 shards, t-000000002-of")
 
 
+def test_a_range_in_braces(tmp_path):
+    make(tmp_path, "t-008.tar", "t-010.tar", "t-011.tar")
+    dataset = opened(tmp_path / "t-{008..010}.tar")
+    assert names(dataset) == ["t-008.tar", "t-010.tar"]
+    assert findings(dataset) == [("t-009.tar", "shard")]
+    with pytest.raises(UsageError, match="at most"):
+        opened(tmp_path / "t-{0..999999999}.tar")
+
+
 def test_a_set_may_count_from_one(tmp_path):
     make(tmp_path, "t-1-of-2", "t-2-of-2")
     assert not findings(opened(tmp_path))

@@ -6,6 +6,8 @@ from bisect import bisect_right
 from collections import deque
 from itertools import count
 
+import numpy as np
+
 from viewer.core.findings import Finding
 from viewer.core.inflate import Inflater
 from viewer.core.limits import KIB, MIB
@@ -52,7 +54,8 @@ class _Cursor:
             end = start
         copied = 0
         for part in reversed(parts):
-            buffer[copied : copied + len(part)] = part
+            # NumPy lets go of the GIL for a copy, so other shards inflate meanwhile.
+            np.frombuffer(buffer, np.uint8, len(part), copied)[:] = np.frombuffer(part, np.uint8)
             copied += len(part)
         return copied
 

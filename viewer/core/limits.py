@@ -16,6 +16,7 @@ MAX_PIXELS = 1 << 28  # one image, all its frames together
 MAX_ELEMENTS = 1 << 28  # one tensor decoded from bytes
 MAX_INFLATED_BYTES = 1 * GIB  # one compressed value inside a record
 MAX_FEATURES = 20_000  # distinct names that a schema keeps
+MAX_NUMBERED_SHARDS = 100_000  # in one name-{A..B} range
 ROW_BITS = 40
 MAX_ROWS = 1 << ROW_BITS  # in one shard
 QUERY_MEMORY_BYTES = 1 * GIB  # DuckDB's share of a query; past it, it spills to the cache folder

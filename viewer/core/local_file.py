@@ -1,6 +1,7 @@
 """Bytes of a file on disk."""
 
 import io
+import os
 import threading
 
 from viewer.core.cancel import check_cancelled
@@ -71,3 +72,14 @@ def close_idle_files() -> None:
     with _idle_lock:
         while _idle:
             _idle.pop()[1].close()
+
+
+def _start_afresh() -> None:
+    """A forked child, such as a data loader's worker, would share each file's position."""
+    global _idle_lock
+    _idle_lock = threading.Lock()
+    close_idle_files()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)

@@ -10,6 +10,7 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import DecodeError, ReadError, UsageError
 from viewer.core.findings import Finding
+from viewer.core.limits import MAX_NUMBERED_SHARDS
 from viewer.core.storage import (
     Entry,
     NetworkError,
@@ -27,6 +28,7 @@ from viewer.dataset.sidecars import Folders
 
 _FEW_FILES = 16
 _AT_N = re.compile(r"(.+)@([0-9]{1,9})(\..*)?", re.S)
+_RANGE = re.compile(r"(.*)\{([0-9]{1,9})\.\.([0-9]{1,9})\}(.*)", re.S)
 
 
 class Discovery:
@@ -55,6 +57,8 @@ class Discovery:
             found, absence = self._search(path), "holds no record files"
         elif match := _AT_N.fullmatch(name_of(path)):
             found, absence = self._shard_set(folder_of(path), match), "matches no shards"
+        elif match := _RANGE.fullmatch(path):
+            found, absence = self._numbered(match), "matches no shards"
         elif re.search(r"[*?\[]", public_path(path)):
             matches = [one for one in map(storage.stat, storage.glob(path)) if one]
             found = self._shards_among(matches)
@@ -115,6 +119,22 @@ class Discovery:
             spelled = (f"{start}-{number:05}-of-{total:05}{ending}" for number in range(total))
             shards = [one for name in spelled if (one := self._folders.find(folder, name))]
         self.findings += names.missing_shards([shard.path for shard in shards])
+        return shards
+
+    def _numbered(self, match: re.Match[str]) -> list[Entry]:
+        """`train-{000..146}.tar`, as WebDataset names shards. It needs no listing."""
+        numbers, storage = range(int(match[2]), int(match[3]) + 1), storage_for(match[0])
+        if len(numbers) > MAX_NUMBERED_SHARDS:
+            raise UsageError(f"A range may name at most {MAX_NUMBERED_SHARDS:,} shards.")
+        shards = []
+        for number in numbers:
+            check_cancelled()
+            path = f"{match[1]}{number:0{len(match[2])}}{match[4]}"
+            if (entry := storage.stat(path)) and not entry.is_folder:
+                shards.append(entry)
+            else:
+                message = f"{name_of(path)} is missing from its range. Fetch or write it."
+                self.findings.append((path, Finding("shard", message)))
         return shards
 
     def _shards_among(self, entries: list[Entry]) -> list[Entry]:

@@ -10,8 +10,6 @@ import numpy as np
 from viewer.core.findings import Finding, RowFindings, Wording
 from viewer.core.values import Integers
 
-__all__ = ["FindingLog", "Wording"]
-
 
 class FindingLog:
     """Append-only, so that a reader on another thread may keep its place by a count."""

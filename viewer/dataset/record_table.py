@@ -27,7 +27,8 @@ EVERY_CHECKSUM_FAILS = (
     "checksums or none. Read it with checksums ignored (--ignore-checksums); repairing it that "
     "way writes right ones."
 )
-_SAMPLES = 32
+_FIRST_RECORDS = 32
+_SAMPLES = 9  # scoring is Python, and is done for each of thousands of shards
 
 
 @dataclass(slots=True)
@@ -216,13 +217,16 @@ class RecordTable(Table):
                 if batch.fields:
                     return None
                 bad = set(damaged_rows(batch.findings).tolist())
-                for row in range(min(len(batch), _SAMPLES + len(bad))):
+                for row in range(min(len(batch), _FIRST_RECORDS + len(bad))):
                     (damaged if row in bad else intact).append(batch.payload(row))
                 if len(intact) >= 8 or sum(map(len, intact)) >= 4 * MIB:
                     break
         except UnsupportedError:
             return None
-        samples = (intact or [payload for payload in damaged if payload])[:_SAMPLES]
-        if not samples:
+        first = (intact or [payload for payload in damaged if payload])[:_FIRST_RECORDS]
+        if not first:
             return None
+        first = [payload for payload in first if payload] or first  # an empty one is anything
+        count = min(len(first), _SAMPLES)
+        samples = [first[place * len(first) // count] for place in range(count)]
         return registry.best(registry.payloads(), lambda plugin: plugin.score(samples))[0]

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 
 from viewer.core.errors import DecodeError, ReadError
@@ -52,6 +53,12 @@ class Folders:
         if listed and (files := self.files(folder)):  # web servers often serve no listing
             return files.get(name.lower())
         return self._stat(join(folder, name))
+
+    def cheap_names(self, folder: str) -> Iterable[str]:
+        """The names in a folder, in lower case. A remote one has none until it has been listed."""
+        if not is_url(folder):
+            return self._local_spellings(folder)
+        return self.files(folder) if folder in self._listings else ()
 
     def _local_spellings(self, folder: str) -> dict[str, list[str]]:
         """Names alone, which in a large folder cost far less than its entries."""

@@ -4,11 +4,15 @@ import codecs
 import re
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from viewer.core.batch import Batch
 from viewer.core.contracts import Payload
 from viewer.core.limits import KIB
-from viewer.core.values import Value
+from viewer.core.values import Column, Value
 from viewer.formats.scoring import mostly
 
+_SLICED_BYTES = 512  # longer payloads are gathered faster one by one than through an index
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -30,6 +34,18 @@ class Bytes(Payload):
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         return {"payload": [payload]}
+
+    def columns(self, batch: Batch) -> Mapping[str, Sequence[Column]]:
+        if not len(batch):
+            return {}
+        data, rows = np.frombuffer(batch.data, np.uint8), np.arange(len(batch) + 1, dtype=np.int64)
+        ends = np.concatenate([rows[:1], np.cumsum(batch.lengths)])
+        if ends[-1] < _SLICED_BYTES * len(batch):
+            values = data[np.repeat(batch.starts - ends[:-1], batch.lengths) + np.arange(ends[-1])]
+        else:
+            spans = zip(batch.starts.tolist(), batch.lengths.tolist(), strict=True)
+            values = np.concatenate([data[start : start + length] for start, length in spans])
+        return {"payload": [Column(rows[:-1], rows, values, ends)]}
 
 
 class Text(Bytes):
