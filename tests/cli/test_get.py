@@ -55,7 +55,13 @@ def test_png_and_csv(get):
 
 @pytest.mark.parametrize(
     "array",
-    [np.asfortranarray(PIXELS).astype(">f4"), np.array(["é", "ab"]), np.array(7), np.zeros((0, 3))],
+    [
+        np.asfortranarray(PIXELS).astype(">f4"),
+        np.array(["é", "ab"]),
+        np.array(7),
+        np.array(b"csr"),
+        np.zeros((0, 3)),
+    ],
 )
 def test_all_takes_an_array_whole(array, get, tmp_path):
     np.savez_compressed(tmp_path / "a.npz", x=array, y=[1, 2])

@@ -93,7 +93,8 @@ def test_a_summary_imports_no_decoder(opened):
         "import sys; from viewer.dataset.dataset import Dataset;"
         "from viewer.content.interpreter import Interpreter;"
         "d = Dataset(sys.argv[1:]); r = d.record_number(0);"
-        "print([Interpreter(d).summary(r, n).text for n in 'ab'], {'PIL', 'PySide6'} & {*sys.modules})"
+        "print([Interpreter(d).summary(r, n).text for n in 'ab'],"
+        " {'PIL', 'PySide6'} & {*sys.modules})"
     )
     path = opened({"a": jpeg(), "b": png()}).path
     said = subprocess.run(

@@ -20,7 +20,7 @@ def new(kind, key, **body):
 def old(kind, key, **body):
     if "shape" in body:
         body["shape"] = [None if size < 0 else size for size in body["shape"]]
-    return {"type": PREFIX + kind, "content": body["features"] if "features" in body else body}
+    return {"type": PREFIX + kind, "content": body.get("features", body)}
 
 
 def hybrid(kind, key, **body):

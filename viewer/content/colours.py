@@ -17,7 +17,8 @@ _STOPS = {
     "Rainbow": "30123b 466be3 28bceb 32f298 a4fc3c eecf3a fb7e21 d02f05 7a0403",
     "Blue–red": "2b4bb8 7fa3f5 f2f2f2 f3946f b3102a",
 }
-COLOUR_MAPS = (*_STOPS, CLASSES)
+GRADIENTS = tuple(_STOPS)
+COLOUR_MAPS = (*GRADIENTS, CLASSES)
 _DISTINCT = "ff4d4d 2ecc71 3d9bff ffc21a b36bff 17d4d4 ff8a2b ff7ac2 a6d934 8f9bff c98f5a 4fbf9f"
 
 

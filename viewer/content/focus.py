@@ -66,6 +66,8 @@ class Focus:
         slicing, items = self.slicing, self.content.item_count
         frames = slicing.frame_count(items)
         frame = self.number if frames == items else slicing.index[0]
-        return find_overlays(
-            self.reading, self.name, (slicing.height, slicing.width), frame, frames
-        )
+        wanted = self.name, (slicing.height, slicing.width), frame, frames
+        last = self.reading.last_overlays  # dragging a level must not decode the masks again
+        if last is None or last[0] != wanted:
+            last = self.reading.last_overlays = wanted, find_overlays(self.reading, *wanted)
+        return last[1]

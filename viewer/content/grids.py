@@ -14,7 +14,6 @@ from viewer.core.errors import DecodeError
 from viewer.core.values import Steps
 from viewer.core.wording import printable
 
-_ROWS, _COLUMNS = 160, 48
 _STEP_COLUMNS, _STEP_VALUES = 64, 8
 
 
@@ -31,16 +30,18 @@ class Cells:
     numeric: bool = False
 
 
-def _around(place: int, size: int, length: int) -> range:
-    start = max(min(place - length // 4, size - length), 0)
+def _around(sight: range, size: int) -> range:
+    """With a margin on both sides, so that a little scrolling needs no reading."""
+    length = 2 * len(sight)
+    start = max(min(sight.start - length // 4, size - length), 0)
     return range(start, min(start + length, size))
 
 
-def value_cells(focus: Focus, row: int, column: int) -> Cells:
-    """The region of the slice in view that follows a place."""
+def value_cells(focus: Focus, rows: range, columns: range) -> Cells:
+    """The region of the slice in view around these rows and columns."""
     item, slicing, labels = focus.item, focus.slicing, focus.labels
     shape = (slicing.height, slicing.width) if item.array.size else (0, 0)
-    rows, columns = _around(row, shape[0], _ROWS), _around(column, shape[1], _COLUMNS)
+    rows, columns = _around(rows, shape[0]), _around(columns, shape[1])
     cells = Cells(shape, rows, columns, [], numeric=is_numeric(item.array))
     if not item.array.size:
         return cells
@@ -92,14 +93,14 @@ def _step(reading: Reading, name: str, step: int) -> tuple[Content, int]:
     ), count
 
 
-def step_cells(reading: Reading, feature: str | None, row: int) -> Cells:
+def step_cells(reading: Reading, feature: str | None, rows: range) -> Cells:
     """A row a step, and a column for each feature that has steps."""
     counts: dict[str, int] = {}
     for name in sorted(reading.features, key=lambda name: (name != feature, name)):
         if len(counts) < _STEP_COLUMNS and reading.content(name).stepped:
             counts[name] = _step_count(reading, name)
     names, most = sorted(counts), max(counts.values(), default=0)
-    rows = _around(row, most, _ROWS // 2)
+    rows = _around(rows, most)
     cells = Cells((most, len(names)), rows, range(len(names)), [[] for _ in rows], names)
     for column, name in enumerate(names):
         check_cancelled()

@@ -87,7 +87,10 @@ def _from_images(name: str, content: Content, frame: int, frames: int) -> Mask |
             raise DecodeError(f"its {count:,} masks together are past the limit on pixels")
         layers = (_first_channel(content.item(one).array[()]) for one in range(count))
         return _instances(name, layers, count)
-    return _semantic(name, content.item(frame).array[()])
+    pixels = content.item(frame).array[()]
+    if content.header and content.header.format == "JPEG":  # its noise would pass for classes
+        pixels = (_first_channel(pixels) > 127).astype(np.uint8) * 255
+    return _semantic(name, pixels)
 
 
 def _from_array(

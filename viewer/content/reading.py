@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from viewer.content.choices import Chosen, Look, View, whole_key
 from viewer.content.colours import CLASSES, PALETTE
@@ -13,6 +14,9 @@ from viewer.content.telling import telling_rank
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MAX_NESTING
 from viewer.core.values import Array, Value
+
+if TYPE_CHECKING:
+    from viewer.content.overlays import Overlays
 
 _RANKED = 200  # of a thousand features, the first stand for the rest
 MOST_PARTS = 500
@@ -40,6 +44,7 @@ class Reading:
         self.sidecars, self._labels = sidecars, labels
         self.whole, self.mxnet, self._depth = whole, mxnet, depth
         self._contents: dict[str, Content] = {}
+        self.last_overlays: tuple[object, Overlays] | None = None
         self._insides: dict[str, Reading] = {}
 
     def key(self, name: str) -> str:

@@ -99,7 +99,9 @@ def _numbers(value: Value, context: Context) -> Content:
         steps = [np.asarray(step) for step in value]
         if all(step.shape == (1,) for step in steps):
             return array_content(np.concatenate(steps), stepped=True)
-        return stacked_content([_shaped(step, context) for step in steps])
+        shape = _shaped(steps[0], context).shape
+        fitting = (step.reshape(shape) if step.size == steps[0].size else step for step in steps)
+        return stacked_content(list(fitting))
     assert not isinstance(value, list)
     if isinstance(value, np.ndarray) and value.ndim == 1 and is_numeric(value):
         value = _shaped(value, context)

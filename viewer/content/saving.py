@@ -9,7 +9,7 @@ import numpy as np
 
 from viewer.content.arrays import MemoryArray, chunks, is_numeric
 from viewer.content.focus import Focus
-from viewer.content.model import BYTES, IMAGE, JSON, MESSAGE, TEXT, Content
+from viewer.content.model import BYTES, IMAGE, JSON, MESSAGE, TEXT, Content, array_content
 from viewer.content.render import Display, render
 from viewer.content.slicing import read_plane
 from viewer.core.cancel import check_cancelled
@@ -57,6 +57,9 @@ def write_value(
     if content.fault and (content.kind == BYTES or not content.item_count):
         raise UsageError(f"{content.fault} Only its stored bytes can be saved.")
     if form == NPY:
+        value = focus.reading.features[focus.name]
+        if content.kind in (TEXT, JSON, BYTES) and not isinstance(value, list | Steps):
+            content, numbers = array_content(value), [0]  # one of NumPy's own strings
         faults = _write_npy(content, numbers, out)
     elif form == PNG:
         faults = _write_png(focus, display, out)

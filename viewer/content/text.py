@@ -10,11 +10,11 @@ from viewer.content.model import JSON, MESSAGE
 from viewer.content.reading import MOST_PARTS
 from viewer.content.summaries import summarise
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.limits import KIB, MAX_NESTING, MIB
+from viewer.core.limits import KIB, MAX_NESTING
 from viewer.core.wording import printable
 
 _PAGE_BYTES = 48 * KIB
-_INDENTED_BYTES = 4 * MIB
+_INDENTED_BYTES = 512 * KIB
 _PAGE_ITEMS = 500
 _ITEM_BYTES = 4 * KIB
 _TOKEN = re.compile(

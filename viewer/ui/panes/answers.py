@@ -9,7 +9,7 @@ from viewer.content.model import BYTES
 from viewer.content.reading import Reading
 from viewer.content.slicing import Slicing
 from viewer.core import registry
-from viewer.core.errors import DecodeError, RecordscopeError, UnsupportedError
+from viewer.core.errors import DecodeError, ReadError, RecordscopeError, UnsupportedError
 from viewer.core.values import Value
 from viewer.dataset.record import Record
 from viewer.dataset.shard import Shard
@@ -81,6 +81,8 @@ def answer(request: Request) -> Answer:
         try:
             if (bid := float(pane.score(result.subject))) > 0:
                 result.bids[pane] = bid
+        except ReadError:
+            raise
         except Exception as error:
             focus.notes.append(registry.note_failure(pane, error))
     by_name = {pane.name: pane for pane in result.bids}

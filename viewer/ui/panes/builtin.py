@@ -3,6 +3,7 @@
 from viewer.content import model
 from viewer.content.slicing import default_axes, is_picture
 from viewer.content.sparse import is_sparse
+from viewer.core.values import Steps
 from viewer.ui.panes.contract import Pane, PaneView, Subject
 
 _MADE_FOR, _ABLE, _BARELY = 0.8, 0.3, 0.1
@@ -42,7 +43,9 @@ class PlotPane(Pane):
             return 0
         if is_picture(content):
             return _ABLE
-        if array is not None and not content.stepped:
+        if "box" in subject.focus.name.lower():
+            return _ABLE
+        if array is not None and not isinstance(subject.value, Steps):
             table = default_axes(array.shape, array.dtype)[1] is not None
             if array.size < (_SMALL_TABLE if table else _PLOTTED_FROM) or subject.focus.labels:
                 return _ABLE

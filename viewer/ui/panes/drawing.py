@@ -129,8 +129,9 @@ def _add_levels(scale: Scale, values: NumpyArray, rendered: Rendered, histogram:
             if values.dtype == np.uint8 and rendered.levels[1] > 16
             else finite_range(values) or (0, 1)
         )
-        scale.edges = bin_edges(low, high, values.dtype.kind != "f")
-        scale.counts = count_in_bins(sample_of(values), scale.edges)
+        edges = bin_edges(low, high, values.dtype.kind != "f")
+        scale.counts = count_in_bins(sample_of(values), edges)
+        scale.edges = edges.clip(low, high) if low < high else edges
 
 
 def _class_keys(values: NumpyArray, labels: Labels | None) -> list[Key]:

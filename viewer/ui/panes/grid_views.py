@@ -130,11 +130,12 @@ class _Table(QTableView):
 
 
 class _GridView(BuiltInView):
-    """`place` is the first cell in view; the region around it is what `prepare` reads."""
+    """`place` is the first cell in view, and `sight` the most that can be; `prepare` reads them."""
 
     def __init__(self) -> None:
         super().__init__()
         self.place, self._origin, self._jump = (0, 0), (0, 0), False
+        self._room = (40, 24)
         self.table = configured(
             _Table(wordWrap=False, cornerButtonEnabled=False), alternatingRowColors=True
         )
@@ -161,6 +162,11 @@ class _GridView(BuiltInView):
         self.table.too_much.connect(lambda: self.status.setText("Too many cells: use Copy › CSV."))
         for bar in (self.table.verticalScrollBar(), self.table.horizontalScrollBar()):
             bar.valueChanged.connect(self._follow_scroll)
+
+    @property
+    def sight(self) -> tuple[range, range]:
+        (row, column), (rows, columns) = self.place, self._room
+        return range(row, row + rows), range(column, column + columns)
 
     def display(self, cells: Cells) -> None:
         if any(at >= size for at, size in zip(self._origin, cells.shape, strict=True)):
@@ -217,8 +223,9 @@ class _GridView(BuiltInView):
             table.columnAt(area.right()) % model.size[1],
         )
         place = (top + self._origin[0], left + self._origin[1])
-        if place != self.place:
-            self.place = place
+        room = (max(bottom - top + 2, self._room[0]), max(right - left + 2, self._room[1]))
+        if (place, room) != (self.place, self._room):
+            self.place, self._room = place, room
             if model.text(top, left) is None or model.text(bottom, right) is None:
                 self.outdated.emit()
 
@@ -250,12 +257,12 @@ class ValuesView(_GridView):
             raise UsageError(
                 f"There are no values: this is an empty {subject.focus.content.label}."
             )
-        return value_cells(subject.focus, *self.place)
+        return value_cells(subject.focus, *self.sight)
 
 
 class StepsView(_GridView):
     def prepare(self, subject: Subject) -> Cells:
-        cells = step_cells(subject.focus.outer, subject.feature, self.place[0])
+        cells = step_cells(subject.focus.outer, subject.feature, self.sight[0])
         if not min(cells.shape):
             raise UsageError("This record has no steps.")
         sizes = counted(cells.shape[0], "step"), counted(cells.shape[1], "feature")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _COMMANDS = (
     ("fit", "&Fit", "F"),
     ("actual size", "&Actual Size", "Ctrl+0"),
-    ("zoom in", "Zoom &In", "Ctrl+="),
+    ("zoom in", "Zoom &In", "Ctrl++; Ctrl+="),
     ("zoom out", "Zoom &Out", "Ctrl+-"),
     ("levels", "Le&vels", "Shift+L"),
     ("log", "Lo&g Scale", "Shift+G"),
@@ -43,7 +43,7 @@ class PreviewMenu(QObject):
         self._add("next pane", "&Next Pane", lambda: self._turn(1), "]")
         self._add("previous pane", "&Previous Pane", lambda: self._turn(-1), "[")
         menu.addSeparator()
-        self._add("play", "Play or Pa&use", preview.player.toggle, "Space")
+        self._add("play", "Play or Pa&use", preview.player.toggle, "Shift+Space")
         self._add("next frame", "Next F&rame or Slice", lambda: preview.player.step(1), ".")
         self._add("previous frame", "Previous Frame or Slice", lambda: preview.player.step(-1), ",")
         menu.addSeparator()
@@ -77,7 +77,7 @@ class PreviewMenu(QObject):
         menu: QMenu | None = None,
     ) -> None:
         action = self.actions[name] = (menu or self._menu).addAction(text)
-        action.setShortcut(QKeySequence(keys))
+        action.setShortcuts(QKeySequence.listFromString(keys) if keys else [])
         action.triggered.connect(lambda: slot())
 
     def _add_choices(self) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF, QSignalBlocker, QTimer
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QSpinBox
 
+from viewer.content.colours import GRADIENTS
 from viewer.content.focus import Focus
 from viewer.content.model import AUDIO
 from viewer.content.render import COMPLEX_PARTS
@@ -85,6 +86,7 @@ class PlotView(BuiltInView):
         self.parts = Picker(
             "Part of the complex values", lambda at: self._change(part=COMPLEX_PARTS[at])
         )
+        self.maps = Picker("Colour map", self._pick_map)
         self.log = tool(
             "Log", "Logarithmic scale", lambda: self._change(logarithmic=self.log.isChecked()), True
         )
@@ -97,7 +99,9 @@ class PlotView(BuiltInView):
                 lambda: self._change(columns=tuple(one.value() for one in self.columns))
             )
         fit = tool("Fit", "Show all of it (or double-click)", self.chart.fit)
-        self.column.addWidget(strip(self.modes, self.parts, *self.columns, self.log, None, fit))
+        self.column.addWidget(
+            strip(self.modes, self.parts, self.maps, *self.columns, self.log, None, fit)
+        )
         self.column.addWidget(self.chart, 1)
         self.column.addWidget(self.scale_bar)
         self.column.addWidget(strip(self.figures, bottom=0))
@@ -131,6 +135,8 @@ class PlotView(BuiltInView):
         self.modes.offer(modes, modes.index(options.mode))
         complex_values = plot.item.array.dtype.kind == "c"
         self.parts.offer(COMPLEX_PARTS * complex_values, COMPLEX_PARTS.index(options.part))
+        shown = plot.scale.colour_map
+        self.maps.offer(GRADIENTS if shown else [], GRADIENTS.index(shown) if shown else 0)
         self.log.setChecked(options.logarithmic)
         for spin, column in zip(self.columns, options.columns, strict=True):
             with QSignalBlocker(spin):
@@ -158,6 +164,10 @@ class PlotView(BuiltInView):
             focus = self.plot.focus
             self._options.set(focus, replace(self._options.get(focus), **changes))
             self.outdated.emit()
+
+    def _pick_map(self, at: int) -> None:
+        if self.plot:
+            self.look_changed.emit(replace(self.plot.focus.look, colour_map=GRADIENTS[at]))
 
     def _hover(self, place: QPointF | None) -> None:
         self.chart.rule.hide()

@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor
 
-from viewer.content.colours import CLASSES, COLOUR_MAPS, VIRIDIS
+from viewer.content.colours import GRADIENTS, VIRIDIS
 from viewer.content.focus import Focus
 from viewer.content.render import COMPLEX_PARTS, Display, finite_range, real_values, render
 from viewer.content.slicing import read_plane
@@ -191,7 +191,7 @@ class HeatMap(Plot):
         values = real_values(self.plane.values, options.part)
         values = drawable(values, True) if options.logarithmic else values
         chosen = focus.look.colour_map
-        colour_map = chosen if chosen in COLOUR_MAPS and chosen != CLASSES else VIRIDIS
+        colour_map = chosen if chosen in GRADIENTS else VIRIDIS
         low, high = finite_range(values) or (0.0, 0.0)
         rendered = render(values, Display(colour_map, (low, high) if low < high else None))
         pixels, missing = rendered.pixels, np.isnan(values)

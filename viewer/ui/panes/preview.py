@@ -138,6 +138,10 @@ class Preview(QWidget):
             same = (shown.record.key, shown.feature) == (session.record.key, session.feature)
             if same and not session.whole:
                 return
+        asked = self._request if self.answer else None
+        whole = asked and asked.record is None and (asked.shard, asked.feature)
+        if session and session.whole and whole == (session.shard, session.feature):
+            return  # another row changes nothing, and the array may be long to read
         if session and reading:
             arrays = session.shard.table.arrays if session.shard else None
             if reading.features is not (arrays if session.whole else session.record):
@@ -175,9 +179,11 @@ class Preview(QWidget):
             self.refresh()
 
     def _note_slowness(self) -> None:
+        shown = self.answer and self.answer.subject.feature
         if self._lane.busy:
             self.header.title.setText(f"Reading {printable(self._key[0] or 'the record')}…")
-            self.stack.setEnabled(False)
+            # The pane's controls stay usable while it only redraws the same value.
+            self.stack.setEnabled(self._reading is not None and self._key[0] == shown)
 
     def _say(self, text: str) -> None:
         self.answer = self.view = None
