@@ -19,4 +19,4 @@ MAX_FEATURES = 20_000  # distinct names that a schema keeps
 MAX_NUMBERED_SHARDS = 100_000  # in one name-{A..B} range
 ROW_BITS = 40
 MAX_ROWS = 1 << ROW_BITS  # in one shard
-QUERY_MEMORY_BYTES = 1 * GIB  # DuckDB's share of a query; past it, it spills to the cache folder
+QUERY_MEMORY_BYTES = 10**9  # DuckDB's share of a query; past it, it spills to the cache folder
