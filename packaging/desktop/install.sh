@@ -41,6 +41,10 @@ fi
 update-mime-database "$data/mime"
 if command -v update-desktop-database >/dev/null; then
     update-desktop-database "$data/applications"
+elif [ -f "$entry" ] && command -v gio >/dev/null; then
+    for type in $(sed -n 's/^MimeType=//p' "$entry" | tr ';' ' '); do
+        gio mime "$type" recordscope.desktop >/dev/null
+    done
 elif [ -f "$entry" ]; then
     outcome="Recordscope is in the application menu. For a double click to open files, install
 the package desktop-file-utils and run this again."

@@ -105,6 +105,16 @@ def check_formats(run, has_extras):
             assert run.shows_picture(name), f"the window shows no picture of the {name} file"
 
 
+def check_plot(run):
+    """A pane that fails shows the same message for any data."""
+    previews = []
+    for values in (np.sin(np.arange(500) / 9), np.linspace(-1, 1, 500)):
+        np.save(run.folder / "signal.npy", values)
+        window = run.screenshot("signal.npy")
+        previews.append(window[200:-100, -300:])
+    assert (previews[0] != previews[1]).any(axis=2).sum() > 1000, "the window shows no plot"
+
+
 def check_filter(run):
     images = [jpeg(PLAIN if label == 7 else PLAIN * 0) for label in range(9)]
     rows = [example({"image": image, "label": label}) for label, image in enumerate(images)]
@@ -170,6 +180,7 @@ def main():
             run("plugins")
             assert run.screenshot("--demo").std() > 10
             check_formats(run, has_extras)
+            check_plot(run)
             check_filter(run)
             check_deep(run)
             check_remote(run, has_extras)

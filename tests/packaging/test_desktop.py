@@ -58,7 +58,4 @@ def test_the_desktop_knows_the_files_and_starts_the_program(desktop, program, tm
         (tmp_path / name).write_bytes(start + bytes(99))
         told = desktop("gio", "info", "-a", "standard::content-type", tmp_path / name).stdout
         assert f"application/{kind}\n" in told, name
-    entry = tmp_path / ".local/share/applications/recordscope.desktop"
-    assert (
-        desktop("gio", "launch", entry, tmp_path / "a.npz").stdout == f"opened {tmp_path}/a.npz\n"
-    )
+    assert desktop("gio", "open", tmp_path / "a.npz").stdout == f"opened {tmp_path}/a.npz\n"
