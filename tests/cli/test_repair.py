@@ -221,3 +221,12 @@ def test_tensorflow_reads_repaired_files(tmp_path):
     command = [os.environ["RECORDSCOPE_TF_PYTHON"], "-c", program, json.dumps(files)]
     read = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert read == [[payload.hex() for payload in PAYLOADS[1:9]]] * 3
+
+
+def test_a_shard_that_is_only_shorter_than_declared_is_not_copied(tmp_path):
+    info = {"name": "d", "splits": [{"name": "train", "shardLengths": ["10", "11"]}]}
+    for number in range(2):
+        write_tfrecord(tmp_path / "in" / f"d-train.tfrecord-0000{number}-of-00002", PAYLOADS)
+    (tmp_path / "in" / "dataset_info.json").write_text(json.dumps(info))
+    result = recordscope("repair", tmp_path / "in", "-o", tmp_path / "out")
+    assert result.status == 1 and "fetched again" in result.err and not (tmp_path / "out").exists()

@@ -48,6 +48,8 @@ def run(options: argparse.Namespace) -> int:
             say(outcome.reason)
     if others := len(every_file) - len(files):
         print(f"Not copied: {counted(others, 'file')} in which a repair would mend nothing.")
+        if not files and error_count(dataset):
+            say("What is wrong here needs the files fetched again; `recordscope check` says which.")
     if report_failures(dataset):
         return FAILED
     lost = any(not isinstance(one, Repaired) or one.dropped for one in outcomes)

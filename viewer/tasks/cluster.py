@@ -1,5 +1,6 @@
 """Lends a check the workers of an existing Dask cluster."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
@@ -10,6 +11,17 @@ from viewer.core.extras import CLUSTER
 from viewer.core.storage import public_path
 
 _CONNECT_SECONDS = 10
+
+
+@contextmanager
+def _without_logs() -> Iterator[None]:
+    """Dask logs a traceback for each try at a lost connection; its errors are told in words."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
 
 
 @contextmanager
@@ -26,7 +38,7 @@ def cluster(address: str, say: Callable[[str], None]) -> Iterator[Executor]:
         )
     except (OSError, ValueError, TypeError) as error:
         raise ReadError(f"{name} cannot be reached: {explain(error)}") from error
-    with client:
+    with _without_logs(), client:
         if not client.nthreads():
             say(f"{name} has no workers yet. The check starts when one joins.")
         try:

@@ -106,9 +106,13 @@ def needs_repair(file: SourceFile, deep: bool = False) -> bool:
     shard, table = file.shard, file.shard.table
     if isinstance(table, ArrayTable):
         return any(finding.severity == "error" for finding in file.findings)
-    errors = table.findings.errors + deep * shard.content_findings.errors
+    if not isinstance(table, RecordTable):
+        return False
+    kinds = {wording[0] for wording in table.findings.wordings if wording[1] == "error"}
+    if table.sidecar is None:
+        kinds.discard("index")  # records that dataset_info.json misses are in no copy either
     # Unverified, any record may have a wrong checksum, and repair writes right ones.
-    return isinstance(table, RecordTable) and (errors > 0 or not shard.options.verify)
+    return bool(kinds or (deep and shard.content_findings.errors) or not shard.options.verify)
 
 
 def repair_files(

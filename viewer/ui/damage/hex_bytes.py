@@ -97,12 +97,10 @@ def stretch_of(
         chosen = (span.start for span in stretch.spans if feature and span.feature == feature)
         stretch.feature, stretch.focus = feature, min(chosen, default=None)
         return stretch
-    if value is None and record is not None and record.findings:
-        fault, part = record.findings[0], 0
-        if isinstance(table, ArrayTable):
-            holders = (n for n, one in enumerate(table.parts) if one.file.findings)
-            part = next(holders, 0)
-        return file_stretch(shard, part, fault)
+    for place, part in enumerate(table.parts) if isinstance(table, ArrayTable) else ():
+        for member in part.members.values():
+            if value is None and member.fault and feature in member.features:
+                return file_stretch(shard, place, member.fault)
     return _value_stretch(feature, [] if value is None else value)
 
 

@@ -24,14 +24,14 @@ ROLE_COLOURS = {
 _STRONG_ROLES = ("damage", SELECTED_FEATURE)
 _PRINTABLE = bytes(code if 32 <= code < 127 else ord(".") for code in range(256))
 _MARGIN = 4
-_NARROWEST_CELL, _WIDEST_CELL = 2.7, 3.0  # in characters: two digits and a gap
+_NARROWEST_CELL, _WIDEST_CELL = 2.6, 3.0  # in characters: two digits and a gap
 
 
 def role_colour(role: str) -> QColor:
     """Translucent, so that text stays legible on it in both themes."""
     colour = QColor(ROLE_COLOURS.get(role, ROLE_COLOURS["payload"]))
     strong, pale = role in _STRONG_ROLES, role in ("payload", "value")
-    colour.setAlpha((120 if strong else 45 if pale else 90) * (3 if theme.is_dark() else 4) // 4)
+    colour.setAlpha((100 if strong else 45 if pale else 90) * (3 if theme.is_dark() else 4) // 4)
     return colour
 
 
@@ -48,7 +48,7 @@ class Grid:
     @classmethod
     def fitting(cls, width: int, end: int) -> "Grid":
         font = theme.fixed_font()
-        font.setPointSizeF(max(font.pointSizeF() - 0.5, 8))
+        font.setPointSizeF(max(font.pointSizeF() - 1, 8))
         metrics, digits = QFontMetricsF(font), max(len(str(end)), 4)
         character = metrics.horizontalAdvance("0")
         room = (width - 2 * _MARGIN) / character - digits - 2

@@ -67,10 +67,9 @@ class ProblemsPanel(QWidget):
         made, self._heading, below = self.buttons, QHBoxLayout(), QHBoxLayout()
         self._heading.setContentsMargins(0, 0, 2, 2)
         self._heading.setSpacing(3)
-        for part in (made["panel"], self.sign, self.title, made["previous"], made["next"]):
+        leading: list[QWidget] = [made["panel"], self.sign, self.title, made["previous"]]
+        for part in (*leading, made["next"], self.only, made["deep"], made["repair"], self.more):
             self._heading.addWidget(part, int(part is self.title))
-        for part in (self.only, made["deep"], made["repair"], self.more):
-            self._heading.addWidget(part)
         below.setContentsMargins(6, 3, 4, 3)
         for part in (self.detail, self.checked, made["bytes"]):
             below.addWidget(part, int(part is not made["bytes"]))

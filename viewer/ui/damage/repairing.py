@@ -49,7 +49,7 @@ class Repairer(Chore):
         if not either:
             self._window.notice(
                 "There is nothing here that a repair could mend: it copies the intact records "
-                "of a damaged file. Fetch missing or foreign files again.",
+                "of a damaged file. What is missing must be fetched again.",
                 topic=_TOPIC,
             )
         elif any(
