@@ -20,7 +20,7 @@ from tests.support.window import (
     shown_column,
     shown_numbers,
 )
-from tests.ui.conftest import COLOURS
+from tests.ui.conftest import COLOURS, coloured_record
 from viewer.ui import theme
 from viewer.ui.columns import MAX_COLUMNS
 
@@ -160,3 +160,11 @@ def test_partial_repaints_leave_nothing_stale(open_window, coloured, view):
             QApplication.processEvents()
         settle(window)
         assert near(pixels_on_screen(shown.viewport()), pixels(shown.viewport()), 8).all()
+
+
+def test_opening_on_a_record_that_does_not_decode_keeps_the_usual_feature(open_window, tmp_path):
+    write_tfrecord(tmp_path / "a.tfrecord", [*map(coloured_record, range(9)), b"\xff\xff"])
+    window = open_window(tmp_path / "a.tfrecord", "--record", 9)
+    assert shown_column(window, None)[9] == "Does not decode"
+    press(window, Key.Key_Up)
+    assert near(pixels(window.preview), COLOURS[2]).sum() > 10_000

@@ -213,7 +213,9 @@ class Session(QObject):
         # A feature that is merely absent from one record stays chosen; one of another file's not.
         known = (shard.schema or loaded.news or self.schema).features
         elsewhere = before is not None and before is not shard and self.feature not in known
-        if (self.feature is None or elsewhere) and loaded.telling:
+        if loaded.record.error and self.telling:
+            self.feature = self.feature or self.telling  # its stand-in `payload` must not stick
+        elif (self.feature is None or elsewhere) and loaded.telling:
             self.feature = loaded.telling
             self.telling = loaded.telling if elsewhere or not self.telling else self.telling
             if loaded.plain_array and not loaded.record.row:

@@ -1,8 +1,8 @@
 """The table's column titles, which also hold the columns' widths and order."""
 
 from PySide6.QtCore import QRect, Qt, Signal
-from PySide6.QtGui import QStandardItem, QStandardItemModel
-from PySide6.QtWidgets import QHeaderView, QWidget
+from PySide6.QtGui import QPainter, QPaintEvent, QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QHeaderView, QStyle, QStyleOptionHeader, QWidget
 
 from viewer.core.wording import printable
 from viewer.ui.widgets import tooltip
@@ -35,6 +35,15 @@ class TableHeader(QHeaderView):
         self.sectionResized.connect(self._note_width)
         self.sectionHandleDoubleClicked.connect(self._refit)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """The bar goes on past the last title."""
+        super().paintEvent(event)
+        rest = QStyleOptionHeader()
+        self.initStyleOption(rest)
+        rest.rect = self.rect().adjusted(self.length() - self.offset(), 0, 2, 0)
+        with QPainter(self.viewport()) as painter:
+            self.style().drawControl(QStyle.ControlElement.CE_HeaderSection, rest, painter, self)
+
     def set_names(self, names: list[str], titles: list[str] | None = None) -> None:
         self.names, self._fitting = names, True
         self._titles.clear()
@@ -50,7 +59,6 @@ class TableHeader(QHeaderView):
 
     def show_sorted(self, name: str | None, descending: bool) -> None:
         self._sorted = (name, descending)
-        # Qt draws its "ascending" arrow pointing down on some platforms, as their users expect.
         order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
         self.setSortIndicatorShown(name in self.names)
         self.setSortIndicator(self.names.index(name) if name in self.names else -1, order)

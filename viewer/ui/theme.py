@@ -13,13 +13,13 @@ _chosen = "system"
 
 # Each pair is (light, dark).
 _COLOURS = {
-    "window": ("#f3f4f6", "#24272d"),
-    "base": ("#ffffff", "#1a1c21"),
-    "stripe": ("#f8f9fb", "#1f2227"),
-    "button": ("#f8f9fa", "#32363e"),
-    "line": ("#d6dae0", "#3b4049"),
+    "window": ("#f3f4f6", "#2f333c"),
+    "base": ("#ffffff", "#17191e"),
+    "stripe": ("#f8f9fb", "#1d2026"),
+    "button": ("#f8f9fa", "#383d47"),
+    "line": ("#d6dae0", "#444a55"),
     "text": ("#1d2129", "#e3e6eb"),
-    "muted": ("#646c79", "#98a1af"),
+    "muted": ("#646c79", "#a0a9b7"),
     "disabled": ("#a4aab4", "#646b77"),
     "accent": ("#2a6bd8", "#6aa5ff"),
     "highlight": ("#2f6fdb", "#3569b8"),
