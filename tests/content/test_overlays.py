@@ -110,3 +110,10 @@ def test_a_thumbnail_has_boxes_and_masks_drawn_in(opened):
     assert not record.interpreter.thumbnail(record.record, "image/encoded", 40, False)[
         ..., :3
     ].any()
+
+
+@pytest.mark.parametrize("value", [3, [1, 2, 3], "text"])
+def test_a_picked_mask_that_is_none_is_named(value, opened):
+    record = opened({"image": BLACK, "m": value})
+    record.interpreter.choices.set_overlay(OverlayChoice(mask="m"))
+    assert "m is no mask" in record.focus("image").overlays().notes[0]

@@ -20,6 +20,7 @@ from viewer.dataset.dataset import Dataset
 from viewer.dataset.names import without_numbers
 
 _VERSION = 1
+_SHARDS_NAMED = 256
 AS_TEXT, AS_PROTOBUF, AS_BYTES = "text", "protobuf", "bytes"
 FORMS = (AS_TEXT, AS_PROTOBUF, AS_BYTES)
 
@@ -103,10 +104,11 @@ class Choices:
 
     def _path(self) -> Path:
         """The same for a folder, a glob over it, or one of a run of numbered shards."""
-        places = set()
-        for shard in self._dataset.shards:
-            path = shard.path if is_url(shard.path) else os.path.realpath(shard.path)
-            places.add((folder_of(path), without_numbers(name_of(path))))
+        paths = [shard.path for shard in self._dataset.shards[:_SHARDS_NAMED]]
+        places = {
+            (folder if is_url(folder) else os.path.realpath(folder), name)
+            for folder, name in {(folder_of(one), without_numbers(name_of(one))) for one in paths}
+        }
         digest = hashlib.sha256(json.dumps(sorted(places)).encode()).hexdigest()
         return config_folder() / "choices" / f"{digest[:32]}.json"
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from viewer.content.boxes import box_sources
 from viewer.content.choices import Look
 from viewer.content.interpreter import Interpreter, telling_part
 from viewer.content.labels import Labels
@@ -52,7 +53,9 @@ class Focus:
 
     @property
     def labels(self) -> Labels | None:
-        return self.reading.labels(self.name)
+        """An MXNet detection label is mostly coordinates."""
+        boxes = self.reading.mxnet and box_sources(self.reading.features, mxnet=True)
+        return None if boxes else self.reading.labels(self.name)
 
     @property
     def item(self) -> Item:

@@ -47,6 +47,12 @@ def value_cells(focus: Focus, rows: range, columns: range) -> Cells:
         return cells
     values = slicing.arranged(item.array.read(slicing.ranges(rows, columns)))
     named = labels if values.ndim == 2 and shape[1] == 1 and values.dtype.kind in "iuf" else None
+    if (
+        named
+        and shape[0] == len(named.names)
+        and named.is_one_hot(item.array.read(slicing.ranges()))
+    ):
+        named = None
     # Python's own integers print far quicker than NumPy's.
     for number, line in zip(
         rows, values.tolist() if values.dtype.kind in "iub" else values, strict=True

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from viewer.core.errors import DecodeError
+from viewer.core.values import NumpyArray
 
 _NUMBERED = re.compile(r"([0-9]{1,18})\s*[:\t]\s*(.*)")
 _SPACED = re.compile(r"([0-9]{1,18})[ ,]\s*(.*)")
@@ -24,6 +25,10 @@ class Labels:
     def name_of(self, value: float) -> str | None:
         """Labels may be stored as floats."""
         return self.names.get(int(value)) if float(value).is_integer() else None
+
+    def is_one_hot(self, values: NumpyArray) -> bool:
+        """A flag for each class: its ones and zeros are no class numbers."""
+        return 2 < values.size == len(self.names) and bool(((values == 0) | (values == 1)).all())
 
 
 def is_label_name(name: str) -> bool:

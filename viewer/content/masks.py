@@ -97,7 +97,7 @@ def _from_array(
     name: str, content: Content, size: tuple[int, int], frame: int, frames: int, sure: bool
 ) -> Mask | None:
     array = content.array
-    if array is None or array.dtype.kind not in "biuf" or not 0 < array.size <= MAX_PIXELS:
+    if array is None or array.dtype.kind not in "biuf" or not 1 < array.size <= MAX_PIXELS:
         return None
     if array.ndim == 1:
         if array.size % (size[0] * size[1]):

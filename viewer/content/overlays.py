@@ -67,6 +67,8 @@ def find_overlays(
         found.mask = find_mask(
             sorted(names), reading.content, size, frame, frames, bool(choice.mask)
         )
+        if choice.mask and names and not found.mask:
+            raise DecodeError(f"{choice.mask} is no mask for this picture")
         if found.mask and not found.mask.instances:
             found.mask_labels = reading.labels(found.mask.name) or reading.labels("label")
 

@@ -1,7 +1,6 @@
 """What the small files beside a shard say about its features. Each is read when first needed."""
 
 import json
-import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
@@ -9,7 +8,7 @@ from typing import TypeVar
 from viewer.content.labels import Labels, is_label_name, parse_labels
 from viewer.content.tfds import FEATURES_NAME, FeatureSpec, parse_features
 from viewer.core.errors import DecodeError, RecordscopeError, explain
-from viewer.core.storage import Entry, NetworkError, is_url, name_of
+from viewer.core.storage import Entry, NetworkError, name_of
 from viewer.dataset.sidecars import Folders, read_sidecar
 
 T = TypeVar("T")
@@ -48,7 +47,7 @@ class Sidecars:
         return self._folders.find(self._folder, name)
 
     def _matching(self, test: Callable[[str], bool]) -> list[Entry]:
-        names = [] if is_url(self._folder) else map(str.lower, os.listdir(self._folder or "."))
+        names = self._folders.cheap_names(self._folder)
         wanted = sorted(name for name in names if test(name) and not name.startswith("."))
         return [entry for name in wanted if (entry := self._find(name))]
 

@@ -93,7 +93,9 @@ def _texts(strings: list[bytes], kind: str) -> str:
 
 
 def _listed(items: NumpyArray, labels: Labels | None) -> Summary:
-    named = labels if items.dtype.kind in "iuf" else None
+    named = (
+        labels if labels and items.dtype.kind in "iuf" and not labels.is_one_hot(items) else None
+    )
     names = [named and named.name_of(item) for item in items]
     if len(items) == 1:
         text = short_text(items[0], 7)
