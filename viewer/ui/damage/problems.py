@@ -204,17 +204,23 @@ class Problems(QObject):
 
     def _step(self, forwards: bool) -> None:
         session = self._open.session
-        key = self.catalogue.neighbour(-1 if session.key is None else session.key, forwards)
+        near = self.catalogue.neighbour(-1 if session.key is None else session.key, forwards)
+        key = (
+            self.catalogue.neighbour(-1 if forwards else 1 << 62, forwards)
+            if near is None
+            else near
+        )
         if key is None:
-            key = self.catalogue.neighbour(-1 if forwards else 1 << 62, forwards)
+            self._window.say("No problem is about one record")
+            return
+        if near is None:
             self._window.say(f"Back at the {'first' if forwards else 'last'} problem")
-        if key is not None:
-            self.panel.list.follow(key)
-            problem = self.panel.list.current
-            if problem and problem.key == key:
-                self._go_to(problem)
-            else:
-                session.go_to(key)
+        self.panel.list.follow(key)
+        problem = self.panel.list.current
+        if problem and problem.key == key:
+            self._go_to(problem)
+        else:
+            session.go_to(key)
 
     def _show_bytes(self) -> None:
         from viewer.ui.damage.hex_pane import show_file_bytes
