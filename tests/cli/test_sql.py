@@ -1,5 +1,8 @@
 import io
+import signal
+import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -120,6 +123,21 @@ def test_bad_sql_gets_one_short_line(pets, where, says):
     result = recordscope("cat", pets, "--where", where)
     assert (result.status, result.out) == (2, "")
     assert says in result.err and result.err.count("\n") == 1 and len(result.err) < 400
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_ends_a_query_that_reads_nothing(pets, private_folders):
+    query = "SELECT sum(hash(range)) FROM range(1000000000000)"
+    with subprocess.Popen([sys.executable, "-m", "viewer", "sql", query, pets]) as process:
+        try:
+            while process.poll() is None and not any(private_folders.glob("*/*/spill/*")):
+                time.sleep(0.05)
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    assert not any(private_folders.glob("*/*/spill/*"))
 
 
 def test_bad_sql_is_bad_without_records(tmp_path):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from viewer.cli import arguments
 from viewer.cli.commands import DAMAGE, say
-from viewer.cli.opening import Watcher, add_where, closing_status, open_dataset
+from viewer.cli.opening import Watcher, add_where, closing_status, interruptibly, open_dataset
 from viewer.cli.progress import progress_bar
 from viewer.dataset.dataset import Dataset
 from viewer.tasks.json_rows import RowPrinter
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
             for number, record in dataset.records(*options.records):
                 sys.stdout.write(printer.line(number, record))
     else:
-        _print_chosen(dataset, printer, options)
+        interruptibly(lambda: _print_chosen(dataset, printer, options))
     status = closing_status(dataset, options.records)
     for name in printer.never_seen:
         say(f"None of these records has a feature called {name!r}.")

@@ -8,7 +8,7 @@ import argparse
 
 from viewer.cli import arguments
 from viewer.cli.commands import DAMAGE
-from viewer.cli.opening import Watcher, add_where, closing_status, open_dataset
+from viewer.cli.opening import Watcher, add_where, closing_status, interruptibly, open_dataset
 from viewer.core.wording import printable
 from viewer.tasks.export.forms import IMAGES, form_of
 from viewer.tasks.export.run import export
@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
     choice = Choice(records=options.records)
     if options.where is not None:
         with Watcher("Filtering") as watcher:
-            choice = choose(dataset, options.where, options.records, watcher)
+            choice = interruptibly(lambda: choose(dataset, options.where, options.records, watcher))
     with Watcher("Writing") as watcher:
         done = export(
             dataset, options.output, form, choice, options.feature, options.force, watcher

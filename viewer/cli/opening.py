@@ -1,17 +1,23 @@
 """How a subcommand opens its dataset, and how it ends."""
 
 import argparse
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from itertools import islice
+from typing import TypeVar
 
 from viewer.cli.commands import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
 from viewer.core import registry
+from viewer.core.cancel import CancelToken
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.indexer import Indexer
 from viewer.dataset.options import Options
 
+T = TypeVar("T")
 _TOLD = 5
+_POLL_SECONDS = 0.2
 
 
 def open_dataset(options: argparse.Namespace) -> Dataset:
@@ -31,6 +37,24 @@ class Watcher(ExitStack):
             self._fraction = update
         elif isinstance(update, str):
             say(update)
+
+
+def interruptibly(work: Callable[[], T]) -> T:
+    """Run on another thread, since DuckDB may keep this one from seeing Ctrl-C for minutes."""
+    token = CancelToken()
+
+    def governed() -> T:
+        with token.active():
+            return work()
+
+    with ThreadPoolExecutor(1) as worker:
+        try:
+            running = worker.submit(governed)
+            while not wait([running], _POLL_SECONDS).done:  # Windows interrupts no endless wait
+                pass
+            return running.result()
+        finally:
+            token.cancel()
 
 
 def index_with_progress(dataset: Dataset) -> None:

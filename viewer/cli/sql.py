@@ -10,8 +10,9 @@ from itertools import chain
 
 from viewer.cli import arguments
 from viewer.cli.commands import say
-from viewer.cli.opening import Watcher, closing_status, open_dataset
+from viewer.cli.opening import Watcher, closing_status, interruptibly, open_dataset
 from viewer.cli.text_table import table_lines
+from viewer.dataset.dataset import Dataset
 from viewer.tasks.json_rows import dumps, plain_cell
 from viewer.tasks.query.select import Answer, select
 
@@ -27,6 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     dataset = open_dataset(options)
+    interruptibly(lambda: _print_answer(dataset, options))
+    return closing_status(dataset)
+
+
+def _print_answer(dataset: Dataset, options: argparse.Namespace) -> None:
     with Watcher("Reading") as watcher, select(dataset, options.query, watcher) as answer:
         watcher.close()
         for note in answer.notes:
@@ -36,7 +42,6 @@ def run(options: argparse.Namespace) -> int:
         else:
             for row in answer.rows:
                 print(dumps(dict(zip(answer.names, map(plain_cell, row), strict=True))))
-    return closing_status(dataset)
 
 
 def _print_table(answer: Answer) -> None:

@@ -107,6 +107,16 @@ def _joined_bounds(parts: list[Integers]) -> Integers:
     return np.concatenate([np.zeros(1, np.int64), *shifted])
 
 
+def slice_rows(column: Column, start: int, stop: int) -> Column:
+    """Like `take_rows` for a range, without a copy of the values."""
+    first, last = np.searchsorted(column.rows, [start, stop]).tolist()
+    rows, bounds = column.rows[first:last] - start, column.bounds[first : last + 1]
+    if column.byte_bounds is None:
+        return Column(rows, bounds - bounds[0], column.values[bounds[0] : bounds[-1]])
+    ends = column.byte_bounds[bounds[0] : bounds[-1] + 1]
+    return Column(rows, bounds - bounds[0], column.values[ends[0] : ends[-1]], ends - ends[0])
+
+
 def take_rows(column: Column, rows: Integers) -> Column:
     """Only these ascending rows, numbered anew from 0."""
     kept, counts = np.isin(column.rows, rows), np.diff(column.bounds)

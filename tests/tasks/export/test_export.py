@@ -12,6 +12,7 @@ from viewer.core.cancel import Cancelled, CancelToken
 from viewer.dataset.dataset import Dataset
 from viewer.tasks.export.forms import form_of
 from viewer.tasks.export.run import export
+from viewer.tasks.query import chunks
 from viewer.tasks.query.choice import EVERYTHING
 
 IMAGES = [jpeg(picture(16, 8, seed)) for seed in range(6)]
@@ -66,6 +67,15 @@ def test_tables_keep_file_order_over_many_chunks(tmp_path, ending):
     else:
         values = parquet.read_table(out)["array"].to_numpy()
     assert np.array_equal(values, np.arange(400_000))
+
+
+def test_rare_features_are_spread_over_a_few_rows_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "_CELLS", 10)
+    values = [{f"n{n % 2}": [n] * (n % 3 + 1), f"t{n % 3}": ["é" * n, "b"]} for n in range(20)]
+    write_tfrecord(tmp_path / "a.tfrecord", map(example, values))
+    recordscope("export", tmp_path / "a.tfrecord", "-o", tmp_path / "a.parquet")
+    rows = parquet.read_table(tmp_path / "a.parquet").drop_columns("_record").to_pylist()
+    assert [{name: one for name, one in row.items() if one} for row in rows] == values
 
 
 def test_csv_cells_never_start_like_a_formula(tmp_path):

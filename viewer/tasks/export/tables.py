@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from viewer.content.saving import FORMULA_STARTS, spreadsheet_text
+from viewer.core.limits import KIB
 from viewer.dataset.dataset import Dataset
 from viewer.tasks.export.forms import PARQUET
 from viewer.tasks.output import WriteError, compression_named, output_path
@@ -14,6 +15,7 @@ from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.mistakes import EngineError
 from viewer.tasks.query.sql_columns import BYTES, TEXT, SqlColumn, quoted
 
+_COLUMN_BYTES = 256 * KIB  # DuckDB's buffers for a column, which cannot spill
 _PARQUET = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '64MB'"
 
 
@@ -21,9 +23,9 @@ def _text_of(subject: str, kind: str, listed: bool) -> str:
     """Bytes are base64, and a list is JSON."""
     if listed:
         encoded = f"list_transform({subject}, lambda x: base64(x))" if kind == BYTES else subject
-        return f"to_json({encoded})::VARCHAR"
+        return f"to_json({encoded})"
     if kind not in (TEXT, BYTES):
-        return f"{subject}::VARCHAR"
+        return subject
     text = subject if kind == TEXT else f"base64({subject})"
     starts = ", ".join(str(ord(start)) for start in FORMULA_STARTS)
     return f"CASE WHEN unicode({text}) IN ({starts}) THEN '''' || {text} ELSE {text} END"
@@ -35,7 +37,8 @@ def _csv_cell(column: SqlColumn) -> str:
         cell = _text_of(name, column.types[0], column.listed)
     else:
         texts = (_text_of(f"{name}.{quoted(kind)}", kind, column.listed) for kind in column.types)
-        filled = ", ".join(f"nullif({text}, '[]')" if column.listed else text for text in texts)
+        empty = "'[]'" if column.listed else "NULL"
+        filled = ", ".join(f"nullif({text}::VARCHAR, {empty})" for text in texts)
         cell = f"coalesce({filled})"
     return f"{cell} AS {quoted(spreadsheet_text(column.name))}"
 
@@ -53,7 +56,10 @@ def write_table(
     else:
         selected = ", ".join(map(_csv_cell, columns))
         options = f"FORMAT csv, HEADER, COMPRESSION {compression_named(target) or 'none'}"
-    with output_path(target, dataset, force) as partial, Engine(writing=True) as engine:
+    with (
+        output_path(target, dataset, force) as partial,
+        Engine(True, _COLUMN_BYTES * len(columns)) as engine,
+    ):
         # DuckDB takes only UTF-8 paths, and would read a relative one that starts with ~ as home.
         path = str(Path(partial).absolute())
         if path.encode(errors="replace").decode() != path:

@@ -161,7 +161,8 @@ class ArrowTable:
         try:
             yield written([])
             for chunk in self._chunks():
-                yield written([self.batch(chunk)])
+                for piece in chunk.pieces(len(self._columns)):
+                    yield written([self.batch(piece)])
         except GeneratorExit:
             raise
         except BaseException as error:

@@ -9,7 +9,7 @@ import numpy as np
 
 from viewer.core.limits import MIB, ROW_BITS
 from viewer.core.values import Column, Integers
-from viewer.dataset.columns import column_of, join_columns, take_rows, type_name
+from viewer.dataset.columns import column_of, join_columns, slice_rows, take_rows, type_name
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import key_of
 from viewer.tasks.query.choice import Pick, first_number
@@ -36,6 +36,25 @@ class Chunk:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    def pieces(self, columns: int) -> Iterator["Chunk"]:
+        """Few enough rows at a time to spread so many columns over, however rare they are."""
+        step = max(2 * _CELLS // max(columns, 1), 1)
+        if len(self) <= step:
+            yield self
+            return
+        for start in range(0, len(self), step):
+            stop = start + step
+            yield Chunk(
+                self.keys[start:stop],
+                self.sizes[start:stop],
+                self.damaged[(start <= self.damaged) & (self.damaged < stop)] - start,
+                {
+                    name: [slice_rows(one, start, stop) for one in parts]
+                    for name, parts in self.features.items()
+                },
+                {name: slice_rows(one, start, stop) for name, one in self.added.items()},
+            )
 
     def numbers(self, dataset: Dataset) -> Integers:
         shards, places = self._shards()

@@ -15,6 +15,7 @@ from viewer.tasks.query.sql_columns import BYTES, TEXT, SqlColumn, folded, is_nu
 
 _MOST_ITEMS = 16
 _LONGEST_LITERAL = 200
+_SORTED_ITEMS, _SORTED_CHARACTERS = 128, 1000
 _QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--.*""")
 _OPERATORS = re.compile(
     r"[=<>]|\w\(|~~|\bis\s+(not\s+)?(null|true|false|distinct)\b|\b(not|is)null\b"
@@ -138,17 +139,13 @@ def words_condition(
     """Each word, or phrase in double quotes, is in some text or class name, in any letter case."""
     texts, labelled = [], []
     for column in columns:
+        labels = classes.get(column.feature or "") if classes else None
         if TEXT in column.types:
             name = quoted(column.name) + (f".{TEXT}" if column.mixed else "")
             # The cast holds if a later record makes the feature a list or bytes.
             texts.append(f"array_to_string({name}, ' ')" if column.listed else f"{name}::VARCHAR")
-        elif (
-            classes
-            and column.feature in classes
-            and is_numeric(column.types[0])
-            and not column.mixed
-        ):
-            labelled.append((column, classes[column.feature].names))
+        elif labels and is_numeric(column.types[0]) and not column.mixed:
+            labelled.append((column, labels.names))
     if not texts and not labelled:
         raise UsageError("There is no text feature to search. Type a condition such as label = 3.")
 
@@ -165,9 +162,11 @@ def words_condition(
 
 
 def order_of(column: SqlColumn, descending: bool) -> str:
-    """Encoded data sorts by its size, since its bytes mean nothing in order."""
+    """Bytes sort by their size. A list or a text sorts by its start, to bound its memory."""
     subject = quoted(column.name)
     if column.types == (BYTES,):
         sizes = f"list_sum(list_transform({subject}, lambda x: octet_length(x)))"
         subject = sizes if column.listed else f"octet_length({subject})"
+    elif not column.mixed and (column.listed or column.types == (TEXT,)):
+        subject += f"[1:{_SORTED_ITEMS if column.listed else _SORTED_CHARACTERS}]"
     return f"{subject} {'DESC' if descending else 'ASC'} NULLS LAST"

@@ -29,14 +29,14 @@ class Engine:
     asks for, and rows keep their order.
     """
 
-    def __init__(self, writing: bool = False) -> None:
+    def __init__(self, writing: bool = False, spare_bytes: int = 0) -> None:
         self.folder = _spill_folder()  # a private one, since SQL can always reach it
         self._tables: dict[str, ArrowTable | OneBatch] = {}
         self._defined: set[str] = set()
         self._connection = duckdb.connect(
             config={
                 "threads": 1,
-                "memory_limit": f"{QUERY_MEMORY_BYTES}B",
+                "memory_limit": f"{QUERY_MEMORY_BYTES + spare_bytes}B",
                 "temp_directory": str(self.folder / "spill"),
                 "preserve_insertion_order": not writing,  # or Parquet cannot cut groups by size
                 "autoinstall_known_extensions": False,
@@ -91,7 +91,7 @@ class Engine:
                 if isinstance(table, ArrowTable) and table.failure:
                     raise table.failure from None
             check_cancelled()
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            if not isinstance(error, duckdb.Error) and "interrupted" in str(error):
                 raise KeyboardInterrupt from None
             if isinstance(error, duckdb.OutOfMemoryException):
                 raise UnsupportedError(
