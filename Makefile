@@ -1,5 +1,6 @@
 # Every target prepares what it needs; see docs/install.md.
-PYTHON ?= python3
+PYTHON ?= $(or $(shell for one in python3 python3.13 python3.12 python3.11; do \
+	$$one -c 'import tomllib' 2>/dev/null && echo $$one && break; done),python3)
 EXTRAS ?= remote,arrayrecord,cluster
 PREPARE = $(PYTHON) packaging/prepare.py
 BIN = .venv/bin

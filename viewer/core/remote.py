@@ -49,7 +49,7 @@ class RemoteStorage:
         if not listing and is_web(folder):
             raise UsageError(
                 f"The server offers no listing of {public_path(folder)}/, which a wildcard needs. "
-                "Name the files, or their set as name@N."
+                "Name the files, or their set as name@N or name-{000..123}.tar."
             )
         found = self._matches(listing, [part for part in parts[fixed:] if part], 0)
         self._globbed = {entry.path: entry for entry in found}
