@@ -114,8 +114,8 @@ def slicing_for(content: Content, item: Item, look: Look) -> Slicing:
     axes = default_axes(shape, item.array.dtype)
     if content.kind == IMAGE:
         axes = (0, 1, 2 if len(shape) > 2 and shape[2] > 1 else None)
-    elif item.lengths is not None:
-        axes = (0, 1, None)
+    elif item.lengths is not None or (len(shape) == 2 and shape[0] == 1 < shape[1]):
+        axes = (0, 1, None)  # a table of one row is still a table
     elif look.ndim == len(shape) and len(look.axes) == 3 and max(look.axes) < len(shape):
         chosen = tuple(None if axis < 0 else axis for axis in look.axes)
         used = [axis for axis in chosen if axis is not None]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -5,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
-from tests.support import example, picture, png
-from tests.support.window import near, pixels, press, shown_column, wait_until
+from tests.support import example, picture, png, write_tfrecord
+from tests.support.window import near, pixels, press, settle, shown_column, wait_until
 from viewer.core import registry
 from viewer.ui import theme
 from viewer.ui.panes.contract import Pane, PaneView
@@ -177,3 +179,15 @@ def test_a_pane_that_raises_is_named_and_the_others_go_on(
     assert "The plugin sum raised ZeroDivisionError" in it.notes + it.preview.message.text()
     it.tab("values")
     assert it.cell(2) == "3"
+
+
+def test_the_first_picture_does_not_wait_for_pyqtgraph(tmp_path, open_window, monkeypatch):
+    monkeypatch.setattr("viewer.ui.panes.answers.sys", SimpleNamespace(modules={}))
+    write_tfrecord(
+        tmp_path / "a.tfrecord", [example({"image": png(np.full((9, 9, 3), (9, 200, 9), "u1"))})]
+    )
+    window = open_window(tmp_path / "a.tfrecord", wait=False)
+    wait_until(lambda: window.preview and window.preview.still.isVisible())
+    assert near(pixels(window.preview), (9, 200, 9)).mean() > 0.3
+    settle(window)
+    assert window.preview.view.canvas.isVisible()

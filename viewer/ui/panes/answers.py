@@ -1,13 +1,18 @@
 """One request of the preview, as a worker answers it: who bids, who wins, and what it shows."""
 
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+from PySide6.QtGui import QImage
 
 from viewer.content.focus import Focus, Position
 from viewer.content.interpreter import Interpreter
 from viewer.content.model import BYTES
 from viewer.content.reading import Reading
 from viewer.content.slicing import Slicing
+from viewer.content.thumbnails import thumbnail_of
 from viewer.core import registry
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError, UnsupportedError
 from viewer.core.values import Value
@@ -15,6 +20,8 @@ from viewer.dataset.record import Record
 from viewer.dataset.shard import Shard
 from viewer.ui.panes.contract import Pane, PaneView, Subject
 from viewer.ui.panes.parts import BuiltInView
+from viewer.ui.panes.raster import to_image
+from viewer.ui.panes.still import STILL_SIDE
 
 _TAB_ORDER = ("pattern", "run", "image", "plot", "values", "text", "steps")
 _LAST_TAB = "hex"
@@ -47,6 +54,7 @@ class Answer:
     failure: str | None = None
     slicing: Slicing | None = None
     faults: list[str] = field(default_factory=list)
+    still: QImage | None = None
 
 
 def _tab_place(pane: Pane) -> int:
@@ -90,6 +98,10 @@ def answer(request: Request) -> Answer:
     result.winner = preferred or max(result.bids, key=result.bids.__getitem__, default=None)
     if result.winner and (view := request.views.get(result.winner.name)):
         _prepare(result, result.winner, view)
+    elif result.winner and result.winner.name == "image" and "pyqtgraph" not in sys.modules:
+        with suppress(DecodeError, UnsupportedError):  # the pane itself will say why
+            pixels = thumbnail_of(focus.reading, focus.name, STILL_SIDE, overlays=True)
+            result.still = None if pixels is None else to_image(pixels)
     return result
 
 

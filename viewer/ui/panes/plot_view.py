@@ -54,7 +54,7 @@ def modes_for(focus: Focus) -> tuple[list[str], str]:
         slicing.width <= min(_FEW_CURVES, slicing.height) and not sequence
     ):
         best = COLUMNS
-    elif slicing.height <= _FEW_CURVES and not content.stepped:
+    elif slicing.height <= (1 if content.stepped else _FEW_CURVES):
         best = ROWS
     return [COLUMNS, ROWS, HEAT_MAP, HISTOGRAM, SCATTER], best
 

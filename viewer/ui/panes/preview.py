@@ -24,13 +24,14 @@ from viewer.ui.panes.parts import MARGIN, BuiltInView
 from viewer.ui.panes.player import Player
 from viewer.ui.panes.read_ahead import ReadAhead
 from viewer.ui.panes.slice_bar import ITEMS, SliceBar
+from viewer.ui.panes.still import Still
 from viewer.ui.session import Session
 from viewer.ui.widgets import plain_label
 
 if TYPE_CHECKING:
     from viewer.ui.window import Window
 
-_SLOW_MS = 200
+_SLOW_MS, _STILL_MS = 200, 20
 _SETTLING_BID = 0.4  # a pane that won with less was only a stopgap
 _Key = tuple[str | None, bool]  # a feature, and whether it is shown whole
 
@@ -68,7 +69,9 @@ class Preview(QWidget):
             plain_label(wrap=True, muted=True),
             plain_label(wrap=True, muted=True),
         )
-        self.stack = QStackedWidget()
+        self.stack, self.still = QStackedWidget(), Still()
+        self._still_timer = QTimer(self, interval=_STILL_MS, singleShot=True)
+        self._still_timer.timeout.connect(self.refresh)
         self.menu = PreviewMenu(self)
         self._lay_out()
         self._slow_timer.timeout.connect(self._note_slowness)
@@ -85,6 +88,7 @@ class Preview(QWidget):
         self.message.setMargin(24)
         self.notes.setContentsMargins(MARGIN, 0, MARGIN, 4)
         self.stack.addWidget(self.message)
+        self.stack.addWidget(self.still)
         self.stack.setMinimumSize(280, 120)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -95,7 +99,8 @@ class Preview(QWidget):
     @property
     def busy(self) -> bool:
         """True until the current value is drawn."""
-        return self._lane.busy or (self.view is not None and self.view.busy)
+        waiting = self._lane.busy or self._still_timer.isActive()
+        return waiting or (self.view is not None and self.view.busy)
 
     @property
     def _key(self) -> _Key:
@@ -107,6 +112,8 @@ class Preview(QWidget):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.ahead.drop()
+        if not event.spontaneous():
+            self._still_timer.stop()
 
     def _attach(self) -> None:
         cancel_lanes(self)
@@ -196,6 +203,12 @@ class Preview(QWidget):
     def _take(self, result: Answer) -> None:
         pane, focus = result.winner, result.subject.focus
         self._reading = focus.outer
+        if result.still is not None and self.stack.currentWidget() is not self.still:
+            self.still.image = result.still
+            self.stack.setCurrentWidget(self.still)
+            self.header.show_answer(result)
+            self._still_timer.start()
+            return
         if pane and not result.ready and self._create(pane, result):
             self.refresh()
             return
