@@ -38,6 +38,16 @@ def test_one_bad_feature_spoils_no_other():
         features["bad"]
 
 
+@pytest.mark.parametrize(("spoiled", "kept"), [(1, "abc"), (15, "a"), (17, "ac")])
+def test_whole_entries_of_a_spoiled_record_are_salvaged(spoiled, kept):
+    payload = bytearray(example({"a": 1, "b": 2, "c": 3}))
+    payload[spoiled] = 0x7F
+    with pytest.raises(DecodeError) as raised:
+        Example().decode(bytes(payload))
+    salvaged = {name: value.tolist() for name, value in raised.value.salvaged.items()}
+    assert salvaged == {name: ["abc".index(name) + 1] for name in kept}
+
+
 def test_spans_cover_the_entries_before_a_fault():
     payload = field(1, field(1, field(1, "id") + field(2, feature(1))) + b"\x0a\x7f")
     assert [(span.role, span.feature) for span in Example().spans(payload)] == [

@@ -1,6 +1,7 @@
 """tf.train.Example and its relatives. Where readers differ, this follows the protobuf library."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
@@ -9,6 +10,7 @@ import numpy as np
 from viewer.core.batch import Batch
 from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
+from viewer.core.limits import MAX_FEATURES
 from viewer.core.values import Column, LazyFeatures, Steps, Value
 from viewer.formats import wire
 from viewer.formats.example_columns import BYTES_LIST, FLOAT_LIST, INT64_LIST, example_columns
@@ -71,6 +73,20 @@ def decode_feature(data: bytes, feature: list[Field]) -> Value:
     return wire.floats(data, runs, "<f4") if kind == FLOAT_LIST else wire.integers(data, runs)
 
 
+def _whole_features(data: bytes) -> dict[str, Value]:
+    """The features of a spoiled record whose entries can still be found, and decode."""
+    features: dict[str, Value] = {}
+    with suppress(DecodeError):
+        start = wire.read_varint(data, 1, len(data))[1]  # the outer tag or length may be the fault
+        for entry in islice(wire.fields(data, start), MAX_FEATURES):
+            if entry.number != 1:
+                break
+            with suppress(DecodeError):
+                for key, feature in map_entries(data, [entry]).items():
+                    features |= {key: decode_feature(data, feature)} if feature else {}
+    return features
+
+
 def _steps_of(data: bytes, feature_list: list[Field]) -> list[Field]:
     steps = [step for part in feature_list for step in wire.inner_fields(data, part)]
     for step in steps:
@@ -125,7 +141,11 @@ class Example(Payload):
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         # Feature lists are decoded here too: a late record that has some must not lose them.
-        features, lists = _split(payload, wire.fields(payload))
+        try:
+            features, lists = _split(payload, wire.fields(payload))
+        except DecodeError as error:
+            error.salvaged = _whole_features(payload)
+            raise
         decoders: dict[str, Callable[[], Value]] = {
             key: partial(decode_feature, payload, feature) for key, feature in features.items()
         }
