@@ -117,3 +117,9 @@ def test_a_picked_mask_that_is_none_is_named(value, opened):
     record = opened({"image": BLACK, "m": value})
     record.interpreter.choices.set_overlay(OverlayChoice(mask="m"))
     assert "m is no mask" in record.focus("image").overlays().notes[0]
+
+
+def test_classes_that_do_not_match_the_boxes_are_named_and_not_guessed(opened):
+    record = opened(DETECTION | {"image/object/class/label": [1, 2]})
+    assert boxes(record) == [(BOX, "")]
+    assert "class/label has not one" in record.focus("image/encoded").overlays().notes[0]

@@ -162,6 +162,10 @@ def _add_boxes(
     with np.errstate(all="ignore"):
         corners = boxes.in_pixels(size[1], size[0])
     name, numbers, texts = _classes(features, source.labels, len(corners))
+    if source.labels and len(corners) and numbers is None and texts is None:
+        stored = [one for one in source.labels if len(flatten(features.get(one, [])))]
+        if stored and stored[0].rpartition("/")[0]:  # a bare `label` is the picture's own
+            found.notes.append(f"The boxes have no names: {stored[0]} has not one value a box.")
     if boxes.classes is not None:
         name, numbers = source.features[0], boxes.classes
     labels = (reading.labels(name) or reading.labels("label")) if name else None

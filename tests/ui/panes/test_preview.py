@@ -191,3 +191,11 @@ def test_the_first_picture_does_not_wait_for_pyqtgraph(tmp_path, open_window, mo
     assert near(pixels(window.preview), (9, 200, 9)).mean() > 0.3
     settle(window)
     assert window.preview.view.canvas.isVisible()
+
+
+def test_a_cut_array_shows_its_complete_rows_under_the_reason(show, tmp_path):
+    np.save(path := tmp_path / "cut.npy", PIXELS)
+    path.write_bytes(path.read_bytes()[:-200])
+    it = show(path)
+    assert it.preview.banner.text.text().startswith("Cut short")
+    assert it.view.drawing.size == (21, 32)

@@ -4,25 +4,25 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QWidget
 
-from viewer.core.findings import kind_title
+from viewer.content.model import NOTHING
+from viewer.core.findings import Finding, kind_title
 from viewer.core.wording import printable
-from viewer.dataset.record import Record
-from viewer.dataset.shard import Shard
+from viewer.dataset.array_table import ArrayTable
 from viewer.ui import theme
+from viewer.ui.panes.contract import Subject
 from viewer.ui.panes.parts import MARGIN
 from viewer.ui.widgets import plain_label
 
 _TOLD, _CHARACTERS = 3, 420
 
 
-def damage_of(shard: Shard, record: Record | None, feature: str | None) -> list[str]:
-    """The findings of a record's frame, or those of an array shown whole."""
-    if record is not None:
-        findings = list(record.findings)
-    else:
-        members = getattr(shard.table, "members", [])
-        findings = [one.fault for one in members if one.fault and feature in one.features]
-    return [f"{kind_title(one.kind)}. {one.message}" for one in findings]
+def _findings(subject: Subject) -> list[Finding]:
+    """Those of a record's frame, or of an array shown whole."""
+    if subject.record is not None:
+        return list(subject.record.findings)
+    table = subject.shard.table
+    members = table.members if isinstance(table, ArrayTable) else []
+    return [one.fault for one in members if one.fault and subject.feature in one.features]
 
 
 class Banner(QWidget):
@@ -38,12 +38,16 @@ class Banner(QWidget):
         layout.addWidget(self.text, 1)
         self.hide()
 
-    def show_messages(self, damage: list[str], faults: list[str], decodes: bool) -> None:
+    def show_for(self, subject: Subject, faults: list[str]) -> None:
+        findings = _findings(subject)
+        damage = [f"{kind_title(one.kind)}. {one.message}" for one in findings]
         lines = [
             printable(one if len(one) <= _CHARACTERS else f"{one[:_CHARACTERS]}…")
             for one in [*damage, *faults][:_TOLD]
         ]
-        if damage and decodes:
+        # The complete rows of an array that was merely cut are sound.
+        cut = subject.record is None and all(one.kind == "truncated" for one in findings)
+        if damage and subject.kind != NOTHING and not cut:
             lines.append("What is shown below may be wrong.")
         self.text.setText("\n".join(lines))
         self.setVisible(bool(lines))

@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from viewer.content.choices import Look
 from viewer.content.focus import Position
-from viewer.content.model import IMAGE, NOTHING
+from viewer.content.model import IMAGE
 from viewer.content.reading import Reading
 from viewer.core import registry
 from viewer.core.errors import explain
 from viewer.core.wording import printable
 from viewer.ui.jobs import Lane, cancel_lanes
 from viewer.ui.panes.answers import Answer, Request, answer
-from viewer.ui.panes.banner import Banner, damage_of
+from viewer.ui.panes.banner import Banner
 from viewer.ui.panes.contract import Pane, PaneView
 from viewer.ui.panes.header import Header
 from viewer.ui.panes.menu import PreviewMenu
@@ -267,10 +267,8 @@ class Preview(QWidget):
         self.slice_bar.show_playing(self.player.axis)
 
     def _show_banner(self) -> None:
-        if result := self.answer:
-            subject = result.subject
-            damage = damage_of(subject.shard, subject.record, subject.feature)
-            self.banner.show_messages(damage, result.faults, subject.kind != NOTHING)
+        if self.answer:
+            self.banner.show_for(self.answer.subject, self.answer.faults)
 
     def show_pane(self, name: str) -> None:
         """Bring a pane to the front, by its plugin's name, and keep it there."""
