@@ -168,3 +168,13 @@ def test_opening_on_a_record_that_does_not_decode_keeps_the_usual_feature(open_w
     assert shown_column(window, None)[9] == "Does not decode"
     press(window, Key.Key_Up)
     assert near(pixels(window.preview), COLOURS[2]).sum() > 10_000
+
+
+def test_a_bad_member_of_an_archive_leaves_the_others_in_sight(open_window, tmp_path):
+    path, marker = tmp_path / "a.npz", np.full(4, 0x41424344, "<i4")
+    np.savez(path, bad=marker, good=np.arange(6))
+    path.write_bytes(path.read_bytes().replace(marker.tobytes(), bytes(16)))
+    window = open_window(path)
+    assert shown_column(window, "good") == list("012345")
+    assert shown_column(window, "bad") == ["damaged"] * 4 + [""] * 2
+    assert near(row_pixels(window, 2), theme.colour("error_fill"), 2).mean() > 0.5

@@ -29,6 +29,7 @@ class Cell:
     numeric: bool = False
     spark: QPolygonF | None = None  # in the unit square
     shape: tuple[int, ...] | None = None  # None if the record lacks the feature
+    spares: bool = False  # of a verdict: the fault is one array's, and the others are sound
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,9 @@ def cell_loader(parent: QObject, session: Session) -> Cells:
         if name is VERDICT:
             return _verdict(record)
         if name not in record:
-            return Cell()
+            array = session.dataset.shards[record.shard].table.arrays.get(name)
+            lost = array is not None and record.row < (array.shape or (1,))[0] and record.findings
+            return Cell("damaged" if lost else "")
         summary = interpreter.summary(record, name)
         text = printable(summary.text[:_CELL_CHARACTERS])
         value = record.readable([name])[0].get(name, [])
@@ -93,7 +96,8 @@ def _verdict(record: Record) -> Cell:
     if record.findings:
         message = "\n".join(printable(finding.message) for finding in record.findings)
         place = "" if record.offset is None else f" at byte {record.offset:,}"
-        return Cell(f"{kind_title(record.findings[0].kind)}{place}", message)
+        spares = record.payload is None and len(record) > 0
+        return Cell(f"{kind_title(record.findings[0].kind)}{place}", message, spares=spares)
     if record.error:
         return Cell(kind_title("payload"), printable(record.error))
     return Cell()

@@ -134,7 +134,7 @@ class RecordTable(RowView):
             ground = "error_fill" if fault else "stripe" if position % 2 else "base"
             fill = colours["selection" if position in session.selection else ground]
             painter.fillRect(0, top, width, height, fill)
-            if fault:
+            if fault and not fault.spares:
                 # Its values may be wrong, so the reason takes their place; the panes show them.
                 painter.setPen(colours["error"])
                 area = QRect(self._gutter + _PAD, top, width - self._gutter - 2 * _PAD, height)
