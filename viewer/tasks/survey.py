@@ -8,6 +8,7 @@ from viewer.dataset.dataset import Dataset
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.table import Block
+from viewer.tasks.apart import has_fast_columns, is_small
 from viewer.tasks.pool import WORTH_PROCESSES_BYTES, WorkUnit, process_pool, run_units, work_units
 
 
@@ -34,10 +35,9 @@ def settle_schema(
     """
     dataset.index()
     unsettled = [shard for shard in dataset.shards if shard.schema is None and not shard.error]
-    large = (
-        sum(shard.size * (8 if shard.compression else 1) for shard in unsettled)
-        > WORTH_PROCESSES_BYTES
-    )
+    size = sum(shard.size * (8 if shard.compression else 1) for shard in unsettled)
+    brief = is_small(dataset) or has_fast_columns(dataset, Schema())
+    large = size > WORTH_PROCESSES_BYTES or not brief
     with process_pool(1) if processes and large else nullcontext() as pool:
         for shard in unsettled:
             schema = Schema()

@@ -1,3 +1,4 @@
+import pickle
 from collections import Counter
 
 import numpy as np
@@ -52,7 +53,7 @@ def test_the_table_for_people(varied):
     lines = [" ".join(line.split()) for line in recordscope("stats", varied).out.splitlines()]
     assert lines[0] == "All 60 records"
     assert "label int64 60 1 0 2 1 0 (20), 1 (20), 2 (20)" in lines
-    assert "image bytes 60 1 JPEG, PNG 8–16×8" in lines
+    assert "image bytes 60 1 JPEG, PNG 8×8 to 16×8" in lines
 
 
 def test_what_is_left_out_is_said(tmp_path):
@@ -66,7 +67,7 @@ def test_what_is_left_out_is_said(tmp_path):
 
 def bars_find_their_counts(path):
     dataset = Dataset([path])
-    features = run.profile(dataset).features.values()
+    features = pickle.loads(pickle.dumps(run.profile(dataset))).features.values()
     bars = [bar for one in features for shown in one.distributions for bar in shown.bars()]
     counts = ", ".join(f"count(*) FILTER ({bar.condition})" for bar in bars)
     with select(dataset, f"SELECT {counts} FROM records") as answer:

@@ -63,6 +63,11 @@ def test_plain_words_search_the_text(open_tools, towns):
     assert all_numbers(window) == [n for n in range(1, 60, 3) if n != 43]
 
 
+def test_a_search_without_a_match_says_that_it_was_one(open_tools, towns):
+    window, _ = open_tools(towns, "--where", "label 3")
+    assert any("use an operator" in text for text in window.notices.texts)
+
+
 def test_words_find_class_names_too(open_tools, tmp_path):
     write_tfrecord(tmp_path / "a.tfrecord", [example({"label": n % 3}) for n in range(6)])
     (tmp_path / "labels.txt").write_text("0:Cat\n1:dog\n2:wildcat\n")
@@ -177,7 +182,8 @@ def test_a_payload_without_a_kernel_is_filtered_in_another_process(
     open_tools, tmp_path, monkeypatch
 ):
     write_tfrecord(tmp_path / "a.tfrecord", [field(1, n) + field(3, 7) for n in range(5000)])
-    window, _ = open_tools(tmp_path / "a.tfrecord")
+    window, tools = open_tools(tmp_path / "a.tfrecord")
     monkeypatch.setattr(table, "chunk_of", None)  # it would fail in this one
     type_filter(window, f"{quoted(next(iter(window.session.schema.features)))} = 4999")
     assert shown_numbers(window) == [4999]
+    assert tools.profile.coverage.text() == "All 5,000 records"

@@ -50,14 +50,14 @@ class Distribution:
         return [Bar(label, count, condition, value) for (label, condition, value), count in worded]
 
 
-def number_text(value: Any) -> str:
+def number_text(value: Any, digits: int = 6) -> str:
     if value is None:
         return ""
     if isinstance(value, str | bool | np.bool_ | np.datetime64 | np.timedelta64):
         return str(value)
     if isinstance(value, int | np.integer):
         return f"{value:,}" if abs(int(value)) >= 10_000 else str(value)
-    return f"{value:.6g}"
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
 def _listed(

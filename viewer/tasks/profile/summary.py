@@ -16,16 +16,18 @@ class FeatureProfile:
 
     @property
     def lengths(self) -> str:
-        return _span(self.figures["min_count"], self.figures["max_count"])
+        return "–".join(
+            dict.fromkeys(f"{self.figures[end]:,}" for end in ("min_count", "max_count"))
+        )
 
     @property
     def images(self) -> str:
-        """Such as "JPEG, PNG 32–640×32–480", or nothing."""
+        """Such as "JPEG, PNG 32×32 to 640×480", or nothing."""
         images = self.figures.get("images")
         if not images:
             return ""
-        width, height = (_span(images[f"min_{n}"], images[f"max_{n}"]) for n in ("width", "height"))
-        return f"{', '.join(images['formats'])} {width}×{height}"
+        ends = (f"{images[f'{end}_width']}×{images[f'{end}_height']}" for end in ("min", "max"))
+        return f"{', '.join(images['formats'])} {' to '.join(dict.fromkeys(ends))}"
 
     @property
     def sizes(self) -> str:
@@ -33,10 +35,6 @@ class FeatureProfile:
             return ""
         ends = (byte_size(self.figures[end]) for end in ("min_bytes", "max_bytes"))
         return " to ".join(dict.fromkeys(ends))
-
-
-def _span(low: int, high: int) -> str:
-    return f"{low:,}" if low == high else f"{low:,}–{high:,}"
 
 
 @dataclass(slots=True)

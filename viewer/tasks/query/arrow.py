@@ -91,6 +91,8 @@ def _items(kind: str, column: Column, rows: Integers | None = None, count: int =
 
 
 def _array(types: tuple[str, ...], listed: bool, parts: Sequence[Column], count: int) -> Any:
+    if not listed and len(types) == len(parts) == 1 and parts[0].bounds[-1] == count > 0:
+        return _items(types[0], parts[0])  # one value in every row, as is usual
     present = np.zeros(count, bool)
     for part in parts:
         present[part.rows if listed else part.rows[np.diff(part.bounds) > 0]] = True

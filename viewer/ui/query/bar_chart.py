@@ -9,7 +9,7 @@ from viewer.ui import theme
 from viewer.ui.widgets import tooltip
 
 _Key, _Align = Qt.Key, Qt.AlignmentFlag
-_STEPS = {_Key.Key_Left: -1, _Key.Key_Up: -1, _Key.Key_Right: 1, _Key.Key_Down: 1}
+_STEPS: dict[int, int] = {_Key.Key_Left: -1, _Key.Key_Up: -1, _Key.Key_Right: 1, _Key.Key_Down: 1}
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 _LEFT, _RIGHT = _Align.AlignLeft | _Align.AlignVCenter, _Align.AlignRight | _Align.AlignVCenter
 
@@ -123,7 +123,7 @@ class BarChart(QWidget):
             self.chosen.emit(condition, bool(event.modifiers() & _ADDING))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        bars, key = self.bars, _Key(event.key())
+        bars, key = self.bars, event.key()
         if bars and key in _STEPS:
             place = 0 if self._pointed is None else (self._pointed + _STEPS[key]) % len(bars)
             self._point(place)

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from viewer.content.labels import Labels
-from viewer.core.wording import printable
+from viewer.core.wording import counted, printable
 from viewer.tasks.profile.distributions import Bar, number_text
 from viewer.tasks.profile.summary import FeatureProfile
 from viewer.ui.query.bar_chart import BarChart
@@ -34,14 +34,10 @@ def figures_text(feature: FeatureProfile, records: int) -> str:
     first = [figures["type"]]
     if figures["max_count"] > 1:
         first.append(f"{feature.lengths} values")
-    first.append(
-        "in every record" if figures["present"] == records else f"in {figures['present']:,}"
-    )
-    second = [
-        f"{one} {number_text(figures[one])}"
-        for one in ("min", "max", "mean")
-        if figures[one] is not None
-    ]
+    everywhere = figures["present"] == records
+    first.append("in every record" if everywhere else f"in {counted(figures['present'], 'record')}")
+    known = (one for one in ("min", "max", "mean") if figures[one] is not None)
+    second = [f"{one} {number_text(figures[one], digits=4)}" for one in known]
     second += filter(None, [feature.images, feature.sizes])
     if figures.get("distinct"):
         second.append(f"{figures['distinct']:,} distinct")

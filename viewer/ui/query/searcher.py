@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from viewer.ui.window import Window
 
 _TOPIC = "filter"
+_NO_WORDS = (
+    "No record has all these words in its text or class names. "
+    "For a condition, use an operator, as in label = 3."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +180,10 @@ class Searcher(QObject):
 
     def _finish(self, notes: list[str]) -> None:
         if self._run:
-            self._bar.remember(self._run.question.text)
+            question = self._run.question
+            self._bar.remember(question.text)
+            if question.where not in (None, question.text) and not self._run.rows:
+                notes = [_NO_WORDS, *notes]
         self._end_rows()
         if notes:
             self._window.notice("\n".join(notes), kind="warning", topic=_TOPIC)
