@@ -15,6 +15,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QHeaderView, QLineEdit, QTableView
 
 from viewer.content.grids import Cells, step_cells, value_cells
+from viewer.content.saving import spreadsheet_text
 from viewer.core.errors import UsageError
 from viewer.core.wording import counted, printable
 from viewer.ui import theme
@@ -114,7 +115,10 @@ class _Table(QTableView):
             self.too_much.emit()
             return
         rows, columns = range(area.top(), area.bottom() + 1), range(area.left(), area.right() + 1)
-        lines = ("\t".join(model.text(row, column) or "" for column in columns) for row in rows)
+        safe = str if model.cells.numeric else spreadsheet_text
+        lines = (
+            "\t".join(safe(model.text(row, column) or "") for column in columns) for row in rows
+        )
         QApplication.clipboard().setText("\n".join(lines))
 
     def event(self, event: QEvent) -> bool:
