@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self, overload
 
 import numpy as np
 
-from viewer.core.errors import ReadError, UsageError
+from viewer.core.errors import ReadError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
 from viewer.core.values import Array, NumpyArray, Steps
 from viewer.dataset import dataset, record
@@ -67,9 +67,18 @@ class Dataset:
             self._inner.retry()
             raise ReadError(errors[0])
 
+    def _raise_if_unread(self) -> None:
+        """A lone file that cannot be shown must not pass for an empty one."""
+        self._raise_read_errors()
+        shard = self._inner.shards[0]
+        if len(self._inner.shards) == 1 and not shard.rows:
+            for path, finding in shard.findings():
+                if finding.kind == "unsupported":
+                    raise UnsupportedError(f"{path}: {finding.message}")
+
     def __len__(self) -> int:
         self._inner.index()
-        self._raise_read_errors()
+        self._raise_if_unread()
         return self._inner.rows
 
     @overload
@@ -93,7 +102,7 @@ class Dataset:
                 shard = stored.shard
                 self._raise_read_errors()
             yield Record(number, stored)
-        self._raise_read_errors()
+        self._raise_if_unread()
 
     def where(self, condition: str) -> Iterator[Record]:
         """The records that meet a SQL condition, in order. Bad SQL raises UsageError."""
@@ -133,7 +142,8 @@ class Dataset:
 
     def findings(self) -> list[tuple[str, Finding]]:
         """Check every file. Each finding comes with its path; its `row` is the record's number."""
-        len(self)
+        self._inner.index()
+        self._raise_read_errors()
         return [(path, replace(one, row=number)) for path, number, one in self._inner.findings()]
 
     def close(self) -> None:

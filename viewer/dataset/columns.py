@@ -7,8 +7,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from viewer.core.errors import DecodeError
+from viewer.core.errors import DecodeError, UnsupportedError
+from viewer.core.limits import MAX_RECORD_BYTES
 from viewer.core.values import Column, Integers, NumpyArray, Steps, Value
+from viewer.core.wording import byte_size
 
 Columns: TypeAlias = Mapping[str, Sequence[Column]]
 Flat: TypeAlias = NumpyArray | list[bytes]
@@ -136,12 +138,20 @@ def columns_from_rows(rows: Iterable[tuple[int, Mapping[str, Value]]]) -> Column
 
     def build(name: str) -> list[Column]:
         by_type: dict[str, dict[int, Flat]] = defaultdict(dict)
+        size = 0
         for row, features in holders[name]:
             try:
                 items = flatten(features[name])
             except DecodeError:
                 continue
             by_type[_flat_type(items)][row] = items
+            # A tensor of a few bytes may declare that one value fills a gigabyte.
+            size += 0 if isinstance(items, list) else items.nbytes
+            if size > MAX_RECORD_BYTES:
+                raise UnsupportedError(
+                    f"{name!r} expands to over {byte_size(MAX_RECORD_BYTES)} in one batch of "
+                    "records, which is too much for a column."
+                )
         return [
             column_of(
                 np.fromiter(held, np.int64),

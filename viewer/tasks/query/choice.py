@@ -89,9 +89,10 @@ def index_through(dataset: Dataset, keys: Integers) -> None:
     """Make sure that records which another process found can be fetched in this one."""
     if dataset.done:
         return
-    of_shard = keys >> ROW_BITS
-    for number in np.unique(of_shard).tolist():
-        shard, last = dataset.shards[number], split_key(int(keys[of_shard == number].max()))[1]
+    lasts = np.full(len(dataset.shards), -1)
+    np.maximum.at(lasts, keys >> ROW_BITS, keys)
+    for number, last in map(split_key, lasts[lasts >= 0].tolist()):
+        shard = dataset.shards[number]
         for _ in dataset.shard_blocks(shard, shard.rows) if last >= shard.rows else ():
             if last < shard.rows:
                 break
