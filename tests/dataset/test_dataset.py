@@ -8,8 +8,9 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
+import viewer
 from tests.support import example, flipped, masked_crc, recordscope, tfrecord, write_tfrecord
-from viewer.core.errors import DecodeError, ReadError
+from viewer.core.errors import DecodeError, ReadError, UnsupportedError
 from viewer.core.values import Array
 from viewer.dataset import array_block
 from viewer.dataset.dataset import Dataset
@@ -52,6 +53,12 @@ def test_a_record_that_does_not_decode_keeps_its_bytes_and_says_why(tmp_path):
     dataset = indexed(write_tfrecord(tmp_path / "a", [*PAYLOADS[:2], b"\xff odd"]))
     record = dataset.record_number(2)
     assert record.intact and record.error and dict(record) == {"payload": [b"\xff odd"]}
+
+
+def test_a_damaged_record_that_does_not_decode_shows_its_whole_features(tmp_path):
+    payloads = [*PAYLOADS[:2], PAYLOADS[2].replace(b"filler\x12", b"filler\x17")]
+    record = indexed(write_tfrecord(tmp_path / "a", payloads, damaged=[2])).record_number(2)
+    assert record.error and list(record) == ["id"] and record["id"] == 2
 
 
 @pytest.mark.parametrize("size", [3, 2000])
@@ -155,6 +162,15 @@ def test_rows_that_touch_a_bad_member_are_damaged_yet_keep_the_others(tmp_path):
     rows = [(record.status, list(record)) for _, record in dataset.records()]
     assert rows == [("damaged", ["long"])] * 2 + [("ok", ["long"])] * 2 and dataset.intact == 2
     assert indexed(path, verify=False).record_number(1)["short"] == 0x56
+
+
+def test_a_lone_file_that_cannot_be_shown_does_not_pass_for_empty(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.array([{}]))
+    dataset = viewer.open(path)
+    for read in (len, lambda one: next(iter(one)), lambda one: one[0]):
+        with pytest.raises(UnsupportedError, match="pickle"):
+            read(dataset)
+    assert [finding.kind for _, finding in dataset.findings()] == ["unsupported"]
 
 
 def test_a_cut_array_ends_in_one_damaged_row(tmp_path):

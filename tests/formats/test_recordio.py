@@ -71,6 +71,13 @@ def test_a_long_length_over_more_damage_loses_none():
     assert len(intact(scan(RecordIO(), b"".join(frames)))) == 38
 
 
+def test_a_writer_whose_every_length_is_wrong_is_judged_a_window_at_a_time():
+    data = (MAGIC + struct.pack(">I", 12) + b"twelve bytes") * 5000
+    with windows_of(10_000):
+        batches = list(RecordIO().scan(MemorySource(data), 0, True))
+    assert sum(len(batch.findings) for batch in batches) == 5000 and len(batches) < 50
+
+
 def test_a_cut_anywhere_keeps_the_whole_records(window):
     for record in (THIRD, recordio_frame(b"a" * 40 + MAGIC + b"b" * 40)):
         for size in range(1, len(record)):

@@ -1,5 +1,11 @@
 """The errors that Recordscope raises on purpose. Each message is fit to show to a user."""
 
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from viewer.core.values import Value
+
 
 class RecordscopeError(Exception):
     """Base of every expected error."""
@@ -15,6 +21,9 @@ class ReadError(RecordscopeError):
 
 class DecodeError(RecordscopeError, ValueError):
     """Bytes do not hold what they were read as."""
+
+    salvaged: "Mapping[str, Value] | None" = None
+    """The features that are whole all the same. A damaged record shows them."""
 
 
 class UnsupportedError(RecordscopeError):

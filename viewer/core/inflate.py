@@ -25,6 +25,7 @@ class Inflater:
         self._packed, self._codec, self._faults = packed, codec, faults
         self._zlib: Any = None
         self._member_start = 0
+        self._step_bytes = _FIRST_OUTPUT_BYTES
         self.consumed = 0
         self.produced = 0
         self.ended = False
@@ -37,7 +38,7 @@ class Inflater:
     def step(self) -> bytes:
         """Return the next output, which may be empty before the stream has `ended`."""
         # Steps depend on the place alone, so that every reader salvages the same bytes.
-        wanted = min(max(self.produced, _FIRST_OUTPUT_BYTES), _OUTPUT_BYTES)
+        wanted = self._step_bytes
         data = self._packed.read(self.consumed, min(wanted, _INPUT_BYTES))
         if self._zlib is None:
             if self.consumed and (not data or self._codec == "deflate"):
@@ -51,6 +52,8 @@ class Inflater:
         except _ZlibError as error:
             return self._salvage(before, data, str(error))
         self.produced += len(output)
+        # Some writers make a member of each record, and then a large read is mostly wasted.
+        self._step_bytes = min(max(4 * len(output), _FIRST_OUTPUT_BYTES), _OUTPUT_BYTES)
         if self._zlib.eof:
             self.consumed += len(data) - len(self._zlib.unused_data)
             self._zlib = None

@@ -27,7 +27,8 @@ class Record(Mapping[str, Value]):
     """Features by name, decoded when asked for; one that does not decode raises DecodeError.
 
     `findings` are those of its frame. If the payload does not decode at all, `error` says why
-    and the only feature is `payload`. Rows of arrays have no payload and no offset.
+    and the only feature is `payload`, unless the frame is damaged and some features are whole.
+    Rows of arrays have no payload and no offset.
     """
 
     def __init__(
@@ -77,7 +78,8 @@ class Record(Mapping[str, Value]):
                 try:
                     self._features = self._guarded(lambda: decoder.decode(payload))
                 except DecodeError as error:
-                    self._error, self._features = str(error), {"payload": [payload]}
+                    salvaged = None if self.intact else error.salvaged
+                    self._error, self._features = str(error), salvaged or {"payload": [payload]}
         return self._features
 
     def _guarded(self, decode: Callable[[], T]) -> T:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
+
 from viewer.core import registry
 from viewer.core.batch import Batch, damaged_rows
 from viewer.core.contracts import Container, Payload
@@ -216,9 +218,10 @@ class RecordTable(Table):
             for batch in islice(self._scan(0, self._verify), 8):
                 if batch.fields:
                     return None
-                bad = set(damaged_rows(batch.findings).tolist())
-                for row in range(min(len(batch), _FIRST_RECORDS + len(bad))):
-                    (damaged if row in bad else intact).append(batch.payload(row))
+                bad = damaged_rows(batch.findings)
+                good = np.delete(np.arange(len(batch)), bad)
+                intact += map(batch.payload, good[:_FIRST_RECORDS].tolist())
+                damaged += map(batch.payload, bad[:_FIRST_RECORDS].tolist())
                 if len(intact) >= 8 or sum(map(len, intact)) >= 4 * MIB:
                     break
         except UnsupportedError:

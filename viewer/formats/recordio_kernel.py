@@ -102,19 +102,21 @@ def _swallowed(
     """The first record inside one whose length was altered; or -1.
 
     SageMaker's writer leaves the magic in payloads, so it takes whole records that fill this one
-    to its end, or three in a row.
+    to its end, or three in a row, or many starts in a record that would be longer than the window.
     """
     stop: cython.longlong = min(end, size)
     first: cython.longlong = -1
+    starts: cython.longlong = 0
+    outsized: cython.bint = end - at > size
     at += 8
     while at + 8 <= stop:
         if _word(data, at) == _MAGIC and data[at + 7] >> 5 < 2:
-            first = at if first < 0 else first
+            first, starts = at if first < 0 else first, starts + 1
             reach: cython.longlong = at
             links: cython.int = 0
             while links < 4 and reach + 8 <= stop and _word(data, reach) == _MAGIC:
                 reach, links = _part_end(data, reach), links + 1
-            if reach == end or links == 4:
+            if reach == end or links == 4 or (outsized and starts > 16):
                 return first
         at += 4
     return -1
