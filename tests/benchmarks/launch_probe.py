@@ -44,14 +44,17 @@ def product():
             if not seen and not window.browser.table.cells.busy:
                 seen.append(note("rows"))
 
+        def pictured():
+            note("picture")
+            leave()
+
         def look():
-            if window.preview and window.session.record and not window.preview.busy:
-                window.preview.repaint()
-                note("picture")
-                leave()
+            if window.preview:
+                timer.stop()
+                window.preview.still.painted.connect(pictured)
 
         window.session_changed.connect(lambda: window.browser.table.painted.connect(painted))
-        timer = QTimer(interval=5)
+        timer = QTimer(interval=1)
         timer.timeout.connect(look)
         timer.start()
         return application.exec()

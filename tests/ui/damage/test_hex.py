@@ -15,8 +15,8 @@ from viewer.core.local_file import FileSource
 from viewer.dataset.dataset import Dataset
 from viewer.ui import theme
 from viewer.ui.damage.hex_bytes import Stretch, stretch_of
+from viewer.ui.damage.hex_page import HexPaneView
 from viewer.ui.damage.hex_paint import ROLE_COLOURS, SELECTED_FEATURE, role_colour
-from viewer.ui.damage.hex_pane import HexPaneView
 
 
 def hex_pane(window):

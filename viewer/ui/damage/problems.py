@@ -223,7 +223,7 @@ class Problems(QObject):
             session.go_to(key)
 
     def _show_bytes(self) -> None:
-        from viewer.ui.damage.hex_pane import show_file_bytes
+        from viewer.ui.damage.hex_page import show_file_bytes
 
         if problem := self.panel.list.current:
             show_file_bytes(self._window, problem)
