@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -114,3 +116,15 @@ def test_nothing_is_replaced_unasked_and_the_source_never(get):
     assert out.read_bytes() == png(PIXELS)
     assert get(0, "ids", "x", "--force")[0].status == 0
     assert "source" in get(0, "ids", "a.tfrecord", "--force")[0].err
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("image/encoded", [[[9, 8, 7], [0, 0, 0]]]), ("image/mask", [[1, 0]])]
+)
+def test_a_palette_gives_colours_for_a_picture_and_ids_for_a_mask(tmp_path, name, expected):
+    image, stored = Image.fromarray(np.array([[1, 0]], np.uint8)), io.BytesIO()
+    image.putpalette([0, 0, 0, 9, 8, 7])
+    image.save(stored, "PNG")
+    write_tfrecord(tmp_path / "a.tfrecord", [example({name: stored.getvalue()})])
+    recordscope("get", tmp_path / "a.tfrecord", 0, name, "-o", tmp_path / "out.npy")
+    assert np.load(tmp_path / "out.npy").tolist() == expected

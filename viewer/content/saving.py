@@ -8,10 +8,12 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from viewer.content.arrays import MemoryArray, chunks, is_numeric
+from viewer.content.colours import CLASSES
 from viewer.content.focus import Focus
-from viewer.content.model import BYTES, IMAGE, JSON, MESSAGE, TEXT, Content, array_content
+from viewer.content.model import BYTES, IMAGE, JSON, MESSAGE, TEXT, Content, Item, array_content
 from viewer.content.render import Display, render
 from viewer.content.slicing import read_plane
+from viewer.content.telling import PICTURE_WORDS
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UsageError
 from viewer.core.limits import MAX_PIXELS
@@ -60,7 +62,7 @@ def write_value(
         value = focus.reading.features[focus.name]
         if content.kind in (TEXT, JSON, BYTES) and not isinstance(value, list | Steps):
             content, numbers = array_content(value), [0]  # one of NumPy's own strings
-        faults = _write_npy(content, numbers, out)
+        faults = _write_npy(content, numbers, _is_photograph(focus), out)
     elif form == PNG:
         faults = _write_png(focus, display, out)
     else:
@@ -80,14 +82,29 @@ def _write_stored(value: Value, out: BinaryIO) -> None:
         out.writelines(chunk.tobytes() for chunk in chunks(array, rows))
 
 
-def _write_npy(content: Content, numbers: list[int], out: BinaryIO) -> list[str | None]:
+def _is_photograph(focus: Focus) -> bool:
+    """Its palette only compresses its colours. Any other palette image holds class ids."""
+    named = PICTURE_WORDS.search(focus.name[-100:]) is not None
+    return named and focus.reading.default_map(focus.name) != CLASSES
+
+
+def _pixels(item: Item, coloured: bool) -> Array:
+    if item.palette is None or not coloured:
+        return item.array
+    channels = 3 if item.palette[:, 3].min() == 255 else 4
+    return MemoryArray(item.palette[:, :channels][item.array[()]])
+
+
+def _write_npy(
+    content: Content, numbers: list[int], coloured: bool, out: BinaryIO
+) -> list[str | None]:
     if content.kind == MESSAGE:
         raise UsageError("A message is no array. Name a field in it, or save its stored bytes.")
     if not content.item_count:
         texts = np.array([one.decode(errors="backslashreplace") for one in content.strings], str)
         np.save(out, texts, allow_pickle=False)
         return []
-    first, faults = content.item(numbers[0]).array, []
+    first, faults = _pixels(content.item(numbers[0]), coloured), []
     shape = (len(numbers), *first.shape) if len(numbers) > 1 else first.shape
     descr = np.lib.format.dtype_to_descr(first.dtype)
     np.lib.format.write_array_header_1_0(
@@ -97,9 +114,10 @@ def _write_npy(content: Content, numbers: list[int], out: BinaryIO) -> list[str 
         item = content.item(number)
         if item.lengths is not None:
             raise UsageError("Its steps differ in length, so they make no array. Save it as CSV.")
-        if (item.array.shape, item.array.dtype) != (first.shape, first.dtype):
+        array = _pixels(item, coloured)
+        if (array.shape, array.dtype) != (first.shape, first.dtype):
             raise UsageError("Its items differ in shape or dtype. Save them one at a time.")
-        out.writelines(chunk.tobytes() for chunk in chunks(item.array))
+        out.writelines(chunk.tobytes() for chunk in chunks(array))
         faults.append(item.fault)
     return faults
 
