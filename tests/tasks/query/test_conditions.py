@@ -71,6 +71,7 @@ def test_keep_and_drop_a_cells_value(tmp_path, values):
         np.array(["1500-02-03T12:00:01", "2024-01-01"], "M8[s]"),
         np.array([5, 6], "m8[s]"),
         np.array(["zwei", "東"]),
+        np.array([b"\xff", b"a"]),
     ],
     ids=lambda array: str(array.dtype),
 )

@@ -88,7 +88,9 @@ def same_value(column: SqlColumn, value: Value | None, keep: bool) -> str:
     if not len(items):
         return lacking(column) if keep else f"NOT ({lacking(column)})"
     if isinstance(items, list):
-        kind = TEXT if TEXT in column.types else BYTES
+        # An array's strings pass for text until a query has read them.
+        valid = all(item.decode(errors="ignore").encode() == item for item in items)
+        kind = TEXT if TEXT in column.types and valid else BYTES
     else:
         kind = items.dtype.name
         if items.dtype.kind == "c":
@@ -101,7 +103,7 @@ def same_value(column: SqlColumn, value: Value | None, keep: bool) -> str:
         subject = hashed if column.listed else f"sha256({subject})"
         values = [f"'{sha256(item).hexdigest()}'" for item in items]
     elif isinstance(items, list) and kind == TEXT:
-        values = [literal(item.decode(errors="replace")) for item in items]
+        values = [literal(item.decode()) for item in items]
     else:
         values = [literal(item) for item in items]
     wanted = values[0]
