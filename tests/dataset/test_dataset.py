@@ -3,6 +3,7 @@
 import io
 import random
 import struct
+import zlib
 from dataclasses import astuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 import viewer
 from tests.support import example, flipped, masked_crc, recordscope, tfrecord, write_tfrecord
+from tests.support.damage import damaged, distinct_payloads
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError
 from viewer.core.values import Array
 from viewer.dataset import array_block
@@ -42,6 +44,25 @@ def test_numbers_run_through_shards_and_any_can_be_fetched(tmp_path, compression
     record = dataset.record_number(1500)
     assert (record.status, record["id"], record.findings[0].row) == ("damaged", 1500, 1500)
     assert dataset.record_number(1499).intact and dataset.record_number(1501).intact
+
+
+@pytest.mark.parametrize("bits", [31, 15], ids=["gzip", "zlib"])
+def test_a_damaged_stream_is_told_keeps_what_came_before_and_invents_nothing(tmp_path, bits):
+    chance = random.Random(bits)
+    for _ in range(60):
+        payloads = distinct_payloads(chance, 60)
+        packed = zlib.compress(tfrecord(payloads), chance.choice([0, 1, 9]), bits)
+        altered = packed[:200] + damaged(chance, packed[200:], most=2)
+        (path := tmp_path / "a").write_bytes(altered)
+        dataset = indexed(path)
+        intact = [record.payload for _, record in dataset.records() if record.intact]
+        same = next(
+            (at for at, byte in enumerate(altered) if packed[at : at + 1] != bytes([byte])), None
+        )
+        before = zlib.decompressobj(bits).decompress(altered[:same])
+        kept = [payload for payload in payloads if tfrecord([payload]) in before]
+        assert intact[: len(kept)] == kept and set(intact) <= set(payloads)
+        assert intact == payloads or any(one.severity == "error" for *_, one in dataset.findings())
 
 
 def test_the_index_keeps_an_entry_a_batch(tmp_path):

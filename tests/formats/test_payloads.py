@@ -71,6 +71,19 @@ def test_the_payload_is_what_most_records_are(name):
     assert detected([SAMPLES[name], b"\xff", b"\xff"]) == "bytes"
 
 
+def test_events_without_times_go_by_their_version():
+    untimed = serialized("Event", step=1, summary={"values": [{"tag": "t", "simple": 1}]})
+    assert (
+        detected([serialized("Event", file_version="brain.Event:2"), untimed, untimed]) == "event"
+    )
+    assert detected([untimed]) == "protobuf"
+
+
+def test_raw_integers_are_no_mxnet_labels():
+    assert detected([np.arange(1, 8, dtype="<i4").tobytes()]) == "bytes"
+    assert detected([support.mxnet_image([1, 2])]) == "mxnet-image"
+
+
 def test_text_that_also_parses_as_protobuf_is_text():
     assert len(list(wire.fields(b"hi"))) == 1 and detected([b"hi"]) == "text"
 

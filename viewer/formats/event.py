@@ -4,9 +4,11 @@ Old and new encodings give the same thing: a scalar is one float, images and aud
 files, and a histogram is an array of (left, right, count) lines.
 """
 
+import re
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -28,6 +30,7 @@ _NAMES = dict(
         start=1,
     )
 )
+_VERSION = re.compile(rb"(\x09.{8})?(\x10\x00)?\x1a\x0dbrain\.Event:", re.S)
 _SIMPLE, _IMAGE, _HISTOGRAM, _AUDIO, _TENSOR, _METADATA = 2, 4, 5, 6, 8, 9
 
 
@@ -35,10 +38,9 @@ def _is_event(data: bytes) -> bool:
     if len(data) < 9 or data[0] != 9:
         return False
     wall_time = struct.unpack_from("<d", data, 1)[0]
-    timed = 1e8 < wall_time < 1e11 or b"brain.Event:" in data[:32]
-    return timed and all(
+    return 1e8 < wall_time < 1e11 and all(
         field.number in _NAMES and (field.number < 3 or field.wire == wire.DELIMITED)
-        for field in wire.fields(data)
+        for field in islice(wire.fields(data), 100)
     )
 
 
@@ -80,7 +82,9 @@ class Event(Payload):
     title = "TensorBoard Event"
 
     def score(self, samples: Sequence[bytes]) -> float:
-        return 0.9 if mostly(samples, _is_event) else 0.0
+        # Some writers give no time, but all begin with the version.
+        announced = any(_VERSION.match(first) for first in samples[:1])
+        return 0.9 if announced or mostly(samples, _is_event) else 0.0
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         groups = wire.grouped(wire.fields(payload))

@@ -31,7 +31,8 @@ def _has_image(payload: bytes) -> bool:
 
 
 def _labels_only(payload: bytes) -> bool:
-    return _HEADER_BYTES < _body_start(payload) == len(payload)
+    """Beside a list of labels, MXNet leaves the single label at zero."""
+    return _HEADER_BYTES < _body_start(payload) == len(payload) and not any(payload[4:8])
 
 
 class MxnetImage(Payload):
