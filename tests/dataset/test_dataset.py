@@ -202,11 +202,15 @@ def test_a_cut_array_ends_in_one_damaged_row(tmp_path):
     assert (dataset.rows, dataset.intact, number, finding.offset) == (8, 7, 7, 128 + 4 * 7)
 
 
-def test_a_string_beyond_unicode_spoils_only_its_own_row(tmp_path):
-    np.save(path := tmp_path / "a.npy", np.array(["ab", "cd", "ef"], ">U2"))
+@pytest.mark.parametrize(
+    ("array", "says"),
+    [(np.array(["ab", "cd", "ef"], ">U2"), "beyond Unicode"), (np.full(3, "NaT", "M8"), "a unit")],
+)
+def test_a_value_that_cannot_be_spoils_only_its_own_row(tmp_path, array, says):
+    np.save(path := tmp_path / "a.npy", array)
     path.write_bytes(flipped(path.read_bytes(), 128 + 8))
     dataset = indexed(path)
-    with pytest.raises(DecodeError, match="beyond Unicode"):
+    with pytest.raises(DecodeError, match=says):
         dataset.record_number(1)["array"]
-    assert dataset.record_number(2)["array"] == "ef"
+    assert dataset.record_number(2)["array"].tobytes() == array[2:].tobytes()
     assert dataset.block_of(0).columns()["array"][0].rows.tolist() == [0, 2]

@@ -54,15 +54,22 @@ class Member:
         return self.row_bytes > _LAZY_ROW_BYTES
 
 
-def _not_text(strings: NumpyArray) -> NumpyArray:
-    """Which characters lie beyond Unicode. NumPy makes broken Python strings of them."""
-    codes = np.ascontiguousarray(strings).reshape(-1).view(f"{strings.dtype.byteorder}u4")
-    return codes > sys.maxunicode
+def _impossible(values: NumpyArray) -> NumpyArray | None:
+    """Which characters lie beyond Unicode, or dates lack a unit: NumPy fails to print those."""
+    if values.dtype.kind == "U":
+        codes = np.ascontiguousarray(values).reshape(-1).view(f"{values.dtype.byteorder}u4")
+        found = codes > sys.maxunicode
+    elif values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] == "generic":
+        found = ~np.isnat(values)
+    else:
+        return None
+    return found if found.any() else None
 
 
 def _checked(values: NumpyArray) -> NumpyArray:
-    if values.dtype.kind == "U" and _not_text(values).any():
-        raise DecodeError("the text holds a character beyond Unicode: its bytes were altered")
+    if _impossible(values) is not None:
+        what = "a character beyond Unicode" if values.dtype.kind == "U" else "a date without a unit"
+        raise DecodeError(f"it holds {what}: its bytes were altered")
     return values
 
 
@@ -131,7 +138,7 @@ class ArrayBlock(Block):
         except DecodeError:
             return []
         rows = np.arange(count, dtype=np.int64)
-        if values.dtype.kind == "U" and (bad := _not_text(values)).any():
+        if (bad := _impossible(values)) is not None:
             rows = rows[~bad.reshape(count, -1).any(axis=1)]
             values = values[rows]
         bounds = np.arange(len(rows) + 1, dtype=np.int64) * prod(values.shape[1:])
