@@ -54,6 +54,7 @@ HOST_ONLY = {
     "Subject": {"shard", "focus"},
     "PaneView": {"record_requested", "staticMetaObject"},
     "Finding": {"wording"},
+    "DecodeError": {"salvaged"},
 }
 FLAGS = {
     "": "--record --feature --where --gallery --screenshot --demo --ignore-checksums --version",
