@@ -30,7 +30,7 @@ def index(*paths, threads=None):
 
 def against_floor(path, intact):
     assert index(path).intact == intact
-    return best_of_each(lambda: index(path), lambda: read_and_checksum(path), repeat=7)
+    return best_of_each(lambda: index(path), lambda: read_and_checksum(path), repeat=11)
 
 
 def against_clean(path, clean):

@@ -14,7 +14,7 @@ from viewer.core.limits import KIB, MIB
 from viewer.core.source import ByteSource
 
 # The caps hold for the process, not for a source: a dataset may have thousands of shards.
-_MAX_CHECKPOINTS = 1024  # about 50 KiB each
+_MAX_CHECKPOINTS = 1024  # 40 KiB each, and any input that was left over
 _THIN_EVERY = 32
 _MAX_IDLE_CURSORS = 12
 _FIRST_SPACING = 512 * KIB

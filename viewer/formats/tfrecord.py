@@ -149,7 +149,7 @@ class _Scanner:
         return self._long_row(position, header) if batch is None else batch
 
     def _read_window(self, position: int, wanted: int) -> Batch | None:
-        room = np.empty(wanted + wanted // 4, np.uint8).data
+        room = np.empty(wanted + wanted // 3, np.uint8).data  # from 4 MiB, NumPy takes huge pages
         size = self._source.readinto(position, room[:wanted])
         at_end = size < wanted
         count = kernel.follow_lengths(room[:size], self._bounds.data)
