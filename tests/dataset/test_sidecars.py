@@ -45,7 +45,7 @@ def test_an_index_as_people_save_it(tmp_path, name, text):
         (DALI.replace("48 24", "48 8"), "1 line of the wrong size"),
         (DALI[:11], "no line for 2 records"),
         ("", "no line for 4 records"),
-        ("offset size\n" + DALI, "is no index"),
+        (DALI + "offset size\n", "is no index: line 5 is not two integers"),
         ("0\n", "is no index"),
         ("0 " + "9" * 30, "is no index"),
     ],

@@ -34,7 +34,7 @@ def containers():
             bytes([1 + settings * place % 251 * (place % 2)]) + body
             for place, body in enumerate(bodies)
         ]
-        yield SEPARATOR.join([bytes([settings]), *pieces])
+        yield SEPARATOR.join([bytes([settings]) + b"0\t-1\r\n2 3 x", *pieces])
 
 
 def arrays():

@@ -27,12 +27,14 @@ _PRINTED_ELEMENTS = 10_000  # a few bytes may declare far more, which is slow an
 
 
 def containers(data):
-    """TFRecord and RecordIO. Pieces are framed, as no fuzzer would guess a checksum."""
+    """TFRecord, RecordIO and their indexes. Pieces are framed, as no checksum is guessed."""
     settings, *pieces = data.split(SEPARATOR)
     choice = sum(settings[:1])
     container, frame = (RecordIO(), recordio_frame) if choice & 1 else (TFRecord(), tfrecord_frame)
     stream = b"".join(_framed(frame, piece) for piece in pieces if piece)
     container.score(stream)
+    with suppress(DecodeError):
+        container.parse_index(settings[1:])
     with windows_of(64 << (choice >> 2 & 3)):
         rows = scan(container, stream, verify=not choice & 2)
     for row in rows:

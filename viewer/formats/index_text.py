@@ -1,30 +1,23 @@
 """Sidecar indexes that are text, with two integers a line."""
 
-import io
+import codecs
 
 import numpy as np
 
 from viewer.core.errors import DecodeError
-from viewer.core.limits import KIB
 from viewer.core.values import Integers
-
-_PIECE = 256 * KIB  # NumPy holds the GIL while it parses
+from viewer.formats import index_kernel as kernel
 
 
 def parse_pairs(data: bytes) -> tuple[Integers, Integers]:
-    pieces, start = [np.empty((0, 2), np.int64)], 0
-    while start < len(data):
-        stop = data.find(b"\n", start + _PIECE) + 1 or len(data)
-        try:
-            text = data[start:stop].decode("utf-8-sig")
-            if text.strip():
-                lines = io.StringIO(text, newline=None)
-                pieces.append(np.loadtxt(lines, np.int64, comments=None, usecols=(0, 1), ndmin=2))
-        except ValueError as error:
-            raise DecodeError(f"each line should be two integers ({error})") from error
-        start = stop
-    pairs = np.concatenate(pieces)
-    return pairs[:, 0], pairs[:, 1]
+    text = memoryview(data)[len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8) :]
+    most_lines = np.count_nonzero(np.frombuffer(text, np.uint8) <= ord("\r")) + 1
+    firsts, seconds = np.empty(most_lines, np.int64), np.empty(most_lines, np.int64)
+    count = kernel.read_pairs(text, firsts.data, seconds.data)
+    if count < 0:
+        line = data.count(b"\n", 0, len(data) - len(text) - 1 - count) + 1
+        raise DecodeError(f"line {line:,} is not two integers")
+    return firsts[:count], seconds[:count]
 
 
 def format_pairs(first: Integers, second: Integers, separator: str) -> bytes:
