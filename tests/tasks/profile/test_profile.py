@@ -10,7 +10,7 @@ from viewer.tasks.profile import run
 from viewer.tasks.profile.figures import Numbers
 from viewer.tasks.profile.tallies import TextTally
 from viewer.tasks.profile.trend import trend
-from viewer.tasks.query.choice import EVERYTHING, ignore
+from viewer.tasks.query.choice import EVERYTHING, Choice, ignore
 from viewer.tasks.query.chunks import one_a_row
 from viewer.tasks.query.select import select
 
@@ -155,7 +155,7 @@ def test_floats_that_never_repeat_have_no_commonest():
 
 def test_a_partial_pass_says_so(tmp_path):
     np.save(tmp_path / "a.npy", np.arange(200_000))
-    partial = run.profile(Dataset([tmp_path / "a.npy"]), most_bytes=2_000_000)
+    partial = run.profile(Dataset([tmp_path / "a.npy"]), Choice(most_bytes=2_000_000))
     assert partial.coverage == "Only the first 65,536 records"
     assert partial.features["array"].figures["max"] == 65_535
 

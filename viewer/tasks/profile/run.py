@@ -14,14 +14,13 @@ from viewer.tasks.profile import distributions
 from viewer.tasks.profile.figures import Numbers, Strings
 from viewer.tasks.profile.summary import FeatureProfile, Profile
 from viewer.tasks.profile.tallies import NumberTally
-from viewer.tasks.query.choice import EVERYTHING, Choice, Report, ignore, picks
+from viewer.tasks.query.choice import EVERYTHING, Choice, Pick, Report, ignore, map_picks
 from viewer.tasks.query.chunks import Chunk, chunk_of, gathered, undecoded
 from viewer.tasks.query.sql_columns import SqlColumn, sql_columns, type_label
 
 _TALLIED = 1 << 21  # distinct values, over all features
 _TALLIED_EACH = 1 << 16
 _TOP = 10
-_ROW_BYTES = 16  # counted for each row, since empty ones take time too
 
 
 class _Feature:
@@ -115,33 +114,32 @@ def _string_figures(strings: Strings) -> dict[str, Any]:
 def profile(
     dataset: Dataset,
     over: Choice = EVERYTHING,
-    most_bytes: int | None = None,
     interval: float | None = None,
     report: Report = ignore,
 ) -> Profile:
-    """Stop short of `most_bytes` of payload. Report a partial Profile every `interval` seconds."""
+    """Report a partial Profile every `interval` seconds."""
     schema, features = Schema(), dict[str, _Feature]()
     records = damaged = not_decoded = 0
-    complete = False
+
+    def read(pick: Pick) -> tuple[Chunk, int]:
+        chunk = chunk_of(pick, schema.has_room_for)
+        return chunk, 0 if schema.overflowed else undecoded(pick, chunk)
 
     def parts() -> Iterator[Chunk]:
-        nonlocal not_decoded, complete
-        size = 0
-        for pick in picks(dataset, over, report):
-            size += int(pick[0].payload_sizes().sum()) + _ROW_BYTES * pick[0].count
-            if most_bytes is not None and size > most_bytes:
-                return
-            chunk = chunk_of(pick, schema.has_room_for)
-            not_decoded += 0 if schema.overflowed else undecoded(pick, chunk)
+        nonlocal not_decoded
+        for chunk, failures in map_picks(read, dataset, over, report):
+            not_decoded += failures
             yield chunk
-        complete = not any(shard.error for shard in over.shards_of(dataset))
 
-    def so_far(ended: bool) -> Profile:
+    def so_far() -> Profile:
         found = {
             name: features[name].profile(column, schema.features[name], records - damaged)
             for name, column in zip(schema.features, sql_columns(schema), strict=True)
         }
-        return Profile(records, damaged, not_decoded, ended and complete, schema.overflowed, found)
+        shards = over.shards_of(dataset)
+        complete = all(shard.table.done and not shard.error for shard in shards)
+        complete &= records == sum(shard.rows for shard in shards)
+        return Profile(records, damaged, not_decoded, complete, schema.overflowed, found)
 
     due = time.monotonic() + (interval or 0) / 4
     for chunk in gathered(parts(), interval):
@@ -153,6 +151,6 @@ def profile(
             for column in chunk.features[name]:
                 feature.add(column, room)
         if interval and (began := time.monotonic()) >= due:
-            report(so_far(False))
+            report(so_far())
             due = time.monotonic() + max(interval, 10 * (time.monotonic() - began))
-    return so_far(True)
+    return so_far()

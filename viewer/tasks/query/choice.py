@@ -4,6 +4,7 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,9 @@ from viewer.tasks.query.read_ahead import Pick as Pick
 from viewer.tasks.query.read_ahead import read_ahead
 
 Report = Callable[[object], object]  # takes the fraction done, and whatever else a task tells
+T = TypeVar("T")
 _PAGE = 1 << 16
+_ROW_BYTES = 16  # counted for each row, since empty ones take time too
 
 
 def ignore(_: object) -> None:
@@ -68,6 +71,7 @@ class Choice:
     keys: KeySet | None = None
     shards: Sequence[int] | None = None
     records: tuple[int, int | None] = (0, None)
+    most_bytes: int | None = None  # of payload; the pass stops short of it
 
     def shards_of(self, dataset: Dataset) -> list[Shard]:
         return dataset.shards if self.shards is None else [dataset.shards[n] for n in self.shards]
@@ -106,6 +110,13 @@ def numbered_records(dataset: Dataset, pick: Pick) -> Iterator[tuple[int, Record
 
 def picks(dataset: Dataset, choice: Choice, report: Report = ignore) -> Iterator[Pick]:
     """The chosen rows in file order, reading as few other blocks as the index allows."""
+    return map_picks(lambda pick: pick, dataset, choice, report)
+
+
+def map_picks(
+    work: Callable[[Pick], T], dataset: Dataset, choice: Choice, report: Report = ignore
+) -> Iterator[T]:
+    """`work` runs on other threads, ahead of the caller."""
     shards = choice.shards_of(dataset)
     sizes = list(accumulate((shard.size for shard in shards), initial=0))
     before = {shard.number: size for shard, size in zip(shards, sizes, strict=False)}
@@ -117,13 +128,23 @@ def picks(dataset: Dataset, choice: Choice, report: Report = ignore) -> Iterator
     else:
         blocks = (block for shard in shards for block in dataset.shard_blocks(shard))
         chosen = ((block, np.arange(block.count)) for block in blocks)
-    for block, rows in read_ahead(chosen):
+    if choice.most_bytes is not None:
+        chosen = _first_bytes(chosen, choice.most_bytes)
+    for block, result in read_ahead(chosen, work):
         check_cancelled()
-        yield block, rows
+        yield result
         shard = dataset.shards[block.shard]
         passed = (block.first_row + block.count) / max(shard.rows, 1)
         share = passed if shard.counted else passed * shard.table.progress
         report((before[block.shard] + share * shard.size) / max(sizes[-1], 1))
+
+
+def _first_bytes(chosen: Iterator[Pick], left: int) -> Iterator[Pick]:
+    for block, rows in chosen:
+        left -= int(block.payload_sizes().sum()) + _ROW_BYTES * block.count
+        if left < 0:
+            return
+        yield block, rows
 
 
 def _in_range(dataset: Dataset, start: int, stop: int | None) -> Iterator[Pick]:

@@ -1,39 +1,49 @@
-"""Reads and verifies the next blocks on a second thread while the first works on their columns."""
+"""Reads blocks in turn on two threads, each of which then works on the block that it read."""
 
+import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
-from viewer.core.cancel import CancelToken, current_token
+from viewer.core.cancel import CancelToken, check_cancelled, current_token
 from viewer.core.limits import MIB
 from viewer.core.values import Integers
 from viewer.dataset.table import Block
 
+T = TypeVar("T")
 Pick = tuple[Block, Integers]  # rows count from the block's start
-_AHEAD = 4
-_LARGE_BYTES = 16 * MIB  # no more than one such block is held
+_THREADS = 2  # more would only queue for the GIL
+_AHEAD = 6
+_LARGE_BYTES = 16 * MIB  # past this, a block is read only when it is asked for
 
 
-def read_ahead(picks: Iterator[Pick]) -> Iterator[Pick]:
-    """The first comes without a thread, since many a caller wants no more."""
-    pick = next(picks, None)
-    if pick is None:
-        return
-    yield pick
+def read_ahead(picks: Iterator[Pick], work: Callable[[Pick], T]) -> Iterator[tuple[Block, T]]:
+    """Results in order. The first comes without a thread, since many a caller wants no more."""
     token = CancelToken()
-    waiting: deque[Future[Pick | None]] = deque()
 
-    def following() -> Pick | None:
+    def following(turn: threading.Event, passed: threading.Event) -> tuple[Block, T] | None:
         with token.active():
-            return next(picks, None)
+            try:
+                turn.wait()
+                check_cancelled()
+                pick = next(picks, None)
+            finally:
+                passed.set()
+            return pick and (pick[0], work(pick))
 
-    with current_token().on_cancel(token.cancel), ThreadPoolExecutor(1, "read-ahead") as reader:
+    def next_turn() -> tuple[threading.Event, threading.Event]:
+        turns.append(threading.Event())
+        return turns[0], turns[1]
+
+    turns = deque([threading.Event()], 2)
+    turns[0].set()
+    waiting: deque[Future[tuple[Block, T] | None]] = deque()
+    with current_token().on_cancel(token.cancel), ThreadPoolExecutor(_THREADS) as threads:
         try:
-            while True:
-                while len(waiting) < (1 if pick[0].nbytes > _LARGE_BYTES else _AHEAD):
-                    waiting.append(reader.submit(following))
-                if (pick := waiting.popleft().result()) is None:
-                    return
-                yield pick
+            while done := waiting.popleft().result() if waiting else following(*next_turn()):
+                yield done
+                while len(waiting) < _AHEAD and done[0].payload_sizes().sum() < _LARGE_BYTES:
+                    waiting.append(threads.submit(following, *next_turn()))
         finally:
             token.cancel()

@@ -61,7 +61,7 @@ class Profiler(QObject):
     def _start(self, whole: bool) -> None:
         session = self._window.session
         assert session
-        dataset, schema, over = session.dataset, session.schema, Choice(shards=list(session.scope))
+        dataset, schema, shards = session.dataset, session.schema, list(session.scope)
 
         def prepare() -> Callable[..., Any]:
             from viewer.tasks.apart import has_fast_columns
@@ -69,7 +69,9 @@ class Profiler(QObject):
 
             fast = has_fast_columns(dataset, schema)
             most = None if whole else UNASKED_BYTES if fast else UNASKED_BYTES_WITHOUT_KERNEL
-            return partial(profile, over=over, most_bytes=most, interval=_PARTIAL_SECONDS)
+            return partial(
+                profile, over=Choice(shards=shards, most_bytes=most), interval=_PARTIAL_SECONDS
+            )
 
         self._begun, self.failure = True, None
         job = Job("Profiling" if whole else None, prepare, self._take, self._update, self._fail)
