@@ -130,13 +130,17 @@ def map_picks(
         chosen = ((block, np.arange(block.count)) for block in blocks)
     if choice.most_bytes is not None:
         chosen = _first_bytes(chosen, choice.most_bytes)
-    for block, result in read_ahead(chosen, work):
-        check_cancelled()
-        yield result
-        shard = dataset.shards[block.shard]
+
+    def with_progress(pick: Pick) -> tuple[T, float]:
+        block, shard = pick[0], dataset.shards[pick[0].shard]
         passed = (block.first_row + block.count) / max(shard.rows, 1)
         share = passed if shard.counted else passed * shard.table.progress
-        report((before[block.shard] + share * shard.size) / max(sizes[-1], 1))
+        return work(pick), (before[block.shard] + share * shard.size) / max(sizes[-1], 1)
+
+    for result, fraction in read_ahead(chosen, with_progress):
+        check_cancelled()
+        yield result
+        report(fraction)
 
 
 def _first_bytes(chosen: Iterator[Pick], left: int) -> Iterator[Pick]:
