@@ -202,3 +202,26 @@ def test_a_feature_that_no_record_has_is_named(open_window, coloured):
     window = open_window(coloured(), "--feature", "lable")
     assert "lable" in window.notices.texts[0]
     assert window.session.feature == "image/encoded"
+
+
+def test_reload_keeps_the_order_of_the_columns(open_window, coloured):
+    window = open_window(coloured())
+    window.browser.table.header.moveSection(2, 0)
+    action(window, "Reload").trigger()
+    settle(window)
+    assert window.browser.table.header.shown_order() == ["name", "image/encoded", "label", "vector"]
+    action(window, "Reset Columns").trigger()
+    assert window.browser.table.header.shown_order()[:3] == ["image/encoded", "label", "name"]
+
+
+def test_a_record_that_does_not_decode_offers_the_deep_check_and_reload_repeats_it(
+    open_window, tmp_path
+):
+    write_tfrecord(tmp_path / "a.tfrecord", [example({"n": 1})] * 9 + [b"\xff\xff"])
+    window = open_window(tmp_path / "a.tfrecord")
+    assert "Only the deep check" in window.notices.texts[0]
+    for step in ("Deep Check", "Reload"):
+        action(window, step).trigger()
+        settle(window)
+        assert "1 problem" in window.status.summary.text()
+        assert not window.notices.texts

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from tests.support import example, write_tfrecord
 from tests.support.window import (
@@ -138,7 +138,7 @@ def test_five_billion_rows_scroll_to_the_end_and_select_at_once(open_window, tmp
     press(window, Key.Key_End)
     press(window, Key.Key_Up)
     assert current_number(window) == count - 2
-    action(window, "Select All").trigger()
+    action(window, "Select All Records").trigger()
     assert window.status.view.text() == "5,000,000,000 selected"
     action(window, "Copy Records as JSON").trigger()
     settle(window, scan=False)
@@ -178,3 +178,17 @@ def test_a_bad_member_of_an_archive_leaves_the_others_in_sight(open_window, tmp_
     assert shown_column(window, "good") == list("012345")
     assert shown_column(window, "bad") == ["damaged"] * 4 + [""] * 2
     assert near(row_pixels(window, 2), theme.colour("error_fill"), 2).mean() > 0.5
+
+
+def test_select_all_and_copy_act_where_the_focus_is(open_window, coloured):
+    window = open_window(coloured())
+    click_cell(window, 2, "name")
+    for part, copied in (
+        (window.preview.view.findChild(QPlainTextEdit), "item 2"),
+        (window.browser.table, '{"record": 199'),
+    ):
+        part.setFocus()
+        for key in (Key.Key_A, Key.Key_C):
+            QTest.keyClick(window.windowHandle(), key, Held.ControlModifier)
+        settle(window)
+        assert QApplication.clipboard().text().splitlines()[-1].startswith(copied)

@@ -105,3 +105,11 @@ def test_a_curve_stays_whole_while_stepping_through_its_numbers(open_window, tmp
     window = open_window(tmp_path / "curve.npy")
     press(window, Qt.Key.Key_Down)
     assert (current_number(window), window.session.whole) == (1, True)
+
+
+def test_a_missing_shard_is_listed(open_window, coloured, tmp_path):
+    for number in (0, 2):
+        coloured(f"train-0000{number}-of-00003.tfrecord", range(2))
+    window = open_window(tmp_path)
+    click(window.workspace.files, file_item(window, "Missing shard: train-00001-of-00003.tfrecord"))
+    assert shown_numbers(window) == [0, 1, 2, 3]

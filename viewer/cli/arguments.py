@@ -14,9 +14,8 @@ class _Version(argparse.Action):
         from viewer.core.registry import kernels_compiled
 
         slow = "interpreted, so indexing is slow: install with a C compiler present"
-        print(
-            f"recordscope {viewer.__version__} (kernels {'compiled' if kernels_compiled() else slow})"
-        )
+        kernels = "compiled" if kernels_compiled() else slow
+        print(f"recordscope {viewer.__version__} (kernels {kernels})")
         parser.exit()
 
 

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
-from viewer.ui.columns import Columns
+from viewer.ui.columns import Arrangement, Columns
 from viewer.ui.gallery import Gallery
 from viewer.ui.gallery_bar import GalleryBar
 from viewer.ui.health import HealthStrip
@@ -14,9 +14,9 @@ from viewer.ui.table import RecordTable
 
 
 class Browser(QWidget):
-    def __init__(self, session: Session, settings: Settings, shown: dict[str, bool]) -> None:
+    def __init__(self, session: Session, settings: Settings, arrangement: Arrangement) -> None:
         super().__init__()
-        self.columns, self.problems = Columns(session, shown), ProblemMap(session)
+        self.columns, self.problems = Columns(session, arrangement), ProblemMap(session)
         self.table = RecordTable(session, self.problems, self.columns)
         self.gallery = Gallery(session, self.problems)
         self.strip = HealthStrip(session, self.problems)

@@ -1,6 +1,7 @@
 """Which features are columns of the table, and in what order."""
 
 import re
+from dataclasses import dataclass, field
 
 from PySide6.QtCore import QObject, Signal
 
@@ -44,6 +45,14 @@ def _commonest(schema: Schema, names: list[str]) -> set[str]:
     return set(sorted(names, key=lambda name: -schema.features[name].records)[:MAX_COLUMNS])
 
 
+@dataclass(slots=True)
+class Arrangement:
+    """What the user did to the columns: shown or hidden, and dragged into an order."""
+
+    shown: dict[str, bool] = field(default_factory=dict)
+    order: list[str] = field(default_factory=list)
+
+
 class Columns(QObject):
     """The commonest features, up to a cap, unless the user has shown or hidden one.
 
@@ -52,20 +61,20 @@ class Columns(QObject):
 
     changed = Signal()
 
-    def __init__(self, session: Session, choices: dict[str, bool]) -> None:
+    def __init__(self, session: Session, arrangement: Arrangement) -> None:
         super().__init__(session)
-        self._session, self.choices = session, choices
+        self._session, self.arrangement = session, arrangement
         self.names: list[str] = []
         self.every: list[str] = []
         session.schema_changed.connect(self._arrange)
         self._arrange()
 
     def choose(self, choices: dict[str, bool]) -> None:
-        self.choices |= choices
+        self.arrangement.shown |= choices
         self._pick()
 
     def reset(self) -> None:
-        self.choices = {}
+        self.arrangement, self.names = Arrangement(), []
         self._pick()
 
     def _arrange(self) -> None:
@@ -76,10 +85,12 @@ class Columns(QObject):
         schema, telling = self._session.schema, self._session.telling
         leading = {likely_caption(schema, telling): 1, telling: 0}
         usual = _commonest(schema, self.every) | leading.keys()
-        shown = [name for name in self.every if self.choices.get(name, name in usual)]
+        shown = [name for name in self.every if self.arrangement.shown.get(name, name in usual)]
         most = max((kind.records for kind in schema.features.values()), default=0)
         rare = {name for name in shown if 3 * schema.features[name].records < most}
         names = sorted(shown, key=lambda name: leading.get(name, 2 + (name in rare)))
+        dragged = {name: place for place, name in enumerate(self.arrangement.order)}
+        names.sort(key=lambda name: dragged.get(name, len(dragged)))
         if names != self.names:
             self.names = names
             self.changed.emit()

@@ -49,7 +49,10 @@ def _add_feature_actions(window: "Window", menu: QMenu, name: str) -> None:
     columns, shown = browser.columns, name in browser.columns.names
     menu.addAction("Copy Feature Name", lambda: window.menus.copier.copy_text(name, "the name"))
     menu.addSeparator()
-    menu.addAction("Show in Gallery", picture)
+    if browser.view is not browser.gallery or name != browser.gallery.pictured:
+        menu.addAction("Show in Gallery", picture)
+    if browser.view is not browser.table:
+        return
     menu.addAction(
         "Hide Column" if shown else "Show Column", lambda: columns.choose({name: not shown})
     )

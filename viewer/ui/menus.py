@@ -118,7 +118,14 @@ class Menus(QObject):
         self.add("Edit", "Copy Feature &Name", copier.copy_feature_name)
         self.add("Edit", "Copy File &Path", copier.copy_path)
         end = self.by_name["Edit"].addSeparator()
-        self.add("Edit", "Select &All", self._on_session(Session.select_all), _Key.SelectAll)
+        select = self.add(
+            "Edit", "Select &All Records", self._on_session(Session.select_all), _Key.SelectAll
+        )
+        workspace = self._window.workspace
+        for action in (self.copy_records, select):  # the panes have their own use for these keys
+            action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            for part in (workspace.side, workspace.middle):
+                part.addAction(action)
         self._ends["Edit"] = end
 
     def _add_view(self) -> None:

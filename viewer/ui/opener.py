@@ -15,6 +15,7 @@ from viewer.core.storage import is_url
 from viewer.dataset.options import Options
 from viewer.dataset.record import split_key
 from viewer.ui.activity import Task
+from viewer.ui.columns import Arrangement
 from viewer.ui.first_look import Opened, open_dataset
 from viewer.ui.jobs import Lane
 from viewer.ui.recent import recent_datasets, remember, title_of_paths
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class Request:
-    """`scope` has the paths of the files to narrow the view to; `shown`, chosen columns."""
+    """`scope` has the paths of the files to narrow the view to."""
 
     paths: list[str]
     options: Options = field(default_factory=Options)
@@ -36,7 +37,7 @@ class Request:
     where: str | None = None
     use_cache: bool = True
     scope: frozenset[str] = frozenset()
-    shown: dict[str, bool] = field(default_factory=dict)
+    arrangement: Arrangement = field(default_factory=Arrangement)
     demo: bool = False
 
 
@@ -83,7 +84,7 @@ class Opener(QObject):
             request.place = session.wanted or Place(path=dataset.shards[shard].path, row=row)
         if request.options.payload == dataset.options.payload:
             request.feature, request.whole = session.feature, session.whole
-            request.shown = browser.columns.choices
+            request.arrangement = browser.columns.arrangement
         if session.narrowed:
             request.scope = frozenset(dataset.shards[number].path for number in session.scope)
         self.open(request)
@@ -150,7 +151,7 @@ class Opener(QObject):
         if request.feature is not None:
             session.feature, session.whole = request.feature, request.whole
         window.initial_filter = request.where
-        window.show_session(session, request.shown)
+        window.show_session(session, request.arrangement)
         if scope := [shard.number for shard in dataset.shards if shard.path in request.scope]:
             session.narrow(scope)
         session.begin(request.place)

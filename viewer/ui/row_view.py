@@ -6,7 +6,7 @@ Qt's item views keep memory for each row and count pixels in 32 bits, so they ha
 
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QHelpEvent,
@@ -20,6 +20,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
+from viewer.core.findings import kind_title
 from viewer.core.wording import printable
 from viewer.dataset.record import split_key
 from viewer.ui import theme
@@ -101,6 +102,8 @@ class RowView(QAbstractScrollArea):
         verdict = self.cells.get(key, VERDICT)
         if isinstance(verdict, Failure):
             return Cell("Cannot be read", verdict.reason)
+        if verdict and verdict.text == kind_title("payload"):
+            QTimer.singleShot(0, self.session, self.session.undecodable_seen.emit)  # not mid-paint
         return verdict if verdict and verdict.text else None
 
     def repaint_soon(self) -> None:

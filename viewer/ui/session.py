@@ -41,6 +41,7 @@ class Session(QObject):
     choices_changed = Signal()  # the interpreter reads some values otherwise now
     findings_changed = Signal()
     verdicts_changed = Signal()  # rows that were shown may read otherwise now
+    undecodable_seen = Signal()  # a view showed an intact record that does not decode
     progressed = Signal()
     indexed = Signal()
     missed = Signal(str)  # a place that was asked for does not exist

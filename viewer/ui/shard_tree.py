@@ -21,6 +21,8 @@ from PySide6.QtWidgets import (
     QTreeWidgetItem,
 )
 
+from viewer.core.findings import Finding, kind_title
+from viewer.core.storage import name_of
 from viewer.core.wording import byte_size, counted, printable
 from viewer.dataset.record import key_of
 from viewer.dataset.shard import Shard
@@ -75,6 +77,7 @@ class ShardTree(SideTree):
             parent = self if lone else self._add(self, split, members)
             for shard in members:
                 self._add(parent, shard.name, [shard])
+        self._add_absences(session.dataset.set_findings)
         self.setRootIsDecorated(len(self._items) > self.topLevelItemCount())
         if len(shards) <= _EXPANDED_UP_TO or len(splits) == 1:
             self.expandAll()
@@ -92,12 +95,21 @@ class ShardTree(SideTree):
         self._items.append(item)
         return item
 
+    def _add_absences(self, findings: list[tuple[str, Finding]]) -> None:
+        for path, finding in findings[:_EXPANDED_UP_TO]:
+            title = f"{kind_title(finding.kind)}: {printable(name_of(path))}"
+            item = self._add(self, title, [])
+            item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+            item.setIcon(0, theme.icon(finding.severity))
+            item.setToolTip(0, tooltip(printable(finding.message)))
+
     def _numbers(self, item: QTreeWidgetItem | None) -> list[int]:
         return [shard.number for shard in self.groups[item.data(0, _GROUP)]] if item else []
 
     def _narrow(self, item: QTreeWidgetItem | None) -> None:
-        if self._session and item and self._numbers(item) != self._session.scope:
-            self._session.narrow(self._numbers(item))
+        numbers = self._numbers(item)
+        if self._session and numbers and numbers != self._session.scope:
+            self._session.narrow(numbers)
 
     def _follow(self) -> None:
         scope = self._session.scope if self._session else []
@@ -108,12 +120,16 @@ class ShardTree(SideTree):
                     break
 
     def _ask_for_menu(self, point: QPoint) -> None:
-        if item := self.itemAt(point):
+        if (item := self.itemAt(point)) and self._numbers(item):
             shards = self.groups[item.data(0, _GROUP)]
             self.menu_requested.emit(self.viewport().mapToGlobal(point), shards)
 
     def viewportEvent(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (item := self.itemAt(event.pos())):
+        if (
+            isinstance(event, QHelpEvent)
+            and (item := self.itemAt(event.pos()))
+            and self._numbers(item)
+        ):
             QToolTip.showText(event.globalPos(), tooltip(_hint(self.groups[item.data(0, _GROUP)])))
             return True
         return super().viewportEvent(event)
@@ -143,6 +159,9 @@ class _ShardRows(QStyledItemDelegate):
         index: QModelIndex | QPersistentModelIndex,
     ) -> None:
         shards, metrics = self._tree.groups[index.data(_GROUP)], painter.fontMetrics()
+        if not shards:
+            super().paint(painter, option, index)
+            return
         blank: Any = QStyleOptionViewItem(option)
         self._tree.style().drawControl(
             QStyle.ControlElement.CE_ItemViewItem, blank, painter, self._tree

@@ -19,7 +19,7 @@ _MESSAGE_MS = 6000
 
 
 def _formats(session: Session) -> str:
-    shards = (session.dataset.shards[number] for number in session.scope)
+    shards = session.dataset.shards
     kinds = {(one.format, one.compression, one.table.payload): one for one in shards if one.rows}
     if len(kinds) > 1:
         titles = (title_of(shard.format) for shard in kinds.values() if shard.format)

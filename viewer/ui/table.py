@@ -46,7 +46,7 @@ class RecordTable(RowView):
         for header in (self.header, self.corner):
             header.clicked_name.connect(self.header_clicked)
         self.header.sectionResized.connect(self.relayout)
-        self.header.sectionMoved.connect(self.relayout)
+        self.header.sectionMoved.connect(self._note_order)
         self.horizontalScrollBar().valueChanged.connect(self._scroll_sideways)
         columns.changed.connect(self._take_columns)
         session.focus_changed.connect(self._follow_feature)
@@ -90,6 +90,10 @@ class RecordTable(RowView):
     def _take_columns(self) -> None:
         self._needed = {}
         self.header.set_names(self._columns.names)
+        self.relayout()
+
+    def _note_order(self) -> None:
+        self._columns.arrangement.order = self.header.shown_order()
         self.relayout()
 
     def _scroll_sideways(self, offset: int) -> None:
@@ -178,7 +182,9 @@ class RecordTable(RowView):
             area.setLeft(area.left() + _SPARK + _PAD)
         elif cell.spark and self.header.may_widen(section):
             self._needed[section] = max(self._needed.get(section, 0), 2 * (_SPARK + _PAD) + 1)
-        lack = self._write(painter, area, _RIGHT if cell.numeric else _LEFT, cell.text)
+        kind = self.session.schema.features.get(name) if cell.numeric else None
+        side = _RIGHT if kind and kind.max_count <= 1 else _LEFT
+        lack = self._write(painter, area, side, cell.text)
         if lack and self.header.may_widen(section):
             self._needed[section] = max(self._needed.get(section, 0), span + lack + 2)
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QStackedWidget, 
 
 from viewer.ui import theme
 from viewer.ui.browser import Browser
+from viewer.ui.columns import Arrangement
 from viewer.ui.context_menus import cell_menu, feature_menu, shard_menu
 from viewer.ui.jobs import cancel_lanes, courier, wait_for_workers
 from viewer.ui.menus import Menus
@@ -150,15 +151,14 @@ class Window(QMainWindow):
             self.pages.setCurrentIndex(self.pages.addWidget(page))
             self.menus.toolbar.hide()
 
-    def show_session(self, session: Session, shown: dict[str, bool]) -> None:
-        """`shown` has the columns that the user showed or hid."""
+    def show_session(self, session: Session, arrangement: Arrangement) -> None:
         self.activity.cancel_all()
         self.notices.clear()
         old, self.session = self.session, session
         if old and self.browser:
             old.close()
             cancel_lanes(self.browser)
-        browser = self.browser = Browser(session, self.settings, shown)
+        browser = self.browser = Browser(session, self.settings, arrangement)
         browser.table.header_clicked.connect(self.header_clicked)
         browser.gallery.activated.connect(self.menus.table.trigger)
         for view in (browser.table, browser.gallery):

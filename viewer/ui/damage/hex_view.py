@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
+from PySide6.QtCore import QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QKeyEvent,
     QKeySequence,
@@ -200,16 +200,6 @@ class HexView(QAbstractScrollArea):
         elif offset < self.stretch.end:
             self.pointed.emit(offset)
 
-    def event(self, event: QEvent) -> bool:
-        overriding = event.type() == QEvent.Type.ShortcutOverride
-        if (
-            overriding
-            and isinstance(event, QKeyEvent)
-            and event.matches(QKeySequence.StandardKey.Copy)
-        ):
-            event.accept()  # else the window would copy records
-        return super().event(event)
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
         line, keys = self.grid.columns, Qt.Key
         page, whole = line * self._lines_in_view, self.stretch.end - self.stretch.start
@@ -219,6 +209,9 @@ class HexView(QAbstractScrollArea):
         steps: dict[int, int] = dict(zip(back + forth, sizes, strict=True))
         if event.matches(QKeySequence.StandardKey.Copy):
             self._copy()
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self._move_caret(self.stretch.end, extend=False)
+            self._move_caret(self.stretch.start, extend=True)
         elif event.key() in steps:
             extend = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
             self._move_caret(self.caret + steps[event.key()], extend)

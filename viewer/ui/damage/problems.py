@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from viewer.ui.window import Window
 
 _PAUSE_MS = 250  # between gatherings, while findings pour in
+_UNDECODABLE = (
+    "A record is stored whole, yet does not decode as the others do. "
+    "Only the deep check looks inside every record."
+)
 _HINTS = {
     "panel": ("Problems", "Show or hide the problems"),
     "only": ("Only these", "Show only the rows with problems"),
@@ -49,12 +53,14 @@ class _Open:
     errors_seen: int = 0
     appeared: bool = False
     offered: bool = False
+    offered_deep: bool = False
 
 
 class Problems(QObject):
     def __init__(self, window: "Window") -> None:
         super().__init__(window)
         self._window = window
+        self._deeply_checked: list[str] | None = None
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._catch_up)
         self._add_actions()
@@ -102,6 +108,10 @@ class Problems(QObject):
         chores = (deep, Repairer(window, session), ReportSaver(window, session))
         only = OnlyProblems(session, marked, lambda: session.scan.running or deep.busy)
         self._open = _Open(session, Lane(session), only, *chores)
+        if self._deeply_checked == session.dataset.paths:  # else a reload would turn it green
+            QTimer.singleShot(0, session, deep.run)
+        self._deeply_checked = None
+        session.undecodable_seen.connect(self._offer_deep_check)
         listing = self.panel.list
         listing.problems.dataset, listing.problems.opened = session.dataset, {}
         listing.show_catalogue(Catalogue())
@@ -114,6 +124,12 @@ class Problems(QObject):
         session.selection_changed.connect(lambda: listing.follow(session.key))
         self._pause.stop()
         self._gather()
+
+    def _offer_deep_check(self) -> None:
+        now = self._open
+        if not now.offered_deep and now.deep.progress is None:
+            now.offered_deep = True
+            self._window.notice(_UNDECODABLE, [("Deep check", now.deep.run)], "warning")
 
     def _note_progress(self) -> None:
         errors = len(self._open.session.dataset.errors)
@@ -154,6 +170,9 @@ class Problems(QObject):
     def _show_state(self) -> None:
         now, catalogue, actions = self._open, self.catalogue, self.actions
         dataset, problem = now.session.dataset, self.panel.list.current
+        if now.deep.progress is not None:
+            self._deeply_checked = dataset.paths
+            self._window.notices.remove(_UNDECODABLE)
         has_rows, grave = now.only.possible, bool(catalogue.count("error"))
         can_repair = (grave or not dataset.options.verify) and not now.repairer.busy
         enabled = {

@@ -5,7 +5,6 @@ from typing import Any
 
 from PySide6.QtCore import (
     QAbstractTableModel,
-    QEvent,
     QModelIndex,
     QPersistentModelIndex,
     Qt,
@@ -121,17 +120,6 @@ class _Table(QTableView):
         )
         QApplication.clipboard().setText("\n".join(lines))
 
-    def event(self, event: QEvent) -> bool:
-        # The window's own Copy would take the key first.
-        if (
-            event.type() == QEvent.Type.ShortcutOverride
-            and isinstance(event, QKeyEvent)
-            and event.matches(QKeySequence.StandardKey.Copy)
-        ):
-            event.accept()
-            return True
-        return super().event(event)
-
 
 class _GridView(BuiltInView):
     """`place` is the first cell in view, and `sight` the most that can be; `prepare` reads them."""
@@ -213,6 +201,8 @@ class _GridView(BuiltInView):
             width = min(measure("0" * max(map(len, texts))) + 14, _WIDEST)
             if anew or width > header.defaultSectionSize():
                 header.setDefaultSectionSize(width)
+                if cells.shape[1] > 1:  # Qt gives a once stretched section its old width back
+                    header.resizeSection(0, width)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._follow_scroll()
