@@ -167,3 +167,10 @@ def test_a_query_reaches_no_other_file(pets, tmp_path, query):
     result = recordscope("sql", query.format(secret=secret, folder=tmp_path), pets)
     assert (result.status, result.out) == (2, "")
     assert sorted(one.name for one in tmp_path.iterdir()) == ["pets.tfrecord", "secret.csv"]
+
+
+@pytest.mark.parametrize("where", ["array > 0.5", "array[1] > 0.5", "list_max(array) > 'array'"])
+def test_a_name_that_is_a_keyword_is_explained(tmp_path, where):
+    np.save(path := tmp_path / "a.npy", np.eye(3))
+    done = recordscope("cat", path, "--where", where)
+    assert done.status == 2 and 'for a feature of that name, write "array".' in done.err

@@ -14,6 +14,7 @@ _UNKNOWN = re.compile(
     re.MULTILINE,
 )
 _SUGGESTION = re.compile(r"^Did you mean .*\?$", re.MULTILINE)
+_ARRAY_LITERAL = re.compile(r'(?<![\w"])array\s*\[', re.IGNORECASE)
 _LONGEST = 300
 
 
@@ -56,6 +57,10 @@ def unknown_feature(name: str, text: str, names: Sequence[str]) -> QueryError:
     return QueryError(message, place)
 
 
+def keyword_advice(word: str) -> str:
+    return f"{word} is a word of SQL: for a feature of that name, write {quoted(word)}."
+
+
 def explained(
     error: EngineError,
     text: str,
@@ -79,6 +84,8 @@ def explained(
     if lists and "[]" in message:
         advice = f"Try list_contains({lists[0]}, …), or list_max, list_min, len or [1]."
         sentences.insert(0, f"{lists[0]} is a list. {advice}")
+    if "[]" in message and _ARRAY_LITERAL.search(text):  # it parses, as a list of constants
+        sentences.insert(0, keyword_advice("array"))
     return QueryError(" ".join(sentences))
 
 

@@ -1,18 +1,21 @@
 """Reads a user's SQL with DuckDB's own parser: is it allowed, and which features does it name?"""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.image_functions import image_functions_in
-from viewer.tasks.query.mistakes import EngineError, QueryError
+from viewer.tasks.query.mistakes import EngineError, QueryError, keyword_advice
 from viewer.tasks.query.sql_columns import family
 
 _PARSE = "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)"
 _FRAME = {"type", "cte_map", "select_list", "from_table", "aggregate_handling"}
 _ONE_SELECT = "Only a single SELECT is run."
+_QUOTED_OR_WORD = re.compile(r"""'[^']*'|"[^"]*"|([^\W\d]\w*)""")
+_WORDS_TRIED = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,18 +62,35 @@ def _tree(engine: Engine, frame: str, text: str) -> Any:
         raise QueryError("The SQL is empty.")
     if "\0" in text or text.encode(errors="replace").decode() != text:
         raise QueryError("The SQL holds a NUL, or bytes that are not UTF-8.")
-    try:
-        with engine.running() as connection:
-            parsed = json.loads(connection.execute(_PARSE, [frame + text]).fetchall()[0][0])
-    except (EngineError, RecursionError):
-        raise QueryError("The SQL is nested too deeply.") from None
+    parsed = _parsed(engine, frame + text)
     if parsed["error"] and parsed["error_type"] == "parser":
-        raise _syntax_error(parsed, len(frame), text)
+        error = _syntax_error(parsed, len(frame), text)
+        if word := _keyword_as_name(engine, frame, text):
+            raise QueryError(f"{error} {keyword_advice(word)}", error.place)
+        raise error
     if parsed["error"] or len(parsed.get("statements", ())) != 1:
         raise QueryError(_ONE_SELECT)
     for function in image_functions_in(text):
         engine.define(function)
     return parsed["statements"][0]["node"]
+
+
+def _parsed(engine: Engine, sql: str) -> Any:
+    try:
+        with engine.running() as connection:
+            return json.loads(connection.execute(_PARSE, [sql]).fetchall()[0][0])
+    except (EngineError, RecursionError):
+        raise QueryError("The SQL is nested too deeply.") from None
+
+
+def _keyword_as_name(engine: Engine, frame: str, text: str) -> str | None:
+    """The word that only lacks quotes, such as `array`, the name of a bare NPY file's column."""
+
+    def quoting(word: str) -> str:
+        return _QUOTED_OR_WORD.sub(lambda one: f'"{word}"' if one[1] == word else one[0], text)
+
+    words = list(dict.fromkeys(filter(None, _QUOTED_OR_WORD.findall(text))))[:_WORDS_TRIED]
+    return next((one for one in words if not _parsed(engine, frame + quoting(one))["error"]), None)
 
 
 def _syntax_error(parsed: dict[str, Any], skipped: int, text: str) -> QueryError:
