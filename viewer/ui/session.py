@@ -36,6 +36,7 @@ class Session(QObject):
     selection_changed = Signal()  # position or selection
     rows_changed = Signal()  # other rows are shown
     rows_grown = Signal()
+    rows_released = Signal()  # what had taken the view has let go of it
     scope_changed = Signal()
     schema_changed = Signal()
     choices_changed = Signal()  # the interpreter reads some values otherwise now
@@ -110,6 +111,20 @@ class Session(QObject):
             self._move(kept or 0)
         elif not self.rows.growing:
             self._clear_focus()
+
+    def release_rows(self) -> None:
+        """Show all in scope. A filter that had to make way applies itself again on the signal."""
+        self.show_rows(None)
+        self.rows_released.emit()
+
+    def claim_place(self) -> int | None:
+        """The key of the record in hand, or of the row still awaited, which is now the caller's."""
+        place, shards = self.wanted, self.dataset.shards
+        shard = next((one for one in shards if place and one.path == place.path), None)
+        if place is None or shard is None:
+            return self.key
+        self.wanted = None
+        return key_of(shard.number, place.row)
 
     def rows_grew(self) -> None:
         """The rows in view have more at their end, were set anew, or have stopped growing."""

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
@@ -64,3 +65,12 @@ def test_a_file_is_replaced_only_when_asked(open_tools, towns, tmp_path):
     next(one for one in window.notices.findChildren(QPushButton) if one.text() == "Replace").click()
     settle(window)
     assert out.read_text().splitlines()[:3] == ["_record,label", "0,0", "1,1"]
+
+
+def test_what_is_proposed_can_be_written(open_tools, towns, tmp_path):
+    np.save(towns / "extra.npy", np.arange(3))
+    window, _ = open_tools(towns, "--where", "label = 9")
+    dialog = open_dialog(window)
+    assert not dialog.in_view.isEnabled()
+    export(window, dialog, tmp_path / "all")
+    assert len((tmp_path / "all.jsonl").read_text().splitlines()) == 59 + 3

@@ -139,6 +139,47 @@ def test_going_to_a_hidden_record_leaves_the_filter_but_keeps_its_text(open_tool
     assert tools.bar.text() == "label = 3" and tools.searcher.shown.where is None
 
 
+def test_a_reload_stays_on_its_record_in_a_sorted_view(open_tools, towns):
+    window, tools = open_tools(towns, "--where", "label = 2")
+    tools.searcher.sort("score", True)
+    settle(window)
+    go_to(window, "22")
+    order = all_numbers(window)
+    action(window, "Reload").trigger()
+    settle(window)
+    assert (current_number(window), all_numbers(window)) == (22, order) and order[0] == 58
+
+
+def test_a_filter_and_order_that_made_way_come_back(open_tools, towns):
+    window, tools = open_tools(towns, "--where", "label = 3")
+    tools.searcher.sort("score", True)
+    settle(window)
+    for expected in ([43], THREES[::-1]):
+        action(window, "Only Rows with Problems").trigger()
+        settle(window)
+        assert all_numbers(window) == expected
+    go_to(window, "4")
+    assert "set aside" in window.status.view.text()
+    type_filter(window, "label = 3")
+    assert all_numbers(window) == THREES[::-1]
+
+
+def test_a_mistake_stays_marked_through_a_sort(open_tools, towns):
+    window, tools = open_tools(towns)
+    type_filter(window, "lable = 1")
+    tools.searcher.sort("score")
+    settle(window)
+    assert near(pixels(tools.bar), theme.colour("error")).sum() > tools.bar.width()
+
+
+def test_without_a_match_there_is_no_value_to_keep(open_tools, towns):
+    window, tools = open_tools(towns)
+    type_filter(window, "label = 9")
+    action(window, "Keep This Value").trigger()
+    settle(window)
+    assert tools.bar.text() == "label = 9"
+
+
 def test_random_record_and_sample_stay_within_the_filter(open_tools, towns):
     window, _ = open_tools(towns, "--where", "label = 3")
     action(window, "Random Record").trigger()

@@ -43,7 +43,7 @@ class OnlyProblems(QObject):
         self._lane.cancel()
         self.refresh()
         if not on:
-            self._session.show_rows(None)
+            self._session.release_rows()
         self.switched.emit()
 
     def refresh(self) -> None:

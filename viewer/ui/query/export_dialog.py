@@ -67,6 +67,9 @@ class ExportDialog(QDialog):
         self._add_row_choices()
         self.form = QComboBox()
         self.form.addItems([form.title for form in self._forms])
+        shards = session.dataset.shards
+        if len({shards[number].format for number in session.scope} - {None}) > 1:
+            self.form.setCurrentText(_FORMS[0].title)  # one file cannot be like them all
         self.about = plain_label(muted=True)
         self.columns = QCheckBox("Only the &columns shown in the table")
         first = session.dataset.shards[session.scope[0]] if session.scope else None
@@ -91,9 +94,8 @@ class ExportDialog(QDialog):
         searching = rows.growing and rows is not session.scope_rows
         state = "still searching" if searching else f"{len(rows):,} {rows.description}".strip()
         self.in_view = QRadioButton(f"The rows in &view ({menu_text(state)})")
-        self.in_view.setEnabled(
-            (session.narrowed or rows is not session.scope_rows) and not searching
-        )
+        some = session.narrowed or rows is not session.scope_rows
+        self.in_view.setEnabled(some and not searching and len(rows) > 0)
         self.selected = QRadioButton(
             f"The &selection ({counted(len(session.selection), 'record')})"
         )

@@ -99,9 +99,8 @@ class Exporter(QObject):
         again = ("Choose Again…", self.ask)
         if isinstance(error, OutputExistsError):
             folder = order.target.endswith(os.sep)
-            text = str(error).partition(" Use another")[0]  # the rest is about --force
             forced = partial(self._start, replace(order, force=True))
             buttons: Buttons = [("Add to It" if folder else "Replace", forced), again]
-            self._window.notice(text, buttons, "warning", _TOPIC)
+            self._window.notice(error.taken, buttons, "warning", _TOPIC)
         else:
             self._window.notice(explain(error), [again], "error", _TOPIC)

@@ -55,7 +55,7 @@ class FilterBar(QLineEdit):
         self._clear.setVisible(False)
         self._clear.triggered.connect(lambda: self.submit(""))
         self.textChanged.connect(lambda text: self._clear.setVisible(bool(text)))
-        self.textChanged.connect(lambda: self.show_applied(self._applied))
+        self.textChanged.connect(lambda: self.show_mistake(False))
         self.textEdited.connect(self._note_edit)
 
     @property
@@ -78,11 +78,11 @@ class FilterBar(QLineEdit):
 
     def show_applied(self, text: str) -> None:
         """The field is tinted while it holds what the rows were chosen by, and else faded."""
-        self._applied, self._mistaken = text, False
-        self.update()
+        self._applied = text
+        self.show_mistake(self._mistaken and text != self.text().strip())
 
-    def show_mistake(self) -> None:
-        self._mistaken = True
+    def show_mistake(self, mistaken: bool = True) -> None:
+        self._mistaken = mistaken
         self.update()
 
     def point_at(self, start: int, stop: int) -> None:

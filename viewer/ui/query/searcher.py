@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from viewer.ui.window import Window
 
 _TOPIC = "filter"
+_SET_ASIDE = "The filter and order are set aside: Enter in the filter bar brings them back"
 _NO_WORDS = (
     "No record has all these words in its text or class names. "
     "For a condition, use an operator, as in label = 3."
@@ -46,6 +47,8 @@ class _Run:
     question: Question
     earlier_rows: Rows
     earlier_question: Question
+    resuming: bool  # the user has been here before, and expects the same record
+    sought: int | None = None
     rows: ListedRows | None = None  # until the first answer, the earlier rows stay in view
 
 
@@ -61,7 +64,8 @@ class Searcher(QObject):
         self._vocabulary, self._unplaced_words = vocabulary, ""
         self._run: _Run | None = None
         self._rows: Rows | None = None
-        self._displaced: Question | None = None
+        self._displaced: Question | None = None  # in this turn of the event loop
+        self._set_aside: Question | None = None
         self._paths: list[str] = []
         bar.submitted.connect(self.filter)
         vocabulary.changed.connect(self._note_vocabulary)
@@ -79,8 +83,9 @@ class Searcher(QObject):
         """A reload keeps the question."""
         question = self.asked if session.dataset.paths == self._paths else Question()
         self._paths, self._run, self._rows = session.dataset.paths, None, session.rows
-        self._unplaced_words = ""
+        self._unplaced_words, self._set_aside = "", None
         self._show(Question())
+        session.rows_released.connect(self._resume)
         session.rows_changed.connect(self._note_rows)
         session.scope_changed.connect(self._note_scope)
         self._vocabulary.attach(session)
@@ -89,9 +94,10 @@ class Searcher(QObject):
         if text or question.order:
             self.filter(text, question)
 
-    def filter(self, text: str, base: Question | None = None) -> None:
+    def filter(self, text: str, resumed: Question | None = None) -> None:
+        base = resumed or self._set_aside or self.asked
         try:
-            self._ask(replace(base or self.asked, text=text, where=self._vocabulary.sql_of(text)))
+            self._ask(replace(base, text=text, where=self._vocabulary.sql_of(text)), bool(resumed))
         except UsageError as error:
             self._unplaced_words = text
             self._explain(error)
@@ -121,8 +127,9 @@ class Searcher(QObject):
         self._rows = rows
         self._session.show_rows(rows)
 
-    def _ask(self, question: Question) -> None:
-        session, running, self._unplaced_words = self._session, self._run, ""
+    def _ask(self, question: Question, resuming: bool = False) -> None:
+        session, running = self._session, self._run
+        self._unplaced_words, self._set_aside = "", None
         self._window.notices.remove(_TOPIC)
         if running and running.rows is not None:
             self._stop_short()
@@ -143,7 +150,7 @@ class Searcher(QObject):
 
             return partial(search, where=question.where, order_by=order, over=over)
 
-        self._run = _Run(question, session.rows, self.shown)
+        self._run = _Run(question, session.rows, self.shown, resuming)
         job = Job("Sorting" if order else "Filtering", prepare, self._finish, self._update)
         job.on_error, job.on_cancel = self._fail, self._stop_short
         job.light, job.skips = not image_functions_in(question.where or ""), session.narrowed
@@ -166,6 +173,7 @@ class Searcher(QObject):
         elif isinstance(update, Matches) and run.rows is not None and len(update.keys):
             run.rows.append(update.keys)
             self._session.rows_grew()
+            self._seek(run, update)
 
     def _begin_rows(self, run: _Run, first: Matches) -> None:
         question, rows = run.question, ListedRows(first.keys)
@@ -173,10 +181,22 @@ class Searcher(QObject):
         if question.order is not None:
             words.append(f"sorted by {printable(question.order)[:40]}")
         rows.growing, rows.description, run.rows = True, ", ".join(words), rows
+        if run.resuming and run.sought is None:
+            run.sought = self._session.claim_place()
         self.show_part(rows)
         self._show(question)
-        if question.order is not None:
+        elsewhere = run.sought not in (None, self._session.key)
+        if elsewhere or (question.order is not None and not run.resuming):
             self._session.move_to(0)
+        self._seek(run, first)
+
+    def _seek(self, run: _Run, latest: Matches) -> None:
+        """Return to the record when it turns up, unless the user has moved on meanwhile."""
+        session, key = self._session, run.sought
+        if key is not None and session.position == 0 and session.key != key and key in latest.keys:
+            whole = session.whole
+            session.go_to(key)
+            session.whole = whole
 
     def _finish(self, notes: list[str]) -> None:
         if self._run:
@@ -235,10 +255,21 @@ class Searcher(QObject):
         """Something else took the view: Go to, another shard, the problems. The text stays."""
         if self._session.rows is not self._rows:
             self._rows, self._displaced = self._session.rows, self.asked
+            if self.asked != Question():
+                self._set_aside = self.asked
             self.work.stop()
             self._run = None
             self._show(Question())
-            QTimer.singleShot(0, self, lambda: setattr(self, "_displaced", None))
+            QTimer.singleShot(0, self, self._note_displacement)
+
+    def _note_displacement(self) -> None:
+        if self._set_aside and self._set_aside is self._displaced:
+            self._window.say(_SET_ASIDE)
+        self._displaced = None
+
+    def _resume(self) -> None:
+        if self._set_aside and self._set_aside.text == self._bar.text().strip():
+            self._ask(self._set_aside, resuming=True)
 
     def _note_scope(self) -> None:
         question = self._displaced or self.asked

@@ -109,7 +109,8 @@ class QueryTools(QObject):
     def _on_current(self, act: Callable[[int, str], object]) -> Callable[[], None]:
         def run() -> None:
             session = self._window.session
-            if session and session.key is not None and session.feature is not None:
+            in_view = session and session.position is not None
+            if session and in_view and session.key is not None and session.feature is not None:
                 act(session.key, session.feature)
             else:
                 self._window.say("Select a record and a feature first")

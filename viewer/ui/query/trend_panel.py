@@ -41,6 +41,7 @@ class TrendPanel(QWidget):
         self.trend: Trend | None = None
         self.title, self.readout = ElidedLabel(), ElidedLabel()
         self.plot = pg.PlotWidget(axisItems={"bottom": _WholeNumbers("bottom")}, enableMenu=False)
+        self.plot.setMinimumHeight(7 * self.fontMetrics().height())
         self.plot.setCursor(Qt.CursorShape.PointingHandCursor)
         self.plot.getAxis("left").enableAutoSIPrefix(False)
         self._points, self._current = pg.ScatterPlotItem(pen=None), pg.InfiniteLine()
