@@ -59,7 +59,7 @@ def test_the_grid_scrolls_and_jumps_through_more_rows_than_qt_takes(show):
     QTest.keyClick(it.view.go_to, Qt.Key.Key_Return)
     it.wait()
     assert it.view.table.currentIndex().data() == "987654"
-    QTest.keyClick(it.view.table, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
+    QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
     assert QApplication.clipboard().text() == "987654"
 
 

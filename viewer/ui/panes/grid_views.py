@@ -240,6 +240,7 @@ class _GridView(BuiltInView):
             for at, n, most in zip((row, column), shape, _PAGE, strict=True)
         )
         self.place, self._origin, self._jump = (row, column), (top, left), True
+        self.table.setFocus()
         self.outdated.emit()
 
 
