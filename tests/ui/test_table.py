@@ -52,7 +52,22 @@ def test_cells_carry_thumbnails_and_sparklines(open_window, coloured):
         cell = pixels(table.viewport(), table.cell_rect(position, "image/encoded"))
         assert near(cell, COLOURS[position]).sum() > 200
     line = pixels(table.viewport(), table.cell_rect(1, "vector"))
-    assert near(line, theme.colour("accent"), 70).sum() > 30
+    blue = near(line, theme.colour("accent"), 110) & (line[..., 2] - line[..., 0] > 60)
+    assert blue.any(axis=0).sum() >= 40 and blue.any(axis=1).sum() >= 10
+
+
+def test_a_title_stands_over_its_numbers_or_its_text(open_window, coloured):
+    header = open_window(coloured()).browser.table.header
+
+    def gaps(name):
+        section = header.names.index(name)
+        left, width = header.sectionViewportPosition(section), header.sectionSize(section)
+        title = pixels(header, QRect(left, 0, width, header.height()))
+        ink = np.flatnonzero(near(title, theme.colour("text"), 80).any(axis=0))
+        return ink[0], width - ink[-1]
+
+    assert gaps("label")[0] > gaps("label")[1] > 4
+    assert 4 < gaps("name")[0] < gaps("name")[1]
 
 
 def test_stepping_keeps_the_feature_and_redraws(open_window, coloured):

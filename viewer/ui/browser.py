@@ -22,6 +22,7 @@ class Browser(QWidget):
         self.strip = HealthStrip(session, self.problems)
         self._settings = settings
         self.gallery_bar: GalleryBar | None = None
+        self.setMinimumHeight(5 * self.table.line_height)  # whatever panels open below
         self._stack = QStackedWidget()
         self._stack.addWidget(self.table)
         self._stack.addWidget(self.gallery)

@@ -40,6 +40,7 @@ class RecordTable(RowView):
         self._gutter = 0
         self._followed: str | None = None
         self._needed: dict[int, int] = {}
+        self._of_numbers: set[int] = set()
         self._widener = QTimer(self, singleShot=True)
         self._widener.timeout.connect(self._widen)
         self.setViewportMargins(0, self.line_height, 0, 0)
@@ -88,7 +89,7 @@ class RecordTable(RowView):
         super().relayout()
 
     def _take_columns(self) -> None:
-        self._needed = {}
+        self._needed, self._of_numbers = {}, set()
         self.header.set_names(self._columns.names)
         self.relayout()
 
@@ -113,6 +114,8 @@ class RecordTable(RowView):
         needed, self._needed = self._needed, {}
         for section, width in needed.items():
             self.header.widen(section, width)
+            if section in self._of_numbers:
+                self.header.align_right(section)
 
     def paint_rows(self, painter: QPainter, rows: list[tuple[int, int, str | None]]) -> None:
         session, height, width = self.session, self.line_height, self.viewport().width()
@@ -184,6 +187,9 @@ class RecordTable(RowView):
             self._needed[section] = max(self._needed.get(section, 0), 2 * (_SPARK + _PAD) + 1)
         kind = self.session.schema.features.get(name) if cell.numeric else None
         side = _RIGHT if kind and kind.max_count <= 1 else _LEFT
+        if side == _RIGHT and section not in self._of_numbers:
+            self._of_numbers.add(section)
+            self._needed.setdefault(section, 0)
         lack = self._write(painter, area, side, cell.text)
         if lack and self.header.may_widen(section):
             self._needed[section] = max(self._needed.get(section, 0), span + lack + 2)

@@ -8,7 +8,7 @@ from viewer.core.wording import printable
 from viewer.ui.widgets import tooltip
 
 WIDEST = 300
-_TITLE_ROOM = 30  # margins and the sort arrow
+_TITLE_ROOM = 36  # margins and the sort arrow
 
 
 class TableHeader(QHeaderView):
@@ -50,12 +50,17 @@ class TableHeader(QHeaderView):
         self._titles.setColumnCount(len(names))
         for section, (name, title) in enumerate(zip(names, titles or names, strict=True)):
             shown = printable(title[:200]) or "(no name)"
-            item = QStandardItem(shown)
+            item = QStandardItem(f" {shown} ")  # in line with the cells' text
             item.setToolTip(tooltip(f"{shown}\nClick to sort"))
             self._titles.setHorizontalHeaderItem(section, item)
             self.resizeSection(section, self._widths.get(name) or self._title_width(shown))
         self._fitting = False
         self.show_sorted(*self._sorted)
+
+    def align_right(self, section: int) -> None:
+        """For a title over numbers."""
+        if item := self._titles.horizontalHeaderItem(section):
+            item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 
     def show_sorted(self, name: str | None, descending: bool) -> None:
         self._sorted = (name, descending)

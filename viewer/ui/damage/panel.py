@@ -61,6 +61,7 @@ class ProblemsPanel(QWidget):
         font = self.title.font()
         font.setBold(True)
         self.title.setFont(font)
+        self.title.setMinimumWidth(self.title.fontMetrics().horizontalAdvance("000 errors"))
         self._lay_out()
 
     def _lay_out(self) -> None:
