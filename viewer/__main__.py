@@ -1,5 +1,6 @@
 """The `recordscope` command: a subcommand, or else the window."""
 
+import os
 import sys
 
 from viewer.cli.arguments import parse_window_arguments
@@ -7,6 +8,8 @@ from viewer.cli.commands import COMMANDS, run_command, say
 
 
 def main() -> int:
+    # Nothing here multiplies matrices, and NumPy would start a spinning thread for each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
     if arguments and arguments[0] in COMMANDS:
         return run_command(arguments[0], arguments[1:])

@@ -1,5 +1,6 @@
 """Launch, repaints, the gallery, and 100M records in the real window."""
 
+import compileall
 import io
 import os
 import statistics
@@ -9,9 +10,9 @@ import tempfile
 import time
 
 from tests.benchmarks.files import small_records, write_repeated
-from tests.benchmarks.harness import ROOT, at_most, best_of, generated, in_child, resident
+from tests.benchmarks.harness import ROOT, Row, at_most, best_of, generated, in_child, resident
 
-_LAUNCHES = 7
+_LAUNCHES = 11
 _HUGE = 100_000_000
 
 
@@ -52,6 +53,20 @@ def _launch(*arguments):
     told = {name: float(value) for name, value in map(str.split, done.stdout.decode().splitlines())}
     assert "peak" in told, done.stderr.decode()
     return {name: value - start * (name != "peak") for name, value in told.items()}
+
+
+def launch_rows():
+    compileall.compile_dir(ROOT / "viewer", quiet=1)  # as an installer does
+    turns = [list(map(_launch, ("empty", "table", photographs()))) for _ in range(_LAUNCHES)]
+    empty, table, ours = (
+        {name: min(one[name] for one in runs) for name in runs[0]}
+        for runs in zip(*turns, strict=True)
+    )
+    for what, limit in (("rows", 2), ("picture", 3.5)):
+        work, of = f"launch on 1 GB, to the first {what}", "an empty PySide6 window"
+        yield at_most(work, limit, of, ours[what], empty["rows"], ours["peak"])
+    floor = at_most("", 2, "", table["rows"], empty["rows"]).measured
+    yield Row("for comparison: NumPy and a bare Qt table, no file", "against the same", floor)
 
 
 def _start(*arguments):
@@ -170,12 +185,7 @@ def reopening_times(*paths):
 def run():
     if not (os.environ.get("DISPLAY") or sys.platform in ("darwin", "win32")):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    launches = [(_launch(), _launch(photographs())) for _ in range(_LAUNCHES)]
-    empty, peak = min(one["rows"] for one, _ in launches), int(launches[0][1]["peak"])
-    for what, limit in (("rows", 2), ("picture", 3.5)):
-        ours = min(one[what] for _, one in launches)
-        work = f"launch on 1 GB, to the first {what}"
-        yield at_most(work, limit, "an empty PySide6 window", ours, empty, peak)
+    yield from launch_rows()
     (busy, idle), peak = in_child(repaints_while_indexing, small_records(20_000_000))
     yield at_most("table repaint during indexing", 2, "idle", busy, idle, peak)
     (filled, decoded, scrolling, idle), peak = in_child(gallery_times, photographs())

@@ -30,6 +30,38 @@ def empty_window():
     application.exec()
 
 
+def bare_table():
+    """The least that a viewer on these libraries can be: NumPy, and a table of its numbers."""
+    import numpy as np
+    from PySide6.QtCore import QAbstractTableModel, Qt
+    from PySide6.QtWidgets import QApplication, QTableView
+
+    numbers = np.arange(1000).reshape(-1, 2)
+
+    class Model(QAbstractTableModel):
+        def rowCount(self, parent):
+            return numbers.shape[0]
+
+        def columnCount(self, parent):
+            return numbers.shape[1]
+
+        def data(self, at, role):
+            if role == Qt.ItemDataRole.DisplayRole:
+                return str(numbers[at.row(), at.column()])
+
+    class Table(QTableView):
+        def paintEvent(self, event):
+            super().paintEvent(event)
+            note("rows")
+            leave()
+
+    application, table, model = QApplication([]), Table(), Model()
+    table.setModel(model)
+    table.resize(1280, 720)
+    table.show()
+    application.exec()
+
+
 def product():
     """The real entry point, observed from the first turn of its event loop."""
     from viewer.__main__ import main
@@ -65,4 +97,4 @@ def product():
     main()
 
 
-product() if sys.argv[1:] else empty_window()
+{"empty": empty_window, "table": bare_table}.get(sys.argv[1], product)()

@@ -51,6 +51,7 @@ def launch(arguments: argparse.Namespace, say: Callable[[str], None]) -> int:
 
     from viewer.ui.startup import first_window
 
+    gc.freeze()  # modules are never garbage, and walking them would stall each full collection
     window = first_window(arguments)
     if arguments.screenshot:
         from viewer.ui.screenshot import save_when_drawn

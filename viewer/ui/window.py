@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _USUAL_SIZE = (1280, 720)
 _TITLE_BAR = 36  # its height is unknown until the window is shown
 _EXIT_SECONDS = 5
+_TOOLS_WAIT_MS = 200
 
 
 class Window(QMainWindow):
@@ -58,8 +59,10 @@ class Window(QMainWindow):
         self.menus = Menus(self)
         self.pages = QStackedWidget()
         self.pages.addWidget(self.workspace)
-        self._panels_timer = QTimer(self, singleShot=True)
-        self._panels_timer.timeout.connect(self._add_panels)
+        self._preview_timer = QTimer(self, singleShot=True)
+        self._preview_timer.timeout.connect(self._add_preview)
+        self._tools_timer = QTimer(self, singleShot=True)
+        self._tools_timer.timeout.connect(self._add_tools)
         self._closed = False
         self.busy_checks.append(lambda: self.menus.go_to.busy or self.menus.copier.busy)
         self._lay_out()
@@ -91,7 +94,7 @@ class Window(QMainWindow):
 
     @property
     def busy(self) -> bool:
-        if self.opener.busy or self._panels_timer.isActive():
+        if self.opener.busy or self._preview_timer.isActive() or self._tools_timer.isActive():
             return True
         if self.session is None or self.browser is None:
             return False
@@ -180,15 +183,27 @@ class Window(QMainWindow):
     def _note_paint(self) -> None:
         # The panes import much, so they wait until the first rows are drawn.
         if self.preview is None and self.browser and not self.browser.view.cells.busy:
-            self._panels_timer.start()
+            self._preview_timer.start()
 
-    def _add_panels(self) -> None:
+    def _add_preview(self) -> None:
         if self.preview is None and not self._closed:
-            from viewer.ui import damage, query
             from viewer.ui.panes.preview import Preview
 
             self.preview = Preview(self)
             self.workspace.preview_slot.put(self.preview)
+            # The tools in turn wait for the first picture, but not for a slow one.
+            self._tools_timer.start(_TOOLS_WAIT_MS)
+            for drawn in (self.preview.shown, self.preview.still.painted):
+                drawn.connect(self._hasten_tools)
+
+    def _hasten_tools(self) -> None:
+        if self._tools_timer.isActive():
+            self._tools_timer.start(0)
+
+    def _add_tools(self) -> None:
+        if not self._closed:
+            from viewer.ui import damage, query
+
             damage.install(self)
             query.install(self)
 
