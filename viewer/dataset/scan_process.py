@@ -1,11 +1,10 @@
 """Runs a Python-bound first scan in a child process, where it cannot starve the window."""
 
-import multiprocessing
-import signal
 from multiprocessing.connection import Connection
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError, explain
+from viewer.core.processes import CHILDREN
 from viewer.dataset.record_table import IndexEntry, RecordTable
 from viewer.dataset.shard import Shard
 
@@ -14,9 +13,8 @@ class ScanProcess:
     """Serves one indexing thread, shard after shard."""
 
     def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        self._pipe, theirs = CHILDREN.Pipe()
+        self._process = CHILDREN.Process(target=_serve, args=(theirs,), daemon=True)
         self._process.start()
         theirs.close()
 
@@ -45,7 +43,6 @@ class ScanProcess:
 
 
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     try:
         while True:
             number, spec, options, declared_rows = pipe.recv()

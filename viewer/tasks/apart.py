@@ -4,8 +4,6 @@ The pool in `pool.py` returns a whole work unit at a time, and a compressed shar
 A task here streams its reports instead, and is given time to clean up when it is cancelled.
 """
 
-import multiprocessing
-import signal
 import threading
 import time
 from contextlib import suppress
@@ -16,6 +14,7 @@ from typing import Any, Protocol, TypeVar
 from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
 from viewer.core.contracts import Container, Payload
 from viewer.core.errors import ReadError, RecordscopeError, explain
+from viewer.core.processes import CHILDREN
 from viewer.dataset import cache
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.options import Options, ShardSpec
@@ -97,9 +96,8 @@ def run_apart(task: Task[T], dataset: Dataset, report: Report, with_index: bool 
         [shard.schema for shard in shards],
         [shard.number for shard in shards if with_index and shard.table.done],
     )
-    context = multiprocessing.get_context("spawn")
-    pipe, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), daemon=True)
+    pipe, theirs = CHILDREN.Pipe()
+    process = CHILDREN.Process(target=_serve, args=(theirs,), daemon=True)
     process.start()
     theirs.close()
     try:
@@ -124,7 +122,6 @@ def run_apart(task: Task[T], dataset: Dataset, report: Report, with_index: bool 
 
 
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     token = CancelToken()
 
     def watch() -> None:

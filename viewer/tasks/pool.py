@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +15,7 @@ from typing import TypeVar
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
+from viewer.core.processes import CHILDREN
 from viewer.core.storage import Entry, is_url
 from viewer.dataset.indexer import usable_cores
 from viewer.dataset.options import Options, ShardSpec
@@ -105,7 +105,6 @@ def work_units(
 
 
 def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -119,8 +118,9 @@ def _end_with_parent() -> None:
 @contextmanager
 def process_pool(workers: int | None = None) -> Iterator[Executor]:
     """Leaving the block ends the workers at once, whatever they are doing."""
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers or min(usable_cores(), _MAX_WORKERS), context, _start_worker)
+    pool = ProcessPoolExecutor(
+        workers or min(usable_cores(), _MAX_WORKERS), CHILDREN, _start_worker
+    )
     try:
         yield pool
     finally:
