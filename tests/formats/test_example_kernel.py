@@ -142,6 +142,24 @@ def test_mutated_records_give_the_columns_of_decoding(rounds):
     assert taken > 2 * rounds
 
 
+def test_keys_that_differ_in_one_byte_stay_apart(rounds):
+    for length in range(1, 14):
+        usual = "k" * length
+        keys = [usual, *(usual[:at] + "x" + usual[at + 1 :] for at in range(length))]
+        block = block_of([example({key: number}) for number, key in enumerate(keys)])
+        columns = example_columns.example_columns(block.batch)
+        assert {key: columns[key][0].values.tolist() for key in columns} == {
+            key: [number] for number, key in enumerate(keys)
+        }
+
+
+def test_mutated_copies_among_records_of_one_layout(rounds):
+    chance = random.Random(5)
+    usual = example({"id": 2**40, "label": 3, "x": [0.5] * 20, "image/format": "jpeg", "n": -1})
+    for _ in range(rounds):
+        agrees([usual, mutated(chance, usual), usual])
+
+
 def test_every_cut_of_a_record_stays_inside_it(rounds):
     payload = sequence_example({"a": [1, -1], "b": ["x", "yz"]}, {"c": [[0.5], [], [1.5, 2.5]]})
     assert agrees([payload[:end] for end in range(len(payload) + 1)])

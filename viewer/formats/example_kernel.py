@@ -77,9 +77,26 @@ def _field(
     tag: cython.longlong = data[at]
     if tag & 0x87 == 2 and tag > 7 and at + 2 <= end:
         length: cython.longlong = data[at + 1]
-        if length < 0x80 and length <= end - at - 2:
-            return tag, at + 2, at + 2 + length
+        start: cython.longlong = at + 2
+        if length >= 0x80 and start < end:
+            length, start = length - 0x80 + (data[start] << 7), start + 1
+        if data[start - 1] < 0x80 and length <= end - start:
+            return tag, start, start + length
     return _any_field(data, at, end)  # type: ignore[no-any-return]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _word(data: cython.p_uchar, at: cython.longlong) -> cython.uint:
+    # From one pointer, the C compiler sees that these are a single load.
+    here: cython.p_uchar = cython.address(data[at]) if cython.compiled else data[at:]
+    first: cython.uint = here[0]
+    second: cython.uint = here[1]
+    third: cython.uint = here[2]
+    fourth: cython.uint = here[3]
+    return first | second << 8 | third << 16 | fourth << 24
 
 
 @cython.cfunc
@@ -96,11 +113,55 @@ def _is_key(
 ) -> cython.bint:
     if keys[7 * key + 1] != length or keys[7 * key + 2] != section:
         return False
-    known: cython.longlong = keys[7 * key]
-    place: cython.longlong = 0
-    while place < length and data[known + place] == data[start + place]:
-        place += 1
-    return place == length
+    # From the end, by words. The last may begin before the keys, where their tags lie.
+    known: cython.longlong = keys[7 * key] - 4
+    start -= 4
+    while length > 4:
+        if _word(data, known + length) != _word(data, start + length):
+            return False
+        length -= 4
+    if not length:
+        return True
+    return not (_word(data, known + length) ^ _word(data, start + length)) >> (32 - 8 * length)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _usual_entries(
+    data: cython.p_uchar,
+    at: cython.longlong,
+    end: cython.longlong,
+    keys: cython.p_longlong,
+    key: cython.longlong,
+    section: cython.longlong,
+    entries: cython.p_longlong,
+    entry: cython.longlong,
+    most: cython.longlong,
+    row: cython.longlong,
+) -> tuple[cython.longlong, cython.longlong]:
+    """Take entries while they are under 128 bytes and follow the known keys' order from `key`.
+
+    Gives their number and the place after them.
+    """
+    taken: cython.longlong = 0
+    while taken < most and end - at >= 6:
+        head: cython.uint = _word(data, at)
+        length: cython.longlong = head >> 24
+        value: cython.longlong = at + length + 6
+        after: cython.longlong = at + 2 + (head >> 8 & 0xFF)
+        if head & 0xFF80FF != 0x0A000A or not value <= after <= end:
+            break
+        if data[value - 2] != 0x12 or data[value - 1] != after - value:
+            break
+        if not _is_key(data, keys, key + taken, at + 4, length, section):
+            break
+        place: cython.longlong = 4 * (entry + taken)
+        entries[place], entries[place + 3] = row, key + taken
+        entries[place + 1], entries[place + 2] = value, after
+        at, taken = after, taken + 1
+    return taken, at
 
 
 @cython.locals(
@@ -111,6 +172,7 @@ def _is_key(
     row=cython.longlong,
     entry=cython.longlong,
     place=cython.longlong,
+    taken=cython.longlong,
 )
 def locate(
     window: cython.const[cython.uchar][::1],  # type: ignore[valid-type]
@@ -158,6 +220,13 @@ def locate(
                 section: cython.longlong = tag >> 3
                 sound = tag in (0x0A, 0x12)
                 while sound and inner < at:
+                    most: cython.longlong = min(key_count - key - 1, entry_room - entry_count)
+                    taken, inner = _usual_entries(
+                        data, inner, at, keys, key + 1, section, entries, entry_count, most, row
+                    )
+                    key, entry_count = key + taken, entry_count + taken
+                    if inner == at:
+                        break
                     tag, part, inner = _field(data, inner, at)
                     sound = tag == 0x0A
                     name: cython.longlong = -1
@@ -299,6 +368,25 @@ def _feature(
     return kind if sound else 0, count, size
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _one_integer(
+    data: cython.p_uchar,
+    at: cython.longlong,
+    end: cython.longlong,
+    numbers: cython.p_ulonglong,
+    count: cython.longlong,
+) -> cython.bint:
+    """Store a Feature that is a single packed integer, as most labels are."""
+    size: cython.longlong = end - at - 4
+    if not 0 < size <= 10 or _word(data, at) != 0x0A021A + size * 0x1000100:
+        return False
+    numbers[count], at = _varint(data, at + 4, end)
+    return at == end
+
+
 @cython.locals(tag=cython.longlong, start=cython.longlong, step=cython.longlong)
 def extract(
     window: cython.const[cython.uchar][::1],  # type: ignore[valid-type]
@@ -335,6 +423,7 @@ def extract(
     size: cython.longlong = 0
     kinds: cython.longlong = 0
     visited: cython.longlong = 0
+    integers: cython.bint = wanted == 3 and not steps
     kind: cython.longlong
     new_count: cython.longlong
     new_size: cython.longlong
@@ -342,7 +431,9 @@ def extract(
         while 0 <= entry < entry_count and visited < row_room:
             at: cython.longlong = entries[4 * entry + 1]
             end: cython.longlong = min(entries[4 * entry + 2], limit) if at >= 0 else at
-            if not steps:
+            if integers and count < room and _one_integer(data, at, end, numbers, count):
+                kind, new_count, new_size = 3, count + 1, size
+            elif not steps:
                 kind, new_count, new_size = _feature(
                     data, at, end, wanted, numbers, room, count, copied, byte_room, size
                 )

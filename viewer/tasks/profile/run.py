@@ -14,7 +14,7 @@ from viewer.tasks.profile import distributions
 from viewer.tasks.profile.figures import Numbers, Strings
 from viewer.tasks.profile.summary import FeatureProfile, Profile
 from viewer.tasks.profile.tallies import NumberTally
-from viewer.tasks.query.choice import EVERYTHING, Choice, Pick, Report, ignore, map_picks
+from viewer.tasks.query.choice import EVERYTHING, Choice, Report, ignore, picks
 from viewer.tasks.query.chunks import Chunk, chunk_of, gathered, undecoded
 from viewer.tasks.query.sql_columns import SqlColumn, sql_columns, type_label
 
@@ -121,14 +121,11 @@ def profile(
     schema, features = Schema(), dict[str, _Feature]()
     records = damaged = not_decoded = 0
 
-    def read(pick: Pick) -> tuple[Chunk, int]:
-        chunk = chunk_of(pick, schema.has_room_for)
-        return chunk, 0 if schema.overflowed else undecoded(pick, chunk)
-
     def parts() -> Iterator[Chunk]:
         nonlocal not_decoded
-        for chunk, failures in map_picks(read, dataset, over, report):
-            not_decoded += failures
+        for pick in picks(dataset, over, report):
+            chunk = chunk_of(pick, schema.has_room_for)
+            not_decoded += 0 if schema.overflowed else undecoded(pick, chunk)
             yield chunk
 
     def so_far() -> Profile:

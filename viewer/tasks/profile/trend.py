@@ -7,7 +7,7 @@ import numpy as np
 
 from viewer.core.values import Column, Integers, NumpyArray
 from viewer.dataset.dataset import Dataset
-from viewer.tasks.query.choice import Choice, Report, map_picks
+from viewer.tasks.query.choice import Choice, Report, picks
 from viewer.tasks.query.chunks import chunk_of, gathered
 
 _MOST_POINTS = 12_000
@@ -53,7 +53,7 @@ def trend(dataset: Dataset, feature: str, over: Choice, report: Report) -> Trend
     """Reports the Trend so far as it goes."""
     keys = numbers = np.empty(0, np.int64)
     values, stride, averaged, due = np.empty(0), 1, False, 0.0
-    parts = map_picks(lambda pick: chunk_of(pick, feature.__eq__), dataset, over, report)
+    parts = (chunk_of(pick, feature.__eq__) for pick in picks(dataset, over, report))
     for chunk in gathered(parts, _INTERVAL_SECONDS):
         means = np.full(len(chunk), np.nan)
         for column in chunk.features.get(feature, ()):

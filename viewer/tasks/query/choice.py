@@ -4,7 +4,6 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +14,10 @@ from viewer.core.values import Integers
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import Record, key_of, split_key
 from viewer.dataset.shard import Shard
-from viewer.tasks.query.read_ahead import Pick as Pick
-from viewer.tasks.query.read_ahead import read_ahead
+from viewer.dataset.table import Block
 
 Report = Callable[[object], object]  # takes the fraction done, and whatever else a task tells
-T = TypeVar("T")
+Pick = tuple[Block, Integers]  # rows count from the block's start
 _PAGE = 1 << 16
 _ROW_BYTES = 16  # counted for each row, since empty ones take time too
 
@@ -110,13 +108,6 @@ def numbered_records(dataset: Dataset, pick: Pick) -> Iterator[tuple[int, Record
 
 def picks(dataset: Dataset, choice: Choice, report: Report = ignore) -> Iterator[Pick]:
     """The chosen rows in file order, reading as few other blocks as the index allows."""
-    return map_picks(lambda pick: pick, dataset, choice, report)
-
-
-def map_picks(
-    work: Callable[[Pick], T], dataset: Dataset, choice: Choice, report: Report = ignore
-) -> Iterator[T]:
-    """`work` runs on other threads, ahead of the caller."""
     shards = choice.shards_of(dataset)
     sizes = list(accumulate((shard.size for shard in shards), initial=0))
     before = {shard.number: size for shard, size in zip(shards, sizes, strict=False)}
@@ -130,17 +121,13 @@ def map_picks(
         chosen = ((block, np.arange(block.count)) for block in blocks)
     if choice.most_bytes is not None:
         chosen = _first_bytes(chosen, choice.most_bytes)
-
-    def with_progress(pick: Pick) -> tuple[T, float]:
-        block, shard = pick[0], dataset.shards[pick[0].shard]
+    for block, rows in chosen:
+        check_cancelled()
+        shard = dataset.shards[block.shard]
         passed = (block.first_row + block.count) / max(shard.rows, 1)
         share = passed if shard.counted else passed * shard.table.progress
-        return work(pick), (before[block.shard] + share * shard.size) / max(sizes[-1], 1)
-
-    for result, fraction in read_ahead(chosen, with_progress):
-        check_cancelled()
-        yield result
-        report(fraction)
+        yield block, rows
+        report((before[block.shard] + share * shard.size) / max(sizes[-1], 1))
 
 
 def _first_bytes(chosen: Iterator[Pick], left: int) -> Iterator[Pick]:

@@ -9,7 +9,7 @@ from viewer.core.limits import MAX_FEATURES
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.schema import Schema
 from viewer.tasks.query.arrow import ArrowTable
-from viewer.tasks.query.choice import EVERYTHING, Choice, Pick, Report, ignore, map_picks, picks
+from viewer.tasks.query.choice import EVERYTHING, Choice, Pick, Report, ignore, picks
 from viewer.tasks.query.chunks import Chunk, chunk_of, gathered
 from viewer.tasks.query.mistakes import EngineError, QueryError, explained, mixed_notes
 from viewer.tasks.query.sql_columns import (
@@ -88,9 +88,8 @@ class RecordsTable:
     def _surveyed(self, seconds: float | None) -> Iterator[Chunk]:
         """One pass, which settles the schema if it is read to its end."""
         exact = Schema()
-        for chunk in gathered(
-            map_picks(self.chunk, self.dataset, self._over, self._report), seconds
-        ):
+        parts = map(self.chunk, picks(self.dataset, self._over, self._report))
+        for chunk in gathered(parts, seconds):
             exact.add(chunk.features)
             self.schema.widen(exact)
             yield chunk
