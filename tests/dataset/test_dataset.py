@@ -176,6 +176,15 @@ def test_a_large_row_stays_in_the_file_until_a_part_is_read(tmp_path, monkeypatc
     assert np.array_equal(value[1:3, 2], table["b"][1, 1:3, 2])
 
 
+@pytest.mark.parametrize(("shape", "lazy"), [((1024, 1024), True), ((1024 * 1024,), False)])
+def test_a_row_of_4_mb_stays_in_the_file_if_it_is_a_grid(tmp_path, shape, lazy):
+    values = np.arange(2 << 20, dtype="f4").reshape(2, *shape)
+    np.save(path := tmp_path / "a.npy", values)
+    value = indexed(path).record_number(1)["array"]
+    assert isinstance(value, Array) == lazy
+    assert np.array_equal(value[5:7], values[1, 5:7])
+
+
 def test_rows_that_touch_a_bad_member_are_damaged_yet_keep_the_others(tmp_path):
     np.savez(path := tmp_path / "a.npz", short=np.full(2, 0x55, "u1"), long=np.arange(4))
     path.write_bytes(path.read_bytes().replace(b"\nUU", b"\nUV"))

@@ -17,6 +17,7 @@ from viewer.dataset.record import Record, key_of
 from viewer.dataset.table import Block
 
 _LAZY_ROW_BYTES = 8 * MIB  # a larger row stays in the file, to be read in parts
+_LAZY_GRID_BYTES = 2 * MIB  # sooner for a picture, of which a table's cell needs little
 
 
 @dataclass(slots=True, eq=False)
@@ -51,7 +52,8 @@ class Member:
 
     @property
     def lazy(self) -> bool:
-        return self.row_bytes > _LAZY_ROW_BYTES
+        grid = len(self.row_shape) > 1 and self.array.row_major
+        return self.row_bytes > _LAZY_ROW_BYTES or (grid and self.row_bytes > _LAZY_GRID_BYTES)
 
 
 def _impossible(values: NumpyArray) -> NumpyArray | None:
