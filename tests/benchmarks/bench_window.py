@@ -12,7 +12,7 @@ import time
 from tests.benchmarks.files import small_records, write_repeated
 from tests.benchmarks.harness import ROOT, Row, at_most, best_of, generated, in_child, resident
 
-_LAUNCHES = 11
+_LAUNCHES = 21
 _HUGE = 100_000_000
 
 
@@ -58,14 +58,19 @@ def _launch(*arguments):
 def launch_rows():
     compileall.compile_dir(ROOT / "viewer", quiet=1)  # as an installer does
     turns = [list(map(_launch, ("empty", "table", photographs()))) for _ in range(_LAUNCHES)]
-    empty, table, ours = (
-        {name: min(one[name] for one in runs) for name in runs[0]}
-        for runs in zip(*turns, strict=True)
-    )
+    empty, table, ours = zip(*turns, strict=True)
+
+    def times(runs, what, choose=statistics.median):
+        """The median: a short launch fits into a quiet moment of the machine more often."""
+        return choose(one[what] for one in runs), choose(one["rows"] for one in empty)
+
     for what, limit in (("rows", 2), ("picture", 3.5)):
         work, of = f"launch on 1 GB, to the first {what}", "an empty PySide6 window"
-        yield at_most(work, limit, of, ours[what], empty["rows"], ours["peak"])
-    floor = at_most("", 2, "", table["rows"], empty["rows"]).measured
+        row = at_most(work, limit, of, *times(ours, what), ours[0]["peak"])
+        least, least_empty = times(ours, what, min)
+        row.measured += f"; {least / least_empty:.2f}× by the least times"
+        yield row
+    floor = at_most("", 2, "", *times(table, "rows")).measured
     yield Row("for comparison: NumPy and a bare Qt table, no file", "against the same", floor)
 
 

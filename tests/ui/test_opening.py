@@ -22,7 +22,7 @@ from tests.support.window import (
 )
 from viewer.core.cancel import check_cancelled
 from viewer.core.local_file import FileSource
-from viewer.ui import watch
+from viewer.ui import scan, watch
 from viewer.ui.vacancy import why_empty
 
 
@@ -70,6 +70,21 @@ def test_cancel_stops_the_scan_and_the_rest_can_follow(open_window, long_file, h
     assert "% verified" in window.status.summary.text()
     held_scan.set()
     window.status.again.click()
+    settle(window)
+    assert "3,000 records · no damage found" in window.status.summary.text()
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_a_long_scan_starts_late_at_launch(open_window, long_file, monkeypatch, cancelled):
+    monkeypatch.setattr(scan, "_BRIEF_SCAN_BYTES", 0)
+    monkeypatch.setattr(scan, "_HEAD_START_MS", 60_000 if cancelled else 50)
+    window = open_window(long_file, wait=False)
+    wait_until(lambda: window.session)
+    if cancelled:
+        assert window.activity.tasks[0].label.text() == "Verifying"
+        window.activity.tasks[0].button.click()
+        assert "% verified" in window.status.summary.text()
+        window.status.again.click()
     settle(window)
     assert "3,000 records · no damage found" in window.status.summary.text()
 

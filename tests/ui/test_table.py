@@ -56,6 +56,15 @@ def test_cells_carry_thumbnails_and_sparklines(open_window, coloured):
     assert blue.any(axis=0).sum() >= 40 and blue.any(axis=1).sum() >= 10
 
 
+def test_thumbnails_follow_in_a_second_dataset_too(open_window, coloured):
+    window = open_window(coloured())
+    window.opener.open_paths([str(coloured("other.tfrecord", range(2, 9)))])
+    settle(window)
+    table = window.browser.table
+    cell = pixels(table.viewport(), table.cell_rect(0, "image/encoded"))
+    assert near(cell, COLOURS[2]).sum() > 200
+
+
 def test_a_title_stands_over_its_numbers_or_its_text(open_window, coloured):
     header = open_window(coloured()).browser.table.header
 

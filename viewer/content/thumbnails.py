@@ -17,7 +17,9 @@ MASK_OPACITY = 0.45
 _OVERSAMPLING = 2
 
 
-def thumbnail_of(reading: Reading, name: str, size: int, overlays: bool) -> NumpyArray | None:
+def thumbnail_of(
+    reading: Reading, name: str, size: int, overlays: bool, exact: bool = True
+) -> NumpyArray | None:
     def overlays_for(full: tuple[int, int], frames: int) -> Overlays:
         return find_overlays(reading, name, full, 0, frames)
 
@@ -25,7 +27,8 @@ def thumbnail_of(reading: Reading, name: str, size: int, overlays: bool) -> Nump
     if not content.numeric:
         return None
     look, default_map = reading.look(name), reading.default_map(name)
-    return draw_thumbnail(content, look, default_map, size, overlays_for if overlays else None)
+    finder = overlays_for if overlays else None
+    return draw_thumbnail(content, look, default_map, size, finder, exact)
 
 
 def draw_thumbnail(
@@ -34,10 +37,12 @@ def draw_thumbnail(
     default_map: str,
     size: int,
     overlays_for: Callable[[tuple[int, int], int], Overlays] | None,
+    exact: bool = True,
 ) -> NumpyArray | None:
-    """RGBA. `overlays_for` takes the picture's full height and width, and its number of frames."""
-    from PIL import Image
+    """RGBA. `overlays_for` takes the picture's full height and width, and its number of frames.
 
+    Unless `exact`, it may be up to twice `size`, which spares a JPEG the import of Pillow.
+    """
     item = content.item(0, size)
     slicing = slicing_for(content, item, look)
     if slicing.columns is None or not item.array.size:
@@ -46,17 +51,27 @@ def draw_thumbnail(
     # A decoded image is in memory, and is averaged; of a stored array, little is read.
     plane = read_plane(item, slicing, size * _OVERSAMPLING * (4 if header else 1))
     display = Display(look.colour_map, bgr=look.bgr)
-    image = Image.fromarray(render(plane.values, display, item.palette, default_map).pixels)
+    pixels = render(plane.values, display, item.palette, default_map).pixels
     full = (header.height, header.width) if header else (slicing.height, slicing.width)
-    scale = min(size / max(full), 1)
-    fitted = (max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
-    if image.size != fitted:
-        image = image.resize(fitted, Image.Resampling.BILINEAR, reducing_gap=2)
-    pixels = np.array(image.convert("RGBA"))
+    if not exact and max(pixels.shape[:2]) <= size * _OVERSAMPLING:
+        scale = max(pixels.shape[:2]) / max(full)
+    else:
+        scale = min(size / max(full), 1)
+        pixels = _resized(pixels, max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
+    opaque = np.full((*pixels.shape[:2], 4 - pixels.shape[2]), 255, np.uint8)
+    pixels = np.concatenate([pixels, opaque], axis=2)
     if overlays_for:
         frames = slicing.frame_count(content.item_count)
         draw_overlays(pixels, overlays_for(full, frames), scale)
     return pixels
+
+
+def _resized(pixels: NumpyArray, width: int, height: int) -> NumpyArray:
+    from PIL import Image
+
+    image = Image.fromarray(pixels)
+    resized = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
+    return np.asarray(resized.convert("RGBA"))
 
 
 def draw_overlays(pixels: NumpyArray, overlays: Overlays, scale: float) -> None:

@@ -30,8 +30,11 @@ class Task:
     def update(self, fraction: float | None = None, text: str | None = None) -> None:
         if self in self._activity.tasks and isValid(self.widget):
             if fraction is not None:
+                # Or the bar would paint at once, and with it all else that awaits a paint.
+                self.bar.setUpdatesEnabled(False)
                 self.bar.setMaximum(_STEPS)
                 self.bar.setValue(round(fraction * _STEPS))
+                self.bar.setUpdatesEnabled(True)
             if text is not None:
                 self.label.setText(text)
 

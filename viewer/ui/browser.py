@@ -1,16 +1,20 @@
 """The middle of the window: one session's table and gallery, beside the health strip."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
 from viewer.ui.columns import Arrangement, Columns
 from viewer.ui.gallery import Gallery
-from viewer.ui.gallery_bar import GalleryBar
 from viewer.ui.health import HealthStrip
 from viewer.ui.problem_map import ProblemMap
 from viewer.ui.row_view import RowView
 from viewer.ui.session import Session
 from viewer.ui.settings import Settings
 from viewer.ui.table import RecordTable
+
+if TYPE_CHECKING:
+    from viewer.ui.gallery_bar import GalleryBar
 
 
 class Browser(QWidget):
@@ -43,6 +47,8 @@ class Browser(QWidget):
 
     def show_gallery(self, shown: bool) -> None:
         if shown and self.gallery_bar is None:
+            from viewer.ui.gallery_bar import GalleryBar
+
             self.gallery_bar = GalleryBar(self.gallery, self.columns, self._settings)
             self._layout.insertWidget(0, self.gallery_bar)
         if self.gallery_bar:

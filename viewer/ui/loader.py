@@ -48,6 +48,7 @@ class Loader(QObject, Generic[P, V]):
         self._lanes = [Lane(self) for _ in range(workers)]
         self._missed: dict[int, list[P]] = {}
         self._asked: dict[int, set[P]] = {}
+        self._paused = False
 
     @property
     def busy(self) -> bool:
@@ -65,6 +66,8 @@ class Loader(QObject, Generic[P, V]):
     def fetch(self, unpainted: Iterable[int] = ()) -> None:
         """`unpainted` rows are in sight too, so what they asked for earlier still stands."""
         missed, self._missed = self._missed, {}
+        if self._paused:
+            return
         asked = self._asked if self.busy else {}
         if all(asked.get(key, set()).issuperset(parts) for key, parts in missed.items()):
             return
@@ -74,6 +77,13 @@ class Loader(QObject, Generic[P, V]):
         queue = sorted(missed.items(), key=lambda item: -item[0])
         for lane in self._lanes:
             self._start(lane, queue)
+
+    def pause(self) -> None:
+        self._paused = True
+
+    def resume(self) -> None:
+        self._paused = False
+        self.arrived.emit(None)  # so that the view asks again
 
     def clear(self) -> None:
         for lane in self._lanes:

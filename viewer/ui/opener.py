@@ -154,7 +154,7 @@ class Opener(QObject):
         window.show_session(session, request.arrangement)
         if scope := [shard.number for shard in dataset.shards if shard.path in request.scope]:
             session.narrow(scope)
-        session.begin(request.place)
+        session.begin(request.place, launching=window.preview is None)
         if not request.demo:
             remember(window.settings, dataset.paths)
 

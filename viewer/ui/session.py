@@ -91,10 +91,10 @@ class Session(QObject):
         shard = self.shard
         return shard is not None and not shard.spec.whole and self.feature in shard.table.arrays
 
-    def begin(self, place: Place | None) -> None:
+    def begin(self, place: Place | None, launching: bool = False) -> None:
         """Start the scan, and select the first record until the place is reached."""
         self.wanted = place
-        self.scan.begin()
+        self.scan.begin(launching and place is None)
         self._note_progress()
 
     def selected_rows(self) -> Rows:

@@ -20,7 +20,6 @@ from viewer.ui.recent import recent_datasets, title_of_paths
 from viewer.ui.session import Session
 from viewer.ui.session_notices import SessionNotices
 from viewer.ui.settings import Settings
-from viewer.ui.start_page import StartPage
 from viewer.ui.status import StatusBar
 from viewer.ui.workspace import Workspace
 
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 _USUAL_SIZE = (1280, 720)
 _TITLE_BAR = 36  # its height is unknown until the window is shown
 _EXIT_SECONDS = 5
-_TOOLS_WAIT_MS = 200
+_FIRST_VALUE_WAIT_MS, _PAINT_MS = 200, 15
 
 
 class Window(QMainWindow):
@@ -61,9 +60,10 @@ class Window(QMainWindow):
         self.pages.addWidget(self.workspace)
         self._preview_timer = QTimer(self, singleShot=True)
         self._preview_timer.timeout.connect(self._add_preview)
-        self._tools_timer = QTimer(self, singleShot=True)
-        self._tools_timer.timeout.connect(self._add_tools)
-        self._closed = False
+        # Thumbnails and tools wait until a dataset's first value is drawn, but not for a slow one.
+        self._rest_timer = QTimer(self, singleShot=True)
+        self._rest_timer.timeout.connect(self._start_the_rest)
+        self._has_tools = self._closed = False
         self.busy_checks.append(lambda: self.menus.go_to.busy or self.menus.copier.busy)
         self._lay_out()
         self.features.menu_requested.connect(lambda at, name: feature_menu(self, name).popup(at))
@@ -94,7 +94,7 @@ class Window(QMainWindow):
 
     @property
     def busy(self) -> bool:
-        if self.opener.busy or self._preview_timer.isActive() or self._tools_timer.isActive():
+        if self.opener.busy or self._preview_timer.isActive() or self._rest_timer.isActive():
             return True
         if self.session is None or self.browser is None:
             return False
@@ -149,6 +149,8 @@ class Window(QMainWindow):
 
     def show_start_page(self) -> None:
         if self.session is None and self.pages.count() == 1:
+            from viewer.ui.start_page import StartPage
+
             page = StartPage(self.menus.openers, recent_datasets(self.settings))
             page.recent_chosen.connect(self.opener.open_paths)
             self.pages.setCurrentIndex(self.pages.addWidget(page))
@@ -162,6 +164,9 @@ class Window(QMainWindow):
             old.close()
             cancel_lanes(self.browser)
         browser = self.browser = Browser(session, self.settings, arrangement)
+        browser.table.thumbnails.pause()
+        if self.preview:
+            self._rest_timer.start(_FIRST_VALUE_WAIT_MS)
         browser.table.header_clicked.connect(self.header_clicked)
         browser.gallery.activated.connect(self.menus.table.trigger)
         for view in (browser.table, browser.gallery):
@@ -191,19 +196,22 @@ class Window(QMainWindow):
 
             self.preview = Preview(self)
             self.workspace.preview_slot.put(self.preview)
-            # The tools in turn wait for the first picture, but not for a slow one.
-            self._tools_timer.start(_TOOLS_WAIT_MS)
+            self._rest_timer.start(_FIRST_VALUE_WAIT_MS)
             for drawn in (self.preview.shown, self.preview.still.painted):
-                drawn.connect(self._hasten_tools)
+                drawn.connect(self._hasten_the_rest)
 
-    def _hasten_tools(self) -> None:
-        if self._tools_timer.isActive():
-            self._tools_timer.start(0)
+    def _hasten_the_rest(self) -> None:
+        if self._rest_timer.isActive() and self.session and self.session.record is not None:
+            self._rest_timer.start(_PAINT_MS)
 
-    def _add_tools(self) -> None:
-        if not self._closed:
+    def _start_the_rest(self) -> None:
+        if self._closed or self.browser is None:
+            return
+        self.browser.table.thumbnails.resume()
+        if not self._has_tools:
             from viewer.ui import damage, query
 
+            self._has_tools = True
             damage.install(self)
             query.install(self)
 

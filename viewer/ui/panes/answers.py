@@ -100,7 +100,7 @@ def answer(request: Request) -> Answer:
         _prepare(result, result.winner, view)
     elif result.winner and result.winner.name == "image" and "pyqtgraph" not in sys.modules:
         with suppress(DecodeError, UnsupportedError):  # the pane itself will say why
-            pixels = thumbnail_of(focus.reading, focus.name, STILL_SIDE, overlays=True)
+            pixels = thumbnail_of(focus.reading, focus.name, STILL_SIDE, True, exact=False)
             result.still = None if pixels is None else to_image(pixels)
     return result
 
