@@ -36,7 +36,8 @@ class FeatureType:
         self.types[name] = self.types.get(name, 0) + int(np.count_nonzero(counts))
         self.records += len(counts)
         self.max_count = max(self.max_count, int(counts.max(initial=0)))
-        self._note_least(int(counts.min(initial=self.max_count, where=counts > 0)))
+        least = counts.min(initial=self.max_count)  # several times quicker than with a mask
+        self._note_least(int(least or counts.min(initial=self.max_count, where=counts > 0)))
         self.binary = self.binary or (name == "bytes" and not is_utf8(column))
 
     def merge(self, other: "FeatureType") -> None:
