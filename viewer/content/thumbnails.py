@@ -58,8 +58,8 @@ def draw_thumbnail(
     else:
         scale = min(size / max(full), 1)
         pixels = _resized(pixels, max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
-    opaque = np.full((*pixels.shape[:2], 4 - pixels.shape[2]), 255, np.uint8)
-    pixels = np.concatenate([pixels, opaque], axis=2)
+    if pixels.shape[2] == 3:
+        pixels = np.dstack([pixels, np.full(pixels.shape[:2], 255, np.uint8)])
     if overlays_for:
         frames = slicing.frame_count(content.item_count)
         draw_overlays(pixels, overlays_for(full, frames), scale)
@@ -71,7 +71,7 @@ def _resized(pixels: NumpyArray, width: int, height: int) -> NumpyArray:
 
     image = Image.fromarray(pixels)
     resized = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
-    return np.asarray(resized.convert("RGBA"))
+    return np.array(resized.convert("RGBA"))
 
 
 def draw_overlays(pixels: NumpyArray, overlays: Overlays, scale: float) -> None:
