@@ -2,6 +2,9 @@
 
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 
 from tests.benchmarks import files
 from tests.benchmarks.bench_index import index
@@ -32,7 +35,18 @@ def shards(count, records, compressed=False):
 
 
 def two_threads_and_one(folder):
-    return best_of_each(lambda: index(folder, threads=2), lambda: index(folder, threads=1))
+    """Ours, and then bare inflation, which shows how much of a second core the machine gives."""
+    from zlib_ng import zlib_ng
+
+    def inflated_size(path):
+        return len(zlib_ng.decompress(path.read_bytes(), 31))
+
+    def inflate(threads):
+        with ThreadPoolExecutor(threads) as pool:
+            sum(pool.map(inflated_size, Path(folder).iterdir()))
+
+    ours = [partial(index, folder, threads=count) for count in (2, 1)]
+    return best_of_each(*ours, partial(inflate, 2), partial(inflate, 1))
 
 
 def larger_and_smaller(larger, smaller):
@@ -57,8 +71,10 @@ def scattered_and_adjacent(path):
 
 
 def run():
-    (two, one), peak = in_child(two_threads_and_one, shards(64, 25_000, compressed=True))
+    (two, one, *bare), peak = in_child(two_threads_and_one, shards(64, 25_000, compressed=True))
     yield faster("64 gzip shards on 2 cores", 1.6, "one core", two, one, peak)
+    gain = faster("", 1, "", *bare).measured
+    yield Row("for comparison: only inflating them on 2 cores", "against one core", gain)
 
     for work, paths in {
         "10× the records: 5M against 500k": [files.small_records(n) for n in (5_000_000, 500_000)],
