@@ -55,11 +55,11 @@ def draw_thumbnail(
     full = (header.height, header.width) if header else (slicing.height, slicing.width)
     if not exact and max(pixels.shape[:2]) <= size * _OVERSAMPLING:
         scale = max(pixels.shape[:2]) / max(full)
+        if pixels.shape[2] == 3:
+            pixels = np.dstack([pixels, np.full(pixels.shape[:2], 255, np.uint8)])
     else:
         scale = min(size / max(full), 1)
         pixels = _resized(pixels, max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
-    if pixels.shape[2] == 3:
-        pixels = np.dstack([pixels, np.full(pixels.shape[:2], 255, np.uint8)])
     if overlays_for:
         frames = slicing.frame_count(content.item_count)
         draw_overlays(pixels, overlays_for(full, frames), scale)

@@ -91,7 +91,7 @@ class Session(QObject):
         shard = self.shard
         return shard is not None and not shard.spec.whole and self.feature in shard.table.arrays
 
-    def begin(self, place: Place | None, launching: bool = False) -> None:
+    def begin(self, place: Place | None, launching: bool) -> None:
         """Start the scan, and select the first record until the place is reached."""
         self.wanted = place
         self.scan.begin(launching and place is None)
