@@ -156,8 +156,8 @@ def test_keys_that_differ_in_one_byte_stay_apart(rounds):
 def test_mutated_copies_among_records_of_one_layout(rounds):
     chance = random.Random(5)
     usual = example({"id": 2**40, "label": 3, "x": [0.5] * 20, "image/format": "jpeg", "n": -1})
-    for _ in range(rounds):
-        agrees([usual, mutated(chance, usual), usual])
+    taken = sum(agrees([usual, mutated(chance, usual), usual]) for _ in range(rounds))
+    assert taken > rounds // 2
 
 
 def test_every_cut_of_a_record_stays_inside_it(rounds):
