@@ -12,7 +12,7 @@ import pytest
 
 import viewer
 from tests.support import example, recordscope, write_tfrecord
-from viewer.cli.commands import COMMANDS
+from viewer.cli.main import COMMANDS
 from viewer.core import registry
 
 ROOT = Path(__file__).parents[1]

@@ -4,7 +4,7 @@ import os
 import sys
 
 from viewer.cli.arguments import parse_window_arguments
-from viewer.cli.commands import COMMANDS, run_command, say
+from viewer.cli.main import COMMANDS, run_command, say
 
 
 def main() -> int:
@@ -15,7 +15,7 @@ def main() -> int:
         return run_command(arguments[0], arguments[1:])
     request = parse_window_arguments(arguments)
 
-    from viewer.ui.launch import launch
+    from viewer.ui.app.launch import launch
 
     return launch(request, say)
 

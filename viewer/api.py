@@ -16,8 +16,8 @@ from viewer.dataset import dataset, record
 from viewer.dataset.options import Options
 
 if TYPE_CHECKING:
-    from viewer.tasks.query.chunks import Chunk
-    from viewer.tasks.query.table import RecordsTable
+    from viewer.table.chunks import Chunk
+    from viewer.tasks.query.records_table import RecordsTable
 
 
 class Record(Mapping[str, NumpyArray | list[bytes] | Steps]):
@@ -106,7 +106,7 @@ class Dataset:
 
     def where(self, condition: str) -> Iterator[Record]:
         """The records that meet a SQL condition, in order. Bad SQL raises UsageError."""
-        from viewer.tasks.query.choice import numbered_records, picks
+        from viewer.dataset.row_set import numbered_records, picks
         from viewer.tasks.query.search import choose
 
         choice = choose(self._inner, condition)
@@ -124,8 +124,8 @@ class Dataset:
 
         The first request makes a pass to settle the types. Each one streams the records afresh.
         """
-        from viewer.tasks.query.arrow import ArrowTable
-        from viewer.tasks.query.table import RecordsTable
+        from viewer.table.arrow import ArrowTable
+        from viewer.tasks.query.records_table import RecordsTable
 
         if self._table is None:
             records = RecordsTable(self._inner, None)

@@ -20,7 +20,7 @@ TITLES = {"tfrecord": "TFRecord", "recordio": "RecordIO"}
 def index(*paths, threads=None):
     """Open and verify as the window does, without the cache."""
     from viewer.dataset.dataset import Dataset
-    from viewer.dataset.indexer import Indexer
+    from viewer.dataset.index.indexer import Indexer
 
     dataset = Dataset(paths)
     Indexer(dataset, threads=threads).wait()

@@ -46,7 +46,7 @@ def tensorflow_times(path):
 
 
 def command(*arguments):
-    from viewer.cli.commands import run_command
+    from viewer.cli.main import run_command
 
     with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere):
         assert run_command(arguments[0], list(arguments[1:])) == 0
@@ -59,8 +59,8 @@ def against_floor(path, repeat, *arguments):
 
 
 def timed_command(*arguments):
-    import viewer.cli.cat
-    import viewer.tasks.query.lines  # noqa: F401 (start-up is not what is measured)
+    import viewer.cli.commands.cat
+    import viewer.tasks.query.sorted_lines  # noqa: F401 (start-up is not what is measured)
 
     return best_of(lambda: command(*arguments), repeat=1)
 
@@ -79,9 +79,9 @@ def open_window(path):
 
     from tests.support.window import settle
     from viewer.cli.arguments import parse_window_arguments
-    from viewer.ui.query.tools import QueryTools
-    from viewer.ui.settings import Settings
-    from viewer.ui.startup import first_window
+    from viewer.ui.app.data_menu import QueryTools
+    from viewer.ui.app.startup import first_window
+    from viewer.ui.session.settings import Settings
 
     gc.disable()
     sys.application = QApplication([])

@@ -4,7 +4,7 @@ import random
 import urllib.request
 
 from tests.benchmarks.harness import Row, best_of_each, duration, in_child
-from tests.remote.servers import WebServer, serving
+from tests.storage.remote.servers import WebServer, serving
 from tests.support import tfrecord
 
 RECORDS = 4000

@@ -91,9 +91,9 @@ def product():
         timer.start()
         return application.exec()
 
-    import viewer.ui.launch
+    import viewer.ui.app.launch
 
-    viewer.ui.launch.run_until_closed = observed_loop
+    viewer.ui.app.launch.run_until_closed = observed_loop
     main()
 
 

@@ -17,7 +17,7 @@ from tests.support import (
     write_recordio,
     write_tfrecord,
 )
-from viewer.cli.commands import run_command
+from viewer.cli.main import run_command
 
 
 @pytest.fixture

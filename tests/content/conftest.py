@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support import example, write_tfrecord
-from viewer.content.focus import Focus, Position
 from viewer.content.interpreter import Interpreter
+from viewer.content.value_view import Focus, Position
 from viewer.dataset.dataset import Dataset
 
 

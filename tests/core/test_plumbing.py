@@ -9,12 +9,12 @@ from viewer.core.batch import BATCH_BYTES, Batch, Frame, damaged_rows
 from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
 from viewer.core.errors import ReadError, UsageError, explain
 from viewer.core.findings import Finding, RowFindings
-from viewer.core.local_file import FileSource
+from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.lru import LruCache
 from viewer.core.source import MemorySource, SliceSource
 from viewer.core.source_file import SourceFile
 from viewer.core.values import LazyFeatures
-from viewer.core.wording import byte_size, counted, printable
+from viewer.storage.local import FileSource
 
 
 def test_reads_past_the_end_are_short_and_allocate_nothing(tmp_path):

@@ -14,10 +14,10 @@ from tests.support import example, flipped, masked_crc, recordscope, tfrecord, w
 from tests.support.damage import damaged, distinct_payloads
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError
 from viewer.core.values import Array
-from viewer.dataset import array_block
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.options import Options
 from viewer.dataset.record import key_of
+from viewer.dataset.tables import array_block
 
 PAYLOADS = [example({"id": number, "filler": bytes(1000)}) for number in range(3000)]
 

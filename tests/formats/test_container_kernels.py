@@ -8,7 +8,8 @@ from tests import support
 from tests.support.damage import damaged, distinct_payloads
 from tests.support.kernels import Twins, interpreted
 from tests.support.scanning import scan, windows_of
-from viewer.formats import recordio, tfrecord
+from viewer.formats.recordio import container as recordio
+from viewer.formats.tfrecord import container as tfrecord
 
 
 @pytest.mark.parametrize(

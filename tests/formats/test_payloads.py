@@ -15,8 +15,8 @@ from tests.support.damage import damaged
 from viewer.core import registry
 from viewer.core.errors import DecodeError
 from viewer.core.limits import MAX_NESTING
-from viewer.formats import wire
-from viewer.tasks.json_rows import plain_value
+from viewer.formats.protobuf import wire
+from viewer.tasks.export.json_lines import plain_value
 
 PNG, JPEG = support.png(support.picture(4, 4)), support.jpeg(support.picture(8, 8))
 PLAIN = example({"a": [1, -1], "b": "text"})

@@ -23,7 +23,7 @@ def prepare(work):
         unwanted = shutil.ignore_patterns("*.so", "*.c", "__pycache__")
         shutil.copytree(ROOT / package, work / package, ignore=unwanted)
     (folder := work / "kernels").mkdir()
-    sources = [shutil.copy(one, folder) for one in work.glob("viewer/formats/*_kernel.py")]
+    sources = [shutil.copy(one, folder) for one in work.glob("viewer/formats/*/*_kernel.py")]
     # The sanitizer's runtime is the one that atheris brings, so GCC must not link its own.
     subprocess.run(
         [sys.executable, "-m", "Cython.Build.Cythonize", "--inplace", "--quiet", "-j3", *sources],

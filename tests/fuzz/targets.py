@@ -9,17 +9,17 @@ from pathlib import Path
 
 from tests.support import example, recordio_frame, tfrecord_frame
 from tests.support.scanning import scan, windows_of
+from viewer.content.annotations.labels import parse_labels
 from viewer.content.interpreter import Interpreter
-from viewer.content.labels import parse_labels
-from viewer.content.tfds import parse_features
+from viewer.content.sidecars.tfds_features import parse_features
 from viewer.core import registry
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.source import MemorySource
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.options import Options
-from viewer.formats.recordio import RecordIO
-from viewer.formats.tfrecord import TFRecord
-from viewer.tasks.json_rows import RowPrinter, plain_value
+from viewer.formats.recordio.container import RecordIO
+from viewer.formats.tfrecord.container import TFRecord
+from viewer.tasks.export.json_lines import RowPrinter, plain_value
 
 SEPARATOR = b"\xfe\xfe"
 _REFUSALS = (DecodeError, UnsupportedError)
@@ -93,7 +93,7 @@ def _is_small(value):
 
 def payloads(data):
     """Every payload, and the Example column kernel against decoding record by record."""
-    from tests.formats.test_example_kernel import agrees
+    from tests.formats.protobuf.test_example_kernel import agrees
 
     records = data.split(SEPARATOR)[:4]
     agrees(records)

@@ -13,13 +13,16 @@ with atheris.instrument_imports(include=["viewer"], enable_loader_override=False
     from tests.fuzz import seeds, targets
     from tests.support import kernels
     from viewer.core import registry
-    from viewer.formats import example_columns, index_text, recordio, tfrecord, zip_members  # noqa: F401
+    from viewer.formats.common import index_text
+    from viewer.formats.protobuf import example_columns
+    from viewer.formats.recordio import container
+    from viewer.formats.tfrecord import container as tfrecord
 
     registry.file_formats(), registry.payloads()
 
 
 def main(name, kernel_folder, corpus, *flags):
-    for user in (tfrecord, recordio, index_text, example_columns):
+    for user in (tfrecord, container, index_text, example_columns):
         assert not user.kernel.COMPILED
         (built,) = Path(kernel_folder).glob(f"{user.kernel.__name__.rpartition('.')[2]}.*.so")
         user.kernel = kernels.Twins(kernels.load(built), user.kernel)

@@ -18,7 +18,7 @@ import psutil
 from array_record.python.array_record_module import ArrayRecordWriter
 from PIL import Image
 
-from tests.remote.servers import WebServer, serving
+from tests.storage.remote.servers import WebServer, serving
 from tests.support import example, jpeg, mxnet_image, picture, write_recordio, write_tfrecord
 
 CONSTRAINTS = Path(__file__).parents[2] / "constraints.txt"

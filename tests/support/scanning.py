@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from unittest import mock
 
 from viewer.core.source import MemorySource
-from viewer.formats import recordio, stretches, tfrecord
+from viewer.formats.common import resync
+from viewer.formats.recordio import container as recordio
+from viewer.formats.tfrecord import container as tfrecord
 
 
 @dataclass
@@ -21,7 +23,7 @@ class Row:
 def windows_of(size):
     """Small windows put a batch border near every record."""
     with (
-        mock.patch.multiple(stretches, WINDOW_BYTES=size, _WIDE_WINDOW_BYTES=size),
+        mock.patch.multiple(resync, WINDOW_BYTES=size, _WIDE_WINDOW_BYTES=size),
         mock.patch.object(tfrecord, "_MAX_ROWS", size // 16 + 1),
         mock.patch.object(recordio, "_MAX_ROWS", size // 8),
     ):

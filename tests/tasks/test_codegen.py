@@ -9,8 +9,8 @@ import pytest
 from tests.support import example, sequence_example, write_tfrecord
 from viewer.core.errors import UsageError
 from viewer.dataset.dataset import Dataset
+from viewer.dataset.row_set import EVERYTHING
 from viewer.tasks.codegen import tensorflow_code, viewer_code
-from viewer.tasks.query.choice import EVERYTHING
 
 ODD = 'it\'s "odd"\n\\'
 

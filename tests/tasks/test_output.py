@@ -11,8 +11,8 @@ from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import UsageError
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.options import Options
+from viewer.tasks.export.records import write_records
 from viewer.tasks.output import OutputExistsError, WriteError, output_file, output_folder
-from viewer.tasks.output_records import write_records
 
 
 @pytest.fixture

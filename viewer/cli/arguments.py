@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 import viewer
-from viewer.cli.commands import COMMANDS
+from viewer.cli.main import COMMANDS
 
 PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
 

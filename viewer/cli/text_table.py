@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from unicodedata import combining, east_asian_width
 
-from viewer.core.wording import printable
+from viewer.core.formatting import printable
 
 _MEASURED_ROWS = 1000
 

@@ -5,23 +5,23 @@ from functools import partial
 
 import numpy as np
 
-from viewer.content.arrays import is_numeric
-from viewer.content.choices import Choices
-from viewer.content.labels import Labels, is_label_name
+from viewer.content.annotations.labels import Labels, is_label_name
+from viewer.content.arrays.memory import is_numeric
+from viewer.content.arrays.slicing import is_picture
+from viewer.content.arrays.sparse import is_sparse
+from viewer.content.detect.default_feature import SUMMARY_PREFIX, telling_rank
+from viewer.content.detect.nested import holds_media
 from viewer.content.model import MESSAGE
-from viewer.content.nested import holds_media
-from viewer.content.reading import Reading
-from viewer.content.sidecars import Sidecars, add_note, read_labels
-from viewer.content.slicing import is_picture
-from viewer.content.sparse import is_sparse
+from viewer.content.overrides import Choices
+from viewer.content.record_content import Reading
+from viewer.content.sidecars.reader import Sidecars, add_note, read_labels
 from viewer.content.summaries import Summary, summarise
-from viewer.content.telling import SUMMARY_PREFIX, telling_rank
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError, explain
-from viewer.core.storage import folder_of, storage_for
 from viewer.core.values import NumpyArray, Value
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import Record
 from viewer.dataset.shard import Shard
+from viewer.storage.paths import folder_of, storage_for
 
 __all__ = ["Interpreter", "Summary"]
 _EVENTS_AHEAD = 16
@@ -108,7 +108,7 @@ class Interpreter:
         self, record: Record, name: str, size: int, overlays: bool = True
     ) -> NumpyArray | None:
         """H×W×4 RGBA within `size` × `size`; None if the value is no picture, or a bad one."""
-        from viewer.content.thumbnails import thumbnail_of
+        from viewer.content.images.thumbnails import thumbnail_of
 
         reading = self.reading(record)
         try:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from viewer.content.arrays import MemoryArray, is_numeric, shape_label
-from viewer.content.images import ImageHeader
+from viewer.content.arrays.memory import MemoryArray, is_numeric, shape_label
+from viewer.content.images.headers import ImageHeader
 from viewer.core.values import Array, Integers, NumpyArray, Value
 
 IMAGE, ARRAY, AUDIO, TEXT, JSON = "image", "array", "audio", "text", "json"

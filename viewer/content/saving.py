@@ -7,13 +7,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from viewer.content.arrays import MemoryArray, chunks, is_numeric
-from viewer.content.colours import CLASSES
-from viewer.content.focus import Focus
+from viewer.content.arrays.memory import MemoryArray, chunks, is_numeric
+from viewer.content.arrays.slicing import read_plane
+from viewer.content.detect.default_feature import PICTURE_WORDS
+from viewer.content.images.colours import CLASSES
+from viewer.content.images.render import Display, render
 from viewer.content.model import BYTES, IMAGE, JSON, MESSAGE, TEXT, Content, Item, array_content
-from viewer.content.render import Display, render
-from viewer.content.slicing import read_plane
-from viewer.content.telling import PICTURE_WORDS
+from viewer.content.value_view import Focus
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UsageError
 from viewer.core.limits import MAX_PIXELS

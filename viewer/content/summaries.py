@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from viewer.content.arrays import MemoryArray, is_numeric
-from viewer.content.labels import Labels
+from viewer.content.annotations.labels import Labels
+from viewer.content.arrays.memory import MemoryArray, is_numeric
+from viewer.content.arrays.slicing import is_picture
+from viewer.content.images.render import real_values
 from viewer.content.model import AUDIO, BYTES, JSON, TEXT, Content
-from viewer.content.render import real_values
-from viewer.content.slicing import is_picture
+from viewer.core.formatting import printable
 from viewer.core.values import NumpyArray
-from viewer.core.wording import printable
 
 SPARK_POINTS = 48
 _TEXT_BYTES = 400

@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from viewer.core.errors import DecodeError, UnsupportedError
+from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_RECORD_BYTES
 from viewer.core.values import Column, Integers, NumpyArray, Steps, Value
-from viewer.core.wording import byte_size
 
 Columns: TypeAlias = Mapping[str, Sequence[Column]]
 Flat: TypeAlias = NumpyArray | list[bytes]

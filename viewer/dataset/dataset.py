@@ -9,17 +9,17 @@ from itertools import accumulate, islice
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
-from viewer.core.local_file import close_idle_files
 from viewer.core.lru import LruCache
-from viewer.core.storage import is_url, public_path
-from viewer.dataset.discovery import Discovery
+from viewer.dataset.discovery.find_shards import Discovery
+from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.options import Options
 from viewer.dataset.record import Record, key_of, split_key
-from viewer.dataset.record_table import RecordTable
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
-from viewer.dataset.sidecars import Folders
-from viewer.dataset.table import Block
+from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.record_table import RecordTable
+from viewer.storage.local import close_idle_files
+from viewer.storage.paths import is_url, public_path
 
 _CACHED_BLOCK_BYTES = 64 * MIB
 _REBUILT_SHARDS = 16

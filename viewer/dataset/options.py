@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from viewer.core.storage import Entry
+from viewer.storage.paths import Entry
 
 
 @dataclass(frozen=True, slots=True)

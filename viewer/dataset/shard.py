@@ -8,19 +8,19 @@ import numpy as np
 from viewer.core import registry
 from viewer.core.contracts import ArrayFormat, Container, FileFormat
 from viewer.core.findings import Finding
-from viewer.core.storage import name_of, public_path
+from viewer.core.formatting import counted
 from viewer.core.values import Integers
-from viewer.core.wording import counted
-from viewer.dataset.array_table import ArrayTable
+from viewer.dataset.discovery.folder_listing import Folders
+from viewer.dataset.discovery.identify import Identity, identify
+from viewer.dataset.discovery.tfds_info import INFO_NAME
 from viewer.dataset.finding_log import FindingLog
-from viewer.dataset.identify import Identity, identify
-from viewer.dataset.index_check import find_index
+from viewer.dataset.index.sidecar_check import find_index
 from viewer.dataset.options import Options, ShardSpec
-from viewer.dataset.record_table import EVERY_CHECKSUM_FAILS, RecordTable
 from viewer.dataset.schema import Schema
-from viewer.dataset.sidecars import Folders
-from viewer.dataset.table import Table
-from viewer.dataset.tfds_info import INFO_NAME
+from viewer.dataset.tables.array_table import ArrayTable
+from viewer.dataset.tables.base import Table
+from viewer.dataset.tables.record_table import EVERY_CHECKSUM_FAILS, RecordTable
+from viewer.storage.paths import name_of, public_path
 
 _UNOPENED = Table([])
 

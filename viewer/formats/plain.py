@@ -10,7 +10,7 @@ from viewer.core.batch import Batch
 from viewer.core.contracts import Payload
 from viewer.core.limits import KIB
 from viewer.core.values import Column, Value
-from viewer.formats.scoring import mostly
+from viewer.formats.common.scoring import mostly
 
 _SLICED_BYTES = 512  # longer payloads are gathered faster one by one than through an index
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")

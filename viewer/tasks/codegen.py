@@ -5,12 +5,12 @@ import os
 from collections.abc import Sequence
 
 from viewer.core.errors import UsageError
-from viewer.core.storage import is_url, public_path
 from viewer.core.values import Steps
 from viewer.dataset.dataset import Dataset
+from viewer.dataset.row_set import Choice, Report, ignore, picks
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.dataset.shard import Shard
-from viewer.tasks.query.choice import Choice, Report, ignore, picks
+from viewer.storage.paths import is_url, public_path
 
 _TF_TYPES = {"int64": "tf.int64", "float32": "tf.float32", "bytes": "tf.string"}
 _MOST_LISTED_FILES = 8

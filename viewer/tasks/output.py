@@ -16,9 +16,9 @@ from viewer.core.contracts import Container
 from viewer.core.errors import RecordscopeError, UsageError
 from viewer.core.limits import MIB
 from viewer.core.registry import file_formats
-from viewer.core.storage import is_url
 from viewer.dataset.dataset import Dataset
-from viewer.dataset.index_check import find_index
+from viewer.dataset.index.sidecar_check import find_index
+from viewer.storage.paths import is_url
 
 _WINDOW_BITS = {"gzip": 31, "zlib": 15}
 _COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zz": "zlib", ".zlib": "zlib"}

@@ -10,10 +10,10 @@ from PIL import Image
 from tests.support import example, jpeg, picture, png, recordscope, tfrecord, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.dataset.dataset import Dataset
-from viewer.tasks.export.forms import form_of
+from viewer.dataset.row_set import EVERYTHING
+from viewer.table import chunks
 from viewer.tasks.export.run import export
-from viewer.tasks.query import chunks
-from viewer.tasks.query.choice import EVERYTHING
+from viewer.tasks.export.targets import form_of
 
 IMAGES = [jpeg(picture(16, 8, seed)) for seed in range(6)]
 RECORDS = [

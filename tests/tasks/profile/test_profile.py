@@ -6,12 +6,12 @@ import pytest
 
 from tests.support import example, field, jpeg, picture, png, recordscope, write_tfrecord
 from viewer.dataset.dataset import Dataset
+from viewer.dataset.row_set import EVERYTHING, Choice, ignore
+from viewer.table.chunks import one_a_row
 from viewer.tasks.profile import run
 from viewer.tasks.profile.figures import Numbers
 from viewer.tasks.profile.tallies import TextTally
 from viewer.tasks.profile.trend import trend
-from viewer.tasks.query.choice import EVERYTHING, Choice, ignore
-from viewer.tasks.query.chunks import one_a_row
 from viewer.tasks.query.select import select
 
 

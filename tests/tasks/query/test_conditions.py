@@ -7,11 +7,11 @@ from tests.support import example, write_tfrecord
 from viewer.core.errors import UsageError
 from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import Dataset
+from viewer.table.sql_columns import SqlColumn, sql_columns
 from viewer.tasks.query import conditions
 from viewer.tasks.query.search import search
-from viewer.tasks.query.sql_columns import SqlColumn, sql_columns
 from viewer.tasks.query.updates import Matches
-from viewer.tasks.survey import settle_schema
+from viewer.tasks.schema_pass import settle_schema
 
 
 def rows(dataset, where, order=None):

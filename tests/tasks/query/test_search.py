@@ -11,11 +11,11 @@ from tests.support import example, field, recordscope, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import key_of
-from viewer.tasks.query import engine, lines, table
-from viewer.tasks.query.choice import Choice, KeySet, picks
+from viewer.dataset.row_set import Choice, KeySet, picks
+from viewer.table.sql_columns import sql_names
+from viewer.tasks.query import engine, records_table, sorted_lines
 from viewer.tasks.query.search import search
 from viewer.tasks.query.select import select
-from viewer.tasks.query.sql_columns import sql_names
 from viewer.tasks.query.updates import Doubt, Matches, Restart
 
 PADDING = bytes(range(128, 256)) * 160  # 20 kB, so that a few records fill a batch
@@ -92,8 +92,8 @@ def test_an_empty_list_of_another_kind_is_no_mixed_type(tmp_path):
 
 def test_one_pass_reads_only_the_named_columns(tmp_path, monkeypatch):
     path, read = long_file(tmp_path, {"label": 3}), []
-    chunk_of = table.chunk_of
-    monkeypatch.setattr(table, "chunk_of", lambda *a: read.append(chunk_of(*a)) or read[-1])
+    chunk_of = records_table.chunk_of
+    monkeypatch.setattr(records_table, "chunk_of", lambda *a: read.append(chunk_of(*a)) or read[-1])
     with select(Dataset([path]), "SELECT count(*) FROM records WHERE label = 3") as answer:
         assert list(answer.rows) == [(31,)]
     assert {name for chunk in read for name in chunk.features} == {"label"}
@@ -115,7 +115,7 @@ def test_a_subquery_sees_the_whole_table(tmp_path):
 
 
 def test_sorted_lines_equal_plain_ones_with_ties_in_file_order(tmp_path, monkeypatch):
-    monkeypatch.setattr(lines, "_INLINE_BYTES", 150)
+    monkeypatch.setattr(sorted_lines, "_INLINE_BYTES", 150)
     chance = random.Random(0)
     values = [{"label": chance.randrange(5), "t": "é\n" * chance.randrange(40)} for _ in range(300)]
     write_tfrecord(tmp_path / "a-0.tfrecord", map(example, values[:100]))

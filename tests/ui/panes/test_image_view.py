@@ -4,7 +4,7 @@ from PySide6.QtTest import QTest
 
 from tests.support import jpeg, picture, png, tensor_proto
 from tests.support.window import near, press, wait_until
-from viewer.content.colours import NAN_COLOUR, colour_table, object_colour
+from viewer.content.images.colours import NAN_COLOUR, colour_table, object_colour
 
 BLACK, WHITE, RED, BLUE = [0, 0, 0], [255, 255, 255], [255, 0, 0], [0, 0, 255]
 

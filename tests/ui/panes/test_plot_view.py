@@ -3,9 +3,9 @@ from PySide6.QtCore import Qt
 
 from tests.support import sequence_example
 from tests.support.window import near
-from viewer.content.colours import colour_table
-from viewer.ui import theme
-from viewer.ui.panes.chart import curve_colour
+from viewer.content.images.colours import colour_table
+from viewer.ui.widgets import theme
+from viewer.ui.widgets.chart import curve_colour
 
 
 def drawn(it, x, y, curve=0):

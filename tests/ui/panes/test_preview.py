@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 from tests.support import example, picture, png, write_tfrecord
 from tests.support.window import near, pixels, press, settle, shown_column, wait_until
 from viewer.core import registry
-from viewer.ui import theme
 from viewer.ui.panes.contract import Pane, PaneView
+from viewer.ui.widgets import theme
 
 PIXELS = picture(32, 24)
 
@@ -182,7 +182,7 @@ def test_a_pane_that_raises_is_named_and_the_others_go_on(
 
 
 def test_the_first_picture_does_not_wait_for_pyqtgraph(tmp_path, open_window, monkeypatch):
-    monkeypatch.setattr("viewer.ui.panes.answers.sys", SimpleNamespace(modules={}))
+    monkeypatch.setattr("viewer.ui.preview.pane_choice.sys", SimpleNamespace(modules={}))
     write_tfrecord(
         tmp_path / "a.tfrecord", [example({"image": png(np.full((9, 9, 3), (9, 200, 9), "u1"))})]
     )

@@ -3,8 +3,8 @@ import numpy as np
 from tests.support import field, png, tensor_proto, write_tfrecord
 from tests.support.window import current_number, near
 from viewer.dataset.dataset import Dataset
-from viewer.tasks import series
-from viewer.ui.panes.chart import curve_colour
+from viewer.tasks import event_series
+from viewer.ui.widgets.chart import curve_colour
 
 
 def event(step, tag, tensor):
@@ -49,9 +49,9 @@ def test_scalars_images_and_histograms_over_steps(show, tmp_path):
 
 def test_large_logs_are_read_in_other_processes_with_the_same_result(tmp_path, monkeypatch):
     write_run(tmp_path / "train", 2)
-    monkeypatch.setattr(series, "_WORTH_PROCESSES_BYTES", 0)
+    monkeypatch.setattr(event_series, "_WORTH_PROCESSES_BYTES", 0)
     shares = []
-    summaries = series.read_summaries(Dataset([tmp_path]), shares.append)
+    summaries = event_series.read_summaries(Dataset([tmp_path]), shares.append)
     loss = summaries.tags["summary/loss"]["train"]
     assert (loss.steps.tolist(), loss.values.tolist()) == ([0, 10, 20, 30], [100, 80, 60, 40])
     assert (summaries.skipped, shares) == (1, [1.0])

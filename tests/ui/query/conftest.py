@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import example, write_tfrecord
-from viewer.ui.query.tools import QueryTools
+from viewer.ui.app.data_menu import QueryTools
 
 CITIES = ["Oslo", "O'Fallon", "<b>Kyoto</b>"]
 

@@ -2,7 +2,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from tests.support.window import settle
-from viewer.ui.query.filter_bar import FilterBar
+from viewer.ui.filter.filter_bar import FilterBar
 
 
 def type_filter(window, text, wait=True):

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPushButton
 import viewer
 from tests.support.window import action, click_cell, settle
 from tests.ui.query.driving import all_numbers, click_bar
-from viewer.ui.query.export_dialog import ExportDialog
+from viewer.ui.export.dialog import ExportDialog
 
 
 def open_dialog(window):

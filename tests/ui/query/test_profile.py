@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QApplication
 from tests.support import example, write_tfrecord
 from tests.support.window import action, current_number, near, pixels, settle
 from tests.ui.query.driving import all_numbers, click_bar
-from viewer.ui import theme
-from viewer.ui.query import profiler
+from viewer.ui.profile import controller
+from viewer.ui.widgets import theme
 
 
 def test_bars_are_as_tall_as_their_counts(open_tools, tmp_path):
@@ -51,8 +51,8 @@ def test_bars_have_class_names_and_take_the_keyboard(open_tools, tmp_path):
 
 def test_a_partial_profile_says_so_and_can_be_completed(open_tools, towns, monkeypatch):
     first_shard = (towns / "train-0.tfrecord").stat().st_size + 100
-    monkeypatch.setattr(profiler, "UNASKED_BYTES", first_shard)
-    monkeypatch.setattr(profiler, "UNASKED_BYTES_WITHOUT_KERNEL", first_shard)
+    monkeypatch.setattr(controller, "UNASKED_BYTES", first_shard)
+    monkeypatch.setattr(controller, "UNASKED_BYTES_WITHOUT_KERNEL", first_shard)
     window, tools = open_tools(towns, "--feature", "label")
     assert tools.profile.coverage.text() == "Only the first 40 records"
     tools.profile.more.click()

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from viewer.content.focus import Focus, Position
-from viewer.content.images import image_format
+from viewer.content.arrays.slicing import is_picture
+from viewer.content.images.headers import image_format
 from viewer.content.interpreter import Interpreter
 from viewer.content.model import IMAGE
-from viewer.content.reading import Reading
+from viewer.content.record_content import Reading
 from viewer.content.saving import PNG, image_ending, spreadsheet_text, write_value
-from viewer.content.slicing import is_picture
+from viewer.content.value_view import Focus, Position
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, UnsupportedError, UsageError
 from viewer.core.values import Value
@@ -21,7 +21,7 @@ from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import Record
 from viewer.dataset.schema import Schema
-from viewer.tasks.json_rows import dumps, plain_value
+from viewer.tasks.export.json_lines import dumps, plain_value
 from viewer.tasks.output import output_folder
 
 MANIFEST = "manifest.csv"

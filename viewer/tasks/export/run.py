@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from viewer.core.errors import ReadError, UsageError
-from viewer.core.wording import counted
+from viewer.core.formatting import counted
 from viewer.dataset.dataset import Dataset
 from viewer.dataset.record import Record
-from viewer.tasks.export import forms
+from viewer.dataset.row_set import Choice, Pick, Report, ignore, numbered_records, picks
+from viewer.table.chunks import Chunk, gathered, undecoded
+from viewer.table.sql_columns import extra_columns, family
+from viewer.tasks.export import targets
+from viewer.tasks.export.json_lines import RowPrinter
+from viewer.tasks.export.records import write_records
 from viewer.tasks.export.tables import write_table
-from viewer.tasks.json_rows import RowPrinter
 from viewer.tasks.output import compression_named, output_file
-from viewer.tasks.output_records import write_records
-from viewer.tasks.query.choice import Choice, Pick, Report, ignore, numbered_records, picks
-from viewer.tasks.query.chunks import Chunk, gathered, undecoded
-from viewer.tasks.query.mistakes import unknown_feature
-from viewer.tasks.query.sql_columns import extra_columns, family
-from viewer.tasks.query.table import RecordsTable
+from viewer.tasks.query.errors import unknown_feature
+from viewer.tasks.query.records_table import RecordsTable
 
 
 @dataclass(slots=True)
@@ -109,7 +109,7 @@ class _Export:
                 self.outcome.undecoded += undecoded(pick, chunk)
 
         write_table(self.dataset, columns, lambda: gathered(parts()), form, self.target, self.force)
-        if form == forms.PARQUET:
+        if form == targets.PARQUET:
             self.outcome.notes += table.notes()
 
     def images(self) -> None:
@@ -136,6 +136,10 @@ def export(
     report: Report = ignore,
 ) -> Exported:
     job = _Export(dataset, target, choice, features, force, report)
-    writers = {forms.SOURCE: job.source, forms.JSON_LINES: job.json_lines, forms.IMAGES: job.images}
+    writers = {
+        targets.SOURCE: job.source,
+        targets.JSON_LINES: job.json_lines,
+        targets.IMAGES: job.images,
+    }
     writers.get(form, lambda: job.table(form))()
     return job.outcome

@@ -6,14 +6,14 @@ from pathlib import Path
 from viewer.content.saving import FORMULA_STARTS, spreadsheet_text
 from viewer.core.limits import KIB
 from viewer.dataset.dataset import Dataset
-from viewer.tasks.export.forms import PARQUET
+from viewer.table.arrow import ArrowTable
+from viewer.table.chunks import Chunk
+from viewer.table.sql_columns import BYTES, TEXT, SqlColumn, quoted
+from viewer.tasks.export.targets import PARQUET
 from viewer.tasks.output import WriteError, compression_named, output_path
-from viewer.tasks.query.arrow import ArrowTable
-from viewer.tasks.query.chunks import Chunk
 from viewer.tasks.query.conditions import text_literal
 from viewer.tasks.query.engine import Engine
-from viewer.tasks.query.mistakes import EngineError
-from viewer.tasks.query.sql_columns import BYTES, TEXT, SqlColumn, quoted
+from viewer.tasks.query.errors import EngineError
 
 _COLUMN_BYTES = 256 * KIB  # DuckDB's buffers for a column, which cannot spill
 _PARQUET = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '64MB'"

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from viewer.core.wording import printable
+from viewer.core.formatting import printable
+from viewer.table.sql_columns import SqlColumn, quoted
 from viewer.tasks.profile.figures import Numbers, Strings
 from viewer.tasks.profile.tallies import MOST_COMMON
 from viewer.tasks.query.conditions import has_item, lacking, literal, on_any
-from viewer.tasks.query.sql_columns import SqlColumn, quoted
 
 _MOST_BINS = 32
 _MOST_CLASSES = 100

@@ -9,8 +9,8 @@ import numpy as np
 from viewer.core.values import Column, NumpyArray
 from viewer.dataset.columns import items_of
 from viewer.dataset.schema import is_utf8
+from viewer.table.derived import header_if_image
 from viewer.tasks.profile.tallies import Histogram, NumberTally, TextTally
-from viewer.tasks.query.image_functions import header_if_image
 
 
 class Numbers:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from viewer.core.wording import byte_size, counted
+from viewer.core.formatting import byte_size, counted
 from viewer.tasks.profile.distributions import Distribution
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from viewer.core.values import Column, Integers, NumpyArray
 from viewer.dataset.dataset import Dataset
-from viewer.tasks.query.choice import Choice, Report, picks
-from viewer.tasks.query.chunks import chunk_of, gathered
+from viewer.dataset.row_set import Choice, Report, picks
+from viewer.table.chunks import chunk_of, gathered
 
 _MOST_POINTS = 12_000
 _INTERVAL_SECONDS = 0.5

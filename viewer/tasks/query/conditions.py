@@ -7,11 +7,11 @@ from hashlib import sha256
 
 import numpy as np
 
-from viewer.content.labels import Labels
+from viewer.content.annotations.labels import Labels
 from viewer.core.errors import DecodeError, UsageError
 from viewer.core.values import Array, Value
 from viewer.dataset.columns import flatten
-from viewer.tasks.query.sql_columns import BYTES, TEXT, SqlColumn, folded, is_numeric, quoted
+from viewer.table.sql_columns import BYTES, TEXT, SqlColumn, folded, is_numeric, quoted
 
 _MOST_ITEMS = 16
 _LONGEST_LITERAL = 200

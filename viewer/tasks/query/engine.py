@@ -10,14 +10,14 @@ from pathlib import Path
 import duckdb
 from duckdb.func import FunctionNullHandling
 
+from viewer.core.app_dirs import cache_folder
 from viewer.core.cancel import check_cancelled, current_token
 from viewer.core.errors import UnsupportedError
-from viewer.core.folders import cache_folder
+from viewer.core.formatting import byte_size
 from viewer.core.limits import QUERY_MEMORY_BYTES
-from viewer.core.wording import byte_size
-from viewer.tasks.query.arrow import ArrowTable, OneBatch
-from viewer.tasks.query.image_functions import IMAGE_FUNCTIONS, header_if_image
-from viewer.tasks.query.mistakes import EngineError
+from viewer.table.arrow import ArrowTable, OneBatch
+from viewer.table.derived import IMAGE_FUNCTIONS, header_if_image
+from viewer.tasks.query.errors import EngineError
 
 _STALE_SECONDS = 24 * 3600
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from viewer.dataset.dataset import Dataset
-from viewer.tasks.query.arrow import ArrowTable, OneBatch
-from viewer.tasks.query.choice import EVERYTHING, Choice, KeySet, Report, ignore
-from viewer.tasks.query.chunks import Chunk
+from viewer.dataset.row_set import EVERYTHING, Choice, KeySet, Report, ignore
+from viewer.table.arrow import ArrowTable, OneBatch
+from viewer.table.chunks import Chunk
+from viewer.table.sql_columns import KEY, SqlColumn, quoted
 from viewer.tasks.query.engine import Engine
-from viewer.tasks.query.sql_columns import KEY, SqlColumn, quoted
-from viewer.tasks.query.statement import Sql, families_of, parse_condition, parse_order
-from viewer.tasks.query.table import RecordsTable
+from viewer.tasks.query.parse import Sql, families_of, parse_condition, parse_order
+from viewer.tasks.query.records_table import RecordsTable
 from viewer.tasks.query.updates import Matches, Restart
 
 KEY_COLUMN = SqlColumn(KEY, None, ("int64",))

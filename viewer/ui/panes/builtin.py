@@ -1,8 +1,8 @@
 """The built-in panes' bids. Their widgets, and pyqtgraph with them, are imported on first use."""
 
 from viewer.content import model
-from viewer.content.slicing import default_axes, is_picture
-from viewer.content.sparse import is_sparse
+from viewer.content.arrays.slicing import default_axes, is_picture
+from viewer.content.arrays.sparse import is_sparse
 from viewer.core.values import Steps
 from viewer.ui.panes.contract import Pane, PaneView, Subject
 
@@ -26,7 +26,7 @@ class ImagePane(Pane):
         return 0 if flat or not array.size else _BARELY
 
     def create(self) -> PaneView:
-        from viewer.ui.panes.image_view import ImageView
+        from viewer.ui.panes.image.view import ImageView
 
         return ImageView()
 
@@ -52,7 +52,7 @@ class PlotPane(Pane):
         return _MADE_FOR
 
     def create(self) -> PaneView:
-        from viewer.ui.panes.plot_view import PlotView
+        from viewer.ui.panes.plot.view import PlotView
 
         return PlotView()
 
@@ -65,7 +65,7 @@ class ValuesPane(Pane):
         return 0.4 if content.item_count else 0
 
     def create(self) -> PaneView:
-        from viewer.ui.panes.grid_views import ValuesView
+        from viewer.ui.panes.values import ValuesView
 
         return ValuesView()
 
@@ -79,7 +79,7 @@ class TextPane(Pane):
         return _BARELY if subject.kind == model.BYTES else 0
 
     def create(self) -> PaneView:
-        from viewer.ui.panes.text_view import TextView
+        from viewer.ui.panes.text import TextView
 
         return TextView()
 
@@ -98,7 +98,7 @@ class StepsPane(Pane):
         return _BARELY if listed or stepped or any(spec.depth for spec in specs) else 0
 
     def create(self) -> PaneView:
-        from viewer.ui.panes.grid_views import StepsView
+        from viewer.ui.panes.values import StepsView
 
         return StepsView()
 
@@ -114,7 +114,7 @@ class RunPane(Pane):
         return _ABLE if subject.kind in read else 0.9
 
     def create(self) -> PaneView:
-        from viewer.ui.panes.run_view import RunView
+        from viewer.ui.panes.event_run import RunView
 
         return RunView()
 
@@ -128,6 +128,6 @@ class PatternPane(Pane):
         return 0.9 if subject.feature == "data" and subject.record is None else _BARELY
 
     def create(self) -> PaneView:
-        from viewer.ui.panes.pattern_view import PatternView
+        from viewer.ui.panes.sparse import PatternView
 
         return PatternView()

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from viewer.content.focus import Focus
+from viewer.content.value_view import Focus
 from viewer.core.contracts import Plugin
 from viewer.core.values import Array, Value
 from viewer.dataset.record import Record

@@ -1,0 +1,58 @@
+"""Print records as JSON Lines, without loss."""
+
+import argparse
+import sys
+from contextlib import closing
+
+from viewer.cli import arguments
+from viewer.cli.common import Watcher, add_where, closing_status, interruptibly, open_dataset
+from viewer.cli.main import DAMAGE, say
+from viewer.cli.progress import progress_bar
+from viewer.dataset.dataset import Dataset
+from viewer.tasks.export.json_lines import RowPrinter
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_paths(parser)
+    arguments.add_records(parser)
+    parser.add_argument(
+        "--feature", action="append", metavar="NAME", help="only this feature; may be repeated"
+    )
+    parser.add_argument("--raw", action="store_true", help="print payloads undecoded")
+    add_where(parser)
+    parser.add_argument("--order-by", metavar="SQL", help="sort, as in: score DESC")
+    arguments.add_ignore_checksums(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    dataset = open_dataset(options)
+    printer = RowPrinter(options.feature, options.raw)
+    if options.where is None and options.order_by is None:
+        with progress_bar("Reading", lambda: dataset.progress, shown=not sys.stdout.isatty()):
+            for number, record in dataset.records(*options.records):
+                sys.stdout.write(printer.line(number, record))
+    else:
+        interruptibly(lambda: _print_chosen(dataset, printer, options))
+    status = closing_status(dataset, options.records)
+    for name in printer.never_seen:
+        say(f"None of these records has a feature called {name!r}.")
+    if printer.undecoded:
+        say(f'{printer.undecoded:,} of the records did not decode; each says why under "error".')
+    return max(status, DAMAGE * bool(printer.undecoded))
+
+
+def _print_chosen(dataset: Dataset, printer: RowPrinter, options: argparse.Namespace) -> None:
+    from viewer.tasks.query.sorted_lines import chosen_lines
+
+    asked = (options.where, options.order_by, options.records)
+    with (
+        Watcher("Reading") as watcher,
+        closing(chosen_lines(dataset, printer.line, *asked, watcher)) as lines,
+    ):
+        if (first := next(lines, None)) is None:
+            printer.never_seen.clear()
+            return
+        if sys.stdout.isatty():
+            watcher.close()
+        sys.stdout.write(first)
+        sys.stdout.writelines(lines)

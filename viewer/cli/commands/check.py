@@ -1,0 +1,77 @@
+"""Verify framing, checksums, compression, sidecars and the set of shards."""
+
+import argparse
+import os
+import sys
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+from viewer.cli import arguments
+from viewer.cli.common import index_with_progress, open_dataset, report_failures
+from viewer.cli.main import DAMAGE, DONE, FAILED, say
+from viewer.cli.progress import progress_bar
+from viewer.dataset.dataset import Dataset
+from viewer.tasks.check import report
+
+# A plain check should not pay for importing pools, clusters and image decoders.
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_paths(parser)
+    parser.add_argument(
+        "--deep",
+        action="store_true",
+        help="also decode every record, and check images, boxes, NaN and rare features",
+    )
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="do the work on this Dask cluster, whose workers see the files at the same paths",
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    dataset = open_dataset(options)
+    if options.scheduler:
+        _check_on_cluster(dataset, options.scheduler, options.deep)
+    else:
+        index_with_progress(dataset)
+        if options.deep:
+            check_deeply(dataset)
+    if options.json:
+        sys.stdout.writelines(report.as_json(dataset, options.deep))
+    else:
+        width = os.get_terminal_size().columns if sys.stdout.isatty() else None
+        sys.stdout.writelines(report.as_text(dataset, options.deep, width))
+    if report_failures(dataset):
+        return FAILED
+    return DAMAGE if report.error_count(dataset) else DONE
+
+
+def check_deeply(dataset: Dataset, executor: "Executor | None" = None) -> None:
+    """Without an executor, on the cores of this machine."""
+    from viewer.dataset.work_units import process_pool
+    from viewer.tasks.check.run import DeepCheck, worth_processes
+
+    check = DeepCheck(dataset)
+    with (
+        process_pool() if not executor and worth_processes(dataset) else nullcontext() as pool,
+        progress_bar("Decoding", lambda: check.progress),
+    ):
+        check.run(executor or pool)
+    for remark in check.remarks:
+        say(remark)
+
+
+def _check_on_cluster(dataset: Dataset, address: str, deep: bool) -> None:
+    from viewer.dataset.index.cluster_scan import index_on
+    from viewer.workers.cluster import cluster
+
+    with cluster(address, say) as executor:
+        with progress_bar("Verifying", lambda: dataset.progress):
+            index_on(executor, dataset)
+        if deep:
+            check_deeply(dataset, executor)

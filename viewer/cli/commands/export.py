@@ -1,0 +1,46 @@
+"""Write the chosen intact records. OUT's ending picks the form.
+
+It may be the source's own (payloads byte for byte), .jsonl, .csv or .parquet, and .gz after it
+compresses. A name without an ending is a folder, which gets the images and a manifest.
+"""
+
+import argparse
+
+from viewer.cli import arguments
+from viewer.cli.common import Watcher, add_where, closing_status, interruptibly, open_dataset
+from viewer.cli.main import DAMAGE
+from viewer.core.formatting import printable
+from viewer.dataset.row_set import Choice
+from viewer.tasks.export.run import export
+from viewer.tasks.export.targets import IMAGES, form_of
+from viewer.tasks.output import check_target
+from viewer.tasks.query.search import choose
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_paths(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="where to write")
+    arguments.add_records(parser)
+    add_where(parser)
+    parser.add_argument(
+        "--feature", action="append", metavar="NAME", help="only this feature; may be repeated"
+    )
+    parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    arguments.add_ignore_checksums(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    dataset = open_dataset(options)
+    form = form_of(options.output, dataset)
+    if form != IMAGES:
+        check_target(options.output, dataset, options.force)
+    choice = Choice(records=options.records)
+    if options.where is not None:
+        with Watcher("Filtering") as watcher:
+            choice = interruptibly(lambda: choose(dataset, options.where, options.records, watcher))
+    with Watcher("Writing") as watcher:
+        done = export(
+            dataset, options.output, form, choice, options.feature, options.force, watcher
+        )
+    print(printable(done.summary))
+    return max(closing_status(dataset, options.records), DAMAGE * bool(done.undecoded))

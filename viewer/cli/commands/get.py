@@ -1,0 +1,121 @@
+"""Save one feature of one record: to OUT.npy as an array, to any other name as it is stored."""
+
+import argparse
+import sys
+from contextlib import nullcontext
+from difflib import get_close_matches
+
+from viewer.cli import arguments
+from viewer.cli.common import closing_status, index_with_progress, open_dataset
+from viewer.cli.main import DAMAGE, FAILED, say
+from viewer.content import saving
+from viewer.content.interpreter import Interpreter
+from viewer.content.model import MESSAGE
+from viewer.content.record_content import Reading
+from viewer.content.value_view import Focus, Position
+from viewer.core.errors import DecodeError, UsageError
+from viewer.core.formatting import counted
+from viewer.tasks.output import check_target, output_file
+
+_ALL, _STDOUT = "all", "-"
+
+
+def _record(text: str) -> int | None:
+    return None if text == _ALL else arguments.record_number(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs=1, metavar="PATH", help=arguments.PATH_HELP)
+    parser.add_argument(
+        "record", type=_record, metavar="RECORD", help="a number, or `all` for a whole array"
+    )
+    parser.add_argument("feature", metavar="FEATURE", help="NAME, or NAME/FIELD within a message")
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="a file, or -")
+    parser.add_argument(
+        "--as", dest="form", choices=saving.FORMS, help="write this, whatever OUT is called"
+    )
+    parser.add_argument(
+        "--item", type=arguments.record_number, metavar="N", help="only this frame or string"
+    )
+    parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    arguments.add_ignore_checksums(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    dataset, target = open_dataset(options), options.output
+    if target != _STDOUT:
+        check_target(target, dataset, options.force)
+    form = options.form or (saving.NPY if target.lower().endswith(".npy") else saving.STORED)
+    interpreter = Interpreter(dataset)
+    span = (0, None) if options.record is None else (options.record, options.record + 1)
+    try:
+        reading = _reading(interpreter, options.record)
+        focus = _focus(interpreter, reading, options.feature, options.item, form)
+        piped = nullcontext(sys.stdout.buffer)
+        with piped if target == _STDOUT else output_file(target, dataset, options.force) as out:
+            faults = saving.write_value(focus, form, out, options.item is not None)
+    except (UsageError, DecodeError) as error:
+        status = closing_status(dataset, span)
+        say(str(error))
+        return status or (DAMAGE if isinstance(error, DecodeError) else FAILED)
+    for message in dict.fromkeys([*interpreter.notes, *faults, *_remarks(focus, form, options)]):
+        say(message)
+    return max(closing_status(dataset, span), DAMAGE * bool(faults))
+
+
+def _reading(interpreter: Interpreter, number: int | None) -> Reading:
+    dataset = interpreter.dataset
+    if number is not None:
+        record = dataset.record_number(number)
+        if record is None:
+            raise UsageError(f"There is no record {number}: the data has {dataset.rows:,}, from 0.")
+        return interpreter.reading(record)
+    if len(dataset.shards) != 1 or not dataset.shards[0].open().arrays:
+        raise UsageError("`all` takes an array of one NPY or NPZ file. Give a record's number.")
+    index_with_progress(dataset)
+    return interpreter.whole_reading(dataset.shards[0])
+
+
+def _focus(
+    interpreter: Interpreter, reading: Reading, name: str, item: int | None, form: str
+) -> Focus:
+    part = "" if form == saving.STORED else None
+    if name not in reading.features:
+        name, part = _inside(reading, name)
+    focus = Focus(interpreter, reading, name, Position(part, item or 0))
+    content = focus.content
+    count = len(content.strings) if form == saving.STORED else content.item_count
+    if item is not None and item >= max(count, 1):
+        raise UsageError(f"There is no item {item}: the value has {max(count, 1):,}, from 0.")
+    return focus
+
+
+def _inside(reading: Reading, path: str) -> tuple[str, str]:
+    names = list(reading.features)
+    for name in reading.features:
+        if path.startswith(f"{name}/") and reading.content(name).kind == MESSAGE:
+            parts = reading.parts(name)
+            if (part := path[len(name) + 1 :]) in parts:
+                return name, part
+            names = [f"{name}/{one}" for one in parts]
+    near = get_close_matches(path, names, 1)
+    advice = f"Did you mean {near[0]!r}?" if near else f"It has: {', '.join(names[:20]) or 'none'}."
+    raise UsageError(f"The record has no feature called {path!r}. {advice}")
+
+
+def _remarks(focus: Focus, form: str, options: argparse.Namespace) -> list[str]:
+    """Say where the file may not be what its name suggests."""
+    content, remarks = focus.content, []
+    if form == saving.STORED:
+        ending = options.output.lower().rpartition(".")[2]
+        if ending in (saving.PNG, saving.CSV) and ending != saving.stored_ending(content):
+            remarks.append(f"The stored bytes were written; `--as {ending}` converts them.")
+        if len(content.strings) > 1 and options.item is None:
+            joined = counted(len(content.strings), "value")
+            remarks.append(f"{joined} were written one after another; --item N takes one.")
+    elif form != saving.NPY and content.item_count:
+        if focus.slicing.sliding:
+            remarks.append(f"Only the slice {focus.slicing.label} was written; NPY takes all.")
+        if content.item_count > 1 and options.item is None:
+            remarks.append(f"The first of {content.item_count:,} was written; --item N picks one.")
+    return remarks

@@ -1,0 +1,56 @@
+"""Write every intact record, or every complete array row, to a new file, and list the rest.
+
+If PATH names several files, OUT is a folder, and gets a repaired copy of each damaged one.
+"""
+
+import argparse
+
+from viewer.cli import arguments
+from viewer.cli.commands.check import check_deeply
+from viewer.cli.common import index_with_progress, open_dataset, report_failures
+from viewer.cli.main import DAMAGE, DONE, FAILED, say
+from viewer.cli.progress import progress_bar
+from viewer.core.formatting import counted, printable
+from viewer.tasks.check.report import error_count
+from viewer.tasks.output import check_target
+from viewer.tasks.repair.run import Repaired, needs_repair, repair_files, source_files
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs=1, metavar="PATH", help="a file, or a set of shards")
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="where to write")
+    parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    parser.add_argument(
+        "--deep", action="store_true", help="also drop records in which a deep check finds an error"
+    )
+    arguments.add_ignore_checksums(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    dataset = open_dataset(options)
+    every_file = source_files(dataset)
+    several = len(every_file) > 1
+    if not several:
+        check_target(options.output, dataset, options.force)
+    index_with_progress(dataset)
+    if options.deep:
+        check_deeply(dataset)
+    files = [file for file in every_file if not several or needs_repair(file, options.deep)]
+    done = [0.0]
+    with progress_bar("Writing", lambda: done[-1]):
+        outcomes = repair_files(
+            dataset, files, options.output, several, options.force, options.deep, done.append
+        )
+    for outcome in outcomes:
+        if isinstance(outcome, Repaired):
+            print(*map(printable, outcome.lines()), sep="\n")
+        else:
+            say(outcome.reason)
+    if others := len(every_file) - len(files):
+        print(f"Not copied: {counted(others, 'file')} in which a repair would mend nothing.")
+        if not files and error_count(dataset):
+            say("What is wrong here needs the files fetched again; `recordscope check` says which.")
+    if report_failures(dataset):
+        return FAILED
+    lost = any(not isinstance(one, Repaired) or one.dropped for one in outcomes)
+    return DAMAGE if lost or error_count(dataset) else DONE

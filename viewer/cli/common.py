@@ -1,0 +1,99 @@
+"""How a subcommand opens its dataset, and how it ends."""
+
+import argparse
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from itertools import islice
+from typing import TypeVar
+
+from viewer.cli.main import DAMAGE, DONE, FAILED, say
+from viewer.cli.progress import progress_bar
+from viewer.core import registry
+from viewer.core.cancel import CancelToken
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.index.indexer import Indexer
+from viewer.dataset.options import Options
+
+T = TypeVar("T")
+_TOLD = 5
+_POLL_SECONDS = 0.2
+
+
+def open_dataset(options: argparse.Namespace) -> Dataset:
+    return Dataset(options.paths, Options(verify=not getattr(options, "ignore_checksums", False)))
+
+
+class Watcher(ExitStack):
+    """A context that takes a task's reports: fractions go to a progress bar, text to the user."""
+
+    def __init__(self, label: str, shown: bool = True) -> None:
+        super().__init__()
+        self._fraction = 0.0
+        self.enter_context(progress_bar(label, lambda: self._fraction, shown))
+
+    def __call__(self, update: object) -> None:
+        if isinstance(update, float):
+            self._fraction = update
+        elif isinstance(update, str):
+            say(update)
+
+
+def interruptibly(work: Callable[[], T]) -> T:
+    """Run on another thread, since DuckDB may keep this one from seeing Ctrl-C for minutes."""
+    token = CancelToken()
+
+    def governed() -> T:
+        with token.active():
+            return work()
+
+    with ThreadPoolExecutor(1) as worker:
+        try:
+            running = worker.submit(governed)
+            while not wait([running], _POLL_SECONDS).done:  # Windows interrupts no endless wait
+                pass
+            return running.result()
+        finally:
+            token.cancel()
+
+
+def index_with_progress(dataset: Dataset) -> None:
+    indexer = Indexer(dataset)
+    try:
+        with progress_bar("Verifying", lambda: dataset.progress):
+            while not indexer.wait(1):
+                pass
+    finally:
+        indexer.cancel()
+        indexer.wait()
+
+
+def report_failures(dataset: Dataset) -> bool:
+    """Name plugins that failed and files that could not be read. True if there is such a file."""
+    for message in dict.fromkeys([*registry.failures(), *dataset.errors]):
+        say(message)
+    return bool(dataset.errors)
+
+
+def add_where(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--where", metavar="SQL", help="only records that match, as in: label = 3")
+
+
+def closing_status(dataset: Dataset, records: tuple[int, int | None] = (0, None)) -> int:
+    """Tell of the damage that a command met within a range of records, and give its status."""
+    start, stop = records
+    met = (
+        (path, number, finding)
+        for path, number, finding in dataset.findings()
+        if number is None or (number >= start and (stop is None or number < stop))
+    )
+    damaged = False
+    for path, number, finding in islice(met, _TOLD):
+        say(f"{path}{'' if number is None else f', record {number}'}: {finding.message}")
+        damaged |= finding.severity == "error"
+    untold = [finding.severity == "error" for _, _, finding in met]
+    if untold:
+        say(f"and {len(untold):,} more; `recordscope check` lists them all.")
+    if report_failures(dataset):
+        return FAILED
+    return DAMAGE if damaged or any(untold) else DONE

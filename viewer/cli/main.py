@@ -1,0 +1,57 @@
+"""Runs a subcommand. Each is a module with `add_arguments(parser)` and `run(options) -> status`."""
+
+import argparse
+import errno
+import io
+import os
+import sys
+from importlib import import_module
+
+from viewer.core.errors import RecordscopeError, explain
+from viewer.core.formatting import printable
+
+COMMANDS = {
+    "check": "verify files and explain any damage",
+    "cat": "print records as JSON Lines",
+    "get": "save one feature of one record",
+    "stats": "profile every feature",
+    "sql": "run a SELECT over the table `records`",
+    "export": "write chosen records to a new file",
+    "repair": "write the intact records to a new file",
+    "plugins": "list the installed plugins",
+}
+DONE, DAMAGE, FAILED = 0, 1, 2
+_INTERRUPTED = 130
+
+
+def say(message: str) -> None:
+    print(f"recordscope: {printable(message)}", file=sys.stderr)
+
+
+def run_command(name: str, arguments: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    command = import_module(f"viewer.cli.commands.{name}")
+    parser = argparse.ArgumentParser(prog=f"recordscope {name}", description=command.__doc__)
+    command.add_arguments(parser)
+    options = parser.parse_intermixed_args(arguments)
+    try:
+        status: int = command.run(options)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except (RecordscopeError, OSError, MemoryError) as error:
+        if _is_closed_pipe(error):
+            # Python flushes once more on exit, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return DONE
+        for line in explain(error).splitlines():
+            say(line)
+        return FAILED
+    return status
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if os.name == "nt" and isinstance(error, OSError) and not error.filename:
+        return error.errno in (errno.EPIPE, errno.EINVAL)  # Windows mostly gives the second
+    return isinstance(error, BrokenPipeError)

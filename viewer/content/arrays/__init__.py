@@ -1,0 +1,1 @@
+"""Arrays as they are shown: slices, stacks, grids and figures."""

@@ -1,0 +1,1 @@
+"""Telling what a value is."""

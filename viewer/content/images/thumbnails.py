@@ -1,0 +1,105 @@
+"""Small pictures, with their overlays drawn in."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from viewer.content.annotations.overlays import Mark, Overlays, find_overlays
+from viewer.content.arrays.slicing import read_plane, slicing_for
+from viewer.content.images.render import Display, render
+from viewer.content.model import Content
+from viewer.content.overrides import Look
+from viewer.content.record_content import Reading
+from viewer.core.values import NumpyArray
+
+MASK_OPACITY = 0.45
+_OVERSAMPLING = 2
+
+
+def thumbnail_of(
+    reading: Reading, name: str, size: int, overlays: bool, exact: bool = True
+) -> NumpyArray | None:
+    def overlays_for(full: tuple[int, int], frames: int) -> Overlays:
+        return find_overlays(reading, name, full, 0, frames)
+
+    content = reading.content(name)
+    if not content.numeric:
+        return None
+    look, default_map = reading.look(name), reading.default_map(name)
+    finder = overlays_for if overlays else None
+    return draw_thumbnail(content, look, default_map, size, finder, exact)
+
+
+def draw_thumbnail(
+    content: Content,
+    look: Look,
+    default_map: str,
+    size: int,
+    overlays_for: Callable[[tuple[int, int], int], Overlays] | None,
+    exact: bool = True,
+) -> NumpyArray | None:
+    """RGBA. `overlays_for` takes the picture's full height and width, and its number of frames.
+
+    Unless `exact`, it may be up to twice `size`, which spares a JPEG the import of Pillow.
+    """
+    item = content.item(0, size)
+    slicing = slicing_for(content, item, look)
+    if slicing.columns is None or not item.array.size:
+        return None
+    header = content.header
+    # A decoded image is in memory, and is averaged; of a stored array, little is read.
+    plane = read_plane(item, slicing, size * _OVERSAMPLING * (4 if header else 1))
+    display = Display(look.colour_map, bgr=look.bgr)
+    pixels = render(plane.values, display, item.palette, default_map).pixels
+    full = (header.height, header.width) if header else (slicing.height, slicing.width)
+    if not exact and max(pixels.shape[:2]) <= size * _OVERSAMPLING:
+        scale = max(pixels.shape[:2]) / max(full)
+        if pixels.shape[2] == 3:
+            pixels = np.dstack([pixels, np.full(pixels.shape[:2], 255, np.uint8)])
+    else:
+        scale = min(size / max(full), 1)
+        pixels = _resized(pixels, max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
+    if overlays_for:
+        frames = slicing.frame_count(content.item_count)
+        draw_overlays(pixels, overlays_for(full, frames), scale)
+    return pixels
+
+
+def _resized(pixels: NumpyArray, width: int, height: int) -> NumpyArray:
+    from PIL import Image
+
+    image = Image.fromarray(pixels)
+    resized = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
+    return np.array(resized.convert("RGBA"))
+
+
+def draw_overlays(pixels: NumpyArray, overlays: Overlays, scale: float) -> None:
+    height, width = pixels.shape[:2]
+    if overlays.mask:
+        ids = overlays.mask.ids
+        rows = (np.arange(height) * 2 + 1) * ids.shape[0] // (2 * height)
+        columns = (np.arange(width) * 2 + 1) * ids.shape[1] // (2 * width)
+        colours = replace(overlays.mask, ids=ids[rows[:, None], columns]).colours()
+        inside = colours[..., 3] > 0
+        pixels[inside] = pixels[inside] * (1 - MASK_OPACITY) + colours[inside] * MASK_OPACITY
+    thickness = 1 if max(height, width) < 140 else 2
+    for box in overlays.boxes:
+        left, top, right, bottom = _inside(box, scale, width - thickness, height - thickness)
+        (left, right), (top, bottom) = sorted((left, right)), sorted((top, bottom))
+        for row in (top, bottom):
+            pixels[row : row + thickness, left : right + thickness] = (*box.colour, 255)
+        for column in (left, right):
+            pixels[top : bottom + thickness, column : column + thickness] = (*box.colour, 255)
+    for point in overlays.points:
+        x, y = _inside(point, scale, width - 1, height - 1)
+        rows_at, columns_at = (slice(max(at - thickness + 1, 0), at + thickness) for at in (y, x))
+        pixels[rows_at, columns_at] = (*point.colour, 255)
+
+
+def _inside(mark: Mark, scale: float, right: int, bottom: int) -> list[int]:
+    """What lies beyond the edge is drawn along it."""
+    limits = (right, bottom) * 2
+    return [
+        max(min(int(at * scale), most), 0) for at, most in zip(mark.place, limits, strict=False)
+    ]

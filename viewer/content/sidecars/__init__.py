@@ -1,0 +1,1 @@
+"""What files beside the data declare about it."""

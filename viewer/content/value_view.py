@@ -1,0 +1,76 @@
+"""The one value in view, and the place within it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from viewer.content.annotations.boxes import box_sources
+from viewer.content.annotations.labels import Labels
+from viewer.content.annotations.overlays import Overlays, find_overlays
+from viewer.content.arrays.slicing import Slicing, slicing_for
+from viewer.content.interpreter import Interpreter, telling_part
+from viewer.content.model import MESSAGE, Content, Item
+from viewer.content.overrides import Look
+from viewer.content.record_content import Reading
+from viewer.core.errors import DecodeError, UnsupportedError
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """`part` is a path in a message: None for its best picture, empty for the message itself."""
+
+    part: str | None = None
+    item: int = 0
+    index: Mapping[int, int] = field(default_factory=dict)
+
+
+class Focus:
+    """`item`, `slicing` and `overlays` may decode, and raise DecodeError or UnsupportedError."""
+
+    def __init__(
+        self, interpreter: Interpreter, reading: Reading, feature: str, position: Position
+    ) -> None:
+        self.interpreter, self.position, self.outer = interpreter, position, reading
+        self.reading, self.name = reading, feature
+        self.parts: dict[str, tuple[Reading, str]] = {}
+        self.part = ""
+        self.heading: tuple[str, str] | None = None  # from a pane that shows something else
+        self.notes: list[str] = []  # on how it is shown; panes add to them
+        if (outer := reading.content(feature)).kind == MESSAGE:
+            try:
+                self.parts = reading.parts(feature)
+            except (DecodeError, UnsupportedError) as error:
+                outer.fault = str(error)
+            part = telling_part(self.parts) if position.part is None else position.part
+            if part in self.parts:
+                self.part, (self.reading, self.name) = part, self.parts[part]
+        self.content: Content = self.reading.content(self.name)
+        self.key = self.reading.key(self.name)
+        self.number = max(min(position.item, self.content.item_count - 1), 0)
+
+    @property
+    def look(self) -> Look:
+        return self.interpreter.choices.now.looks.get(self.key, Look())
+
+    @property
+    def labels(self) -> Labels | None:
+        """An MXNet detection label is mostly coordinates."""
+        boxes = self.reading.mxnet and box_sources(self.reading.features, mxnet=True)
+        return None if boxes else self.reading.labels(self.name)
+
+    @property
+    def item(self) -> Item:
+        return self.content.item(self.number)
+
+    @property
+    def slicing(self) -> Slicing:
+        return slicing_for(self.content, self.item, self.look).at(self.position.index)
+
+    def overlays(self) -> Overlays:
+        slicing, items = self.slicing, self.content.item_count
+        frames = slicing.frame_count(items)
+        frame = self.number if frames == items else slicing.index[0]
+        wanted = self.name, (slicing.height, slicing.width), frame, frames
+        last = self.reading.last_overlays  # dragging a level must not decode the masks again
+        if last is None or last[0] != wanted:
+            last = self.reading.last_overlays = wanted, find_overlays(self.reading, *wanted)
+        return last[1]

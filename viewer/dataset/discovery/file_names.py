@@ -1,0 +1,126 @@
+"""What the names of files say about order, shards and splits."""
+
+import re
+from collections import defaultdict
+from functools import cache
+from itertools import pairwise, takewhile
+
+from viewer.core import registry
+from viewer.core.findings import Finding
+from viewer.storage.paths import folder_of, join, name_of, public_path
+
+_NUMBER = re.compile(r"([0-9]+)")
+N_OF_M = re.compile(r"(?<![0-9])([0-9]{1,18})-of-([0-9]{1,18})", re.I)
+_COMPRESSED = (".gz", ".gzip", ".zz", ".zlib")
+_UNRELATED = (
+    *(".idx", ".index", ".tfindex", ".lst", ".spec", ".pbtxt", ".json", ".txt", ".md", ".csv"),
+    *(".crc", ".md5", ".sha1", ".sha256", ".yaml", ".yml", ".xml", ".log", ".py", ".ipynb"),
+    *(".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".wav", ".mp4"),
+)
+
+
+def natural_key(path: str) -> tuple[list[str | int], str]:
+    parts = _NUMBER.split(path.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], path
+
+
+def without_numbers(name: str) -> str:
+    return _NUMBER.sub("0", name.casefold())
+
+
+@cache
+def _extensions() -> tuple[str, ...]:
+    return tuple(ending for plugin in registry.file_formats() for ending in plugin.extensions)
+
+
+def strip_ending(name: str, endings: tuple[str, ...]) -> str:
+    for ending in sorted(endings, key=len, reverse=True):
+        if name.lower().endswith(ending):
+            return name[: -len(ending)]
+    return name
+
+
+def stem_of(name: str) -> str:
+    """A name without its compression ending and its format's extension."""
+    return strip_ending(strip_ending(name, _COMPRESSED), _extensions())
+
+
+def is_unrelated(name: str) -> bool:
+    """Hidden files, sidecars and loose media, which are not even opened."""
+    return name.startswith(".") or name.lower().endswith(_UNRELATED)
+
+
+def is_named_like_shard(name: str) -> bool:
+    bare = re.sub(r"-[0-9]+$", "", strip_ending(name, _COMPRESSED).lower())
+    return bare.endswith(_extensions()) or "tfevents" in bare or bool(N_OF_M.search(name))
+
+
+def split_names(paths: list[str], declared: dict[str, str]) -> list[str]:
+    """Name the split of each path. `declared` holds those that a sidecar names."""
+    stems = [
+        stem_of(re.sub(r"[-_.]?" + N_OF_M.pattern, "", name_of(path), flags=re.I)) for path in paths
+    ]
+    keys = [
+        (folder_of(public_path(path)), declared.get(path), without_numbers(stem))
+        for path, stem in zip(paths, stems, strict=True)
+    ]
+    groups = defaultdict(list)
+    for key, stem in zip(keys, stems, strict=True):
+        groups[key].append(stem)
+    names = {
+        key: key[1] or _shared(group) or name_of(key[0]) or "data" for key, group in groups.items()
+    }
+    folders_of_name = defaultdict(set)
+    for key, name in names.items():
+        folders_of_name[name].add(key[0])
+    for key, name in names.items():
+        if len(folders_of_name[name]) > 1:
+            names[key] = "/".join(filter(None, [telling_part(key[0], folders_of_name[name]), name]))
+    return [names[key] for key in keys]
+
+
+def _shared(stems: list[str]) -> str:
+    columns = zip(*(_NUMBER.split(stem) for stem in stems), strict=False)
+    kept = (part[0] for place, part in enumerate(columns) if place % 2 == 0 or len(set(part)) == 1)
+    shared = stem_of(re.sub(r"(?:[-_.][0-9]+|[-_. ])$", "", "".join(kept).rstrip("-_. ")))
+    return re.sub(r"([-_.])[-_.]+", r"\1", shared).strip("-_. ")
+
+
+def telling_part(folder: str, folders: set[str]) -> str:
+    """What is left of a folder without the start that all the folders have in common."""
+    levels = zip(*(re.split(r"[/\\]", one) for one in folders), strict=False)
+    common = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return "/".join(re.split(r"[/\\]", folder)[common:])
+
+
+def missing_shards(paths: list[str]) -> list[tuple[str, Finding]]:
+    """A finding for each run of shards that is absent from an -N-of-M set."""
+    sets: dict[tuple[str, str, int], dict[int, re.Match[str]]] = defaultdict(dict)
+    for path in paths:
+        if match := N_OF_M.search(name := name_of(path)):
+            key = (folder_of(path), name[: match.start()].casefold(), int(match[2]))
+            sets[key][int(match[1])] = match
+    found = []
+    for (folder, _, total), present in sets.items():
+        first = 1 if total in present and 0 not in present else 0  # some writers count from 1
+        sample = next(iter(present.values()))
+        marks = [first - 1, *sorted(n for n in present if n < first + total), first + total]
+        for before, after in pairwise(marks):
+            if after - before > 1:
+                low, high = _renumbered(sample, before + 1), _renumbered(sample, after - 1)
+                what = (
+                    f"{low} is"
+                    if low == high
+                    else f"{after - before - 1:,} shards, {low} to {high}, are"
+                )
+                message = (
+                    f"{what} missing from a set of {total:,}: an unfinished copy, or a writer "
+                    "that failed. Fetch or write what is missing."
+                )
+                found.append((join(folder, low), Finding("shard", message)))
+    return found
+
+
+def _renumbered(match: re.Match[str], number: int) -> str:
+    name = match.string
+    return f"{name[: match.start(1)]}{number:0{len(match[1])}}{name[match.end(1) :]}"

@@ -1,0 +1,88 @@
+"""Finds and reads the small files that lie beside shards."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+
+from viewer.core.errors import DecodeError, ReadError
+from viewer.core.formatting import byte_size
+from viewer.core.limits import MAX_SIDECAR_BYTES
+from viewer.storage.paths import Entry, NetworkError, is_url, join, name_of, open_entry, storage_for
+
+_ASKED_BEFORE_LISTING = 16  # a bucket may hold a million keys, and one shard needs a few
+
+
+class Folders:
+    """Folder listings, each fetched once, searched without regard to letter case."""
+
+    def __init__(self) -> None:
+        self._listings: dict[str, list[Entry]] = {}
+        self._by_name: dict[str, dict[str, Entry]] = {}
+        self._asked: dict[str, Entry | None] = {}
+        self._questions: Counter[str] = Counter()
+        self._spellings: dict[str, dict[str, list[str]]] = {}
+
+    def listing(self, folder: str) -> list[Entry]:
+        if folder not in self._listings:
+            self._listings[folder] = storage_for(folder).list_folder(folder)
+        return self._listings[folder]
+
+    def files(self, folder: str) -> dict[str, Entry]:
+        """Files by their names in lower case; none where the folder cannot be listed."""
+        if folder not in self._by_name:
+            try:
+                entries = self.listing(folder)
+            except NetworkError:
+                raise
+            except ReadError:
+                entries = []
+            self._by_name[folder] = {
+                name_of(entry.path).lower(): entry for entry in entries if not entry.is_folder
+            }
+        return self._by_name[folder]
+
+    def find(self, folder: str, name: str) -> Entry | None:
+        if not is_url(folder):
+            spellings = self._local_spellings(folder).get(name.lower(), [])
+            if not spellings:
+                return None
+            return self._stat(join(folder, name if name in spellings else spellings[0]))
+        self._questions[folder] += join(folder, name) not in self._asked
+        listed = folder in self._listings or self._questions[folder] > _ASKED_BEFORE_LISTING
+        if listed and (files := self.files(folder)):  # web servers often serve no listing
+            return files.get(name.lower())
+        return self._stat(join(folder, name))
+
+    def cheap_names(self, folder: str) -> Iterable[str]:
+        """The names in a folder, in lower case. A remote one has none until it has been listed."""
+        if not is_url(folder):
+            return self._local_spellings(folder)
+        return self.files(folder) if folder in self._listings else ()
+
+    def _local_spellings(self, folder: str) -> dict[str, list[str]]:
+        """Names alone, which in a large folder cost far less than its entries."""
+        if folder not in self._spellings:
+            spellings: dict[str, list[str]] = {}
+            with suppress(OSError):
+                for name in os.listdir(folder or "."):
+                    spellings.setdefault(name.lower(), []).append(name)
+            self._spellings[folder] = spellings
+        return self._spellings[folder]
+
+    def _stat(self, path: str) -> Entry | None:
+        if path not in self._asked:
+            try:
+                entry = storage_for(path).stat(path)
+            except NetworkError:
+                raise
+            except ReadError:
+                entry = None
+            self._asked[path] = None if entry is None or entry.is_folder else entry
+        return self._asked[path]
+
+
+def read_sidecar(entry: Entry, limit: int = MAX_SIDECAR_BYTES) -> bytes:
+    if entry.size > limit:
+        raise DecodeError(f"it has {byte_size(entry.size)}, and the limit is {byte_size(limit)}")
+    return open_entry(entry).read(0, entry.size)

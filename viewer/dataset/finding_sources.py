@@ -1,0 +1,36 @@
+"""A dataset's findings as a few compact logs, so that millions need no Python object each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.finding_log import FindingLog
+from viewer.dataset.shard import Shard
+from viewer.dataset.tables.array_table import ArrayTable
+from viewer.storage.paths import public_path
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Findings about one file: the `part` of a shard, or with no shard, the set."""
+
+    path: str
+    log: FindingLog
+    shard: Shard | None = None
+    part: int = 0
+
+
+def finding_sources(dataset: Dataset) -> Iterator[Source]:
+    """In the order of `Dataset.findings`, and none without findings."""
+    for path, finding in dataset.set_findings:
+        yield Source(path, FindingLog([finding]))
+    for shard in dataset.shards:
+        table = shard.table
+        if isinstance(table, ArrayTable):
+            for part, finding in zip(table.part_of_finding, table.findings, strict=False):
+                path = public_path(shard.spec.entries[part].path)
+                yield Source(path, FindingLog([finding]), shard, part)
+        elif len(table.findings):
+            yield Source(shard.path, table.findings, shard)
+        if len(shard.content_findings):
+            yield Source(shard.path, shard.content_findings, shard)

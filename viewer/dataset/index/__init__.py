@@ -1,0 +1,1 @@
+"""Scanning shards, and the saved index."""

@@ -1,0 +1,133 @@
+"""Indexes the shards of a dataset on background threads."""
+
+import os
+import threading
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from viewer.core.cancel import Cancelled, CancelToken
+from viewer.core.errors import explain
+from viewer.core.limits import MIB
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.index import cache
+from viewer.dataset.shard import Shard
+from viewer.dataset.tables.record_table import RecordTable
+
+if TYPE_CHECKING:
+    from viewer.dataset.index.in_worker import ScanProcess
+
+_MAX_THREADS = 8
+_IN_THREAD_BYTES = 8 * MIB  # scanning less than this in Python is over before a process starts
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Indexer:
+    """Starts at once. Progress is read off the dataset; nothing is signalled.
+
+    With `read_cache` a saved index stands in for a scan; with `write_cache` scans are saved.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        read_cache: bool = False,
+        write_cache: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self._read_cache, self._write_cache = read_cache, write_cache
+        self._cancelled = False
+        self._busy: dict[Shard, CancelToken] = {}
+        self._lock = threading.Lock()
+        unfinished = [shard for shard in dataset.shards if not shard.table.done and not shard.error]
+        self._waiting = {shard.number: shard for shard in reversed(unfinished)}  # last goes first
+        self._large = dataset.size > _IN_THREAD_BYTES
+        count = threads or (_MAX_THREADS if dataset.remote else min(usable_cores(), _MAX_THREADS))
+        self._threads = [
+            threading.Thread(target=self._work, name="indexer", daemon=True)
+            for _ in range(min(count, len(unfinished)))
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    @property
+    def running(self) -> bool:
+        return any(thread.is_alive() for thread in self._threads)
+
+    def prefer(self, shards: Iterable[int]) -> None:
+        """Take these shards next, in this order. If none is being indexed, another gives way."""
+        numbers = list(shards)
+        with self._lock:
+            waiting = [number for number in numbers if number in self._waiting]
+            for number in reversed(waiting):
+                self._waiting[number] = self._waiting.pop(number)
+            idle = len(self._busy) < len(self._threads)
+            if waiting and not idle and not any(one.number in numbers for one in self._busy):
+                for token in [token for one, token in self._busy.items() if _resumes(one)][:1]:
+                    token.cancel()
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            for token in self._busy.values():
+                token.cancel()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait for the end, or for about so long. True if it has ended."""
+        for thread in self._threads:
+            thread.join(seconds)
+            if thread.is_alive():
+                return False
+        return True
+
+    def _next(self, last: Shard | None) -> Shard | None:
+        with self._lock:
+            if last:
+                del self._busy[last]
+            shard = None if self._cancelled or not self._waiting else self._waiting.popitem()[1]
+            if last and not (self._cancelled or last.table.done or last.error):  # it gave way
+                if shard:
+                    self._waiting[last.number] = last
+                shard = shard or last
+            if shard:
+                self._busy[shard] = CancelToken()
+            return shard
+
+    def _work(self) -> None:
+        process: ScanProcess | None = None
+        shard = None
+        while shard := self._next(shard):
+            try:
+                with self._busy[shard].active():
+                    table = shard.open()
+                    if self._read_cache and cache.restore(shard):
+                        continue
+                    if isinstance(table, RecordTable) and self._large and not _resumes(shard):
+                        next(table.blocks(table.block_count), None)  # rows before the child is up
+                        process = process or _start_process()
+                        process.index(shard, table)
+                    table.index()
+                    if self._write_cache:
+                        cache.save(shard)
+            except Cancelled:
+                continue
+            except Exception as error:
+                shard.error = explain(error)
+                if process:
+                    process.close()
+                    process = None
+        if process:
+            process.close()
+
+
+def _resumes(shard: Shard) -> bool:
+    """Whether it is scanned on the thread itself, which can stop and go on from the same place."""
+    return isinstance(shard.table, RecordTable) and shard.table.container.releases_gil
+
+
+def _start_process() -> "ScanProcess":
+    from viewer.dataset.index.in_worker import ScanProcess
+
+    return ScanProcess()

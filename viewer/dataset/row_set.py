@@ -1,0 +1,165 @@
+"""Which records a pass reads."""
+
+from bisect import bisect_left, insort
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.core.cancel import check_cancelled
+from viewer.core.limits import ROW_BITS
+from viewer.core.values import Integers
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.record import Record, key_of, split_key
+from viewer.dataset.shard import Shard
+from viewer.dataset.tables.base import Block
+
+Report = Callable[[object], object]  # takes the fraction done, and whatever else a task tells
+Pick = tuple[Block, Integers]  # rows count from the block's start
+_PAGE = 1 << 16
+_ROW_BYTES = 16  # counted for each row, since empty ones take time too
+
+
+def ignore(_: object) -> None:
+    """The report of a task that nobody watches."""
+
+
+class KeySet:
+    """Record keys, at no more than a bit a record."""
+
+    def __init__(self) -> None:
+        self._pages: dict[int, NDArray[np.uint8]] = {}
+        self._numbers: list[int] = []
+
+    def add(self, keys: Integers) -> None:
+        keys = np.sort(keys)
+        for part in np.split(keys, np.flatnonzero(np.diff(keys // _PAGE)) + 1) if len(keys) else ():
+            page = int(part[0]) // _PAGE
+            places = np.concatenate([self._places(page), part % _PAGE])
+            bits = np.zeros(places.max() + 1, bool)
+            bits[places] = True
+            if page not in self._pages:
+                insort(self._numbers, page)
+            self._pages[page] = np.packbits(bits)
+
+    def _places(self, page: int) -> Integers:
+        packed = self._pages.get(page, np.empty(0, np.uint8))
+        return np.flatnonzero(np.unpackbits(packed).view(bool))
+
+    def between(self, start: int, stop: int) -> Integers:
+        pages = range(start // _PAGE, stop // _PAGE + 1)
+        keys = np.concatenate([self._places(page) + page * _PAGE for page in pages])
+        return keys[np.searchsorted(keys, start) : np.searchsorted(keys, stop)]
+
+    def first_from(self, key: int) -> int | None:
+        place = bisect_left(self._numbers, key // _PAGE)
+        for page in self._numbers[place : place + 2]:
+            later = self.between(max(key, page * _PAGE), (page + 1) * _PAGE)
+            if len(later):
+                return int(later[0])
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Some keys, or some shards, or a range of record numbers. By default, everything."""
+
+    keys: KeySet | None = None
+    shards: Sequence[int] | None = None
+    records: tuple[int, int | None] = (0, None)
+    most_bytes: int | None = None  # of payload; the pass stops short of it
+
+    def shards_of(self, dataset: Dataset) -> list[Shard]:
+        return dataset.shards if self.shards is None else [dataset.shards[n] for n in self.shards]
+
+
+EVERYTHING = Choice()
+
+
+def first_number(dataset: Dataset, shard: int) -> int:
+    """The number of a shard's first record, counting earlier shards where that is still to do."""
+    while (first := dataset.first_number(shard)) is None:
+        earlier = next(one for one in dataset.shards if not one.counted)
+        for _ in dataset.shard_blocks(earlier, earlier.rows):
+            pass
+    return first
+
+
+def index_through(dataset: Dataset, keys: Integers) -> None:
+    """Make sure that records which another process found can be fetched in this one."""
+    if dataset.done:
+        return
+    lasts = np.full(len(dataset.shards), -1)
+    np.maximum.at(lasts, keys >> ROW_BITS, keys)
+    for number, last in map(split_key, lasts[lasts >= 0].tolist()):
+        shard = dataset.shards[number]
+        for _ in dataset.shard_blocks(shard, shard.rows) if last >= shard.rows else ():
+            if last < shard.rows:
+                break
+
+
+def numbered_records(dataset: Dataset, pick: Pick) -> Iterator[tuple[int, Record]]:
+    block, rows = pick
+    first = first_number(dataset, block.shard) + block.first_row
+    return ((first + row, block.record(row)) for row in rows.tolist())
+
+
+def picks(dataset: Dataset, choice: Choice, report: Report = ignore) -> Iterator[Pick]:
+    """The chosen rows in file order, reading as few other blocks as the index allows."""
+    shards = choice.shards_of(dataset)
+    sizes = list(accumulate((shard.size for shard in shards), initial=0))
+    before = {shard.number: size for shard, size in zip(shards, sizes, strict=False)}
+    chosen: Iterator[Pick]
+    if choice.keys is not None:
+        chosen = (pick for shard in shards for pick in _with_keys(dataset, shard, choice.keys))
+    elif choice.records != (0, None):
+        chosen = _in_range(dataset, *choice.records)
+    else:
+        blocks = (block for shard in shards for block in dataset.shard_blocks(shard))
+        chosen = ((block, np.arange(block.count)) for block in blocks)
+    if choice.most_bytes is not None:
+        chosen = _first_bytes(chosen, choice.most_bytes)
+    for block, rows in chosen:
+        check_cancelled()
+        shard = dataset.shards[block.shard]
+        passed = (block.first_row + block.count) / max(shard.rows, 1)
+        share = passed if shard.counted else passed * shard.table.progress
+        yield block, rows
+        report((before[block.shard] + share * shard.size) / max(sizes[-1], 1))
+
+
+def _first_bytes(chosen: Iterator[Pick], left: int) -> Iterator[Pick]:
+    for block, rows in chosen:
+        left -= int(block.payload_sizes().sum()) + _ROW_BYTES * block.count
+        if left < 0:
+            return
+        yield block, rows
+
+
+def _in_range(dataset: Dataset, start: int, stop: int | None) -> Iterator[Pick]:
+    for first, block in dataset.blocks(start) if stop is None or stop > start else ():
+        end = block.count if stop is None else min(block.count, stop - first)
+        yield block, np.arange(max(start - first, 0), end)
+        if stop is not None and first + block.count >= stop:
+            return
+
+
+def _with_keys(dataset: Dataset, shard: Shard, keys: KeySet) -> Iterator[Pick]:
+    def next_row(row: int) -> int | None:
+        key = keys.first_from(key_of(shard.number, row))
+        return None if key is None or split_key(key)[0] != shard.number else split_key(key)[1]
+
+    row = next_row(0)
+    while row is not None:
+        for block in dataset.shard_blocks(shard, row):
+            first, end = key_of(shard.number, block.first_row), block.first_row + block.count
+            if end <= row:
+                continue
+            yield block, keys.between(first, first + block.count) - first
+            row, table = next_row(end), shard.table
+            if row is None or table.block_of(min(row, table.rows - 1)) > table.block_of(end):
+                break
+        else:
+            return

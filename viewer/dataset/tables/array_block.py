@@ -1,0 +1,159 @@
+"""Row i of each array, as record i."""
+
+import sys
+from dataclasses import dataclass, field, replace
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from viewer.core.errors import DecodeError
+from viewer.core.findings import Finding
+from viewer.core.limits import MIB
+from viewer.core.values import Array, Column, Integers, LazyFeatures, NumpyArray, Value
+from viewer.dataset.columns import Columns, LazyColumns, column_of, flatten
+from viewer.dataset.record import Record, key_of
+from viewer.dataset.tables.array_views import FieldPath, RowView, field_view, take_field
+from viewer.dataset.tables.base import Block
+
+_LAZY_ROW_BYTES = 8 * MIB  # a larger row stays in the file, to be read in parts
+_LAZY_GRID_BYTES = 2 * MIB  # sooner for a picture, of which a table's cell needs little
+
+
+@dataclass(slots=True, eq=False)
+class Member:
+    """A stored array. `whole` makes it one row; `fault` spoils its rows from `good_rows` on."""
+
+    array: Array
+    whole: bool
+    features: dict[str, FieldPath] = field(default_factory=dict)
+    fault: Finding | None = None
+    corrupt: bool = False
+
+    @property
+    def declared_rows(self) -> int:
+        return 1 if self.whole else self.array.shape[0]
+
+    @property
+    def good_rows(self) -> int:
+        if self.corrupt:
+            return 0
+        if self.whole:
+            return int(self.array.readable_rows >= (self.array.shape or (1,))[0])
+        return self.array.readable_rows
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        return self.array.shape if self.whole else self.array.shape[1:]
+
+    @property
+    def row_bytes(self) -> int:
+        return prod(self.row_shape) * self.array.dtype.itemsize
+
+    @property
+    def lazy(self) -> bool:
+        grid = len(self.row_shape) > 1 and self.array.row_major
+        return self.row_bytes > _LAZY_ROW_BYTES or (grid and self.row_bytes > _LAZY_GRID_BYTES)
+
+
+def _impossible(values: NumpyArray) -> NumpyArray | None:
+    """Which characters lie beyond Unicode, or dates lack a unit: NumPy fails to print those."""
+    if values.dtype.kind == "U":
+        codes = np.ascontiguousarray(values).reshape(-1).view(f"{values.dtype.byteorder}u4")
+        found = codes > sys.maxunicode
+    elif values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] == "generic":
+        found = ~np.isnat(values)
+    else:
+        return None
+    return found if found.any() else None
+
+
+def _checked(values: NumpyArray) -> NumpyArray:
+    if _impossible(values) is not None:
+        what = "a character beyond Unicode" if values.dtype.kind == "U" else "a date without a unit"
+        raise DecodeError(f"it holds {what}: its bytes were altered")
+    return values
+
+
+class ArrayBlock(Block):
+    """Reads a member's rows when one of them is first asked for."""
+
+    def __init__(self, shard: int, first_row: int, count: int, members: list[Member]) -> None:
+        self.shard, self.first_row, self.count = shard, first_row, count
+        self._members = [one for one in members if one.declared_rows > first_row]
+        self._loaded: dict[Member, NumpyArray] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return self.count * sum(one.row_bytes for one in self._members if not one.lazy) + 1024
+
+    def _good_count(self, member: Member) -> int:
+        return max(min(member.good_rows - self.first_row, self.count), 0)
+
+    def _rows_of(self, member: Member) -> NumpyArray:
+        rows = self._loaded.get(member)
+        if rows is None:
+            if member.whole:
+                rows = member.array[()][np.newaxis]
+            else:
+                stop = min(self.first_row + self.count, member.array.readable_rows)
+                rows = member.array[self.first_row : stop]
+            if not member.lazy:
+                self._loaded[member] = rows
+        return rows
+
+    def _value(self, member: Member, path: FieldPath, row: int) -> Value:
+        if not member.lazy:
+            return _checked(take_field(self._rows_of(member), path)[row, ...])
+        array = member.array if member.whole else RowView(member.array, self.first_row + row)
+        return field_view(array, path)
+
+    def record(self, row: int) -> Record:
+        number = self.first_row + row
+        members = [one for one in self._members if number < one.declared_rows]
+        features = LazyFeatures(
+            {
+                name: partial(self._value, one, path, row)
+                for one in members
+                if number < one.good_rows
+                for name, path in one.features.items()
+            }
+        )
+        faults = [
+            replace(one.fault, row=number)
+            for one in members
+            if one.fault and number >= one.good_rows
+        ]
+        size = sum(one.row_bytes for one in members)
+        return Record(key_of(self.shard, number), None, size, faults, features=features)
+
+    def columns(self) -> Columns:
+        owners = {
+            name: one for one in self._members if self._good_count(one) for name in one.features
+        }
+        return LazyColumns(owners, lambda name: self._column(owners[name], name))
+
+    def _column(self, member: Member, name: str) -> list[Column]:
+        count = self._good_count(member)
+        try:
+            values = take_field(self._rows_of(member)[:count], member.features[name])
+        except DecodeError:
+            return []
+        rows = np.arange(count, dtype=np.int64)
+        if (bad := _impossible(values)) is not None:
+            rows = rows[~bad.reshape(count, -1).any(axis=1)]
+            values = values[rows]
+        bounds = np.arange(len(rows) + 1, dtype=np.int64) * prod(values.shape[1:])
+        return [column_of(rows, bounds, flatten(values))]
+
+    def damaged(self) -> Integers:
+        spoiled = np.zeros(self.count, bool)
+        for one in self._members:
+            spoiled[self._good_count(one) : one.declared_rows - self.first_row] = True
+        return np.flatnonzero(spoiled)
+
+    def payload_sizes(self) -> Integers:
+        sizes = np.zeros(self.count, np.int64)
+        for one in self._members:
+            sizes[: one.declared_rows - self.first_row] += min(one.row_bytes, 1 << 56)
+        return sizes

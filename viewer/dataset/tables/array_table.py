@@ -1,0 +1,190 @@
+"""Array files as a table of rows."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import prod
+from typing import TypeVar
+
+import numpy as np
+
+from viewer.core import registry
+from viewer.core.contracts import ArrayFile, ArrayFormat
+from viewer.core.errors import ReadError, RecordscopeError
+from viewer.core.findings import Finding
+from viewer.core.limits import MAX_ROWS, MIB
+from viewer.core.source import ByteSource
+from viewer.core.values import Integers
+from viewer.dataset.discovery.identify import Identity, empty_finding
+from viewer.dataset.schema import FeatureType, Schema
+from viewer.dataset.tables.array_block import ArrayBlock, Member
+from viewer.dataset.tables.array_views import field_paths, field_view
+from viewer.dataset.tables.base import Table
+
+T = TypeVar("T")
+_BLOCK_ROWS = 1 << 16
+
+
+class _CountingSource(ByteSource):
+    """Gives a verifying pass a measure of progress without the plugin's help."""
+
+    def __init__(self, source: ByteSource) -> None:
+        self.path, self._source, self.count = source.path, source, 0
+
+    def readinto(self, offset: int, buffer: memoryview) -> int:
+        count = self._source.readinto(offset, buffer)
+        self.count += count
+        return count
+
+    def extent(self, end: int) -> int:
+        return self._source.extent(end)
+
+
+@dataclass(slots=True)
+class ArrayPart:
+    """One file of the table, with its members under their stored names."""
+
+    identity: Identity
+    format: ArrayFormat
+    source: _CountingSource
+    file: ArrayFile
+    members: dict[str, Member]
+
+
+class ArrayTable(Table):
+    """Rows are known from the headers at once; `index` only verifies.
+
+    `labels` name the files if several stand side by side. `part_of_finding` gives, for each
+    finding, the place in `parts` of the file that it is about.
+    """
+
+    def __init__(
+        self,
+        shard: int,
+        identities: list[Identity],
+        labels: tuple[str, ...],
+        whole: bool,
+        size: int,
+        verify: bool,
+    ) -> None:
+        super().__init__([])
+        self._shard, self._size, self._checksums_count = shard, size, verify
+        self._lock = threading.Lock()
+        self.members: list[Member] = []
+        self.parts: list[ArrayPart] = []
+        self.part_of_finding: list[int] = []
+        for identity, label in zip(identities, labels or [""], strict=True):
+            self._open_part(identity, label, whole)
+        # The row where a cut falls is shown, as damaged; those declared after it are not.
+        self.rows = max((min(m.good_rows + 1, m.declared_rows) for m in self.members), default=0)
+        for place, part in enumerate(self.parts):
+            self.add_findings(place, part.file.findings)
+        row_bytes = sum(member.row_bytes for member in self.members)
+        budget = 2 * MIB if all(member.array.row_major for member in self.members) else 32 * MIB
+        self._block_rows = max(min(budget // max(row_bytes, 1), _BLOCK_ROWS), 1)
+
+    def _open_part(self, identity: Identity, label: str, whole: bool) -> None:
+        plugin, source = identity.format, _CountingSource(identity.source)
+        if not isinstance(plugin, ArrayFormat):
+            what = " ".join(finding.message for finding in identity.findings)
+            raise ReadError(f"{label} holds no array to stand beside the others. {what}")
+        file = _guarded(plugin, lambda: plugin.open(source))
+        part = ArrayPart(identity, plugin, source, file, {})
+        self.parts.append(part)
+        first = next(iter(file.arrays), "")
+        for stored, array in file.arrays.items():
+            member = Member(array, whole=not array.ndim or (whole and plugin.single))
+            if member.declared_rows >= MAX_ROWS:
+                message = f"{stored} declares {member.declared_rows:,} rows, past the limit."
+                file.findings.append(Finding("unsupported", message))
+                continue
+            name = label + stored.removeprefix(first) if label else stored
+            for path in field_paths(array.dtype):
+                bare = path and plugin.single and not label and stored == first
+                feature = "/".join(path if bare else (name, *path))
+                while feature in self.arrays:
+                    feature += "~"
+                member.features[feature] = path
+                self.arrays[feature] = field_view(array, path)
+            part.members[stored] = member
+            self.members.append(member)
+
+    def add_findings(self, place: int, findings: list[Finding]) -> None:
+        for finding in findings:
+            member = self.parts[place].members.get(finding.feature or "")
+            if member and finding.severity == "error":
+                member.fault = finding
+                member.corrupt |= finding.kind != "truncated"
+                if member.good_rows < member.declared_rows:
+                    finding = replace(finding, row=member.good_rows)
+            self.part_of_finding.append(place)
+            self.findings.extend([finding])
+        damaged = reach = 0
+        for start, stop in sorted(
+            zip(*(ends.tolist() for ends in self.problem_runs()), strict=True)
+        ):
+            damaged += max(stop - max(start, reach), 0)
+            reach = max(reach, stop)
+        self.intact = self.rows - damaged
+
+    def problem_runs(self) -> tuple[Integers, Integers]:
+        runs = [(one.good_rows, min(one.declared_rows, self.rows)) for one in self.members]
+        ends = np.array([run for run in runs if run[0] < run[1]], np.int64).reshape(-1, 2)
+        return ends[:, 0], ends[:, 1]
+
+    @property
+    def progress(self) -> float:
+        read = sum(part.source.count for part in self.parts)
+        return 1.0 if self.done else min(read / max(self._size, 1), 0.99)
+
+    @property
+    def block_count(self) -> int:
+        return -(-self.rows // self._block_rows)
+
+    def block_of(self, row: int) -> int:
+        return row // self._block_rows
+
+    def block(self, number: int) -> ArrayBlock:
+        first_row = number * self._block_rows
+        count = min(self._block_rows, self.rows - first_row)
+        return ArrayBlock(self._shard, first_row, count, self.members)
+
+    def index(self) -> None:
+        # Not under the lock: a second thread that waited for it could not be cancelled.
+        if self.done:
+            return
+        found = [self._verify(part) for part in self.parts]
+        with self._lock:
+            if not self.done:
+                for place, findings in enumerate(found):
+                    self.add_findings(place, findings)
+                if not self.rows and not len(self.findings):
+                    self.add_findings(0, [empty_finding()])
+                self.done = True
+
+    def _verify(self, part: ArrayPart) -> list[Finding]:
+        found = _guarded(part.format, lambda: list(part.format.verify(part.source, part.file)))
+        part.source.extent(1 << 62)  # a compressed file shows its faults only at its end
+        found = [one for one in found if self._checksums_count or one.kind != "checksum"]
+        return found + part.identity.stream_findings()
+
+    def schema(self) -> Schema:
+        """From the headers alone. Byte strings count as text until a value proves otherwise."""
+        schema = Schema()
+        for member in self.members:
+            for name in member.features:
+                array, rows = self.arrays[name], member.good_rows
+                count = prod(array.shape if member.whole else array.shape[1:])
+                kind = "bytes" if array.dtype.kind in "SUV" else array.dtype.name
+                types = {kind: rows if count else 0}
+                schema.features[name] = FeatureType(types, rows, count, array.dtype.kind == "V")
+        return schema
+
+
+def _guarded(plugin: ArrayFormat, call: Callable[[], T]) -> T:
+    try:
+        return call()
+    except RecordscopeError:
+        raise
+    except Exception as error:
+        raise ReadError(registry.note_failure(plugin, error)) from error

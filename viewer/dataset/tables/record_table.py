@@ -1,0 +1,235 @@
+"""The index of a container's file: one entry a batch."""
+
+import threading
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from viewer.core import registry
+from viewer.core.batch import Batch, damaged_rows
+from viewer.core.contracts import Container, Payload
+from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
+from viewer.core.findings import Finding
+from viewer.core.limits import MIB
+from viewer.dataset.discovery.identify import Identity, empty_finding
+from viewer.dataset.finding_log import FindingLog
+from viewer.dataset.index.sidecar_check import IndexCheck
+from viewer.dataset.tables.base import Table
+from viewer.dataset.tables.record_block import RecordBlock
+from viewer.storage.inflated_source import InflatedSource
+from viewer.storage.paths import Entry, public_path
+
+EVERY_CHECKSUM_FAILS = (
+    "Every checksum in this file fails, yet its records are well framed: its writer stored wrong "
+    "checksums or none. Read it with checksums ignored (--ignore-checksums); repairing it that "
+    "way writes right ones."
+)
+_FIRST_RECORDS = 32
+_SAMPLES = 9  # scoring is Python, and is done for each of thousands of shards
+
+
+@dataclass(slots=True)
+class IndexEntry:
+    """What the index keeps of one batch, in a form that can cross between processes."""
+
+    number: int
+    end: int
+    count: int
+    findings: Sequence[Finding]
+    progress: float
+
+
+class RecordTable(Table):
+    """Any number of threads may scan at once: the first to pass a batch indexes it."""
+
+    def __init__(
+        self,
+        shard: int,
+        entry: Entry,
+        identity: Identity,
+        container: Container,
+        verify: bool,
+        sidecar: Entry | None,
+    ) -> None:
+        super().__init__([])
+        self.container, self.source, self.sidecar = container, identity.source, sidecar
+        self.positions = array("q", [0])  # one more than there are blocks
+        self.first_rows = array("q", [0])
+        self.expected: Callable[[int, int], list[Finding]] = lambda rows, intact: []
+        self.on_entry: Callable[[IndexEntry], None] | None = None
+        self.closing_findings: list[Finding] = []
+        self._shard, self._entry, self._identity, self._verify = shard, entry, identity, verify
+        self._progress = 0.0
+        self._lock = threading.RLock()
+        self._index_check: IndexCheck | None = None
+        self._checked_blocks = 0
+
+    @property
+    def progress(self) -> float:
+        return 1.0 if self.done else self._progress
+
+    @property
+    def block_count(self) -> int:
+        return len(self.first_rows) - 1
+
+    def block_of(self, row: int) -> int:
+        return bisect_right(self.first_rows, row) - 1
+
+    def block_at(self, position: int) -> int:
+        return bisect_right(self.positions, position) - 1
+
+    def _scan(self, position: int, verify: bool) -> Iterator[Batch]:
+        try:
+            yield from self.container.scan(self.source, position, verify)
+        except RecordscopeError:
+            raise
+        except Exception as error:
+            raise ReadError(registry.note_failure(self.container, error)) from error
+
+    def read_from(self, position: int, first_row: int) -> Iterator[RecordBlock]:
+        """Read without touching the index, as a worker process does."""
+        for batch in self._scan(position, self._verify):
+            yield RecordBlock(self._shard, first_row, batch, self.payload, self.container.by_row)
+            first_row += len(batch)
+
+    def block(self, number: int) -> RecordBlock:
+        block = next(self.read_from(self.positions[number], self.first_rows[number]), None)
+        return self._unchanged(number, block)
+
+    def _unchanged(self, number: int, block: RecordBlock | None) -> RecordBlock:
+        indexed = (self.positions[number + 1], self.first_rows[number + 1])
+        if block is None or (block.batch.end, block.first_row + block.count) != indexed:
+            raise ReadError(
+                f"{public_path(self._entry.path)} changed after it was indexed. Open it again."
+            )
+        return block
+
+    def blocks(self, first: int = 0) -> Iterator[RecordBlock]:
+        read = self.read_from(self.positions[first], self.first_rows[first])
+        try:
+            for number, block in enumerate(read, first):
+                self._note(number, block)
+                yield block
+        except UnsupportedError as error:
+            self.conclude([Finding("unsupported", str(error))])
+        if self.sidecar and self._checked_blocks < min(first, self.block_count) and not self.done:
+            self.index()  # another process made the index, and this one has not seen it all
+        with self._lock:
+            if not self.done:
+                self.conclude(self._closing_findings())
+
+    def index(self) -> None:
+        if not self.done:
+            for _ in self.blocks(self._checked_blocks if self.sidecar else self.block_count):
+                pass
+
+    def _note(self, number: int, block: RecordBlock) -> None:
+        batch, progress = block.batch, min(self._share_before(block.batch.end), 1.0)
+        with self._lock:
+            self.adopt(IndexEntry(number, batch.end, block.count, batch.findings, progress))
+            self._unchanged(number, block)
+            # The rows are published first: a large sidecar takes a while to read.
+            if number == self._checked_blocks and not self.done:
+                if check := self._sidecar_check():
+                    check.see(batch)
+                self._checked_blocks += 1
+
+    def _share_before(self, position: int) -> float:
+        if self.container.by_row:
+            return position / max(self._end_position, 1)
+        source = self.source
+        reached = source.packed_progress if isinstance(source, InflatedSource) else position
+        return reached / max(self._entry.size, 1)
+
+    @cached_property
+    def _end_position(self) -> int:
+        return self.container.end_position(self.source)
+
+    def _sidecar_check(self) -> IndexCheck | None:
+        if self.sidecar and not self._index_check:
+            self._index_check = IndexCheck(self.container, self.sidecar)
+        return self._index_check
+
+    def adopt(self, entry: IndexEntry) -> None:
+        """Extend the index, unless it has that entry already."""
+        with self._lock:
+            if entry.number != self.block_count:
+                return
+            damaged = 0
+            if entry.findings:
+                damaged = len(damaged_rows(entry.findings))
+                self.findings.extend(entry.findings, self.rows)
+            self.positions.append(entry.end)
+            self.first_rows.append(self.rows + entry.count)
+            self.rows += entry.count
+            self.intact += entry.count - damaged
+            self._progress = entry.progress
+            if self.on_entry:
+                self.on_entry(entry)
+
+    def _closing_findings(self) -> list[Finding]:
+        found = self._identity.stream_findings()
+        if self._every_checksum_fails():
+            return [Finding("checksum", EVERY_CHECKSUM_FAILS), *found]
+        if not self.rows and not found and not len(self.findings):
+            found.append(empty_finding())
+        if check := self._sidecar_check():
+            found += check.findings()
+        return found + self.expected(self.rows, self.intact)
+
+    def _every_checksum_fails(self) -> bool:
+        if self.intact or not self.rows or not self._verify:
+            return False
+        trial = list(islice(self._scan(0, verify=False), 2))
+        framed = sum(len(batch) - len(batch.findings) for batch in trial)
+        return framed >= 2 and 2 * framed > sum(map(len, trial))
+
+    def conclude(self, findings: list[Finding]) -> None:
+        """End the scan with the findings that concern the whole file."""
+        with self._lock:
+            if self.done:
+                return
+            if any(one.message == EVERY_CHECKSUM_FAILS for one in findings):
+                self.findings = FindingLog(one for one in self.findings if one.kind == "truncated")
+            self.findings.extend(findings)
+            self.closing_findings = findings
+            self._index_check = None
+            self.done = True
+
+    def restore(
+        self, positions: "array[int]", first_rows: "array[int]", intact: int, findings: FindingLog
+    ) -> None:
+        """Take over the outcome of an earlier scan."""
+        with self._lock:
+            self.positions, self.first_rows = positions, first_rows
+            self.rows, self.intact, self.findings = first_rows[-1], intact, findings
+            self.done = True
+
+    def detect_payload(self) -> Payload | None:
+        """Score the first records, preferring intact ones. None if the container names fields."""
+        intact: list[bytes] = []
+        damaged: list[bytes] = []
+        try:
+            for batch in islice(self._scan(0, self._verify), 8):
+                if batch.fields:
+                    return None
+                bad = damaged_rows(batch.findings)
+                good = np.delete(np.arange(len(batch)), bad)
+                intact += map(batch.payload, good[:_FIRST_RECORDS].tolist())
+                damaged += map(batch.payload, bad[:_FIRST_RECORDS].tolist())
+                if len(intact) >= 8 or sum(map(len, intact)) >= 4 * MIB:
+                    break
+        except UnsupportedError:
+            return None
+        first = (intact or [payload for payload in damaged if payload])[:_FIRST_RECORDS]
+        if not first:
+            return None
+        first = [payload for payload in first if payload] or first  # an empty one is anything
+        count = min(len(first), _SAMPLES)
+        samples = [first[place * len(first) // count] for place in range(count)]
+        return registry.best(registry.payloads(), lambda plugin: plugin.score(samples))[0]

@@ -1,0 +1,158 @@
+"""Spreads a Python-bound pass over processes, as plain functions of a work unit."""
+
+import multiprocessing
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
+from typing import TypeVar
+
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import ReadError
+from viewer.core.limits import MIB
+from viewer.dataset.discovery.folder_listing import Folders
+from viewer.dataset.index.indexer import usable_cores
+from viewer.dataset.options import Options, ShardSpec
+from viewer.dataset.shard import Shard
+from viewer.dataset.tables.base import Block, Table
+from viewer.dataset.tables.record_table import RecordTable
+from viewer.storage.paths import Entry, is_url
+from viewer.workers.process import CHILDREN
+
+T = TypeVar("T")
+U = TypeVar("U")
+_UNIT_BYTES = 16 * MIB
+_MAX_WORKERS = 61  # Windows allows no more
+WORTH_PROCESSES_BYTES = 4 * MIB  # less is done before they have started
+
+
+class _NoSidecars(Folders):
+    """A unit's shard is checked already, and listing its folder can cost more than the unit."""
+
+    def find(self, folder: str, name: str) -> Entry | None:
+        return None
+
+
+@lru_cache(maxsize=1)
+def _opened(number: int, spec: ShardSpec, options: Options) -> Table:
+    """Kept for the next unit, which then need not decompress from the start."""
+    return Shard(number, spec, options, _NoSidecars()).open()
+
+
+@dataclass(frozen=True, slots=True)
+class WorkUnit:
+    """A range of a shard's blocks. It can be sent to another machine."""
+
+    shard: int
+    spec: ShardSpec
+    options: Options
+    rows: int
+    position: int = 0
+    first_row: int = 0
+    block_count: int | None = None
+
+    def table(self) -> Table:
+        return _opened(self.shard, self.spec, self.options)
+
+    def blocks(self) -> Iterator[Block]:
+        table = self.table()
+        if isinstance(table, RecordTable):
+            return islice(table.read_from(self.position, self.first_row), self.block_count)
+        return islice(table.blocks(table.block_of(self.first_row)), self.block_count)
+
+
+def absolute(spec: ShardSpec) -> ShardSpec:
+    """A worker on another machine has another current folder."""
+    entries = (
+        entry if is_url(entry.path) else replace(entry, path=os.path.abspath(entry.path))
+        for entry in spec.entries
+    )
+    return replace(spec, entries=tuple(entries))
+
+
+def work_units(
+    shard: Shard, size: int = _UNIT_BYTES, split_packed: bool = False
+) -> Iterator[WorkUnit]:
+    """The units of an indexed shard, of about so many bytes each.
+
+    A compressed file or an archive is one unit unless `split_packed`: each worker that takes
+    a part must decompress or verify it for itself, which pays only if the work is far slower.
+    """
+    table = shard.table
+    if shard.error or not table.rows:
+        return
+    options = Options(shard.options.verify, table.payload.name if table.payload else None)
+    spec, total = absolute(shard.spec), table.block_count
+    packed = shard.compression or not (
+        isinstance(table, RecordTable) or getattr(shard.format, "single", False)
+    )
+    length = max(shard.size, table.positions[-1] if isinstance(table, RecordTable) else 1)
+    step = total if packed and not split_packed else max(size * total // length, 1)
+    for first in range(0, total, step):
+        stop = min(first + step, total)
+        if isinstance(table, RecordTable):
+            position = table.positions[first]
+            row, end = table.first_rows[first], table.first_rows[stop]
+        else:
+            last = table.block(stop - 1)
+            position, row, end = 0, table.block(first).first_row, last.first_row + last.count
+        yield WorkUnit(shard.number, spec, options, end - row, position, row, stop - first)
+
+
+def _start_worker() -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A worker whose parent was killed would wait for work for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+@contextmanager
+def process_pool(workers: int | None = None) -> Iterator[Executor]:
+    """Leaving the block ends the workers at once, whatever they are doing."""
+    pool = ProcessPoolExecutor(
+        workers or min(usable_cores(), _MAX_WORKERS), CHILDREN, _start_worker
+    )
+    try:
+        yield pool
+    finally:
+        for process in list(pool._processes.values()):  # public only from Python 3.14
+            process.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+def run_units(
+    function: Callable[[U], T],
+    units: Iterable[U],
+    executor: Executor | None,
+    ahead: int = 64,
+) -> Iterator[tuple[U, T]]:
+    """Results in the order of the units. Without an executor the work is done on this thread."""
+    if executor is None:
+        yield from ((unit, function(unit)) for unit in units)
+        return
+    waiting = iter(units)
+    running: deque[tuple[U, Future[T]]] = deque()
+    try:
+        while True:
+            for unit in islice(waiting, ahead - len(running)):
+                running.append((unit, executor.submit(function, unit)))
+            if not running:
+                return
+            while not wait([running[0][1]], timeout=0.05).done:
+                check_cancelled()
+            unit, future = running.popleft()
+            yield unit, future.result()
+    except BrokenExecutor as error:
+        raise ReadError("A worker process died, perhaps for lack of memory.") from error
+    finally:
+        for _, future in running:
+            future.cancel()

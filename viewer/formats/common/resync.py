@@ -1,0 +1,101 @@
+"""Damage that TFRecord and RecordIO share: how to get past it, and what to call it."""
+
+from collections.abc import Callable
+
+from viewer.core.batch import Batch, Frame, batch_of
+from viewer.core.findings import Finding, RowFindings, Wording
+from viewer.core.formatting import byte_size, counted
+from viewer.core.limits import KIB, MAX_RECORD_BYTES, MIB
+from viewer.core.source import ByteSource, is_zero, read_window
+from viewer.core.values import Integers, NumpyArray
+
+WINDOW_BYTES = 768 * KIB
+_OVERLAP = 16  # more than a header, so that none is missed at a seam
+_WIDE_WINDOW_BYTES = 3 * MIB
+_LARGE_RECORD_BYTES = 32 * KIB
+
+
+def window_for(record_bytes: int) -> int:
+    """How much to read at once where records are of about that size.
+
+    Small ones are walked, which wants a window that stays in the processor's cache. With large
+    ones the fixed cost of a batch is all that there is to save.
+    """
+    return WINDOW_BYTES if record_bytes < _LARGE_RECORD_BYTES else _WIDE_WINDOW_BYTES
+
+
+def row_findings(
+    batch: Batch,
+    rows: Integers,
+    states: NumpyArray,
+    claims: Integers,
+    describe: Callable[[int, int, int], Wording],
+) -> RowFindings:
+    """`describe` is given a row's state, its size and the size that it claims."""
+    sizes = batch.sizes[rows]
+    wordings = map(describe, states[rows].tolist(), sizes.tolist(), claims[rows].tolist())
+    return RowFindings(rows, batch.offsets[rows], sizes, list(wordings))
+
+
+def search(
+    source: ByteSource, start: int, find: Callable[[memoryview, bool], int], stop: int = 1 << 62
+) -> tuple[int, bool, bool]:
+    """Stream on until `find` gives a place in a window; it is told whether the file ends there.
+
+    Returns that offset or the one where the search ended, whether it found anything, and whether
+    all that it passed was zero.
+    """
+    zeros = True
+    while True:
+        window = read_window(source, start, WINDOW_BYTES)
+        at_end = len(window) < WINDOW_BYTES
+        place = find(window, at_end)
+        passed = place if place >= 0 else len(window) - (0 if at_end else _OVERLAP)
+        zeros = zeros and is_zero(window[:passed])
+        start += passed
+        if place >= 0 or at_end or start >= stop:
+            return start, place >= 0 and start < stop, zeros
+
+
+def lone_row(offset: int, end: int, finding: Finding) -> Batch:
+    return batch_of([Frame(offset, end - offset, finding=finding)])
+
+
+def junk(size: int, zeros: bool) -> Finding:
+    if zeros:
+        found = (
+            f"{counted(size, 'zero byte')} in place of records: space that was reserved but "
+            "never written, after a crash or an unfinished download."
+        )
+    else:
+        found = (
+            f"{counted(size, 'byte')} without a valid record header: the header was overwritten, "
+            "or other output was mixed in."
+        )
+    return Finding("framing", f"{found} Repair drops them.")
+
+
+def cut(size: int, needed: int) -> Finding:
+    """`needed` is 0 if the cut falls in the header."""
+    where = f"this record, which needs {needed:,}" if needed else "a record's header"
+    return Finding(
+        "truncated",
+        f"The file ends {counted(size, 'byte')} into {where}: an unfinished download, or a writer "
+        "that was not closed. Fetch it again, or repair it to keep the whole records.",
+    )
+
+
+def overlaid(size: int, needed: int) -> Finding:
+    return Finding(
+        "truncated",
+        f"Another record starts {counted(size, 'byte')} into this one, which claims {needed:,}: a "
+        "writer was restarted, bytes were lost, or the length is wrong. Repair drops it.",
+    )
+
+
+def oversize(size: int) -> Finding:
+    return Finding(
+        "unsupported",
+        f"This record has {byte_size(size)}, past the limit of {byte_size(MAX_RECORD_BYTES)}. It "
+        "is neither verified nor shown; the others are.",
+    )

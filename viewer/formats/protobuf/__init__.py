@@ -1,0 +1,1 @@
+"""Payloads that are protocol buffers."""

@@ -1,0 +1,103 @@
+"""A batch of Examples as columns: entries are located once, and a key is read when asked for."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from viewer.core.batch import Batch
+from viewer.core.values import Column, Integers
+from viewer.formats.protobuf import example_kernel as kernel
+
+BYTES_LIST, FLOAT_LIST, INT64_LIST = 1, 2, 3
+_FEATURE_LISTS = 2
+_SEED = int.from_bytes(os.urandom(4)) | 0x80000001
+_FIRST_ENTRIES, _FIRST_KEYS, _FIRST_VALUES = 1 << 16, 1 << 8, 1 << 20
+
+
+def example_columns(batch: Batch) -> Mapping[str, Sequence[Column]] | None:
+    """None for a batch with oddities that are left to decoding record by record."""
+    data = batch.data
+    starts, lengths = (np.ascontiguousarray(one, np.int64) for one in (batch.starts, batch.lengths))
+    entry_room, key_room = _FIRST_ENTRIES, _FIRST_KEYS
+    while True:
+        entries = np.empty(entry_room * kernel.ENTRY_WIDTH, np.int64)
+        keys = np.empty(key_room * kernel.KEY_WIDTH, np.int64)
+        slots = np.zeros(2 * key_room, np.int64)
+        tables = (entries.data, keys.data, slots.data)
+        count = kernel.locate(data, starts.data, lengths.data, *tables, _SEED)
+        if count == kernel.ENTRIES_FULL:
+            entry_room *= 4
+        elif count == kernel.KEYS_FULL:
+            key_room *= 8
+        else:
+            break
+    if count == kernel.UNUSUAL:
+        return None
+    chains: dict[str, tuple[int, ...]] = {}
+    found = keys[: count * kernel.KEY_WIDTH].reshape(count, kernel.KEY_WIDTH)
+    for start, length, section, first, _, rows, size in found[found[:, 3] >= 0].tolist():
+        try:
+            name = str(data[start : start + length], "utf-8")
+        except UnicodeDecodeError:
+            return None
+        if name in chains:  # a feature list may have to give way to a feature of its name
+            return None
+        chains[name] = (section, first, rows, size)
+    return _ExampleColumns(data, entries, chains)
+
+
+class _ExampleColumns(Mapping[str, Sequence[Column]]):
+    def __init__(
+        self, data: memoryview, entries: Integers, chains: dict[str, tuple[int, ...]]
+    ) -> None:
+        self._data, self._entries, self._chains = data, entries, chains
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._chains
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._chains)
+
+    def __len__(self) -> int:
+        return len(self._chains)
+
+    def __getitem__(self, name: str) -> list[Column]:
+        _, first, _, _ = self._chains[name]
+        start, end = self._entries[kernel.ENTRY_WIDTH * first + 1 :][:2].tolist()
+        # The first entry's first tag is nearly always the kind of them all.
+        guess = min(max(self._data[start] >> 3, 1), 3) if start < end else BYTES_LIST
+        column, kinds = self._extract(name, guess)
+        others = (kind for kind in (1, 2, 3) if kind != guess and kinds >> kind & 1)
+        columns = [column, *(self._extract(name, kind)[0] for kind in others)]
+        return [one for one in columns if len(one.rows)]
+
+    def _extract(self, name: str, kind: int) -> tuple[Column, int]:
+        section, first, most_rows, most_bytes = self._chains[name]
+        rows, bounds = np.empty(most_rows, np.int64), np.zeros(most_rows + 1, np.int64)
+        # A value takes at least a byte, and a string two; most take far more.
+        room = {BYTES_LIST: 2 * most_rows, FLOAT_LIST: 0}.get(kind, min(most_bytes, _FIRST_VALUES))
+        copied = np.empty(1 + most_bytes * (kind != INT64_LIST), np.uint8)
+        while True:
+            numbers = np.empty(room + 2, np.uint64)
+            held, count, size, kinds = kernel.extract(
+                self._data,
+                self._entries.data,
+                first,
+                section == _FEATURE_LISTS,
+                kind,
+                rows.data,
+                bounds[1:].data,
+                numbers[1:].data,
+                copied.data,
+            )
+            if kind == FLOAT_LIST or count <= room:
+                break
+            room = count
+        rows, bounds = rows[:held], bounds[: held + 1]
+        if kind == FLOAT_LIST:
+            return Column(rows, bounds, copied[:size].view("<f4")), kinds
+        numbers[0] = 0
+        if kind == INT64_LIST:
+            return Column(rows, bounds, numbers[1 : count + 1].view(np.int64)), kinds
+        return Column(rows, bounds, copied[:size], numbers[: count + 1].view(np.int64)), kinds

@@ -1,0 +1,1 @@
+"""MXNet and dmlc RecordIO."""

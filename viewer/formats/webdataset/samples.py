@@ -1,0 +1,168 @@
+"""Groups the members of a tar archive into samples, as the webdataset library does."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from viewer import DecodeError, Finding, Frame, Value
+from viewer.core.limits import MAX_INFLATED_BYTES, MAX_RECORD_BYTES
+from viewer.formats.webdataset.tar import Member, Read, members
+
+_KEY = "__key__"
+_INTEGER_ENDINGS = ("cls", "cls2", "index", "inx", "id")
+_INTEGER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([-+]?[0-9]{1,18})\s*")
+_METADATA = re.compile(r"__[^/]*__(/|$)")
+
+
+def split_name(name: str) -> tuple[str, str] | None:
+    """The key of a member's sample, and its field. None for a name that belongs to no sample."""
+    folder, slash, base = name.rpartition("/")
+    stem, dot, field = base.partition(".")
+    if not (stem and dot) or _METADATA.match(name):
+        return None
+    return folder + slash + stem, field.lower()
+
+
+def key_of(member: Member) -> str | None:
+    parts = split_name(member.name) if member.is_file or member.finding else None
+    return parts[0] if parts else None
+
+
+class Fields(Mapping[str, Value]):
+    """A sample's members, each decoded when asked for. Pickles stay bytes."""
+
+    def __init__(self, key: str, payload: bytes, places: dict[str, slice]) -> None:
+        self.key, self._payload = key, payload
+        self._places = {_KEY: slice(0), **places}
+
+    def __getitem__(self, name: str) -> Value:
+        data = self._payload[self._places[name]]
+        if name == _KEY:
+            return [self.key.encode(errors="surrogateescape")]
+        if name.rpartition(".")[2] == "gz":
+            data, name = _gunzipped(data, name), name.removesuffix(".gz")
+        if name.rpartition(".")[2] in _INTEGER_ENDINGS and (number := _INTEGER.fullmatch(data)):
+            return np.array([int(number[1])], np.int64)
+        return [data]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+def _gunzipped(data: bytes, name: str) -> bytes:
+    try:
+        inflated = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_INFLATED_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DecodeError(f"the member {name} does not decompress: {error}") from error
+    if len(inflated) > MAX_INFLATED_BYTES:
+        raise DecodeError(f"the member {name} is past the limit of {MAX_INFLATED_BYTES:,} bytes")
+    return inflated
+
+
+class _Sample:
+    """A row in the making. Its payload is its members as stored, headers included."""
+
+    def __init__(self, key: str | None, start: int) -> None:
+        self.key, self._start, self._end = key, start, start
+        self._parts: list[bytes] = []
+        self._held = 0
+        self._places: dict[str, slice] = {}
+        self.finding: Finding | None = None
+
+    def add_stretch(self, stretch: Member) -> None:
+        # After a member that was cut, the archive's missing end lies beyond the file.
+        if not (self.finding and self.finding.kind == "truncated"):
+            self._end = stretch.end
+        self.finding = self.finding or stretch.finding
+
+    def add_file(self, member: Member, field: str, read: Read) -> None:
+        stored = member.end - member.start
+        if self._held + stored > MAX_RECORD_BYTES and read(member.end - 1, 1):
+            self._end = member.end
+            self._fault(
+                "unsupported",
+                f"This sample is past the limit of {MAX_RECORD_BYTES:,} bytes, so some of its "
+                "members are not shown.",
+            )
+            return
+        data = read(member.start, min(stored, MAX_RECORD_BYTES - self._held))
+        self._end = member.start + len(data)
+        if len(data) < stored:
+            self._fault(
+                "truncated",
+                f"The file ends inside the member {member.name!r}, which has {member.size:,} "
+                "bytes: an unfinished download, or a writer that was not closed. Fetch it again, "
+                "or repair it to keep the whole samples.",
+            )
+        if field in self._places:
+            self._fault(
+                "framing",
+                f"Two members of this sample give the field {field!r}: a key was used twice in a "
+                "row. The webdataset library stops at it with an error. Repair drops the sample.",
+            )
+            return
+        first = self._held + member.data_start - member.start
+        self._places[field] = slice(first, first + member.size)
+        self._parts.append(data)
+        self._held += len(data)
+
+    def _fault(self, kind: str, message: str) -> None:
+        self.finding = self.finding or Finding(kind, message)
+
+    def frame(self) -> Frame:
+        payload = b"".join(self._parts)
+        fields = Fields(self.key, payload, self._places) if self.key and self._places else {}
+        return Frame(self._start, self._end - self._start, payload, fields, self.finding)
+
+
+def samples(read: Read, position: int) -> Iterator[Frame]:
+    """A frame for each sample. Damage joins the sample that it cuts into, or else stands alone."""
+    sample: _Sample | None = None
+    for key, member in _keyed(members(read, position)):
+        if sample and (key is None or key != sample.key):
+            yield sample.frame()
+            sample = None
+        sample = sample or _Sample(key, member.start)
+        if member.finding:
+            sample.add_stretch(member)
+        elif parts := split_name(member.name):
+            sample.add_file(member, parts[1], read)
+    if sample:
+        yield sample.frame()
+
+
+def _keyed(walk: Iterator[Member]) -> Iterator[tuple[str | None, Member]]:
+    """The files of samples, and the damaged stretches, each with the key that it belongs to."""
+    before: str | None = None
+    stretches: list[Member] = []
+    for member in walk:
+        if member.finding:
+            stretches.append(member)
+        elif key := key_of(member):
+            yield from _placed(stretches, before, key)
+            yield key, member
+            before, stretches = key, []
+    yield from _placed(stretches, before, None)
+
+
+def _placed(
+    stretches: list[Member], before: str | None, after: str | None
+) -> Iterator[tuple[str | None, Member]]:
+    for stretch in stretches:
+        named = key_of(stretch)  # a damaged header often still holds its name
+        is_cut = stretch.finding is not None and stretch.finding.kind == "truncated"
+        if before and (before in (after, named) or (is_cut and not named)):
+            yield before, stretch
+        else:
+            before = None
+            yield named if named == after else None, stretch

@@ -1,0 +1,1 @@
+"""Byte sources: local files, compressed streams and URLs."""

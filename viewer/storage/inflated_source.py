@@ -1,0 +1,136 @@
+"""Random access into gzip, zlib and deflate streams."""
+
+import threading
+import weakref
+from bisect import bisect_right
+from collections import deque
+from itertools import count
+
+import numpy as np
+
+from viewer.core.findings import Finding
+from viewer.core.limits import KIB, MIB
+from viewer.core.source import ByteSource
+from viewer.storage.inflate import Inflater
+
+# The caps hold for the process, not for a source: a dataset may have thousands of shards.
+_MAX_CHECKPOINTS = 1024  # 40 KiB each, and any input that was left over
+_THIN_EVERY = 32
+_MAX_IDLE_CURSORS = 12
+_FIRST_SPACING = 512 * KIB
+_KEPT_BYTES = 1 * MIB  # scans step back to the start of a record that a batch left out
+
+_lock = threading.Lock()
+_made = count(1)
+_idle: list[tuple["weakref.ref[InflatedSource]", "_Cursor"]] = []
+_checkpointed: "weakref.WeakSet[InflatedSource]" = weakref.WeakSet()
+
+
+class _Cursor:
+    """An inflater with its latest output."""
+
+    def __init__(self, inflater: Inflater) -> None:
+        self.inflater = inflater
+        self.start = inflater.produced
+        self.pieces: deque[bytes] = deque()
+
+    def advance(self) -> None:
+        while self.pieces and (
+            self.inflater.produced - self.start - len(self.pieces[0]) >= _KEPT_BYTES
+        ):
+            self.start += len(self.pieces.popleft())
+        if piece := self.inflater.step():
+            self.pieces.append(piece)
+
+    def copy_out(self, offset: int, buffer: memoryview) -> int:
+        """Copy as much as is held from an offset on."""
+        parts, end, wanted_end = [], self.inflater.produced, offset + len(buffer)
+        for piece in reversed(self.pieces):
+            if end <= offset:
+                break
+            start = end - len(piece)
+            if start < wanted_end:
+                parts.append(memoryview(piece)[max(offset - start, 0) : wanted_end - start])
+            end = start
+        copied = 0
+        for part in reversed(parts):
+            # NumPy lets go of the GIL for a copy, so other shards inflate meanwhile.
+            np.frombuffer(buffer, np.uint8, len(part), copied)[:] = np.frombuffer(part, np.uint8)
+            copied += len(part)
+        return copied
+
+
+class InflatedSource(ByteSource):
+    """The decompressed bytes of another source. `codec` is gzip, zlib or deflate."""
+
+    def __init__(self, packed: ByteSource, codec: str) -> None:
+        self.path = packed.path
+        self.packed_progress = 0  # how far into the compressed bytes any read has come
+        self._faults: dict[int, Finding] = {}
+        self._checkpoints = [Inflater(packed, codec, self._faults)]
+        self._spacing = _FIRST_SPACING
+        self._reached = 0
+        self._complete = False
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The faults of the stream itself, as far as it has been read."""
+        return [finding for _, finding in sorted(self._faults.items())]
+
+    def extent(self, end: int) -> int:
+        if end > self._reached and not self._complete:
+            self.readinto(end - 1, memoryview(bytearray(1)))
+        return min(end, self._reached)
+
+    def readinto(self, offset: int, buffer: memoryview) -> int:
+        if self._complete and offset >= self._reached:
+            return 0
+        cursor = self._take_cursor(offset)
+        filled = cursor.copy_out(offset, buffer)
+        while filled < len(buffer) and not cursor.inflater.ended:
+            cursor.advance()
+            self._note_progress(cursor.inflater)
+            filled += cursor.copy_out(offset + filled, buffer[filled:])
+        # A cursor that raised midway is not put back.
+        with _lock:
+            _idle.append((weakref.ref(self), cursor))
+            del _idle[:-_MAX_IDLE_CURSORS]
+        return filled
+
+    def _take_cursor(self, offset: int) -> _Cursor:
+        with _lock:
+            place = bisect_right(self._checkpoints, offset, key=lambda point: point.produced)
+            checkpoint = self._checkpoints[place - 1]
+            usable = [
+                (cursor.inflater.produced, place)
+                for place, (owner, cursor) in enumerate(_idle)
+                if owner() is self
+                and cursor.start <= offset
+                and cursor.inflater.produced >= checkpoint.produced
+            ]
+            return _idle.pop(max(usable)[1])[1] if usable else _Cursor(checkpoint.copy())
+
+    def _note_progress(self, inflater: Inflater) -> None:
+        with _lock:
+            self._reached = max(self._reached, inflater.produced)
+            self.packed_progress = max(self.packed_progress, inflater.consumed)
+            self._complete |= inflater.ended
+            if inflater.produced >= self._checkpoints[-1].produced + self._spacing:
+                self._checkpoints.append(inflater.copy())
+                _checkpointed.add(self)
+                if next(_made) % _THIN_EVERY == 0:
+                    _thin_checkpoints()
+
+
+def _thin_checkpoints() -> None:
+    """Stay under the cap by halving the checkpoints of the sources where they lie closest."""
+    sources = list(_checkpointed)
+    excess = sum(len(source._checkpoints) - 1 for source in sources) - _MAX_CHECKPOINTS
+    while excess > 0:
+        densest = min(sources, key=lambda source: source._spacing)
+        excess -= len(densest._checkpoints) // 2
+        densest._checkpoints = densest._checkpoints[::2]
+        densest._spacing *= 2
+        if len(densest._checkpoints) == 1:
+            _checkpointed.discard(densest)
+            sources.remove(densest)

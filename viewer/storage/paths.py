@@ -1,0 +1,144 @@
+"""Where files are: the local disk, or whatever a URL names."""
+
+import glob
+import os
+import re
+import stat
+from dataclasses import dataclass
+from typing import Protocol
+
+from viewer.core.errors import ReadError, UsageError
+from viewer.core.extras import REMOTE
+from viewer.core.source import ByteSource
+from viewer.storage.local import FileSource
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+# A secret key may hold a slash, so "name:" without a port after it starts credentials as well.
+_CREDENTIALS = re.compile(r"(?:[^/:\[@]*:(?![0-9]*(?:[/?]|$))[^@]*@)?(?:[^/?]*@)?")
+
+
+class NetworkError(ReadError):
+    """No answer, or a broken one. Unlike a refusal, it never means that a file is absent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A file or folder. `version` changes whenever the content may have; "" if it is unknown."""
+
+    path: str
+    is_folder: bool
+    size: int
+    version: str
+
+
+def changed_on_server(entry: Entry) -> ReadError:
+    return ReadError(
+        f"{public_path(entry.path)} changed on the server while it was open. "
+        "Open it again to see what it holds now."
+    )
+
+
+class Storage(Protocol):
+    """Failures other than absence are raised as ReadError."""
+
+    def stat(self, path: str) -> Entry | None:
+        """None if there is no such path."""
+
+    def list_folder(self, folder: str) -> list[Entry]: ...
+
+    def glob(self, pattern: str) -> list[str]: ...
+
+    def open(self, entry: Entry) -> ByteSource: ...
+
+
+class LocalStorage:
+    def stat(self, path: str) -> Entry | None:
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return None
+        except OSError as error:
+            raise ReadError(f"{path} cannot be read: {error.strerror}.") from error
+        is_folder = stat.S_ISDIR(status.st_mode)
+        if not (is_folder or stat.S_ISREG(status.st_mode)):
+            raise ReadError(f"{path} is a pipe or a device. Save its bytes to a file first.")
+        version = f"{status.st_ino}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+        return Entry(path, is_folder, status.st_size, version)
+
+    def list_folder(self, folder: str) -> list[Entry]:
+        try:
+            names = os.listdir(folder or ".")
+        except OSError as error:
+            raise ReadError(f"{folder} cannot be listed: {error.strerror}.") from error
+        return [self._listed(os.path.join(folder, name)) for name in names]
+
+    def _listed(self, path: str) -> Entry:
+        # A dangling link stays in the list: if it is named like a shard, opening it says why not.
+        try:
+            return self.stat(path) or Entry(path, False, 0, "")
+        except ReadError:
+            return Entry(path, False, 0, "")
+
+    def glob(self, pattern: str) -> list[str]:
+        return glob.glob(pattern, recursive=True)
+
+    def open(self, entry: Entry) -> ByteSource:
+        current = self.stat(entry.path)
+        if current is None:
+            raise ReadError(f"{entry.path} is gone, or is a link to nothing.")
+        return FileSource(entry.path, entry.size if entry.version else current.size)
+
+
+def is_url(path: str) -> bool:
+    return bool(_URL.match(path))
+
+
+def storage_for(path: str) -> Storage:
+    if is_url(path):
+        if not REMOTE.installed:
+            raise UsageError(REMOTE.needed_for(f"The URL {public_path(path)}"))
+        from viewer.storage.remote.storage import RemoteStorage
+
+        return RemoteStorage(path)
+    return LocalStorage()
+
+
+def open_entry(entry: Entry) -> ByteSource:
+    return storage_for(entry.path).open(entry)
+
+
+def public_path(path: str) -> str:
+    """A path as it may be shown or stored: a URL loses its password and its query."""
+    if not is_url(path):
+        return path
+    scheme, rest = path.split("://", 1)
+    bare = _CREDENTIALS.sub("", rest, count=1)
+    user = rest.removesuffix(bare).rpartition("@")[0].partition(":")[0]
+    login = f"{user}@" if user and scheme.lower() in ("sftp", "ssh") else ""  # elsewhere a token
+    return _without_query(f"{scheme}://{login}{bare}")
+
+
+def is_web(path: str) -> bool:
+    return path.lower().startswith(("http://", "https://"))
+
+
+def _without_query(url: str) -> str:
+    """Outside the web a question mark may be a glob's, so only name=value counts as a query."""
+    return re.sub(r"[?#].*" if is_web(url) else r"\?[\w-]+=.*", "", url, flags=re.S)
+
+
+def name_of(path: str) -> str:
+    return os.path.basename(public_path(path).rstrip("/" + os.sep))
+
+
+def folder_of(path: str) -> str:
+    if not is_url(path):
+        return os.path.dirname(path)
+    scheme, rest = _without_query(path).split("://", 1)
+    return f"{scheme}://{rest.rpartition('/')[0]}"
+
+
+def join(folder: str, name: str) -> str:
+    if not is_url(folder):
+        return os.path.join(folder, name)
+    return f"{_without_query(folder).removesuffix('/')}/{name}"

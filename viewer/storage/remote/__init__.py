@@ -1,0 +1,1 @@
+"""Byte sources behind a URL."""

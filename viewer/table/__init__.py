@@ -1,0 +1,1 @@
+"""The one logical table that SQL, the grid, the profile and export ask."""

@@ -1,0 +1,136 @@
+"""Inspects the records of one work unit. It runs in a worker, perhaps on another machine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from viewer.content.sidecars.tfds_features import FeatureSpec
+from viewer.core.contracts import title_of
+from viewer.core.errors import RecordscopeError
+from viewer.core.findings import Wording
+from viewer.core.limits import MIB
+from viewer.dataset.columns import type_name
+from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.record_block import RecordBlock
+from viewer.dataset.tables.record_table import RecordTable
+from viewer.dataset.work_units import WorkUnit
+from viewer.storage.local import close_idle_files
+from viewer.tasks.check.block_rows import Rows
+from viewer.tasks.check.boxes import check_boxes
+from viewer.tasks.check.non_finite import (
+    is_finite,
+    not_finite_wording,
+    rows_not_finite,
+    tensors_not_finite,
+)
+from viewer.tasks.check.notes import MISSING, PRESENCE, PRESENT, TYPE, Notes, Trait
+from viewer.tasks.check.pictures import check_pictures
+
+# These leave out what is zero or unchanged, so that a rare feature is nothing odd.
+_IRREGULAR_PAYLOADS = ("event", "protobuf", "sagemaker")
+_LOADED_ROW_BYTES = 8 * MIB
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """With `odd`, a second look: find only the rows that have those traits."""
+
+    unit: WorkUnit
+    specs: Mapping[str, FeatureSpec] = field(default_factory=dict)
+    odd: Mapping[Trait, Wording] | None = None
+
+
+def inspect(task: Task) -> Notes | str:
+    """The notes, or why the unit could not be read."""
+    notes, seen = Notes(odd=task.odd), 0
+    try:
+        table = task.unit.table()
+        notes.in_bytes = isinstance(table, RecordTable) and not table.container.by_row
+        for block in task.unit.blocks():
+            seen += block.count
+            if isinstance(block, RecordBlock):
+                _inspect_records(block, task, notes)
+            else:
+                _inspect_arrays(block, task, notes)
+    except RecordscopeError as error:
+        return str(error)
+    finally:
+        close_idle_files()  # a cluster's worker outlives the check
+    if seen != task.unit.rows:
+        return "The file changed after it was indexed. Check it again."
+    notes.odd = None
+    return notes
+
+
+def _inspect_records(block: RecordBlock, task: Task, notes: Notes) -> None:
+    rows, payload = Rows(block, dict(block.columns())), task.unit.options.payload
+    _decode_doubtful(rows, notes)
+    if payload not in _IRREGULAR_PAYLOADS:
+        _note_schema(rows, notes)
+    for name, columns in rows.columns.items():
+        spoiled = rows_not_finite(columns)
+        in_bytes = list(tensors_not_finite(rows, name, task.specs.get(name)))
+        for found in (spoiled[rows.sound[spoiled]], in_bytes):
+            notes.add(block, found, not_finite_wording(name))
+    sizes = check_pictures(rows, task.specs, notes)
+    check_boxes(rows, task.specs, payload == "mxnet-image", sizes, notes)
+
+
+def _decode_doubtful(rows: Rows, notes: Notes) -> None:
+    """Columns leave out what does not decode, so a row that is in all of them needs no more."""
+    held = np.zeros(rows.block.count, np.int64)
+    for columns in rows.columns.values():
+        for column in columns:
+            held[column.rows] += 1
+    for row in np.flatnonzero(rows.sound & (held < max(len(rows.columns), 1))).tolist():
+        record = rows.block.record(row)
+        if record.error:
+            feature, what, reason = None, "it", record.error
+        elif reasons := record.readable([n for n in record if not rows.has(n, row)])[1]:
+            feature, reason = next(iter(reasons.items()))
+            what = f"its feature {feature}"
+        else:
+            continue
+        rows.sound[row] = False
+        kind = f" as {title_of(record.decoder)}" if record.decoder else ""
+        message = (
+            f"This record is well framed, but {what} does not decode{kind} like its neighbours "
+            f"({reason}): it was spoiled before it was written, or is of another kind. Write it "
+            "again, or drop it."
+        )
+        notes.add(rows.block, row, ("payload", "error", message, feature))
+
+
+def _note_schema(rows: Rows, notes: Notes) -> None:
+    block, sound = rows.block, np.flatnonzero(rows.sound)
+    notes.records += len(sound)
+    for name, columns in rows.columns.items():
+        notes.trait(block, rows.holding(name), Trait(name, PRESENCE, PRESENT))
+        for column in columns:
+            filled = column.rows[(np.diff(column.bounds) > 0) & rows.sound[column.rows]]
+            notes.trait(block, filled, Trait(name, TYPE, type_name(column)))
+    for trait in notes.odd or ():
+        if trait.value == MISSING:
+            notes.trait(block, np.setdiff1d(sound, rows.holding(trait.feature)), trait)
+
+
+def _inspect_arrays(block: Block, task: Task, notes: Notes) -> None:
+    """Only floats and byte strings are read: nothing can be wrong with the rest."""
+    arrays = task.unit.table().arrays
+    if task.unit.spec.whole and not len(block.damaged()):  # a file a record: types may differ
+        for name, array in arrays.items():
+            kind = "bytes" if array.dtype.kind in "SUV" else array.dtype.name
+            notes.trait(block, np.zeros(1, np.int64), Trait(name, TYPE, kind))
+    floats = [name for name, array in arrays.items() if array.dtype.kind in "fc"]
+    if block.payload_sizes().max() > _LOADED_ROW_BYTES:
+        for row, record in enumerate(block.records()):
+            for name, value in record.readable(floats)[0].items():
+                if not is_finite(value):
+                    notes.add(block, row, not_finite_wording(name))
+        return
+    columns = block.columns()
+    for name in floats:
+        notes.add(block, rows_not_finite(columns.get(name, ())), not_finite_wording(name))
+    strings = {name: columns[name] for name in columns if arrays[name].dtype.kind == "S"}
+    check_pictures(Rows(block, strings), task.specs, notes)

@@ -1,0 +1,193 @@
+"""The outcome of a check, for programs and for people. Both forms stream."""
+
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from viewer.core.cancel import check_cancelled
+from viewer.core.contracts import title_of
+from viewer.core.findings import kind_title
+from viewer.core.formatting import byte_size, counted, printable
+from viewer.core.values import Integers
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.finding_log import FindingLog
+from viewer.dataset.finding_sources import Source, finding_sources
+from viewer.dataset.shard import Shard
+from viewer.storage.paths import public_path
+from viewer.tasks.export.json_lines import dumps
+
+_PLACES_SHOWN = 5
+_LINES_AT_ONCE = 1000
+_WORDINGS_SHOWN = 10  # of one kind in one file
+_UNLISTED = "Others of this kind, whose messages the JSON report has."
+_DEEP = (
+    "Every intact record was decoded, and its images, boxes, floats and features were checked. "
+    "A wrong value that is plausible cannot be known."
+)
+_SHALLOW = "What the records hold was not checked: a deep check does that."
+
+
+def error_count(dataset: Dataset) -> int:
+    of_set = sum(finding.severity == "error" for _, finding in dataset.set_findings)
+    return of_set + sum(
+        shard.table.findings.errors + shard.content_findings.errors for shard in dataset.shards
+    )
+
+
+def finding_count(dataset: Dataset) -> int:
+    return len(dataset.set_findings) + sum(
+        len(shard.table.findings) + len(shard.content_findings) for shard in dataset.shards
+    )
+
+
+def guarantees(dataset: Dataset, deep: bool | None = None) -> list[str]:
+    """What the check proves of each format present, and what it cannot know.
+
+    `deep` says whether a deep check has run to its end; with None, nothing is said of that.
+    """
+    said = list(dict.fromkeys(shard.format.guarantee for shard in dataset.shards if shard.format))
+    if not said:
+        return []
+    if not dataset.options.verify:
+        said = ["Checksums were ignored: only the framing was checked."]
+    if dataset.errors or not dataset.done:
+        said.insert(0, "Not all was read. What follows holds only for the part that was.")
+    return said if deep is None else [*said, _DEEP if deep else _SHALLOW]
+
+
+def describe_format(shard: Shard, separator: str = ", ") -> str:
+    """Such as "TFRecord, gzip, Example"; empty if the shard is unopened or no dataset."""
+    payload = shard.table.payload
+    parts = [
+        shard.format and title_of(shard.format),
+        shard.compression,
+        payload and title_of(payload),
+    ]
+    return separator.join(part for part in parts if part) if shard.format else ""
+
+
+def as_json(dataset: Dataset, deep: bool = False) -> Iterator[str]:
+    files = [
+        {
+            "path": public_path(entry.path),
+            "format": shard.format and shard.format.name,
+            "compression": shard.identities[place].compression if shard.identities else None,
+            "payload": shard.table.payload and shard.table.payload.name,
+            "records": shard.rows,
+            "intact": shard.table.intact,
+            "split": shard.spec.split,
+            "error": shard.error,
+        }
+        for shard in dataset.shards
+        for place, entry in enumerate(shard.spec.entries)
+    ]
+    head = {"records": dataset.rows, "intact": dataset.intact, "checked": guarantees(dataset, deep)}
+    yield f'{dumps(head)[:-1]},\n "files": {dumps(files)},\n "findings": ['
+    separator = "\n  "
+    for source in finding_sources(dataset):
+        for lines in _json_lines(source, _first_number(dataset, source)):
+            yield separator + ",\n  ".join(lines)
+            separator = ",\n  "
+    yield "]}\n"
+
+
+def _first_number(dataset: Dataset, source: Source) -> int | None:
+    return dataset.first_number(source.shard.number) if source.shard else None
+
+
+def _json_lines(source: Source, first: int | None) -> Iterator[list[str]]:
+    """What findings share is encoded once: there may be millions."""
+    cells = source.log.table()
+    starts = [
+        dumps({"kind": kind, "severity": severity, "path": source.path})[:-1]
+        for kind, severity, _, _ in source.log.wordings
+    ]
+    ends = [
+        dumps({"feature": feature, "message": message})[1:]
+        for _, _, message, feature in source.log.wordings
+    ]
+    for at in range(0, len(cells), _LINES_AT_ONCE):
+        check_cancelled()
+        yield [
+            f'{starts[wording]}, "record": {"null" if row < 0 or first is None else first + row}, '
+            f'"offset": {"null" if offset < 0 else offset}, '
+            f'"length": {"null" if length < 0 else length}, {ends[wording]}'
+            for row, offset, length, wording in cells[at : at + _LINES_AT_ONCE].tolist()
+        ]
+
+
+def _places(cells: Integers, first: int | None) -> str:
+    """Where the first few of some findings are, and how many more there are."""
+    places = []
+    for row, offset, _, _ in cells[:_PLACES_SHOWN].tolist():
+        record = [f"record {first + row}"] if row >= 0 and first is not None else []
+        places.append(" at ".join(record + [f"byte {offset}"] * (offset >= 0)))
+    more = len(cells) - len(places)
+    return ", ".join(filter(None, places)) + f" and {more:,} more" * (more > 0)
+
+
+def as_text(dataset: Dataset, deep: bool = False, width: int | None = None) -> Iterator[str]:
+    """With a `width`, long lines are wrapped."""
+    for line in [*_summary(dataset), *_folded_findings(dataset), "", *guarantees(dataset, deep)]:
+        text = printable(line)
+        if width:
+            indent = " " * (len(text) - len(text.lstrip()))
+            text = textwrap.fill(
+                text,
+                width,
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        yield text + "\n"
+
+
+def _summary(dataset: Dataset) -> Iterator[str]:
+    errors = error_count(dataset)
+    warnings = finding_count(dataset) - errors
+    counts = [
+        counted(count, noun) for count, noun in ((errors, "error"), (warnings, "warning")) if count
+    ]
+    if dataset.errors:
+        counts.append(f"{counted(len(dataset.errors), 'file')} could not be read")
+    if not dataset.done:
+        counts.append("the check is not finished")
+    verdict = ", ".join(counts) if counts else "no problems found"
+    yield f"{counted(dataset.rows, 'record')}, {dataset.intact:,} intact: {verdict}."
+    formats = "; ".join(filter(None, dict.fromkeys(map(describe_format, dataset.shards))))
+    files = counted(sum(len(shard.spec.entries) for shard in dataset.shards), "file")
+    yield f"{files}, {byte_size(dataset.size)}" + (f" ({formats})." if formats else ".")
+
+
+def _folded_findings(dataset: Dataset) -> Iterator[str]:
+    """By kind, errors first; each message once, and under it the places in each file."""
+    groups: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    totals: Counter[tuple[str, str]] = Counter()
+    for source in finding_sources(dataset):
+        first = _first_number(dataset, source)
+        for group, message, cells in _by_message(source.log):
+            totals[group] += len(cells)
+            places = _places(cells, first)
+            groups[group][message].append(f"{source.path}: {places}" if places else source.path)
+    for (severity, kind), messages in sorted(groups.items(), key=lambda item: item[0][0]):
+        yield from ("", f"{kind_title(kind)}: {counted(totals[severity, kind], severity)}")
+        for message in sorted(messages, key=lambda one: one == _UNLISTED):
+            yield f"  {message}"
+            yield from (f"    {line}" for line in messages[message])
+
+
+def _by_message(log: FindingLog) -> Iterator[tuple[tuple[str, str], str, Integers]]:
+    """Severity and kind, a message, and the lines of its findings. Rare wordings are lumped."""
+    cells, shown = log.table(), Counter[tuple[str, str]]()
+    numbers: dict[tuple[tuple[str, str], str], int] = {}
+    number_of_wording = []
+    for kind, severity, message, _ in log.wordings:
+        shown[severity, kind] += 1
+        said = message if shown[severity, kind] <= _WORDINGS_SHOWN else _UNLISTED
+        number_of_wording.append(numbers.setdefault(((severity, kind), said), len(numbers)))
+    owners = np.array(number_of_wording)[cells[:, 3]]
+    for (group, message), number in numbers.items():
+        if len(held := cells[owners == number]):
+            yield group, message, held

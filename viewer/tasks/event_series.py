@@ -1,0 +1,138 @@
+"""TensorBoard's summaries as series over steps, from one pass over the event files."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from viewer.content.detect.default_feature import SUMMARY_PREFIX
+from viewer.content.images.headers import image_format
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import ReadError
+from viewer.core.limits import MIB
+from viewer.core.values import Integers, NumpyArray, Value
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.discovery.file_names import telling_part
+from viewer.dataset.options import Options
+from viewer.dataset.shard import Shard
+from viewer.dataset.work_units import WorkUnit, process_pool, run_units
+from viewer.storage.paths import folder_of, name_of
+
+SCALAR, HISTOGRAM, IMAGE, OTHER = "scalar", "histogram", "image", "summary"
+QUANTILES = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
+_WORTH_PROCESSES_BYTES = MIB // 4  # events are tiny, so a small file has many to decode
+
+
+@dataclass(slots=True)
+class Series:
+    """One tag of one run, in file order. `values` has a number, or QUANTILES, for each step."""
+
+    kind: str
+    steps: Integers
+    keys: Integers
+    values: NumpyArray
+
+
+@dataclass(slots=True)
+class Summaries:
+    """Each feature's series by run. A run is a folder: a restarted job adds a file to it."""
+
+    tags: dict[str, dict[str, Series]] = field(default_factory=dict)
+    skipped: int = 0
+    errors: list[str] = field(default_factory=list)
+
+
+def holds_events(shard: Shard) -> bool:
+    return shard.table.payload is not None and shard.table.payload.name == "event"
+
+
+def _measured(value: Value) -> tuple[str, float | NumpyArray]:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        if value.size == 1:
+            return SCALAR, float(value.item())
+        if value.ndim == 2 and value.shape[1] == 3:
+            return HISTOGRAM, quantiles_of(value)
+    is_image = isinstance(value, list) and value and image_format(value[0])
+    return IMAGE if is_image else OTHER, 0.0
+
+
+def quantiles_of(buckets: NumpyArray) -> NumpyArray:
+    """Of (left, right, count) lines, taking the values of a bucket to be spread evenly."""
+    filled = buckets[(buckets[:, 2] > 0) & np.isfinite(buckets).all(axis=1)]
+    if not len(filled):
+        return np.full(len(QUANTILES), np.nan)
+    ends = np.cumsum(filled[:, 2])
+    passed = np.column_stack([ends - filled[:, 2], ends]).reshape(-1)
+    return np.asarray(np.interp(np.array(QUANTILES) * ends[-1], passed, filled[:, :2].reshape(-1)))
+
+
+def _read_unit(unit: WorkUnit) -> tuple[dict[str, Series], int] | str:
+    found: dict[str, tuple[str, list[int], list[int], list[float | NumpyArray]]] = {}
+    skipped = 0
+    try:
+        for block in unit.blocks():
+            if not block.count or (decoder := block.record(0).decoder) is None:
+                continue
+            if decoder.name != "event":
+                break
+            for record in block.records():
+                check_cancelled()
+                names = [name for name in record if name.startswith(SUMMARY_PREFIX)]
+                values, reasons = record.readable(["step", *names] if record.intact else [])
+                skipped += bool(reasons or not values)
+                step = values.pop("step", None)
+                for name, value in values.items() if isinstance(step, np.ndarray) else ():
+                    kind, measure = _measured(value)
+                    first_kind, steps, keys, measures = found.setdefault(name, (kind, [], [], []))
+                    if kind != first_kind:
+                        skipped += 1
+                        continue
+                    steps.append(int(np.asarray(step)[0]))
+                    keys.append(record.key)
+                    measures.append(measure)
+    except ReadError as error:
+        return str(error)
+    return {
+        name: Series(kind, np.array(steps, np.int64), np.array(keys, np.int64), np.array(measures))
+        for name, (kind, steps, keys, measures) in found.items()
+    }, skipped
+
+
+def read_summaries(dataset: Dataset, on_progress: Callable[[float], object]) -> Summaries:
+    """Damaged events, and values unlike their tag's first, are counted in `skipped`."""
+    shards = [one for one in dataset.shards if not one.opened or holds_events(one)]
+    options = Options(dataset.options.verify, dataset.options.payload)
+    units = [WorkUnit(one.number, one.spec, options, one.rows) for one in shards]
+    folders = {folder_of(one.path) for one in shards}
+    total, done = sum(one.size for one in shards), 0
+    parts: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
+    summaries = Summaries()
+    with process_pool() if total > _WORTH_PROCESSES_BYTES else nullcontext() as pool:
+        for unit, result in run_units(_read_unit, units, pool):
+            shard = dataset.shards[unit.shard]
+            done += shard.size
+            on_progress(done / max(total, 1))
+            if isinstance(result, str):
+                summaries.errors.append(result)
+                continue
+            folder = folder_of(shard.path)
+            run = telling_part(folder, folders) or name_of(folder) or "."
+            summaries.skipped += result[1]
+            for name, series in result[0].items():
+                parts[name][run].append(series)
+    for name in sorted(parts):
+        kind = next(iter(parts[name].values()))[0].kind
+        alike = {run: [s for s in some if s.kind == kind] for run, some in parts[name].items()}
+        summaries.tags[name] = {run: _joined(some) for run, some in alike.items() if some}
+    return summaries
+
+
+def _joined(parts: list[Series]) -> Series:
+    return Series(
+        parts[0].kind,
+        np.concatenate([one.steps for one in parts]),
+        np.concatenate([one.keys for one in parts]),
+        np.concatenate([one.values for one in parts]),
+    )

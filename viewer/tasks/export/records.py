@@ -1,0 +1,154 @@
+"""Writes chosen records in the format that they came from."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from viewer.core.batch import Frame
+from viewer.core.contracts import Container, SidecarIndex
+from viewer.core.errors import DecodeError, UsageError
+from viewer.core.source import ByteSource
+from viewer.core.values import Integers
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.discovery.file_names import strip_ending
+from viewer.dataset.index.sidecar_check import read_index
+from viewer.dataset.shard import Shard
+from viewer.dataset.tables.array_table import ArrayTable
+from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.record_block import RecordBlock
+from viewer.dataset.tables.record_table import RecordTable
+from viewer.storage.inflated_source import InflatedSource
+from viewer.storage.local import FileSource, close_idle_files
+from viewer.storage.paths import name_of
+from viewer.tasks.export.arrays import write_rows
+from viewer.tasks.output import check_target, opened, output_file, output_path
+
+Pick = tuple[Block, Integers]  # rows count from the block's start
+
+
+def write_records(
+    dataset: Dataset,
+    picks: Iterable[Pick],
+    target: str | Path,
+    force: bool = False,
+    compression: str | None = None,
+    like: Shard | None = None,
+) -> int:
+    """Write the intact ones of the picked rows, in the order given, and count them.
+
+    Payloads go byte for byte. The file has the format of the shard `like`, by default that of
+    the first pick, and a fresh index beside it if that shard has one.
+    """
+    path = check_target(target, dataset, force)
+    intact = ((block, rows[~np.isin(rows, block.damaged())]) for block, rows in picks)
+    first = next(intact, None)
+    like = like or (dataset.shards[first[0].shard] if first else _first_readable(dataset))
+    chosen = _of_one_format(dataset, chain([first] if first else [], intact), like)
+    if isinstance(like.table, ArrayTable):
+        rows = [(block.shard, rows + block.first_row) for block, rows in chosen]
+        return write_rows(dataset, rows, like, path, force, compression)
+    return _write_frames(dataset, chosen, like, path, force, compression)
+
+
+def index_target(shard: Shard, target: Path) -> Path | None:
+    """Where the index of a copy goes: named after the copy as the shard's is after the shard."""
+    table = shard.table
+    if not isinstance(table, RecordTable) or table.sidecar is None:
+        return None
+    stem, dot, ending = name_of(table.sidecar.path).rpartition(".")
+    appended = stem.lower() == shard.name.lower()
+    stem = target.name if appended else strip_ending(target.name, table.container.extensions)
+    return target.with_name(stem + dot + ending)
+
+
+def _first_readable(dataset: Dataset) -> Shard:
+    for shard in dataset.shards:
+        if isinstance(shard.open(), RecordTable | ArrayTable):
+            return shard
+    raise UsageError("No file here is in a known format, so there is no format to write.")
+
+
+def _of_one_format(dataset: Dataset, picks: Iterable[Pick], like: Shard) -> Iterator[Pick]:
+    for block, rows in picks:
+        if len(rows):
+            shard = dataset.shards[block.shard]
+            if shard.format is not like.format:
+                raise UsageError(
+                    f"{like.name} and {shard.name} are in different formats, so their records "
+                    "cannot share a file. Write them one at a time."
+                )
+            yield block, rows
+
+
+def _write_frames(
+    dataset: Dataset,
+    picks: Iterable[Pick],
+    like: Shard,
+    path: Path,
+    force: bool,
+    compression: str | None,
+) -> int:
+    container, index_path = like.format, index_target(like, path)
+    assert isinstance(container, Container)
+    shards, origins, count = set(), array("q"), 0
+
+    def frames() -> Iterator[Frame]:
+        nonlocal count
+        for block, rows in picks:
+            assert isinstance(block, RecordBlock)
+            shards.add(block.shard)
+            count += len(rows)
+            if index_path:
+                origins.frombytes(block.batch.offsets[rows].astype(np.int64).tobytes())
+            yield from map(block.frame, rows.tolist())
+
+    if index_path:
+        check_target(index_path, dataset, force)
+    # The data takes its name last, so that it is never there without its index.
+    with output_path(path, dataset, force) as partial:
+        with opened(partial, compression) as out:
+            container.write(frames(), out)
+        if index_path:
+            index, alone = _index_of(container, partial, compression), shards == {like.number}
+            keys = _keys(like, np.frombuffer(origins, np.int64)) if alone else None
+            index.keys = np.arange(count) if keys is None else keys
+            with output_file(index_path, dataset, force) as out:
+                out.write(container.format_index(index))
+    return count
+
+
+def _index_of(container: Container, path: Path, compression: str | None) -> SidecarIndex:
+    """Read the file back: only its container knows where it put each record."""
+    source: ByteSource = FileSource(str(path), path.stat().st_size)
+    if compression:
+        source = InflatedSource(source, compression)
+    try:
+        parts = [np.stack([one.offsets, one.sizes]) for one in container.scan(source, 0, True)]
+    finally:
+        close_idle_files()
+    offsets, sizes = np.concatenate([np.empty((2, 0), np.int64), *parts], axis=1)
+    return SidecarIndex(offsets, sizes)
+
+
+def _keys(shard: Shard, origins: Integers) -> Integers | None:
+    """The keys that the shard's index gives the records at these offsets: readers ask by key."""
+    table = shard.table
+    assert isinstance(table, RecordTable) and table.sidecar
+    try:
+        index = read_index(table.container, table.sidecar)
+    except DecodeError:
+        return None
+    if index.keys is None or not len(index.keys):
+        return None
+    order = np.argsort(index.offsets, kind="stable")
+    offsets, keys = index.offsets[order], index.keys[order]
+    places = np.minimum(np.searchsorted(offsets, origins), len(offsets) - 1)
+    unlisted = offsets[places] != origins
+    if unlisted.any() and len(keys) == len(origins) == table.intact:
+        return keys[np.argsort(np.argsort(origins))]  # the offsets shifted, but the order holds
+    kept = keys[places]
+    kept[unlisted] = keys.max() + 1 + np.arange(np.count_nonzero(unlisted))
+    return kept

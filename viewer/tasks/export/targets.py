@@ -1,0 +1,54 @@
+"""The forms that an export can take, and how a name picks one."""
+
+import os
+from pathlib import Path
+
+from viewer.core import registry
+from viewer.core.contracts import ArrayFormat, FileFormat
+from viewer.core.errors import ReadError, UsageError
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.discovery.file_names import N_OF_M
+from viewer.tasks.output import compression_named
+
+SOURCE, JSON_LINES, CSV, PARQUET, IMAGES = "source", "jsonl", "csv", "parquet", "images"
+_ENDINGS = {".jsonl": JSON_LINES, ".ndjson": JSON_LINES, ".csv": CSV, ".parquet": PARQUET}
+
+
+def source_format(dataset: Dataset) -> FileFormat | None:
+    """That of the first shard that has one. It may open files."""
+    for shard in dataset.shards:
+        try:
+            shard.open()
+        except ReadError:
+            continue
+        if shard.format:
+            return shard.format
+    return None
+
+
+def form_of(target: str, dataset: Dataset) -> str:
+    if target.endswith(("/", os.sep)) or os.path.isdir(target):
+        return IMAGES
+    compression = compression_named(target)
+    name = (Path(target).stem if compression else Path(target).name).lower()
+    ending = os.path.splitext(name)[1]
+    if form := _ENDINGS.get(ending):
+        if compression and (form == PARQUET or (form == CSV and compression != "gzip")):
+            raise UsageError(f"A {ending} file is not written with {compression}.")
+        return form
+    own = source_format(dataset)
+    endings = [os.path.splitext(shard.name.lower())[1] for shard in dataset.shards]
+    named = [one for one in registry.file_formats() if name.endswith(one.extensions)]
+    if named:
+        arrays = isinstance(own, ArrayFormat) and isinstance(named[0], ArrayFormat)
+        if own in named or arrays or ending in endings:
+            return SOURCE
+    elif compression or (ending and ending in endings) or N_OF_M.search(name):
+        return SOURCE
+    elif not ending:
+        return IMAGES
+    choices = [*(own.extensions[:1] if own else ()), ".jsonl", ".csv", ".parquet"]
+    raise UsageError(
+        f"These records cannot be written as {ending}. End the name in {', '.join(choices)}, "
+        "or in / for a folder of images."
+    )

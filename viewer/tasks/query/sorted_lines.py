@@ -1,0 +1,90 @@
+"""The lines that `cat` prints for a filter and an order."""
+
+from collections.abc import Callable, Generator, Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from viewer.core.limits import KIB
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.record import Record
+from viewer.dataset.row_set import Choice, Pick, Report, numbered_records, picks
+from viewer.table.arrow import ArrowTable
+from viewer.table.chunks import Chunk, gathered, one_a_row
+from viewer.table.sql_columns import LINE, SPOOLED, TEXT, SqlColumn, quoted
+from viewer.tasks.query.engine import Engine
+from viewer.tasks.query.errors import EngineError
+from viewer.tasks.query.parse import Sql, families_of, parse_condition, parse_order
+from viewer.tasks.query.records_table import RecordsTable
+from viewer.tasks.query.search import KEY_COLUMN, matching, ordered_select
+from viewer.tasks.query.select import fetched
+
+Line = Callable[[int, Record], str]
+_INLINE_BYTES = 8 * KIB  # DuckDB moves 2,048 rows at a time, so longer lines wait in a file
+_ADDED = [KEY_COLUMN, SqlColumn(LINE, None, (TEXT,)), SqlColumn(SPOOLED, None, ("int64",))]
+
+
+def chosen_lines(
+    dataset: Dataset,
+    line: Line,
+    where: str | None,
+    order_by: str | None,
+    records: tuple[int, int | None],
+    report: Report,
+) -> Generator[str, None, None]:
+    """Each note on the query is reported as a string."""
+    with Engine() as engine:
+        condition = parse_condition(engine, where) if where is not None else None
+        order = parse_order(engine, order_by) if order_by is not None else None
+        table = RecordsTable(dataset, families_of(condition, order), report=report)
+        choice = Choice(records=records)
+        if condition:
+            choice = matching(engine, table, condition, records)
+        table.settle()  # making lines is the slow pass, which must not be restarted
+        for note in table.notes():
+            report(note)
+        if order is None:
+            for pick in picks(dataset, choice, report):
+                yield from (line(*numbered) for numbered in numbered_records(dataset, pick))
+            return
+        with (engine.folder / "lines").open("w+b") as spool:
+            try:
+                yield from _sorted(
+                    engine, table, picks(dataset, choice, report), order, line, spool
+                )
+            except EngineError as error:
+                raise table.mistake(error, order.text) from None
+
+
+def _sorted(
+    engine: Engine,
+    table: RecordsTable,
+    chosen: Iterator[Pick],
+    order: Sql,
+    line: Line,
+    spool: BinaryIO,
+) -> Iterator[str]:
+    """One pass into DuckDB's spilling sort."""
+
+    def with_lines(pick: Pick) -> Chunk:
+        chunk = table.chunk(pick)
+        lines = [line(*numbered).encode() for numbered in numbered_records(table.dataset, pick)]
+        places = np.full(len(lines), -1)
+        for row, text in enumerate(lines):
+            if len(text) > _INLINE_BYTES:
+                places[row], lines[row] = spool.tell(), b""
+                spool.write(text)
+        chunk.added = {LINE: one_a_row(lines), SPOOLED: one_a_row(places)}
+        return chunk
+
+    columns = [*table.columns, *_ADDED]
+    engine.offer("records", table.arrow())
+    engine.offer(
+        "chosen", ArrowTable(table.dataset, columns, lambda: gathered(map(with_lines, chosen)))
+    )
+    with engine.running() as connection:
+        connection.execute(ordered_select(f"{quoted(LINE)}, {quoted(SPOOLED)}", None, order))
+    for text, place in fetched(engine):
+        if place >= 0:
+            spool.seek(place)
+        yield text or spool.readline().decode()

@@ -1,0 +1,1 @@
+"""Writing what is intact to a new file."""

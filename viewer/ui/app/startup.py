@@ -1,0 +1,32 @@
+"""Turns the command line's arguments into the first window."""
+
+import argparse
+import os
+
+from viewer.dataset.options import Options
+from viewer.ui.app.opener import Request
+from viewer.ui.app.window import Window
+from viewer.ui.app.workspace import USUAL_WIDTHS
+from viewer.ui.session.session import Place
+from viewer.ui.session.settings import Settings
+from viewer.ui.widgets import theme
+
+
+def first_window(arguments: argparse.Namespace) -> Window:
+    settings = Settings(read_only=bool(arguments.screenshot))
+    if arguments.screenshot:
+        settings.update({"geometry": "", "widths": USUAL_WIDTHS})
+    theme.apply_theme(os.environ.get("RECORDSCOPE_THEME") or settings.get("theme", "system"))
+    request = Request(
+        arguments.paths,
+        Options(verify=not arguments.ignore_checksums),
+        None if arguments.record is None else Place(arguments.record),
+        arguments.feature,
+        where=arguments.where,
+        demo=arguments.demo and not arguments.paths,
+    )
+    window = Window(settings, request if request.paths or request.demo else None)
+    if arguments.gallery:
+        window.menus.gallery.setChecked(True)
+    window.show()
+    return window

@@ -1,0 +1,76 @@
+"""The gallery's controls: which feature is pictured, the caption, overlays and the size."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSlider, QWidget
+
+from viewer.core.formatting import printable
+from viewer.ui.browser.gallery import LARGEST, SMALLEST, USUAL, Gallery
+from viewer.ui.session.columns import Columns, likely_caption
+from viewer.ui.session.settings import Settings
+from viewer.ui.widgets.labels import plain_label
+
+
+class GalleryBar(QWidget):
+    def __init__(self, gallery: Gallery, columns: Columns, settings: Settings) -> None:
+        super().__init__()
+        self._gallery, self._columns, self._settings = gallery, columns, settings
+        self._chosen: dict[QComboBox, str | None] = {}
+        self.pictured, self.caption = QComboBox(), QComboBox()
+        self.overlays = QCheckBox("Overlays")
+        self.overlays.setChecked(True)
+        self.sizes = QSlider(Qt.Orientation.Horizontal)
+        self.sizes.setRange(SMALLEST, LARGEST)
+        self.sizes.setPageStep(32)
+        self.sizes.setSingleStep(8)
+        self.sizes.setToolTip("Tile size")
+        self.sizes.setAccessibleName("Tile size")
+        self.sizes.setMinimumWidth(60)
+        self.sizes.setMaximumWidth(140)
+        self.sizes.setValue(settings.get("tile_size", USUAL))
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(6, 3, 6, 3)
+        for title, box in (("Picture", self.pictured), ("Caption", self.caption)):
+            box.setSizeAdjustPolicy(
+                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+            )
+            box.setMinimumContentsLength(3)
+            box.setAccessibleName(title)
+            box.activated.connect(lambda _, box=box: self._choose(box))
+            layout.addWidget(plain_label(title, muted=True))
+            layout.addWidget(box, 3)
+        layout.addWidget(self.overlays)
+        layout.addWidget(self.sizes, 2)
+        self.overlays.toggled.connect(self._apply)
+        self.sizes.valueChanged.connect(self._apply)
+        gallery.session.schema_changed.connect(self._fill)
+        self._fill()
+
+    def picture(self, name: str) -> None:
+        self._chosen[self.pictured] = name
+        self._fill()
+
+    def _choose(self, box: QComboBox) -> None:
+        self._chosen[box] = box.currentData()
+        self._fill()
+
+    def _fill(self) -> None:
+        session, names = self._gallery.session, self._columns.every
+        pictured = self._chosen.get(self.pictured)
+        if pictured not in names:
+            pictured = session.telling if session.telling in names else next(iter(names), None)
+        caption = self._chosen.get(self.caption, likely_caption(session.schema, pictured))
+        for box, first, name in ((self.pictured, [], pictured), (self.caption, [None], caption)):
+            box.clear()
+            for choice in (*first, *names):
+                box.addItem("None" if choice is None else printable(choice), choice)
+            box.setCurrentIndex(names.index(name) + len(first) if name in names else 0)
+            box.view().setMinimumWidth(240)
+        self._apply()
+
+    def _apply(self) -> None:
+        gallery = self._gallery
+        gallery.pictured, gallery.caption = self.pictured.currentData(), self.caption.currentData()
+        gallery.overlays, gallery.tile_size = self.overlays.isChecked(), self.sizes.value()
+        gallery.relayout()
+        if gallery.isVisible() and gallery.session.position in gallery.visible_positions():
+            gallery.reveal(gallery.session.position or 0)

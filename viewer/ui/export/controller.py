@@ -1,0 +1,106 @@
+"""Runs an export, and says how it went."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject
+
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import explain
+from viewer.dataset.row_set import Choice, KeySet
+from viewer.tasks.output import OutputExistsError
+from viewer.ui.export.dialog import ExportDialog
+from viewer.ui.jobs.work import Job, Work
+from viewer.ui.session.rows import Rows
+from viewer.ui.widgets.notices import Buttons
+
+if TYPE_CHECKING:
+    from viewer.tasks.export.run import Exported
+    from viewer.ui.app.window import Window
+
+_TOPIC, _FOLDER = "export", "export_folder"
+_KEYS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class _Order:
+    target: str
+    rows: Rows | None
+    shards: Sequence[int] | None
+    features: Sequence[str] | None
+    force: bool
+
+
+def _key_set(rows: Rows) -> KeySet:
+    keys = KeySet()
+    for start in range(0, len(rows), _KEYS_AT_ONCE):
+        check_cancelled()
+        keys.add(rows.keys(start, start + _KEYS_AT_ONCE))
+    return keys
+
+
+class Exporter(QObject):
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window, self.work = window, Work(window)
+
+    def ask(self) -> None:
+        window, session = self._window, self._window.session
+        if session is None:
+            return
+        if self.work.busy:
+            window.say("An export is running: wait for it, or cancel it")
+            return
+        dialog = ExportDialog(window, session, window.settings.get(_FOLDER, str(Path.home())))
+        dialog.accepted.connect(lambda: self._accept(dialog))
+        window.session_changed.connect(dialog.reject)
+        dialog.open()
+
+    def _accept(self, dialog: ExportDialog) -> None:
+        session, browser, target = self._window.session, self._window.browser, dialog.target
+        assert session and browser
+        some = dialog.columns.isEnabled() and dialog.columns.isChecked()
+        shards = None if dialog.everything.isChecked() else list(session.scope)
+        features = list(browser.columns.names) if some else None
+        self._start(_Order(target, dialog.rows, shards, features, target == dialog.confirmed))
+
+    def _start(self, order: _Order) -> None:
+        assert self._window.session
+        dataset = self._window.session.dataset
+
+        def prepare() -> Callable[..., Any]:
+            from viewer.tasks.export.run import export
+            from viewer.tasks.export.targets import IMAGES, form_of
+            from viewer.tasks.output import check_target
+
+            form = form_of(order.target, dataset)
+            if form != IMAGES:
+                check_target(order.target, dataset, order.force)
+            choice = Choice(None if order.rows is None else _key_set(order.rows), order.shards)
+            asked: dict[str, Any] = {"features": order.features, "force": order.force}
+            return partial(export, target=order.target, form=form, choice=choice, **asked)
+
+        self._window.notices.remove(_TOPIC)
+        job = Job("Exporting", prepare, self._finish, None, partial(self._fail, order))
+        job.skips = order.shards is not None
+        job.on_cancel = lambda: self._window.say("Export cancelled: nothing was written")
+        self.work.start(job)
+
+    def _finish(self, done: "Exported") -> None:
+        self._window.settings.set(_FOLDER, os.path.dirname(done.target.rstrip(os.sep)))
+        kind = "warning" if done.damaged or done.undecoded else "good"
+        self._window.notice(done.summary, kind=kind, topic=_TOPIC)
+
+    def _fail(self, order: _Order, error: Exception) -> None:
+        again = ("Choose Again…", self.ask)
+        if isinstance(error, OutputExistsError):
+            folder = order.target.endswith(os.sep)
+            forced = partial(self._start, replace(order, force=True))
+            buttons: Buttons = [("Add to It" if folder else "Replace", forced), again]
+            self._window.notice(error.taken, buttons, "warning", _TOPIC)
+        else:
+            self._window.notice(explain(error), [again], "error", _TOPIC)

@@ -1,0 +1,175 @@
+"""Asks which records to export, in what form and where."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QRadioButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from viewer.core.contracts import ArrayFormat, title_of
+from viewer.core.formatting import counted
+from viewer.dataset.discovery.file_names import stem_of
+from viewer.ui.session.rows import Rows
+from viewer.ui.session.session import Session
+from viewer.ui.widgets.labels import button, menu_text, plain_label
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    title: str
+    ending: str
+    about: str
+    takes_features: bool = True
+
+
+_FORMS = [
+    Form("JSON Lines", ".jsonl", "One record a line, without loss."),
+    Form(
+        "CSV", ".csv", "Lists become JSON and bytes base64. Text is kept from running as a formula."
+    ),
+    Form("Parquet", ".parquet", "A column a feature, with the types that a filter sees."),
+    Form("Folder of images", os.sep, "Images as stored, raw pixels as PNG, and a manifest."),
+]
+
+
+def _own_forms(session: Session) -> list[Form]:
+    shard = session.shard or next((one for one in session.dataset.shards if one.format), None)
+    if shard is None or shard.format is None or not shard.format.extensions:
+        return []
+    title, ending = title_of(shard.format), shard.format.extensions[0]
+    if isinstance(shard.format, ArrayFormat) and shard.spec.names:
+        title, ending = "NPZ", ".npz"  # several arrays side by side
+    form = Form(f"{title}, like the source", ending, "The records, byte for byte.", False)
+    packed = Form(f"{title}, gzip", f"{ending}.gz", form.about, False)
+    return [packed, form] if shard.compression else [form]
+
+
+class ExportDialog(QDialog):
+    def __init__(self, parent: QWidget, session: Session, folder: str) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle("Export")
+        self._session, self._forms = session, [*_own_forms(session), *_FORMS]
+        self.confirmed: str | None = None  # a name that the file dialog has asked about
+        self._add_row_choices()
+        self.form = QComboBox()
+        self.form.addItems([form.title for form in self._forms])
+        shards = session.dataset.shards
+        if len({shards[number].format for number in session.scope} - {None}) > 1:
+            self.form.setCurrentText(_FORMS[0].title)  # one file cannot be like them all
+        self.about = plain_label(muted=True)
+        self.columns = QCheckBox("Only the &columns shown in the table")
+        first = session.dataset.shards[session.scope[0]] if session.scope else None
+        stem = stem_of(Path(first.spec.split).name if first else "") or "records"
+        self.path = QLineEdit(os.path.join(folder, f"{stem}-export"))
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.go = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
+        self._lay_out(buttons)
+        self.go.setDefault(True)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.form.currentIndexChanged.connect(self._follow_form)
+        self.path.textEdited.connect(self._follow_path)
+        self._follow_form()
+
+    def _add_row_choices(self) -> None:
+        session, rows = self._session, self._session.rows
+        counting = not all(shard.counted for shard in session.dataset.shards)
+        self.everything = QRadioButton(
+            "&All records" + f" ({session.dataset.rows:,})" * (not counting)
+        )
+        searching = rows.growing and rows is not session.scope_rows
+        state = "still searching" if searching else f"{len(rows):,} {rows.description}".strip()
+        self.in_view = QRadioButton(f"The rows in &view ({menu_text(state)})")
+        some = session.narrowed or rows is not session.scope_rows
+        self.in_view.setEnabled(some and not searching and len(rows) > 0)
+        self.selected = QRadioButton(
+            f"The &selection ({counted(len(session.selection), 'record')})"
+        )
+        self.selected.setEnabled(len(session.selection) > 0)
+        likely = self.in_view if self.in_view.isEnabled() else self.everything
+        (self.selected if len(session.selection) > 1 else likely).setChecked(True)
+
+    def _lay_out(self, buttons: QDialogButtonBox) -> None:
+        choices, place, layout = QVBoxLayout(), QHBoxLayout(), QFormLayout(self)
+        for choice in (self.everything, self.in_view, self.selected):
+            choices.addWidget(choice)
+        choices.addWidget(plain_label("In file order. Damaged records are left out.", muted=True))
+        place.addWidget(self.path, 1)
+        place.addWidget(button("&Browse…", self._browse))
+        layout.addRow("Records:", choices)
+        layout.addRow("&Format:", self.form)
+        layout.addRow("", self.about)
+        layout.addRow("", self.columns)
+        layout.addRow("Write to:", place)
+        layout.addRow(buttons)
+        self.setMinimumWidth(620)
+
+    @property
+    def chosen_form(self) -> Form:
+        return self._forms[self.form.currentIndex()]
+
+    @property
+    def rows(self) -> Rows | None:
+        """None for all that are in the chosen shards."""
+        session = self._session
+        if self.selected.isChecked():
+            return session.selected_rows()
+        listed = self.in_view.isChecked() and session.rows is not session.scope_rows
+        return session.rows if listed else None
+
+    @property
+    def target(self) -> str:
+        """A relative name counts from the home folder, since a window has no working one."""
+        text, ending = self.path.text().strip(), self.chosen_form.ending
+        path = os.path.join(Path.home(), os.path.expanduser(text))
+        whole = path.lower().removesuffix(".gz").endswith(ending.removesuffix(".gz"))
+        return path if whole or (ending != os.sep and Path(path).suffix) else path + ending
+
+    def _form_named(self, text: str) -> Form | None:
+        names = (text.lower(), text.lower().removesuffix(".gz"))
+        return next(
+            (one for name in names for one in self._forms if name.endswith(one.ending)), None
+        )
+
+    def _follow_form(self) -> None:
+        text, form = self.path.text(), self.chosen_form
+        if (named := self._form_named(text)) is not form:
+            stem = (
+                text.removesuffix(".gz")[: -len(named.ending.removesuffix(".gz"))]
+                if named
+                else text
+            )
+            self.path.setText(stem + form.ending)
+        self.about.setText(form.about)
+        self.columns.setEnabled(form.takes_features)
+
+    def _follow_path(self, text: str) -> None:
+        self.go.setEnabled(bool(text.strip()))
+        # A separator is also typed on the way to a file's name.
+        if (named := self._form_named(text)) and named.ending != os.sep:
+            self.form.setCurrentIndex(self._forms.index(named))
+
+    def _browse(self) -> None:
+        if self.chosen_form.ending == os.sep:
+            start = os.path.dirname(self.target.rstrip(os.sep))
+            chosen = QFileDialog.getExistingDirectory(self, "Export into", start)
+            chosen += os.sep * bool(chosen)
+        else:
+            chosen = self.confirmed = QFileDialog.getSaveFileName(self, "Export", self.target)[0]
+        if chosen:
+            self.path.setText(chosen)
+            self._follow_path(chosen)

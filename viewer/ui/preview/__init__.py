@@ -1,0 +1,1 @@
+"""The hosts in which panes show the current record."""

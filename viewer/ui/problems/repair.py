@@ -1,0 +1,155 @@
+"""Repair, from the window: ask, write in the background, and tell what came of it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QMessageBox, QPlainTextEdit, QVBoxLayout
+
+from viewer.core.errors import explain
+from viewer.core.formatting import counted, printable
+from viewer.storage.paths import name_of
+from viewer.ui.jobs.task_runner import Chore
+from viewer.ui.widgets.dialogs import ask_for_file, ask_for_folder, beside
+
+# Imported where they are used: most sessions never repair.
+if TYPE_CHECKING:
+    from viewer.tasks.repair.run import Outcome, SourceFile
+
+_TOPIC = "repair"
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    files: "list[SourceFile]"
+    into_folder: bool
+    deep: bool
+    target: str = ""
+    force: bool = False
+
+
+class Repairer(Chore):
+    def ask(self, only_current: bool = False) -> None:
+        """Repair every damaged file, or that of the current record."""
+        self.when_verified("The repair", partial(self._ask_about_content, only_current))
+
+    def _ask_about_content(self, only_current: bool) -> None:
+        from viewer.tasks.repair.run import needs_repair, source_files
+
+        session = self._session
+        every_file = source_files(session.dataset)
+        offered = [one for one in every_file if not only_current or one.shard is session.shard]
+        framing, either = (
+            [one for one in offered if needs_repair(one, deep)] for deep in (False, True)
+        )
+        plan = _Plan(framing, len(offered) > 1, deep=False)
+        if not either:
+            self._window.notice(
+                "There is nothing here that a repair could mend: it copies the intact records "
+                "of a damaged file. What is missing must be fetched again.",
+                topic=_TOPIC,
+            )
+        elif any(
+            one.shard.content_findings.errors and not one.shard.table.arrays for one in either
+        ):
+            self._offer_dropping(plan, replace(plan, files=either, deep=True))
+        else:
+            self._ask_where(plan)
+
+    def _offer_dropping(self, keeping: _Plan, dropping: _Plan) -> None:
+        box = QMessageBox(self._window)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.setWindowTitle("Repair")
+        box.setText("The deep check found errors in records that are otherwise intact.")
+        box.setInformativeText("Leave them out of the copy? Records with only warnings are kept.")
+        choices = [("Leave them out", dropping), *[("Keep them", keeping)] * bool(keeping.files)]
+        for title, plan in choices:
+            made = box.addButton(title, QMessageBox.ButtonRole.AcceptRole)
+            made.clicked.connect(lambda _=False, plan=plan: self._ask_where(plan))
+        box.addButton(QMessageBox.StandardButton.Cancel)
+        box.open()
+
+    def _ask_where(self, plan: _Plan) -> None:
+        first = plan.files[0]
+
+        def write(path: str) -> None:
+            # The dialog has asked about the file that it names, but not about any other.
+            self._write(replace(plan, target=path, force=os.path.isfile(path)))
+
+        if plan.into_folder:
+            title = f"Choose a folder for copies of {counted(len(plan.files), 'damaged file')}"
+            ask_for_folder(self._window, title, beside(first.path, ""), write)
+        else:
+            title = "Save the intact records as a new file"
+            ask_for_file(self._window, title, beside(first.path, first.copy_name), write)
+
+    def _write(self, plan: _Plan) -> None:
+        dataset, done = self._session.dataset, list[Any]([0.0])
+
+        def work() -> "list[Outcome]":
+            from viewer.tasks.repair.process import RepairTask
+            from viewer.tasks.runner import run_apart
+
+            task = RepairTask.of(plan.files, plan.target, plan.into_folder, plan.force, plan.deep)
+            return run_apart(task, dataset, done.append)
+
+        self._window.notices.remove(_TOPIC)
+        self.start(
+            "Repairing",
+            work,
+            lambda: done[-1],
+            partial(self._tell, plan),
+            partial(self._fail, plan),
+        )
+
+    def _fail(self, plan: _Plan, error: Exception) -> None:
+        from viewer.tasks.output import OutputExistsError
+
+        text, buttons = explain(error), [("Choose another place…", partial(self._ask_where, plan))]
+        if isinstance(error, OutputExistsError):
+            text = f"Nothing was written: {error.taken}"
+            buttons.insert(0, ("Replace", partial(self._write, replace(plan, force=True))))
+        self._window.notice(text, buttons, "error", _TOPIC)
+
+    def _tell(self, plan: _Plan, outcomes: "list[Outcome]") -> None:
+        from viewer.tasks.repair.run import Repaired
+
+        written = [one for one in outcomes if isinstance(one, Repaired)]
+        lines = [line for outcome in outcomes for line in outcome.lines()]
+
+        def show_details() -> None:
+            self._tell(plan, outcomes)  # any button closes its notice, and the others still serve
+            self._show_details(lines)
+
+        buttons: list[tuple[str, Callable[[], object]]] = [("What was dropped…", show_details)]
+        if not written:
+            self._window.notice(lines[0], buttons if len(lines) > 1 else [], "error", _TOPIC)
+            return
+        if plan.into_folder:
+            hopeless = len(outcomes) - len(written)
+            text = (
+                f"Wrote repaired copies of {counted(len(written), 'file')} to {plan.target}. "
+                + f"Nothing was intact in {counted(hopeless, 'other')}. " * bool(hopeless)
+                + "Healthy files were not copied, and the originals are unchanged."
+            )
+        else:
+            text = f"Wrote {written[0].kept} to {name_of(plan.target)}. The original is unchanged."
+        paths = [str(one.target) for one in written]
+        opening = "Open the copy" if len(paths) == 1 else "Open the copies"
+        buttons.insert(0, (opening, partial(self._window.opener.open_paths, paths)))
+        self._window.notice(text, buttons, "good", _TOPIC)
+
+    def _show_details(self, lines: list[str]) -> None:
+        dialog = QDialog(self._window)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle("What the repair kept and dropped")
+        closing = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        closing.rejected.connect(dialog.reject)
+        layout = QVBoxLayout(dialog)
+        layout.addWidget(QPlainTextEdit("\n".join(map(printable, lines)), readOnly=True))
+        layout.addWidget(closing)
+        dialog.resize(680, 320)
+        dialog.open()

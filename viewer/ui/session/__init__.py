@@ -1,0 +1,1 @@
+"""The model of one open dataset. It holds no widgets."""

@@ -1,0 +1,101 @@
+"""What a worker finds out before the window shows a dataset or a record of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from viewer.content.interpreter import Interpreter
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import ReadError
+from viewer.core.limits import KIB
+from viewer.dataset.columns import columns_from_rows
+from viewer.dataset.dataset import Dataset
+from viewer.dataset.index import cache
+from viewer.dataset.options import Options
+from viewer.dataset.record import Record, key_of
+from viewer.dataset.record_cache import SharedRecords
+from viewer.dataset.schema import Schema
+
+_SAMPLED_RECORDS = 8
+_SAMPLED_BYTES = 256 * KIB
+_SHARDS_TRIED = 8
+
+
+@dataclass(slots=True)
+class Opened:
+    """`sample` is the schema of the first records, and `telling` their most telling feature."""
+
+    dataset: Dataset
+    interpreter: Interpreter
+    records: SharedRecords
+    sample: Schema
+    telling: str | None
+
+
+@dataclass(slots=True)
+class Loaded:
+    """A record, with the feature to show. `news` has its features if the schema lacks any."""
+
+    record: Record
+    telling: str | None
+    plain_array: str | None
+    news: Schema | None
+
+
+def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Opened:
+    """Read as far as the first batch, so that there are rows to draw."""
+    dataset = Dataset(paths, options)
+    interpreter, shared = Interpreter(dataset), SharedRecords(dataset)
+    for shard in dataset.shards[:_SHARDS_TRIED]:
+        try:
+            shard.open()
+            if use_cache:
+                cache.restore(shard)
+            if not shard.rows:
+                next(dataset.shard_blocks(shard), None)
+            if shard.rows:
+                first = key_of(shard.number, 0)
+                records = _first_records(shared, first, shard.rows)
+                sample = shard.schema or _schema_of(records)
+                telling = interpreter.most_telling(records[0]) if records else None
+                return Opened(dataset, interpreter, shared, sample, telling)
+        except ReadError as error:
+            shard.error = str(error)
+    return Opened(dataset, interpreter, shared, Schema(), None)
+
+
+def _first_records(shared: SharedRecords, first: int, rows: int) -> list[Record]:
+    records: list[Record] = []
+    for key in range(first, first + min(rows, _SAMPLED_RECORDS)):
+        record = shared.get(key)
+        if record.intact and not record.error:
+            records.append(record)
+        if sum(one.size for one in records) > _SAMPLED_BYTES:
+            break
+    return records
+
+
+def _schema_of(records: Sequence[Record]) -> Schema:
+    schema = Schema()
+    schema.add(columns_from_rows(enumerate(records)))
+    return schema
+
+
+def load_record(opened: Opened, key: int, feature: str | None, known: Schema) -> Loaded:
+    record, interpreter = opened.records.get(key), opened.interpreter
+    shard = opened.dataset.shards[record.shard]
+    names = frozenset(record)
+    news = None
+    if record.intact and not record.error and not names <= known.features.keys():
+        news = shard.schema or _schema_of([record])
+    telling = None if feature in names else interpreter.most_telling(record)
+    return Loaded(record, telling, interpreter.opens_whole(shard), news)
+
+
+def schema_in_scope(dataset: Dataset, scope: Sequence[int], samples: dict[int, Schema]) -> Schema:
+    """Settled for each shard that has been surveyed, else from the records seen of it."""
+    schema = Schema()
+    for number in scope:
+        check_cancelled()
+        if part := dataset.shards[number].schema or samples.get(number):
+            schema.merge(part)
+    return schema

@@ -1,0 +1,36 @@
+"""The datasets opened last. A URL is kept without its credentials."""
+
+import os
+from collections.abc import Sequence
+
+from viewer.core.formatting import printable
+from viewer.storage.paths import is_url, name_of, public_path
+from viewer.ui.session.settings import Settings
+
+_KEPT = 12
+
+
+def lasting_paths(paths: Sequence[str]) -> list[str]:
+    return [public_path(path) if is_url(path) else os.path.abspath(path) for path in paths]
+
+
+def recent_datasets(settings: Settings) -> list[list[str]]:
+    stored: list[object] = settings.get("recent", [])
+    return [[str(path) for path in paths] for paths in stored if isinstance(paths, list) and paths]
+
+
+def remember(settings: Settings, paths: Sequence[str]) -> None:
+    settings.refresh()
+    newest = lasting_paths(paths)
+    others = [one for one in recent_datasets(settings) if one != newest]
+    settings.set("recent", [newest, *others][:_KEPT])
+
+
+def title_of_paths(paths: Sequence[str]) -> str:
+    first = lasting_paths(paths[:1])[0]
+    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    return printable(name_of(first) or first) + more
+
+
+def describe_paths(paths: Sequence[str]) -> str:
+    return f"{title_of_paths(paths)}  —  {printable(os.path.dirname(paths[0].rstrip('/')))}"

@@ -1,0 +1,1 @@
+"""The trees of features and files."""
