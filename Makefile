@@ -1,7 +1,7 @@
 # Every target prepares what it needs; see docs/install.md.
 PYTHON ?= $(or $(shell for one in python3 python3.13 python3.12 python3.11; do \
 	$$one -c 'import tomllib' 2>/dev/null && echo $$one && break; done),python3)
-EXTRAS ?= remote,arrayrecord,cluster
+EXTRAS ?= desktop
 PREPARE = $(PYTHON) packaging/prepare.py
 BIN = .venv/bin
 SMOKE = $(if $(filter Linux,$(shell uname)),xvfb-run -a -s '-screen 0 1280x720x24') \
@@ -19,7 +19,7 @@ run:
 
 test:
 	@$(PREPARE) --extras dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto $(ARGS)
 
 lint:
 	@$(PREPARE) --extras dev
@@ -49,7 +49,7 @@ dist: packages
 app: packages
 	$(PYTHON) -m venv --clear build/app-env
 	build/app-env/bin/python -m pip install --quiet -c constraints.txt \
-		"$$(echo dist/recordscope-*.whl)[remote,arrayrecord,app]"
+		"$$(echo dist/recordscope-*.whl)[desktop,app]"
 	@# This theme would bring the builder's GTK along, to clash with the user's.
 	find build/app-env -name libqgtk3.so -delete
 	cd build && app-env/bin/pyinstaller --noconfirm --clean --log-level WARN \
