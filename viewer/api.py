@@ -27,7 +27,7 @@ class Record(Mapping[str, NumpyArray | list[bytes] | Steps]):
     `offset` are None for a row of arrays.
     """
 
-    def __init__(self, number: int, stored: record.Record) -> None:
+    def __init__(self, number: int, stored: record.StoredRecord) -> None:
         self.number = number
         self.status = stored.status
         self.offset = stored.offset
@@ -58,7 +58,7 @@ class Dataset:
     be read raises ReadError.
     """
 
-    def __init__(self, inner: dataset.Dataset) -> None:
+    def __init__(self, inner: dataset.ShardSet) -> None:
         self._inner = inner
         self._table: RecordsTable | None = None
 
@@ -166,7 +166,7 @@ def open(
     """
     if not paths:
         raise UsageError("Name at least one path.")
-    inner = dataset.Dataset(paths, Options(verify=not ignore_checksums, payload=payload))
+    inner = dataset.ShardSet(paths, Options(verify=not ignore_checksums, payload=payload))
     first = inner.shards[0]
     for finding in first.open().findings if len(inner.shards) == 1 else ():
         if first.format is None and finding.kind != "empty":

@@ -19,10 +19,10 @@ TITLES = {"tfrecord": "TFRecord", "recordio": "RecordIO"}
 
 def index(*paths, threads=None):
     """Open and verify as the window does, without the cache."""
-    from viewer.dataset.dataset import Dataset
+    from viewer.dataset.dataset import ShardSet
     from viewer.dataset.index.indexer import Indexer
 
-    dataset = Dataset(paths)
+    dataset = ShardSet(paths)
     Indexer(dataset, threads=threads).wait()
     assert dataset.done and not dataset.errors, dataset.errors
     return dataset

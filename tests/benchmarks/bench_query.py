@@ -66,10 +66,10 @@ def timed_command(*arguments):
 
 
 def sort_keys(path):
-    from viewer.dataset.dataset import Dataset
+    from viewer.dataset.dataset import ShardSet
     from viewer.tasks.query.search import search
 
-    return best_of(lambda: search(Dataset([path]), None, "score"), repeat=1)
+    return best_of(lambda: search(ShardSet([path]), None, "score"), repeat=1)
 
 
 def open_window(path):

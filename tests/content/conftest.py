@@ -3,7 +3,7 @@ import pytest
 from tests.support import example, write_tfrecord
 from viewer.content.interpreter import Interpreter
 from viewer.content.value_view import Focus, Position
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 
 
 class Opened:
@@ -11,7 +11,7 @@ class Opened:
 
     def __init__(self, path):
         self.path = path
-        self.interpreter = Interpreter(Dataset([path]))
+        self.interpreter = Interpreter(ShardSet([path]))
         self.record = self.interpreter.dataset.record_number(0)
         self.shard = self.interpreter.dataset.shards[0]
 

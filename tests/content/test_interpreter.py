@@ -90,9 +90,9 @@ def test_array_rows_have_thumbnails_channels_first_too(opened, tmp_path):
 
 def test_a_summary_imports_no_decoder(opened):
     script = (
-        "import sys; from viewer.dataset.dataset import Dataset;"
+        "import sys; from viewer.dataset.dataset import ShardSet;"
         "from viewer.content.interpreter import Interpreter;"
-        "d = Dataset(sys.argv[1:]); r = d.record_number(0);"
+        "d = ShardSet(sys.argv[1:]); r = d.record_number(0);"
         "print([Interpreter(d).summary(r, n).text for n in 'ab'],"
         " {'PIL', 'PySide6'} & {*sys.modules})"
     )

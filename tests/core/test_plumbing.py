@@ -11,8 +11,7 @@ from viewer.core.errors import ReadError, UsageError, explain
 from viewer.core.findings import Finding, RowFindings
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.lru import LruCache
-from viewer.core.source import MemorySource, SliceSource
-from viewer.core.source_file import SourceFile
+from viewer.core.source import MemorySource, SliceSource, SourceFile
 from viewer.core.values import LazyFeatures
 from viewer.storage.local import FileSource
 

@@ -14,7 +14,7 @@ from tests.support import example, flipped, masked_crc, recordscope, tfrecord, w
 from tests.support.damage import damaged, distinct_payloads
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError
 from viewer.core.values import Array
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.dataset.record import key_of
 from viewer.dataset.tables import array_block
@@ -23,7 +23,7 @@ PAYLOADS = [example({"id": number, "filler": bytes(1000)}) for number in range(3
 
 
 def indexed(*paths, **options):
-    dataset = Dataset(paths, Options(**options))
+    dataset = ShardSet(paths, Options(**options))
     dataset.index()
     return dataset
 
@@ -33,7 +33,7 @@ def test_numbers_run_through_shards_and_any_can_be_fetched(tmp_path, compression
     write_tfrecord(tmp_path / "0.tfrecord", PAYLOADS[:2000], compression, damaged=[1500])
     write_tfrecord(tmp_path / "1.tfrecord", [], compression)
     write_tfrecord(tmp_path / "2.tfrecord", PAYLOADS[2000:], compression, damaged=[5])
-    dataset = Dataset([tmp_path])
+    dataset = ShardSet([tmp_path])
     assert dataset.record_number(3)["id"] == 3 and dataset.rows < 2000
     for number in random.Random(0).sample(range(3000), 30):
         assert dataset.record_number(number)["id"] == number
@@ -115,7 +115,7 @@ def test_a_file_that_changes_while_open_is_an_error_and_no_finding(tmp_path, alt
 
 
 def test_a_file_that_grows_is_read_as_it_was(tmp_path):
-    dataset = Dataset([path := write_tfrecord(tmp_path / "a", PAYLOADS[:2])])
+    dataset = ShardSet([path := write_tfrecord(tmp_path / "a", PAYLOADS[:2])])
     path.write_bytes(tfrecord(PAYLOADS[:3])[:-9])
     dataset.index()
     assert (dataset.rows, dataset.intact) == (2, 2)

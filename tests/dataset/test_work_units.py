@@ -10,12 +10,12 @@ import pytest
 from tests.support import write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import ReadError
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.work_units import process_pool, run_units, work_units
 
 
 def shard_of(path):
-    dataset = Dataset([path])
+    dataset = ShardSet([path])
     dataset.index()
     return dataset.shards[0]
 

@@ -15,7 +15,7 @@ from viewer.content.sidecars.tfds_features import parse_features
 from viewer.core import registry
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.source import MemorySource
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.formats.recordio.container import RecordIO
 from viewer.formats.tfrecord.container import TFRecord
@@ -72,7 +72,7 @@ def _read_folder(contents):
     with tempfile.TemporaryDirectory() as folder:
         for name, content in contents.items():
             Path(folder, name).write_bytes(content)
-        dataset = Dataset([folder])
+        dataset = ShardSet([folder])
         dataset.index()
         assert not dataset.errors and not registry.failures(), (dataset.errors, registry.failures())
         assert 0 <= dataset.intact <= dataset.rows
@@ -122,7 +122,7 @@ def content(data):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.tfrecord")
         path.write_bytes(tfrecord_frame(example({"value": data})) + tfrecord_frame(data))
-        dataset = Dataset([path], Options(payload="example"))
+        dataset = ShardSet([path], Options(payload="example"))
         interpreter = Interpreter(dataset)
         for _, record in dataset.records():
             interpreter.most_telling(record)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import example, sequence_example, write_tfrecord
 from viewer.core.errors import UsageError
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING
 from viewer.tasks.codegen import tensorflow_code, viewer_code
 
@@ -22,14 +22,14 @@ def shards(tmp_path):
         features = {ODD: n, "box": [0.5] * 4, "ids": [1] * (n + 1), f"mixed{ODD}": n or "x"}
         record = example(features | ({"rare": "r"} if n == 9 else {}))
         write_tfrecord(folder / f"a-{n}.tfrecord", [record], "gzip" if n else None)
-    return Dataset([folder])
+    return ShardSet([folder])
 
 
 @pytest.fixture
 def clips(tmp_path):
     record = sequence_example({"id": 7, "x": 1}, {"x": [[1.0], [2.0]], "rgb": ["a", "b"]})
     write_tfrecord(tmp_path / "clips.tfrecord", [record], "zlib")
-    return Dataset([tmp_path / "clips.tfrecord"])
+    return ShardSet([tmp_path / "clips.tfrecord"])
 
 
 def test_the_viewer_snippet_runs(shards, capsys):
@@ -61,7 +61,7 @@ def test_feature_lists_go_by_their_stored_keys(clips):
 def test_other_formats_have_no_spec(tmp_path):
     np.save(tmp_path / "a.npy", np.arange(3))
     with pytest.raises(UsageError, match="only TFRecord files of Examples"):
-        tensorflow_code(Dataset([tmp_path / "a.npy"]), EVERYTHING)
+        tensorflow_code(ShardSet([tmp_path / "a.npy"]), EVERYTHING)
 
 
 @pytest.mark.skipif("RECORDSCOPE_TF_PYTHON" not in os.environ, reason="needs TensorFlow")

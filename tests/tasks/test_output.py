@@ -9,7 +9,7 @@ import pytest
 from tests.support import tfrecord, write_recordio, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import UsageError
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.tasks.export.records import write_records
 from viewer.tasks.output import OutputExistsError, WriteError, output_file, output_folder
@@ -20,7 +20,7 @@ def dataset(tmp_path):
     write_recordio(tmp_path / "in" / "Data.rec", [b"one", b"two"], index=True)
     (tmp_path / "in" / "Label_Map.pbtxt").write_text("")
     (tmp_path / "out").mkdir()
-    return Dataset([tmp_path / "in" / "Data.rec"])
+    return ShardSet([tmp_path / "in" / "Data.rec"])
 
 
 def write(target, dataset, **options):
@@ -117,21 +117,21 @@ def test_a_forced_folder_still_spares_the_source(tmp_path, dataset):
 
 
 def test_records_go_in_the_order_picked_without_the_damaged(tmp_path):
-    dataset = Dataset([write_tfrecord(tmp_path / "a", [b"a", b"b", b"c"], damaged=[1])])
+    dataset = ShardSet([write_tfrecord(tmp_path / "a", [b"a", b"b", b"c"], damaged=[1])])
     assert write_records(dataset, picks(dataset, [2, 1, 0]), tmp_path / "b") == 2
     assert (tmp_path / "b").read_bytes() == tfrecord([b"c", b"a"])
 
 
 def test_records_of_several_indexed_shards_get_keys_that_do_not_collide(tmp_path):
     shards = [write_recordio(tmp_path / f"{n}.rec", [b"abcd"], index=True) for n in range(2)]
-    dataset = Dataset(shards)
+    dataset = ShardSet(shards)
     write_records(dataset, picks(dataset, [0]), tmp_path / "all.rec")
     assert (tmp_path / "all.idx").read_text() == "0\t0\n1\t12\n"
 
 
 def test_mixed_formats_are_refused(tmp_path):
     paths = [write_recordio(tmp_path / "a", [b"a"]), write_tfrecord(tmp_path / "b", [b"b"])]
-    dataset = Dataset(paths)
+    dataset = ShardSet(paths)
     with pytest.raises(UsageError, match="different formats"):
         write_records(dataset, picks(dataset, [0]), tmp_path / "c")
     assert sorted(tmp_path.iterdir()) == paths
@@ -140,7 +140,7 @@ def test_mixed_formats_are_refused(tmp_path):
 def test_rows_of_an_archive(tmp_path):
     x = np.asfortranarray(np.arange(24, dtype=">f4").reshape(6, 2, 2))
     np.savez_compressed(tmp_path / "a.npz", x=x, short=np.arange(3), note=np.array("hello"))
-    dataset = Dataset([tmp_path / "a.npz"])
+    dataset = ShardSet([tmp_path / "a.npz"])
     write_records(dataset, picks(dataset, [5, 1, 2]), tmp_path / "b.npz")
     with np.load(tmp_path / "b.npz") as got:
         assert got["x"].dtype == x.dtype and np.array_equal(got["x"], x[[5, 1, 2]])
@@ -150,7 +150,7 @@ def test_rows_of_an_archive(tmp_path):
 def test_files_side_by_side_become_members(tmp_path):
     for name in ("images", "labels"):
         np.save(tmp_path / f"{name}.npy", np.arange(4) + len(name) * (name == "labels"))
-    dataset = Dataset([tmp_path])
+    dataset = ShardSet([tmp_path])
     write_records(dataset, picks(dataset, [1, 3]), tmp_path / "b.npz")
     with np.load(tmp_path / "b.npz") as got:
         assert {name: got[name].tolist() for name in got} == {"images": [1, 3], "labels": [7, 9]}
@@ -160,6 +160,6 @@ def test_files_side_by_side_become_members(tmp_path):
 def test_numbered_files_become_one_array(tmp_path, stack, wanted):
     for number in range(2):
         np.save(tmp_path / f"{number}.npy", np.full(2, number))
-    dataset = Dataset([tmp_path], Options(stack=stack))
+    dataset = ShardSet([tmp_path], Options(stack=stack))
     write_records(dataset, picks(dataset, [0]), tmp_path / "all.npy")
     assert np.load(tmp_path / "all.npy").tolist() == wanted

@@ -7,7 +7,7 @@ import pytest
 from tests.support import example, tensor_proto, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import ReadError
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, ignore
 from viewer.tasks.export.run import export
 from viewer.tasks.query.errors import QueryError
@@ -20,7 +20,7 @@ from viewer.tasks.schema_pass import settle_schema
 @pytest.fixture
 def lines(tmp_path):
     write_tfrecord(tmp_path / "a.tfrecord", [b"one", b"two", b"three"])
-    return Dataset([tmp_path])
+    return ShardSet([tmp_path])
 
 
 def test_reports_and_mistakes_come_back(lines):
@@ -43,16 +43,16 @@ def test_a_cancelled_export_cleans_up(tmp_path):
     task = partial(export, target=str(tmp_path / "a.jsonl"), form="jsonl", choice=EVERYTHING)
     token = CancelToken()
     with pytest.raises(Cancelled), token.active():
-        run_apart(task, Dataset([tmp_path / "a.npy"]), lambda _: token.cancel())
+        run_apart(task, ShardSet([tmp_path / "a.npy"]), lambda _: token.cancel())
     assert [one.name for one in tmp_path.iterdir()] == ["a.npy"]
     assert not multiprocessing.active_children()
 
 
 def test_only_a_kernel_or_numbers_count_as_fast(tmp_path):
     write_tfrecord(tmp_path / "t.tfrecord", [tensor_proto([1.5])])
-    tensors = Dataset([tmp_path / "t.tfrecord"])
+    tensors = ShardSet([tmp_path / "t.tfrecord"])
     assert not has_fast_columns(tensors, settle_schema(tensors))
     write_tfrecord(tmp_path / "b.tfrecord", [example({"n": 1})])
-    examples = Dataset([tmp_path / "b.tfrecord"])
+    examples = ShardSet([tmp_path / "b.tfrecord"])
     schema = settle_schema(examples)
     assert has_fast_columns(examples, schema) == examples.shards[0].format.releases_gil

@@ -11,7 +11,7 @@ from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
 from viewer.core import registry
 from viewer.core.cancel import CancelToken
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.indexer import Indexer
 from viewer.dataset.options import Options
 
@@ -20,8 +20,8 @@ _TOLD = 5
 _POLL_SECONDS = 0.2
 
 
-def open_dataset(options: argparse.Namespace) -> Dataset:
-    return Dataset(options.paths, Options(verify=not getattr(options, "ignore_checksums", False)))
+def open_dataset(options: argparse.Namespace) -> ShardSet:
+    return ShardSet(options.paths, Options(verify=not getattr(options, "ignore_checksums", False)))
 
 
 class Watcher(ExitStack):
@@ -57,7 +57,7 @@ def interruptibly(work: Callable[[], T]) -> T:
             token.cancel()
 
 
-def index_with_progress(dataset: Dataset) -> None:
+def index_with_progress(dataset: ShardSet) -> None:
     indexer = Indexer(dataset)
     try:
         with progress_bar("Verifying", lambda: dataset.progress):
@@ -68,7 +68,7 @@ def index_with_progress(dataset: Dataset) -> None:
         indexer.wait()
 
 
-def report_failures(dataset: Dataset) -> bool:
+def report_failures(dataset: ShardSet) -> bool:
     """Name plugins that failed and files that could not be read. True if there is such a file."""
     for message in dict.fromkeys([*registry.failures(), *dataset.errors]):
         say(message)
@@ -79,7 +79,7 @@ def add_where(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--where", metavar="SQL", help="only records that match, as in: label = 3")
 
 
-def closing_status(dataset: Dataset, records: tuple[int, int | None] = (0, None)) -> int:
+def closing_status(dataset: ShardSet, records: tuple[int, int | None] = (0, None)) -> int:
     """Tell of the damage that a command met within a range of records, and give its status."""
     start, stop = records
     met = (

@@ -18,8 +18,8 @@ from viewer.content.sidecars.reader import Sidecars, add_note, read_labels
 from viewer.content.summaries import Summary, summarise
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError, explain
 from viewer.core.values import NumpyArray, Value
-from viewer.dataset.dataset import Dataset
-from viewer.dataset.record import Record
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.record import StoredRecord
 from viewer.dataset.shard import Shard
 from viewer.storage.paths import folder_of, storage_for
 
@@ -33,7 +33,7 @@ class Interpreter:
     `notes` grows with what the user should know, such as a sidecar that does not parse.
     """
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: ShardSet) -> None:
         self.dataset = dataset
         self.notes: list[str] = []
         self.choices = Choices(dataset, self.notes)
@@ -48,7 +48,7 @@ class Interpreter:
             self._sidecars[shard.number] = self._by_folder.setdefault(folder, fresh)
         return self._sidecars[shard.number]
 
-    def reading(self, record: Record) -> Reading:
+    def reading(self, record: StoredRecord) -> Reading:
         mxnet = record.decoder is not None and record.decoder.name == "mxnet-image"
         return self._reading(self.dataset.shards[record.shard], record, False, mxnet)
 
@@ -93,7 +93,7 @@ class Interpreter:
         labels = self.labels(shard, name)
         return labels.name_of(float(value)) if labels else None
 
-    def summary(self, record: Record, name: str) -> Summary:
+    def summary(self, record: StoredRecord, name: str) -> Summary:
         """Empty if the record lacks the feature. Raises only ReadError."""
         reading = self.reading(record)
         content = reading.content(name)
@@ -105,7 +105,7 @@ class Interpreter:
             return Summary(explain(error))
 
     def thumbnail(
-        self, record: Record, name: str, size: int, overlays: bool = True
+        self, record: StoredRecord, name: str, size: int, overlays: bool = True
     ) -> NumpyArray | None:
         """H×W×4 RGBA within `size` × `size`; None if the value is no picture, or a bad one."""
         from viewer.content.images.thumbnails import thumbnail_of
@@ -118,13 +118,13 @@ class Interpreter:
         except (DecodeError, UnsupportedError):
             return None
 
-    def most_telling(self, record: Record) -> str | None:
+    def most_telling(self, record: StoredRecord) -> str | None:
         if record.decoder and record.decoder.name == "event" and (tag := self._next_tag(record)):
             return tag
         # The order of an Example's keys changes from one record to the next.
         return self.reading(record).most_telling(by_name=record.decoder is not None)
 
-    def _next_tag(self, record: Record) -> str | None:
+    def _next_tag(self, record: StoredRecord) -> str | None:
         """An event file opens with its version and its graph; a scalar is what users look for."""
         rows = min(self.dataset.shards[record.shard].rows - record.row, _EVENTS_AHEAD)
         first = None

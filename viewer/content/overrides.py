@@ -15,7 +15,7 @@ from viewer.content.sidecars.reader import add_note
 from viewer.core.app_dirs import config_folder
 from viewer.core.atomic import replacing
 from viewer.core.errors import explain
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import without_numbers
 from viewer.storage.paths import folder_of, is_url, name_of
 
@@ -73,7 +73,7 @@ def whole_key(name: str) -> str:
 class Choices:
     """`now` is replaced, never changed, so that a worker may hold on to it."""
 
-    def __init__(self, dataset: Dataset, notes: list[str]) -> None:
+    def __init__(self, dataset: ShardSet, notes: list[str]) -> None:
         self._dataset, self._notes = dataset, notes
         self._lock = threading.RLock()
         self._chosen: Chosen | None = None

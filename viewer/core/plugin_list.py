@@ -15,7 +15,7 @@ _KINDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class ListedPlugin:
     """A plugin or an extra. `status` is "ok", or says what is the matter."""
 
     kind: str
@@ -26,7 +26,7 @@ class Item:
     failed: bool = False
 
 
-def inventory() -> list[Item]:
+def inventory() -> list[ListedPlugin]:
     """It imports every plugin but the panes, which need Qt: the window loads those itself."""
     registry.file_formats()
     registry.payloads()
@@ -35,7 +35,7 @@ def inventory() -> list[Item]:
     for entry in sorted(registry.declared(), key=lambda one: registry.GROUPS.index(one.group)):
         one = tried.get(entry)
         items.append(
-            Item(
+            ListedPlugin(
                 _KINDS[entry.group],
                 one.plugin.name if one and one.plugin else entry.name,
                 title_of(one.plugin) if one and one.plugin else "",
@@ -46,5 +46,5 @@ def inventory() -> list[Item]:
         )
     for extra in EXTRAS:
         status = "ok" if extra.installed else f"not installed. {extra.advice}"
-        items.append(Item("extra", extra.name, extra.purpose, "", status))
+        items.append(ListedPlugin("extra", extra.name, extra.purpose, "", status))
     return items

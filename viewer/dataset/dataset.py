@@ -13,7 +13,7 @@ from viewer.core.lru import LruCache
 from viewer.dataset.discovery.find_shards import Discovery
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.options import Options
-from viewer.dataset.record import Record, key_of, split_key
+from viewer.dataset.record import StoredRecord, key_of, split_key
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
@@ -25,7 +25,7 @@ _CACHED_BLOCK_BYTES = 64 * MIB
 _REBUILT_SHARDS = 16
 
 
-class Dataset:
+class ShardSet:
     """Making one lists files and opens few or none. Thread-safe.
 
     A record's lasting name is its key (see `key_of`). Its number is derived, and is unknown
@@ -131,7 +131,7 @@ class Dataset:
             self._blocks.put(place, block, block.nbytes)
         return block
 
-    def record(self, key: int) -> Record:
+    def record(self, key: int) -> StoredRecord:
         block = self.block_of(key)
         return block.record(split_key(key)[1] - block.first_row)
 
@@ -164,7 +164,9 @@ class Dataset:
                         yield first + block.first_row, block
             first += shard.rows
 
-    def records(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Record]]:
+    def records(
+        self, start: int = 0, stop: int | None = None
+    ) -> Iterator[tuple[int, StoredRecord]]:
         """Numbered records, reading no further than the last."""
         if stop is not None and stop <= start:
             return
@@ -175,7 +177,7 @@ class Dataset:
             if stop is not None and first + block.count >= stop:
                 return
 
-    def record_number(self, number: int) -> Record | None:
+    def record_number(self, number: int) -> StoredRecord | None:
         key = self.key_at(number)
         if key is not None:
             table = self.shards[split_key(key)[0]].table

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.array_table import ArrayTable
@@ -20,8 +20,8 @@ class Source:
     part: int = 0
 
 
-def finding_sources(dataset: Dataset) -> Iterator[Source]:
-    """In the order of `Dataset.findings`, and none without findings."""
+def finding_sources(dataset: ShardSet) -> Iterator[Source]:
+    """In the order of `ShardSet.findings`, and none without findings."""
     for path, finding in dataset.set_findings:
         yield Source(path, FindingLog([finding]))
     for shard in dataset.shards:

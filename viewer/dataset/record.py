@@ -23,7 +23,7 @@ def split_key(key: int) -> tuple[int, int]:
     return key >> ROW_BITS, key & _ROW_MASK
 
 
-class Record(Mapping[str, Value]):
+class StoredRecord(Mapping[str, Value]):
     """Features by name, decoded when asked for; one that does not decode raises DecodeError.
 
     `findings` are those of its frame. If the payload does not decode at all, `error` says why

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from viewer.core.cancel import check_cancelled
 from viewer.core.limits import ROW_BITS
 from viewer.core.values import Integers
-from viewer.dataset.dataset import Dataset
-from viewer.dataset.record import Record, key_of, split_key
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.record import StoredRecord, key_of, split_key
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
 
@@ -71,14 +71,14 @@ class Choice:
     records: tuple[int, int | None] = (0, None)
     most_bytes: int | None = None  # of payload; the pass stops short of it
 
-    def shards_of(self, dataset: Dataset) -> list[Shard]:
+    def shards_of(self, dataset: ShardSet) -> list[Shard]:
         return dataset.shards if self.shards is None else [dataset.shards[n] for n in self.shards]
 
 
 EVERYTHING = Choice()
 
 
-def first_number(dataset: Dataset, shard: int) -> int:
+def first_number(dataset: ShardSet, shard: int) -> int:
     """The number of a shard's first record, counting earlier shards where that is still to do."""
     while (first := dataset.first_number(shard)) is None:
         earlier = next(one for one in dataset.shards if not one.counted)
@@ -87,7 +87,7 @@ def first_number(dataset: Dataset, shard: int) -> int:
     return first
 
 
-def index_through(dataset: Dataset, keys: Integers) -> None:
+def index_through(dataset: ShardSet, keys: Integers) -> None:
     """Make sure that records which another process found can be fetched in this one."""
     if dataset.done:
         return
@@ -100,13 +100,13 @@ def index_through(dataset: Dataset, keys: Integers) -> None:
                 break
 
 
-def numbered_records(dataset: Dataset, pick: Pick) -> Iterator[tuple[int, Record]]:
+def numbered_records(dataset: ShardSet, pick: Pick) -> Iterator[tuple[int, StoredRecord]]:
     block, rows = pick
     first = first_number(dataset, block.shard) + block.first_row
     return ((first + row, block.record(row)) for row in rows.tolist())
 
 
-def picks(dataset: Dataset, choice: Choice, report: Report = ignore) -> Iterator[Pick]:
+def picks(dataset: ShardSet, choice: Choice, report: Report = ignore) -> Iterator[Pick]:
     """The chosen rows in file order, reading as few other blocks as the index allows."""
     shards = choice.shards_of(dataset)
     sizes = list(accumulate((shard.size for shard in shards), initial=0))
@@ -138,7 +138,7 @@ def _first_bytes(chosen: Iterator[Pick], left: int) -> Iterator[Pick]:
         yield block, rows
 
 
-def _in_range(dataset: Dataset, start: int, stop: int | None) -> Iterator[Pick]:
+def _in_range(dataset: ShardSet, start: int, stop: int | None) -> Iterator[Pick]:
     for first, block in dataset.blocks(start) if stop is None or stop > start else ():
         end = block.count if stop is None else min(block.count, stop - first)
         yield block, np.arange(max(start - first, 0), end)
@@ -146,7 +146,7 @@ def _in_range(dataset: Dataset, start: int, stop: int | None) -> Iterator[Pick]:
             return
 
 
-def _with_keys(dataset: Dataset, shard: Shard, keys: KeySet) -> Iterator[Pick]:
+def _with_keys(dataset: ShardSet, shard: Shard, keys: KeySet) -> Iterator[Pick]:
     def next_row(row: int) -> int | None:
         key = keys.first_from(key_of(shard.number, row))
         return None if key is None or split_key(key)[0] != shard.number else split_key(key)[1]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from viewer.core.errors import ReadError, explain
 from viewer.core.values import Column, Integers, NumpyArray
 from viewer.dataset.columns import Flat, bounds_of, column_of, type_name
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import BYTES, TEXT, SqlColumn
 
@@ -127,7 +127,7 @@ class ArrowTable:
 
     def __init__(
         self,
-        dataset: Dataset,
+        dataset: ShardSet,
         columns: Sequence[SqlColumn],
         chunks: Callable[[], Iterable[Chunk]] = tuple,
     ) -> None:

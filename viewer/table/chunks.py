@@ -10,7 +10,7 @@ import numpy as np
 from viewer.core.limits import MIB, ROW_BITS
 from viewer.core.values import Column, Integers
 from viewer.dataset.columns import column_of, join_columns, slice_rows, take_rows, type_name
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.row_set import Pick, first_number
 from viewer.table.sql_columns import KEY
@@ -56,7 +56,7 @@ class Chunk:
                 {name: slice_rows(one, start, stop) for name, one in self.added.items()},
             )
 
-    def numbers(self, dataset: Dataset) -> Integers:
+    def numbers(self, dataset: ShardSet) -> Integers:
         shards, places = self._shards()
         shifts = [first_number(dataset, shard) - key_of(shard, 0) for shard in shards]
         return self.keys + np.array(shifts, np.int64)[places]
@@ -67,7 +67,7 @@ class Chunk:
         starts = np.diff(of_row, prepend=-1) > 0
         return of_row[starts].tolist(), np.cumsum(starts) - 1
 
-    def extra(self, dataset: Dataset, name: str) -> Column:
+    def extra(self, dataset: ShardSet, name: str) -> Column:
         if name in self.added:
             return self.added[name]
         if name in ("_file", "_split"):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from viewer.core.errors import UsageError
 from viewer.core.values import Steps
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, Report, ignore, picks
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.dataset.shard import Shard
@@ -20,7 +20,7 @@ def _absolute(path: str) -> str:
     return public_path(path) if is_url(path) else os.path.abspath(path)
 
 
-def viewer_code(dataset: Dataset, feature: str | None, where: str | None = None) -> str:
+def viewer_code(dataset: ShardSet, feature: str | None, where: str | None = None) -> str:
     """A loop over the records, or with a condition a query of them."""
     arguments = [repr(_absolute(path)) for path in dataset.paths]
     if not dataset.options.verify:
@@ -69,7 +69,7 @@ def _spec_line(name: str, known: FeatureType, records: int, stepped: bool) -> st
     return f"    {name!r}: tf.io.FixedLenFeature({shape}, {dtype}),"
 
 
-def tensorflow_code(dataset: Dataset, over: Choice, report: Report = ignore) -> str:
+def tensorflow_code(dataset: ShardSet, over: Choice, report: Report = ignore) -> str:
     """A feature spec that fits every record, which takes a pass unless the schema is settled."""
     shards = over.shards_of(dataset)
     for shard in shards:
@@ -122,7 +122,7 @@ def _reading(shards: Sequence[Shard]) -> list[str]:
 
 
 def _feature_lists(
-    dataset: Dataset, shards: Sequence[Shard], schema: Schema, report: Report
+    dataset: ShardSet, shards: Sequence[Shard], schema: Schema, report: Report
 ) -> dict[str, str]:
     """The stored key of each feature that has steps, from the first record that has the feature."""
     steps: dict[str, str] = {}

@@ -13,7 +13,7 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
 from viewer.core.values import Integers, NumpyArray, Value
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import telling_part
 from viewer.dataset.options import Options
 from viewer.dataset.shard import Shard
@@ -100,7 +100,7 @@ def _read_unit(unit: WorkUnit) -> tuple[dict[str, Series], int] | str:
     }, skipped
 
 
-def read_summaries(dataset: Dataset, on_progress: Callable[[float], object]) -> Summaries:
+def read_summaries(dataset: ShardSet, on_progress: Callable[[float], object]) -> Summaries:
     """Damaged events, and values unlike their tag's first, are counted in `skipped`."""
     shards = [one for one in dataset.shards if not one.opened or holds_events(one)]
     options = Options(dataset.options.verify, dataset.options.payload)

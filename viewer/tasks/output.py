@@ -16,7 +16,7 @@ from viewer.core.contracts import Container
 from viewer.core.errors import RecordscopeError, UsageError
 from viewer.core.limits import MIB
 from viewer.core.registry import file_formats
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.sidecar_check import find_index
 from viewer.storage.paths import is_url
 
@@ -44,7 +44,7 @@ def compression_named(target: str | Path) -> str | None:
     return _COMPRESSIONS.get(Path(target).suffix.lower())
 
 
-def check_target(target: str | Path, dataset: Dataset, force: bool = False) -> Path:
+def check_target(target: str | Path, dataset: ShardSet, force: bool = False) -> Path:
     """Refuse, before any work is done, a file name that must not or cannot be written."""
     path = _local_path(target)
     if os.path.isdir(path):
@@ -62,7 +62,7 @@ def check_target(target: str | Path, dataset: Dataset, force: bool = False) -> P
 
 
 @contextmanager
-def output_path(target: str | Path, dataset: Dataset, force: bool = False) -> Iterator[Path]:
+def output_path(target: str | Path, dataset: ShardSet, force: bool = False) -> Iterator[Path]:
     """Yield a hidden path to write. It takes the target's name if the block succeeds."""
     path = check_target(target, dataset, force)
     with _naming_failures(path), replacing(path) as partial:
@@ -73,7 +73,7 @@ def output_path(target: str | Path, dataset: Dataset, force: bool = False) -> It
 
 @contextmanager
 def output_file(
-    target: str | Path, dataset: Dataset, force: bool = False, compression: str | None = None
+    target: str | Path, dataset: ShardSet, force: bool = False, compression: str | None = None
 ) -> Iterator[BinaryIO]:
     """Like `output_path`, but open. `compression` is "gzip", "zlib" or None."""
     with output_path(target, dataset, force) as partial, opened(partial, compression) as out:
@@ -81,7 +81,7 @@ def output_file(
 
 
 @contextmanager
-def output_folder(target: str | Path, dataset: Dataset, force: bool = False) -> Iterator[Path]:
+def output_folder(target: str | Path, dataset: ShardSet, force: bool = False) -> Iterator[Path]:
     """Yield a hidden folder to fill. Its files appear under the target if the block succeeds.
 
     With `force` they join a folder that has files already, and replace those of the same name.
@@ -144,7 +144,7 @@ def _local_path(target: str | Path) -> Path:
     return path
 
 
-def _protected(dataset: Dataset) -> Iterator[tuple[str, str]]:
+def _protected(dataset: ShardSet) -> Iterator[tuple[str, str]]:
     entries = (entry for shard in dataset.shards for entry in shard.spec.entries)
     sources = [entry.path for entry in entries if not is_url(entry.path)]
     containers = [plugin for plugin in file_formats() if isinstance(plugin, Container)]
@@ -160,7 +160,7 @@ def _protected(dataset: Dataset) -> Iterator[tuple[str, str]]:
                 yield entry.path, "a sidecar of the source"
 
 
-def _move_into(partial: Path, folder: Path, dataset: Dataset, force: bool) -> None:
+def _move_into(partial: Path, folder: Path, dataset: ShardSet, force: bool) -> None:
     moves = {
         file: folder / file.relative_to(partial) for file in partial.rglob("*") if file.is_file()
     }

@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
 from viewer.core.contracts import Container, Payload
 from viewer.core.errors import ReadError, RecordscopeError, explain
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
 from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.row_set import Report
@@ -32,7 +32,7 @@ _CLEAN_UP_SECONDS = 2
 
 
 class Task(Protocol[T_co]):
-    def __call__(self, dataset: Dataset, /, *, report: Report) -> T_co: ...
+    def __call__(self, dataset: ShardSet, /, *, report: Report) -> T_co: ...
 
 
 @dataclass(slots=True)
@@ -51,13 +51,13 @@ class _End:
     error: Exception | None = None
 
 
-def is_small(dataset: Dataset) -> bool:
+def is_small(dataset: ShardSet) -> bool:
     """Whether any pass is over before a process would have started."""
     size = sum(shard.size * (8 if shard.compression else 1) for shard in dataset.shards)
     return size <= WORTH_PROCESSES_BYTES and dataset.rows <= _FEW_ROWS
 
 
-def has_fast_columns(dataset: Dataset, schema: Schema) -> bool:
+def has_fast_columns(dataset: ShardSet, schema: Schema) -> bool:
     """Whether a query spends its time outside the GIL, going by the shards opened so far."""
 
     def fast(shard: Shard) -> bool:
@@ -85,7 +85,7 @@ def thinned(report: Report) -> Report:
     return pass_on
 
 
-def run_apart(task: Task[T], dataset: Dataset, report: Report, with_index: bool = False) -> T:
+def run_apart(task: Task[T], dataset: ShardSet, report: Report, with_index: bool = False) -> T:
     """The task must pickle. One that skips records does well to start `with_index`."""
     shards = dataset.shards
     request = _Request(
@@ -141,8 +141,8 @@ def _serve(pipe: Connection) -> None:
         pipe.send(end)
 
 
-def _reopened(request: _Request) -> Dataset:
-    dataset = Dataset(request.paths, request.options)
+def _reopened(request: _Request) -> ShardSet:
+    dataset = ShardSet(request.paths, request.options)
     if [shard.spec for shard in dataset.shards] != request.specs:
         raise ReadError("The files changed after they were opened. Reload them.")
     for number in request.indexed:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 
 from viewer.core.errors import ReadError
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
@@ -33,7 +33,7 @@ def _survey_unit(unit: WorkUnit) -> Schema | str:
 
 
 def settle_schema(
-    dataset: Dataset, processes: bool = False, on_settled: Callable[[Shard], None] | None = None
+    dataset: ShardSet, processes: bool = False, on_settled: Callable[[Shard], None] | None = None
 ) -> Schema:
     """Give each shard its `schema`, indexing first where that is still to do.
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import example, tfrecord, write_recordio, write_tfrecord
 from viewer.core.errors import ReadError, UsageError
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.storage.paths import LocalStorage
 
@@ -19,7 +19,7 @@ def make(folder, *names):
 
 
 def opened(*paths, **options):
-    dataset = Dataset(paths, Options(**options))
+    dataset = ShardSet(paths, Options(**options))
     dataset.index()
     return dataset
 
@@ -102,7 +102,7 @@ def test_a_shard_that_cannot_be_read_has_an_error_and_the_rest_opens(tmp_path):
 )
 def test_nothing_to_open_names_the_cause(tmp_path, path, reason):
     with pytest.raises(UsageError, match=reason):
-        Dataset([tmp_path / path])
+        ShardSet([tmp_path / path])
 
 
 def test_globs(tmp_path):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support import flipped, recordio, write_recordio, write_tfrecord
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 
 PAYLOADS = [b"12345678"] * 4  # 16 bytes in RecordIO, 24 in TFRecord
 MXNET = "0\t0\n1\t16\n2\t32\n3\t48\n"
@@ -13,7 +13,7 @@ DALI = "0 24\n24 24\n48 24\n72 24\n"
 
 
 def findings(*paths):
-    dataset = Dataset(paths)
+    dataset = ShardSet(paths)
     dataset.index()
     return [(one.kind, one.message) for _, _, one in dataset.findings()]
 
@@ -99,7 +99,7 @@ def shard(folder, number=0, total=1):
 def test_dataset_info_names_splits_and_counts_records(tmp_path, encoding):
     paths = [shard(tmp_path, number, 2) for number in range(2)]
     tfds(tmp_path, {"train": [4, 5]}, encoding)
-    assert [one.spec.split for one in Dataset([tmp_path]).shards] == ["train"] * 2
+    assert [one.spec.split for one in ShardSet([tmp_path]).shards] == ["train"] * 2
     ((kind, message),) = findings(tmp_path)
     assert kind == "index" and "5 records, but it has 4" in message
     assert not findings(paths[0]) and findings(paths[1]) == [(kind, message)]

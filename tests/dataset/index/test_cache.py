@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import example, flipped, write_recordio, write_tfrecord
 from viewer.core.app_dirs import cache_folder
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
 from viewer.dataset.index.indexer import Indexer
 from viewer.dataset.options import Options
@@ -26,7 +26,7 @@ def path(tmp_path):
 
 
 def opened(path, **options):
-    dataset = Dataset([path], Options(**options))
+    dataset = ShardSet([path], Options(**options))
     Indexer(dataset, read_cache=True, write_cache=True).wait()
     assert dataset.done and not dataset.errors
     return dataset

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import write_recordio, write_tfrecord
 from viewer.core.cancel import check_cancelled
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import indexer as module
 from viewer.dataset.index.indexer import Indexer
 from viewer.formats.recordio.container import RecordIO
@@ -17,7 +17,7 @@ PAYLOADS = [b"%05d" % number * 200 for number in range(2500)]
 def dataset(tmp_path):
     for number in range(4):
         write_tfrecord(tmp_path / f"{number}.tfrecord", PAYLOADS, damaged=[number * 800])
-    return Dataset([tmp_path])
+    return ShardSet([tmp_path])
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def outcome(dataset):
 
 
 def serial(dataset):
-    twin = Dataset(dataset.paths)
+    twin = ShardSet(dataset.paths)
     twin.index()
     return outcome(twin)
 
@@ -100,7 +100,7 @@ def test_a_python_bound_scan_in_a_child_gives_the_same(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:-1100])
     monkeypatch.setattr(RecordIO, "releases_gil", False)
     monkeypatch.setattr(module, "_IN_THREAD_BYTES", 0)
-    dataset = Dataset([path])
+    dataset = ShardSet([path])
     Indexer(dataset).wait()
     assert [one.kind for _, _, one in dataset.findings()] == ["truncated", "index"]
     assert outcome(dataset) == serial(dataset)
@@ -108,7 +108,7 @@ def test_a_python_bound_scan_in_a_child_gives_the_same(tmp_path, monkeypatch):
 
 def test_a_reader_that_ends_a_scan_begun_elsewhere_checks_the_whole_index(tmp_path):
     path = write_recordio(tmp_path / "a.rec", PAYLOADS, index=True)
-    here, elsewhere = (Dataset([path]).shards[0].open() for _ in range(2))
+    here, elsewhere = (ShardSet([path]).shards[0].open() for _ in range(2))
     elsewhere.on_entry = here.adopt
     elsewhere.index()
     list(here.blocks(here.block_count - 1))

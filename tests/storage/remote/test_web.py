@@ -10,7 +10,7 @@ import pytest
 import viewer
 from tests.support import example, flipped, recordscope, tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.indexer import Indexer
 from viewer.storage.remote import http
 
@@ -51,7 +51,7 @@ def test_a_scan_fetches_each_byte_once_in_few_requests(web, shard):
 def test_a_row_of_an_archive_needs_only_its_own_ranges(web):
     np.savez(out := io.BytesIO(), x=np.arange(4_000_000).reshape(-1, 4))
     web.files["a.npz"] = out.getvalue()
-    (array,) = Dataset([f"{web.url}/a.npz"]).shards[0].open().arrays.values()
+    (array,) = ShardSet([f"{web.url}/a.npz"]).shards[0].open().arrays.values()
     assert array[500_000].tolist() == [2_000_000, 2_000_001, 2_000_002, 2_000_003]
     assert web.sent < 1_500_000
 
@@ -173,7 +173,7 @@ def test_cancel_interrupts_a_request_that_hangs(web):
     canceller = threading.Thread(target=lambda: (web.stalled.wait(30), token.cancel()))
     canceller.start()
     with token.active(), pytest.raises(Cancelled):
-        Dataset([f"{web.url}/a"])
+        ShardSet([f"{web.url}/a"])
     canceller.join()
     assert len(web.requests) == 1
 
@@ -189,7 +189,7 @@ def test_credentials_reach_the_server_and_nothing_else(web, shard, tmp_path, mon
     assert path == "/a" + query
     assert headers["Authorization"] == "Basic " + base64.b64encode(b"ada:hunter2").decode()
 
-    Indexer(Dataset([url]), write_cache=True).wait()
+    Indexer(ShardSet([url]), write_cache=True).wait()
     saved = [file for file in tmp_path.rglob("*") if file.is_file()]
     assert saved
     texts = [f"{file}{file.read_bytes()}" for file in saved]

@@ -18,7 +18,7 @@ from tests.support import (
     write_recordio,
     write_tfrecord,
 )
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import run
 from viewer.tasks.check.run import DeepCheck
 
@@ -39,7 +39,7 @@ SCENE = {
 
 
 def checked(*paths):
-    dataset = Dataset(paths)
+    dataset = ShardSet(paths)
     dataset.index()
     DeepCheck(dataset).run(None)
     assert not dataset.errors
@@ -216,7 +216,7 @@ def test_warnings_past_the_cap_are_counted(tmp_path, monkeypatch):
 
 
 def test_a_file_that_shrinks_is_an_error_and_no_finding(tmp_path):
-    dataset = Dataset([path := among_scenes(tmp_path, {})])
+    dataset = ShardSet([path := among_scenes(tmp_path, {})])
     dataset.index()
     path.write_bytes(path.read_bytes()[:5000])
     DeepCheck(dataset).run(None)

@@ -3,12 +3,12 @@ import json
 import numpy as np
 
 from tests.support import tfrecord_frame, write_tfrecord
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import report
 
 
 def indexed(*paths):
-    dataset = Dataset(paths)
+    dataset = ShardSet(paths)
     dataset.index()
     return dataset
 

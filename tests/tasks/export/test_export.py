@@ -9,7 +9,7 @@ from PIL import Image
 
 from tests.support import example, jpeg, picture, png, recordscope, tfrecord, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING
 from viewer.table import chunks
 from viewer.tasks.export.run import export
@@ -154,7 +154,7 @@ def test_refusals_leave_nothing_behind(source, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.tfrecord", "a.jsonl", "a.csv", "a.parquet", "folder"])
 def test_cancel_leaves_nothing_behind(source, tmp_path, name):
-    dataset, token, target = Dataset([source]), CancelToken(), str(tmp_path / name)
+    dataset, token, target = ShardSet([source]), CancelToken(), str(tmp_path / name)
 
     def cancel_once_writing(_):
         if len(list(tmp_path.iterdir())) > 1 or len(calls) > 0:

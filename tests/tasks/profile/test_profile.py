@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support import example, field, jpeg, picture, png, recordscope, write_tfrecord
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, Choice, ignore
 from viewer.table.chunks import one_a_row
 from viewer.tasks.profile import run
@@ -66,7 +66,7 @@ def test_what_is_left_out_is_said(tmp_path):
 
 
 def bars_find_their_counts(path):
-    dataset = Dataset([path])
+    dataset = ShardSet([path])
     features = pickle.loads(pickle.dumps(run.profile(dataset))).features.values()
     bars = [bar for one in features for shown in one.distributions for bar in shown.bars()]
     counts = ", ".join(f"count(*) FILTER ({bar.condition})" for bar in bars)
@@ -126,7 +126,7 @@ def test_a_common_value_is_found_among_more_than_can_be_kept(tmp_path, monkeypat
     ids = np.arange(200_000)
     ids[-30:] = 7
     np.savez(tmp_path / "a.npz", id=ids, name=ids.astype(str))
-    features = run.profile(Dataset([tmp_path / "a.npz"])).features
+    features = run.profile(ShardSet([tmp_path / "a.npz"])).features
     for name, value in (("id", 7), ("name", "7")):
         assert features[name].figures["top"][0] == {"value": value, "count": 30}
         assert not features[name].figures["top_exact"]
@@ -155,7 +155,7 @@ def test_floats_that_never_repeat_have_no_commonest():
 
 def test_a_partial_pass_says_so(tmp_path):
     np.save(tmp_path / "a.npy", np.arange(200_000))
-    partial = run.profile(Dataset([tmp_path / "a.npy"]), Choice(most_bytes=2_000_000))
+    partial = run.profile(ShardSet([tmp_path / "a.npy"]), Choice(most_bytes=2_000_000))
     assert partial.coverage == "Only the first 65,536 records"
     assert partial.features["array"].figures["max"] == 65_535
 
@@ -164,7 +164,7 @@ def test_a_thinned_trend_keeps_a_lone_spike(tmp_path):
     values = np.zeros((300_000, 2))
     values[123_457], values[5] = (4, 8), (np.nan, -1)
     np.save(tmp_path / "a.npy", values)
-    found = trend(Dataset([tmp_path / "a.npy"]), "array", EVERYTHING, ignore)
+    found = trend(ShardSet([tmp_path / "a.npy"]), "array", EVERYTHING, ignore)
     assert found.stride > 1 and found.averaged and found.complete and len(found.keys) <= 12_000
     assert {n: v for n, v in zip(found.numbers, found.values, strict=True) if v} == {
         5: -1,

@@ -6,7 +6,7 @@ import pytest
 from tests.support import example, write_tfrecord
 from viewer.core.errors import UsageError
 from viewer.dataset.columns import flatten
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.table.sql_columns import SqlColumn, sql_columns
 from viewer.tasks.query import conditions
 from viewer.tasks.query.search import search
@@ -21,7 +21,7 @@ def rows(dataset, where, order=None):
 
 
 def opened(path):
-    dataset = Dataset([path])
+    dataset = ShardSet([path])
     return dataset, {one.feature: one for one in sql_columns(settle_schema(dataset))}
 
 

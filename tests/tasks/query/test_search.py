@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import example, field, recordscope, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.row_set import Choice, KeySet, picks
 from viewer.table.sql_columns import sql_names
@@ -24,7 +24,7 @@ PADDING = bytes(range(128, 256)) * 160  # 20 kB, so that a few records fill a ba
 def long_file(tmp_path, last, usual=lambda n: {"label": n % 4}, **options):
     records = [example({**usual(n), "padding": PADDING}) for n in range(120)] + [example(last)]
     write_tfrecord(path := tmp_path / "long.tfrecord", records, **options)
-    assert len(list(Dataset([path]).blocks())) > 2
+    assert len(list(ShardSet([path]).blocks())) > 2
     return path
 
 
@@ -36,7 +36,7 @@ def numbers(*arguments, status=0):
 
 def updates_of(path, where, order=None):
     updates = []
-    search(Dataset([path]), where, order, report=updates.append)
+    search(ShardSet([path]), where, order, report=updates.append)
     return updates
 
 
@@ -94,7 +94,7 @@ def test_one_pass_reads_only_the_named_columns(tmp_path, monkeypatch):
     path, read = long_file(tmp_path, {"label": 3}), []
     chunk_of = records_table.chunk_of
     monkeypatch.setattr(records_table, "chunk_of", lambda *a: read.append(chunk_of(*a)) or read[-1])
-    with select(Dataset([path]), "SELECT count(*) FROM records WHERE label = 3") as answer:
+    with select(ShardSet([path]), "SELECT count(*) FROM records WHERE label = 3") as answer:
         assert list(answer.rows) == [(31,)]
     assert {name for chunk in read for name in chunk.features} == {"label"}
     assert sum(map(len, read[1:])) == 121  # after a look at the first batch
@@ -135,7 +135,7 @@ def test_a_sort_spills_to_the_cache_folder_and_cleans_up(tmp_path, monkeypatch, 
         spilled.extend(private_folders.rglob("*.tmp"))
         keys.extend([update.keys] if isinstance(update, Matches) else [])
 
-    search(Dataset([path]), None, '"array"', report=watch)
+    search(ShardSet([path]), None, '"array"', report=watch)
     assert (values[keys[0]] == np.arange(len(values))).all()
     assert spilled and not any((private_folders / "cache/recordscope/spill").iterdir())
 
@@ -145,7 +145,7 @@ def test_a_long_query_can_be_cancelled(tmp_path):
     token = CancelToken()
     threading.Timer(0.3, token.cancel).start()
     with pytest.raises(Cancelled), token.active():
-        search(Dataset([path]), "(SELECT sum(hash(range)) FROM range(100000000000)) > 0")
+        search(ShardSet([path]), "(SELECT sum(hash(range)) FROM range(100000000000)) > 0")
 
 
 def test_names_that_would_collide_get_suffixes():
@@ -186,7 +186,7 @@ def test_chosen_keys_come_back_in_file_order(tmp_path):
     keys = KeySet()
     for part in np.array_split(wanted, 3):
         keys.add(part)
-    chosen = list(picks(Dataset([tmp_path]), Choice(keys)))
+    chosen = list(picks(ShardSet([tmp_path]), Choice(keys)))
     found = np.concatenate([key_of(block.shard, block.first_row) + rows for block, rows in chosen])
     assert found.tolist() == sorted(wanted.tolist())
     assert [block.shard for block, _ in chosen].count(2) == 2

@@ -2,7 +2,7 @@ import numpy as np
 
 from tests.support import field, png, tensor_proto, write_tfrecord
 from tests.support.window import current_number, near
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.tasks import event_series
 from viewer.ui.widgets.chart import curve_colour
 
@@ -51,7 +51,7 @@ def test_large_logs_are_read_in_other_processes_with_the_same_result(tmp_path, m
     write_run(tmp_path / "train", 2)
     monkeypatch.setattr(event_series, "_WORTH_PROCESSES_BYTES", 0)
     shares = []
-    summaries = event_series.read_summaries(Dataset([tmp_path]), shares.append)
+    summaries = event_series.read_summaries(ShardSet([tmp_path]), shares.append)
     loss = summaries.tags["summary/loss"]["train"]
     assert (loss.steps.tolist(), loss.values.tolist()) == ([0, 10, 20, 30], [100, 80, 60, 40])
     assert (summaries.skipped, shares) == (1, [1.0])

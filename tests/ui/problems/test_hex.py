@@ -11,7 +11,7 @@ from tests.support.containers import MAGIC, masked_crc
 from tests.support.window import pixels, settle, wait_until
 from tests.ui.problems.conftest import PAYLOADS
 from tests.ui.problems.driving import click, click_row
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.storage.local import FileSource
 from viewer.ui.panes.hex.page import HexPaneView
 from viewer.ui.panes.hex.paint import ROLE_COLOURS, SELECTED_FEATURE, role_colour
@@ -105,7 +105,7 @@ def test_a_damaged_stretch_opens_in_hex_by_itself(open_window, tmp_path):
 def test_fields_are_placed_across_the_parts_of_a_record(tmp_path):
     split = (example({"a": b"x" * pad + MAGIC, "b": "needle"}) for pad in range(4))
     payload = next(one for one in split if one.index(MAGIC) % 4 == 0)
-    dataset = Dataset([path := write_recordio(tmp_path / "a.rec", [payload])])
+    dataset = ShardSet([path := write_recordio(tmp_path / "a.rec", [payload])])
     stretch = stretch_of(dataset.shards[0], dataset.record_number(0), "b", None)
     value = [span for span in stretch.spans if span.feature == "b"][-1]
     assert path.read_bytes()[value.start : value.end] == b"\n\x08\n\x06needle"
@@ -116,7 +116,7 @@ def test_fields_are_placed_across_the_parts_of_a_record(tmp_path):
 def test_a_whole_array_reads_as_its_elements(tmp_path, order):
     values = np.arange(2 * 3 * 20_000, dtype=">u4").reshape(2, 3, -1)
     np.save(tmp_path / "a.npy", values.copy(order))
-    shard = Dataset([tmp_path / "a.npy"]).shards[0]
+    shard = ShardSet([tmp_path / "a.npy"]).shards[0]
     source = stretch_of(shard, None, "array", shard.open().arrays["array"]).source
     for start in (0, 79_999, 239_001, 479_990):
         assert source.read(start, 5000) == values.tobytes()[start : start + 5000]

@@ -8,7 +8,7 @@ from viewer.cli import arguments
 from viewer.cli.common import Watcher, add_where, closing_status, interruptibly, open_dataset
 from viewer.cli.main import DAMAGE, say
 from viewer.cli.progress import progress_bar
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.tasks.export.json_lines import RowPrinter
 
 
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
     return max(status, DAMAGE * bool(printer.undecoded))
 
 
-def _print_chosen(dataset: Dataset, printer: RowPrinter, options: argparse.Namespace) -> None:
+def _print_chosen(dataset: ShardSet, printer: RowPrinter, options: argparse.Namespace) -> None:
     from viewer.tasks.query.sorted_lines import chosen_lines
 
     asked = (options.where, options.order_by, options.records)

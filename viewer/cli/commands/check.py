@@ -10,7 +10,7 @@ from viewer.cli import arguments
 from viewer.cli.common import index_with_progress, open_dataset, report_failures
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import report
 
 # A plain check should not pay for importing pools, clusters and image decoders.
@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
     return DAMAGE if report.error_count(dataset) else DONE
 
 
-def check_deeply(dataset: Dataset, executor: "Executor | None" = None) -> None:
+def check_deeply(dataset: ShardSet, executor: "Executor | None" = None) -> None:
     """Without an executor, on the cores of this machine."""
     from viewer.dataset.work_units import process_pool
     from viewer.tasks.check.run import DeepCheck, worth_processes
@@ -66,7 +66,7 @@ def check_deeply(dataset: Dataset, executor: "Executor | None" = None) -> None:
         say(remark)
 
 
-def _check_on_cluster(dataset: Dataset, address: str, deep: bool) -> None:
+def _check_on_cluster(dataset: ShardSet, address: str, deep: bool) -> None:
     from viewer.dataset.index.cluster_scan import index_on
     from viewer.workers.cluster import cluster
 

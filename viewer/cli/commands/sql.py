@@ -12,9 +12,9 @@ from viewer.cli import arguments
 from viewer.cli.common import Watcher, closing_status, interruptibly, open_dataset
 from viewer.cli.main import say
 from viewer.cli.text_table import table_lines
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.tasks.export.json_lines import dumps, plain_cell
-from viewer.tasks.query.select import Answer, select
+from viewer.tasks.query.select import QueryResult, select
 
 _WIDEST = 60
 
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
     return closing_status(dataset)
 
 
-def _print_answer(dataset: Dataset, options: argparse.Namespace) -> None:
+def _print_answer(dataset: ShardSet, options: argparse.Namespace) -> None:
     with Watcher("Reading") as watcher, select(dataset, options.query, watcher) as answer:
         watcher.close()
         for note in answer.notes:
@@ -44,7 +44,7 @@ def _print_answer(dataset: Dataset, options: argparse.Namespace) -> None:
                 print(dumps(dict(zip(answer.names, map(plain_cell, row), strict=True))))
 
 
-def _print_table(answer: Answer) -> None:
+def _print_table(answer: QueryResult) -> None:
     first = next(answer.rows, None)
     numbers = [isinstance(cell, int | float | Decimal) for cell in first or answer.names]
     rows = ([_text(cell) for cell in row] for row in chain([first] if first else [], answer.rows))

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from viewer.core.errors import ReadError
 from viewer.core.findings import Wording
 from viewer.core.values import Integers
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.shard import Shard
@@ -32,8 +32,8 @@ class _Scanned:
     parts: list[int]
 
 
-def index_on(executor: Executor, dataset: Dataset) -> None:
-    """Do what `Dataset.index` does. Only the first bytes of each file are read here."""
+def index_on(executor: Executor, dataset: ShardSet) -> None:
+    """Do what `ShardSet.index` does. Only the first bytes of each file are read here."""
     requests = [
         (shard.number, absolute(shard.spec), shard.options, shard.declared_rows)
         for shard in dataset.shards

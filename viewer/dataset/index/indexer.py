@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import explain
 from viewer.core.limits import MIB
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.record_table import RecordTable
@@ -32,7 +32,7 @@ class Indexer:
 
     def __init__(
         self,
-        dataset: Dataset,
+        dataset: ShardSet,
         read_cache: bool = False,
         write_cache: bool = False,
         threads: int | None = None,

@@ -12,8 +12,8 @@ from viewer.core.findings import Finding
 from viewer.core.limits import MIB
 from viewer.core.values import Array, Column, Integers, LazyFeatures, NumpyArray, Value
 from viewer.dataset.columns import Columns, LazyColumns, column_of, flatten
-from viewer.dataset.record import Record, key_of
-from viewer.dataset.tables.array_views import FieldPath, RowView, field_view, take_field
+from viewer.dataset.record import StoredRecord, key_of
+from viewer.dataset.tables.array_views import ArrayRow, FieldPath, field_view, take_field
 from viewer.dataset.tables.base import Block
 
 _LAZY_ROW_BYTES = 8 * MIB  # a larger row stays in the file, to be read in parts
@@ -21,7 +21,7 @@ _LAZY_GRID_BYTES = 2 * MIB  # sooner for a picture, of which a table's cell need
 
 
 @dataclass(slots=True, eq=False)
-class Member:
+class ArrayMember:
     """A stored array. `whole` makes it one row; `fault` spoils its rows from `good_rows` on."""
 
     array: Array
@@ -78,19 +78,19 @@ def _checked(values: NumpyArray) -> NumpyArray:
 class ArrayBlock(Block):
     """Reads a member's rows when one of them is first asked for."""
 
-    def __init__(self, shard: int, first_row: int, count: int, members: list[Member]) -> None:
+    def __init__(self, shard: int, first_row: int, count: int, members: list[ArrayMember]) -> None:
         self.shard, self.first_row, self.count = shard, first_row, count
         self._members = [one for one in members if one.declared_rows > first_row]
-        self._loaded: dict[Member, NumpyArray] = {}
+        self._loaded: dict[ArrayMember, NumpyArray] = {}
 
     @property
     def nbytes(self) -> int:
         return self.count * sum(one.row_bytes for one in self._members if not one.lazy) + 1024
 
-    def _good_count(self, member: Member) -> int:
+    def _good_count(self, member: ArrayMember) -> int:
         return max(min(member.good_rows - self.first_row, self.count), 0)
 
-    def _rows_of(self, member: Member) -> NumpyArray:
+    def _rows_of(self, member: ArrayMember) -> NumpyArray:
         rows = self._loaded.get(member)
         if rows is None:
             if member.whole:
@@ -102,13 +102,13 @@ class ArrayBlock(Block):
                 self._loaded[member] = rows
         return rows
 
-    def _value(self, member: Member, path: FieldPath, row: int) -> Value:
+    def _value(self, member: ArrayMember, path: FieldPath, row: int) -> Value:
         if not member.lazy:
             return _checked(take_field(self._rows_of(member), path)[row, ...])
-        array = member.array if member.whole else RowView(member.array, self.first_row + row)
+        array = member.array if member.whole else ArrayRow(member.array, self.first_row + row)
         return field_view(array, path)
 
-    def record(self, row: int) -> Record:
+    def record(self, row: int) -> StoredRecord:
         number = self.first_row + row
         members = [one for one in self._members if number < one.declared_rows]
         features = LazyFeatures(
@@ -125,7 +125,7 @@ class ArrayBlock(Block):
             if one.fault and number >= one.good_rows
         ]
         size = sum(one.row_bytes for one in members)
-        return Record(key_of(self.shard, number), None, size, faults, features=features)
+        return StoredRecord(key_of(self.shard, number), None, size, faults, features=features)
 
     def columns(self) -> Columns:
         owners = {
@@ -133,7 +133,7 @@ class ArrayBlock(Block):
         }
         return LazyColumns(owners, lambda name: self._column(owners[name], name))
 
-    def _column(self, member: Member, name: str) -> list[Column]:
+    def _column(self, member: ArrayMember, name: str) -> list[Column]:
         count = self._good_count(member)
         try:
             values = take_field(self._rows_of(member)[:count], member.features[name])

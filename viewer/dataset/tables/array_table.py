@@ -17,7 +17,7 @@ from viewer.core.source import ByteSource
 from viewer.core.values import Integers
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.schema import FeatureType, Schema
-from viewer.dataset.tables.array_block import ArrayBlock, Member
+from viewer.dataset.tables.array_block import ArrayBlock, ArrayMember
 from viewer.dataset.tables.array_views import field_paths, field_view
 from viewer.dataset.tables.base import Table
 
@@ -48,7 +48,7 @@ class ArrayPart:
     format: ArrayFormat
     source: _CountingSource
     file: ArrayFile
-    members: dict[str, Member]
+    members: dict[str, ArrayMember]
 
 
 class ArrayTable(Table):
@@ -70,7 +70,7 @@ class ArrayTable(Table):
         super().__init__([])
         self._shard, self._size, self._checksums_count = shard, size, verify
         self._lock = threading.Lock()
-        self.members: list[Member] = []
+        self.members: list[ArrayMember] = []
         self.parts: list[ArrayPart] = []
         self.part_of_finding: list[int] = []
         for identity, label in zip(identities, labels or [""], strict=True):
@@ -93,7 +93,7 @@ class ArrayTable(Table):
         self.parts.append(part)
         first = next(iter(file.arrays), "")
         for stored, array in file.arrays.items():
-            member = Member(array, whole=not array.ndim or (whole and plugin.single))
+            member = ArrayMember(array, whole=not array.ndim or (whole and plugin.single))
             if member.declared_rows >= MAX_ROWS:
                 message = f"{stored} declares {member.declared_rows:,} rows, past the limit."
                 file.findings.append(Finding("unsupported", message))

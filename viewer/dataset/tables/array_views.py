@@ -33,7 +33,7 @@ def take_field(values: NumpyArray, path: FieldPath) -> NumpyArray:
     return values
 
 
-class RowView(Array):
+class ArrayRow(Array):
     """One index of the first axis."""
 
     def __init__(self, whole: Array, row: int) -> None:

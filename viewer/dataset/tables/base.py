@@ -10,7 +10,7 @@ from viewer.core.findings import Finding
 from viewer.core.values import Array, Integers
 from viewer.dataset.columns import Columns
 from viewer.dataset.finding_log import FindingLog
-from viewer.dataset.record import Record
+from viewer.dataset.record import StoredRecord
 
 
 class Block(ABC):
@@ -26,7 +26,7 @@ class Block(ABC):
         """The memory that it may come to hold."""
 
     @abstractmethod
-    def record(self, row: int) -> Record: ...
+    def record(self, row: int) -> StoredRecord: ...
 
     @abstractmethod
     def columns(self) -> Columns:
@@ -39,7 +39,7 @@ class Block(ABC):
     @abstractmethod
     def payload_sizes(self) -> Integers: ...
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[StoredRecord]:
         return map(self.record, range(self.count))
 
 

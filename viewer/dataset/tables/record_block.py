@@ -10,7 +10,7 @@ from viewer.core.contracts import Payload
 from viewer.core.findings import Finding, RowFindings
 from viewer.core.values import Integers
 from viewer.dataset.columns import Columns, LazyColumns, columns_from_rows
-from viewer.dataset.record import Record, key_of
+from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.base import Block
 
 
@@ -45,11 +45,11 @@ class RecordBlock(Block):
         fields = batch.fields[row] if batch.fields else None
         return Frame(int(batch.offsets[row]), int(batch.sizes[row]), batch.payload(row), fields)
 
-    def record(self, row: int) -> Record:
+    def record(self, row: int) -> StoredRecord:
         frame, key = self.frame(row), key_of(self.shard, self.first_row + row)
         findings = self._findings_of(row) if self.batch.findings else []
         offset, size = (None, len(frame.payload)) if self._by_row else (frame.offset, frame.size)
-        return Record(key, offset, size, findings, frame.payload, self._payload, frame.fields)
+        return StoredRecord(key, offset, size, findings, frame.payload, self._payload, frame.fields)
 
     def damaged(self) -> Integers:
         return damaged_rows(self.batch.findings)

@@ -33,14 +33,14 @@ class HeaderCut(DecodeError):
 
 
 @dataclass(frozen=True, slots=True)
-class Header:
+class NpyHeader:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     fortran: bool
     data_offset: int
 
 
-def read_header(source: ByteSource, offset: int) -> Header:
+def read_header(source: ByteSource, offset: int) -> NpyHeader:
     start = source.read(offset, 12)
     if len(start) < 10:
         raise HeaderCut
@@ -57,7 +57,7 @@ def read_header(source: ByteSource, offset: int) -> Header:
         raise HeaderCut
     # The members of an archive, which may be thousands, mostly have the same short header.
     parse = _parse_again if length < 256 else _parse
-    return Header(
+    return NpyHeader(
         *parse(text, "utf-8" if start[6] == 3 else "latin-1"), offset + 8 + width + length
     )
 

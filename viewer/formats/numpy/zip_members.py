@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
-from viewer.core.source import ByteSource, SliceSource
-from viewer.core.source_file import SourceFile
+from viewer.core.source import ByteSource, SliceSource, SourceFile
 from viewer.storage.inflate import Inflater
 
 LOCAL_MAGIC = b"PK\x03\x04"

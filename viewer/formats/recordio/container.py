@@ -74,7 +74,7 @@ class RecordIO(Container):
         return 0.0
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        scanner = _Scanner(source, verify)
+        scanner = _RecordIOScanner(source, verify)
         while (batch := scanner.read(position)) is not None:
             position = batch.end
             yield batch
@@ -136,7 +136,7 @@ def _join_parts(record: memoryview) -> bytes:
     return (b"" if any(len(part) % 4 for part in parts[:-1]) else MAGIC).join(parts)
 
 
-class _Scanner:
+class _RecordIOScanner:
     def __init__(self, source: ByteSource, verify: bool) -> None:
         self._source, self._verify = source, verify
         self._bounds = np.empty(_MAX_ROWS + 1, np.int64)

@@ -84,7 +84,7 @@ class TFRecord(Container):
         return 0.2 if records >= 3 or (records and at == len(head)) else 0.0
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        scanner = _Scanner(source, verify)
+        scanner = _TFRecordScanner(source, verify)
         while (batch := scanner.read(position)) is not None:
             position = batch.end
             yield batch
@@ -130,7 +130,7 @@ def _checksum_span(at: int, of: str, stored: int, computed: int) -> Span:
     return Span(at, at + 4, role, f"{of} checksum: stored {stored:08x}, computed {computed:08x}")
 
 
-class _Scanner:
+class _TFRecordScanner:
     def __init__(self, source: ByteSource, verify: bool) -> None:
         self._source, self._verify = source, verify
         self._bounds = np.empty(_MAX_ROWS + 1, np.int64)

@@ -10,7 +10,7 @@ from viewer.core.values import Column, Integers, LazyFeatures, Value
 from viewer.dataset.tables.base import Block
 
 
-class Rows:
+class BlockRows:
     """`sound` marks the rows whose frame is whole and that decode."""
 
     def __init__(self, block: Block, columns: Mapping[str, Sequence[Column]]) -> None:

@@ -8,7 +8,7 @@ from viewer.content.annotations.boxes import MXNET, Boxes, BoxSource, box_source
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.errors import DecodeError
 from viewer.core.values import Value
-from viewer.tasks.check.block_rows import Rows
+from viewer.tasks.check.block_rows import BlockRows
 from viewer.tasks.check.notes import FRACTIONS, PIXELS, SCALE, Notes, Trait
 
 _MARGIN = 0.1 + 1e-6  # 1.1 as a float32 is a little more
@@ -30,7 +30,7 @@ _UNEVEN = f"An object was added to or dropped from one list only. {_MEND}"
 
 
 def check_boxes(
-    rows: Rows,
+    rows: BlockRows,
     specs: Mapping[str, FeatureSpec],
     mxnet: bool,
     sizes: Mapping[int, tuple[int, int]],
@@ -70,7 +70,7 @@ def check_boxes(
         note(row, other, f"{other} and {name} differ in length. {_UNEVEN}")
 
 
-def _mxnet_sources(rows: Rows) -> list[BoxSource]:
+def _mxnet_sources(rows: BlockRows) -> list[BoxSource]:
     """A few labels of a classifier may look like a detection header; most never do."""
     sample = rows.holding("label")[:32].tolist()
     found = [one for row in sample for one in box_sources(rows.features(row), mxnet=True)]
@@ -99,7 +99,7 @@ def _outside(boxes: Boxes, size: tuple[int, int] | None) -> bool:
     return bool((np.abs(boxes.corners / [*extent, *extent] - 0.5) > 0.5 + _MARGIN).any())
 
 
-def _parallel_lists(rows: Rows, source: BoxSource) -> dict[str, int]:
+def _parallel_lists(rows: BlockRows, source: BoxSource) -> dict[str, int]:
     """The lists with a value for each box, each with the length from which it surely is one."""
     parts = source.features[0].split("/")
     depth = max((n + 1 for n, part in enumerate(parts) if part in ("object", "objects")), default=0)
@@ -112,7 +112,7 @@ def _parallel_lists(rows: Rows, source: BoxSource) -> dict[str, int]:
     return {name: 1 for name in names if name in rows.columns}
 
 
-def _uneven_keypoints(rows: Rows) -> Iterator[tuple[int, str, str]]:
+def _uneven_keypoints(rows: BlockRows) -> Iterator[tuple[int, str, str]]:
     for name in rows.columns:
         if name.endswith("keypoint/x"):
             for other in (name[:-1] + leaf for leaf in ("y", "visibility")):

@@ -9,7 +9,7 @@ import numpy as np
 from viewer.core.cancel import check_cancelled
 from viewer.core.findings import KIND_TITLES, Finding, kind_title
 from viewer.core.values import Integers
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.finding_sources import Source, finding_sources
 from viewer.dataset.record import key_of, split_key
@@ -72,7 +72,7 @@ class Catalogue:
         return min(near, default=None) if forwards else max(near, default=None)
 
 
-def gather(dataset: Dataset) -> Catalogue:
+def gather(dataset: ShardSet) -> Catalogue:
     sources = [
         Source(shard.path, FindingLog([Finding(UNREADABLE, shard.error)]))
         for shard in dataset.shards

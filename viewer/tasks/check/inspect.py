@@ -16,7 +16,7 @@ from viewer.dataset.tables.record_block import RecordBlock
 from viewer.dataset.tables.record_table import RecordTable
 from viewer.dataset.work_units import WorkUnit
 from viewer.storage.local import close_idle_files
-from viewer.tasks.check.block_rows import Rows
+from viewer.tasks.check.block_rows import BlockRows
 from viewer.tasks.check.boxes import check_boxes
 from viewer.tasks.check.non_finite import (
     is_finite,
@@ -33,7 +33,7 @@ _LOADED_ROW_BYTES = 8 * MIB
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class Inspection:
     """With `odd`, a second look: find only the rows that have those traits."""
 
     unit: WorkUnit
@@ -41,7 +41,7 @@ class Task:
     odd: Mapping[Trait, Wording] | None = None
 
 
-def inspect(task: Task) -> Notes | str:
+def inspect(task: Inspection) -> Notes | str:
     """The notes, or why the unit could not be read."""
     notes, seen = Notes(odd=task.odd), 0
     try:
@@ -63,8 +63,8 @@ def inspect(task: Task) -> Notes | str:
     return notes
 
 
-def _inspect_records(block: RecordBlock, task: Task, notes: Notes) -> None:
-    rows, payload = Rows(block, dict(block.columns())), task.unit.options.payload
+def _inspect_records(block: RecordBlock, task: Inspection, notes: Notes) -> None:
+    rows, payload = BlockRows(block, dict(block.columns())), task.unit.options.payload
     _decode_doubtful(rows, notes)
     if payload not in _IRREGULAR_PAYLOADS:
         _note_schema(rows, notes)
@@ -77,7 +77,7 @@ def _inspect_records(block: RecordBlock, task: Task, notes: Notes) -> None:
     check_boxes(rows, task.specs, payload == "mxnet-image", sizes, notes)
 
 
-def _decode_doubtful(rows: Rows, notes: Notes) -> None:
+def _decode_doubtful(rows: BlockRows, notes: Notes) -> None:
     """Columns leave out what does not decode, so a row that is in all of them needs no more."""
     held = np.zeros(rows.block.count, np.int64)
     for columns in rows.columns.values():
@@ -102,7 +102,7 @@ def _decode_doubtful(rows: Rows, notes: Notes) -> None:
         notes.add(rows.block, row, ("payload", "error", message, feature))
 
 
-def _note_schema(rows: Rows, notes: Notes) -> None:
+def _note_schema(rows: BlockRows, notes: Notes) -> None:
     block, sound = rows.block, np.flatnonzero(rows.sound)
     notes.records += len(sound)
     for name, columns in rows.columns.items():
@@ -115,7 +115,7 @@ def _note_schema(rows: Rows, notes: Notes) -> None:
             notes.trait(block, np.setdiff1d(sound, rows.holding(trait.feature)), trait)
 
 
-def _inspect_arrays(block: Block, task: Task, notes: Notes) -> None:
+def _inspect_arrays(block: Block, task: Inspection, notes: Notes) -> None:
     """Only floats and byte strings are read: nothing can be wrong with the rest."""
     arrays = task.unit.table().arrays
     if task.unit.spec.whole and not len(block.damaged()):  # a file a record: types may differ
@@ -133,4 +133,4 @@ def _inspect_arrays(block: Block, task: Task, notes: Notes) -> None:
     for name in floats:
         notes.add(block, rows_not_finite(columns.get(name, ())), not_finite_wording(name))
     strings = {name: columns[name] for name in columns if arrays[name].dtype.kind == "S"}
-    check_pictures(Rows(block, strings), task.specs, notes)
+    check_pictures(BlockRows(block, strings), task.specs, notes)

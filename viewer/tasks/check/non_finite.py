@@ -12,7 +12,7 @@ from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Wording
 from viewer.core.values import Array, Column, Integers, Value
-from viewer.tasks.check.block_rows import Rows
+from viewer.tasks.check.block_rows import BlockRows
 
 _NOT_FINITE = (
     "holds NaN or infinity, which spreads through training: a division by zero, an overflow, or "
@@ -38,7 +38,7 @@ def rows_not_finite(columns: Sequence[Column]) -> Integers:
     return np.unique(np.concatenate(found))
 
 
-def tensors_not_finite(rows: Rows, name: str, spec: FeatureSpec | None) -> Iterator[int]:
+def tensors_not_finite(rows: BlockRows, name: str, spec: FeatureSpec | None) -> Iterator[int]:
     """Only where the dtype is stated. Raw bytes that are guessed to be floats may be integers."""
     first = next((bytes(data) for _, data in rows.blobs(name) if data), None)
     if first is None:

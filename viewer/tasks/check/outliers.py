@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from viewer.core.findings import Wording
 from viewer.core.limits import MAX_FEATURES
-from viewer.tasks.check.inspect import Task
+from viewer.tasks.check.inspect import Inspection
 from viewer.tasks.check.notes import (
     CONTENT,
     FRACTIONS,
@@ -35,9 +35,9 @@ class Tally:
         self._counts: Counter[Trait] = Counter()
         self._numbers: dict[Trait, int] = {}
         # For each unit, the traits that some of its records have, and those that all have.
-        self._units: list[tuple[Task, NDArray[Any], NDArray[Any] | None]] = []
+        self._units: list[tuple[Inspection, NDArray[Any], NDArray[Any] | None]] = []
 
-    def add(self, task: Task, notes: Notes) -> None:
+    def add(self, task: Inspection, notes: Notes) -> None:
         self._records += notes.records
         for trait, count in notes.traits.items():
             if trait in self._numbers or len(self._numbers) < _MAX_TRAITS:
@@ -58,7 +58,7 @@ class Tally:
             self._counts[Trait(feature, aspect, one)] > self._counts[Trait(feature, aspect, other)]
         )
 
-    def odd(self) -> Iterator[tuple[Task, dict[Trait, Wording]]]:
+    def odd(self) -> Iterator[tuple[Inspection, dict[Trait, Wording]]]:
         """Each unit with odd rows, and what to say of them."""
         unusual, expected = dict(self._unusual()), dict(self._nearly_everywhere())
         for task, some, in_all in self._units if unusual or expected else ():

@@ -9,7 +9,7 @@ from viewer.content.annotations.labels import is_mask_name
 from viewer.content.images.headers import image_format
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.cancel import check_cancelled
-from viewer.tasks.check.block_rows import Rows
+from viewer.tasks.check.block_rows import BlockRows
 from viewer.tasks.check.images import ENCODE_AGAIN, Verdict, describe_impostor, judge_image
 from viewer.tasks.check.notes import CONTENT, IMAGE, OTHER, Notes, Trait
 
@@ -21,7 +21,9 @@ _FORMATS = {"jpg": "jpeg", "tif": "tiff"} | {
 }
 
 
-def check_pictures(rows: Rows, specs: Mapping[str, FeatureSpec], notes: Notes) -> dict[int, Size]:
+def check_pictures(
+    rows: BlockRows, specs: Mapping[str, FeatureSpec], notes: Notes
+) -> dict[int, Size]:
     """Note what is amiss. Returns the size of the image, for each row with just one size."""
     found = {name: images for name in rows.columns if (images := _sort_out(rows, name, notes))}
     sizes: dict[int, set[Size]] = {}
@@ -44,7 +46,7 @@ def check_pictures(rows: Rows, specs: Mapping[str, FeatureSpec], notes: Notes) -
     return {row: min(held) for row, held in sizes.items() if len(held) == 1}
 
 
-def _sort_out(rows: Rows, name: str, notes: Notes) -> list[tuple[int, memoryview, str]]:
+def _sort_out(rows: BlockRows, name: str, notes: Notes) -> list[tuple[int, memoryview, str]]:
     """A feature's images with their rows and formats. Its other values are counted."""
     images, others, other = [], [], Trait(name, CONTENT, OTHER)
     for row, data in rows.blobs(name):
@@ -64,7 +66,7 @@ def _sort_out(rows: Rows, name: str, notes: Notes) -> list[tuple[int, memoryview
 
 
 def _declared(
-    rows: Rows, row: int, prefix: str | None, spec: FeatureSpec | None
+    rows: BlockRows, row: int, prefix: str | None, spec: FeatureSpec | None
 ) -> tuple[str | None, int | None, int | None]:
     """The format, width and height that features beside an image, or features.json, give it."""
     if spec and spec.role in ("image", "mask") and len(spec.shape) >= 3:
@@ -84,7 +86,7 @@ def _declared(
     )
 
 
-def _integer(rows: Rows, name: str, row: int) -> int | None:
+def _integer(rows: BlockRows, name: str, row: int) -> int | None:
     value = rows.value(name, row)
     lone = isinstance(value, np.ndarray) and len(value) == 1 and value.dtype.kind in "iu"
     return int(np.asarray(value)[0]) if lone else None

@@ -11,7 +11,7 @@ from viewer.core.contracts import title_of
 from viewer.core.findings import kind_title
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.values import Integers
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.finding_sources import Source, finding_sources
 from viewer.dataset.shard import Shard
@@ -29,20 +29,20 @@ _DEEP = (
 _SHALLOW = "What the records hold was not checked: a deep check does that."
 
 
-def error_count(dataset: Dataset) -> int:
+def error_count(dataset: ShardSet) -> int:
     of_set = sum(finding.severity == "error" for _, finding in dataset.set_findings)
     return of_set + sum(
         shard.table.findings.errors + shard.content_findings.errors for shard in dataset.shards
     )
 
 
-def finding_count(dataset: Dataset) -> int:
+def finding_count(dataset: ShardSet) -> int:
     return len(dataset.set_findings) + sum(
         len(shard.table.findings) + len(shard.content_findings) for shard in dataset.shards
     )
 
 
-def guarantees(dataset: Dataset, deep: bool | None = None) -> list[str]:
+def guarantees(dataset: ShardSet, deep: bool | None = None) -> list[str]:
     """What the check proves of each format present, and what it cannot know.
 
     `deep` says whether a deep check has run to its end; with None, nothing is said of that.
@@ -68,7 +68,7 @@ def describe_format(shard: Shard, separator: str = ", ") -> str:
     return separator.join(part for part in parts if part) if shard.format else ""
 
 
-def as_json(dataset: Dataset, deep: bool = False) -> Iterator[str]:
+def as_json(dataset: ShardSet, deep: bool = False) -> Iterator[str]:
     files = [
         {
             "path": public_path(entry.path),
@@ -93,7 +93,7 @@ def as_json(dataset: Dataset, deep: bool = False) -> Iterator[str]:
     yield "]}\n"
 
 
-def _first_number(dataset: Dataset, source: Source) -> int | None:
+def _first_number(dataset: ShardSet, source: Source) -> int | None:
     return dataset.first_number(source.shard.number) if source.shard else None
 
 
@@ -128,7 +128,7 @@ def _places(cells: Integers, first: int | None) -> str:
     return ", ".join(filter(None, places)) + f" and {more:,} more" * (more > 0)
 
 
-def as_text(dataset: Dataset, deep: bool = False, width: int | None = None) -> Iterator[str]:
+def as_text(dataset: ShardSet, deep: bool = False, width: int | None = None) -> Iterator[str]:
     """With a `width`, long lines are wrapped."""
     for line in [*_summary(dataset), *_folded_findings(dataset), "", *guarantees(dataset, deep)]:
         text = printable(line)
@@ -144,7 +144,7 @@ def as_text(dataset: Dataset, deep: bool = False, width: int | None = None) -> I
         yield text + "\n"
 
 
-def _summary(dataset: Dataset) -> Iterator[str]:
+def _summary(dataset: ShardSet) -> Iterator[str]:
     errors = error_count(dataset)
     warnings = finding_count(dataset) - errors
     counts = [
@@ -161,7 +161,7 @@ def _summary(dataset: Dataset) -> Iterator[str]:
     yield f"{files}, {byte_size(dataset.size)}" + (f" ({formats})." if formats else ".")
 
 
-def _folded_findings(dataset: Dataset) -> Iterator[str]:
+def _folded_findings(dataset: ShardSet) -> Iterator[str]:
     """By kind, errors first; each message once, and under it the places in each file."""
     groups: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     totals: Counter[tuple[str, str]] = Counter()

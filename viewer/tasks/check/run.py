@@ -14,12 +14,12 @@ from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.findings import Finding, Wording
 from viewer.core.limits import MIB
 from viewer.core.values import Integers
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
 from viewer.dataset.work_units import WORTH_PROCESSES_BYTES, run_units, work_units
 from viewer.storage.paths import folder_of
-from viewer.tasks.check.inspect import Task, inspect
+from viewer.tasks.check.inspect import Inspection, inspect
 from viewer.tasks.check.notes import Notes, findings_at
 from viewer.tasks.check.outliers import Tally
 
@@ -29,7 +29,7 @@ _FEW_SHARDS = 8  # too few to keep the cores busy with one compressed file each
 _AHEAD = 1024
 
 
-def worth_processes(dataset: Dataset) -> bool:
+def worth_processes(dataset: ShardSet) -> bool:
     sizes = (shard.size * (8 if shard.compression else 1) for shard in dataset.shards)
     return sum(sizes) > WORTH_PROCESSES_BYTES
 
@@ -37,7 +37,7 @@ def worth_processes(dataset: Dataset) -> bool:
 class DeepCheck:
     """Fills the `content_findings` of an indexed dataset. Any thread may read `progress`."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: ShardSet) -> None:
         self.progress = 0.0
         self.remarks: list[str] = []  # on sidecars that it had to do without
         self._dataset = dataset
@@ -51,7 +51,7 @@ class DeepCheck:
         for shard in shards:
             shard.content_findings = FindingLog()
         tasks = [
-            Task(unit, self._specs_of(shard))
+            Inspection(unit, self._specs_of(shard))
             for shard in shards
             for unit in work_units(shard, _UNIT_BYTES, split_packed=len(shards) < _FEW_SHARDS)
         ]

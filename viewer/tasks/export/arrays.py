@@ -12,9 +12,9 @@ from viewer.core.errors import UsageError
 from viewer.core.limits import MIB
 from viewer.core.source import MemorySource
 from viewer.core.values import Array, Integers, NumpyArray
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.array_block import Member
+from viewer.dataset.tables.array_block import ArrayMember
 from viewer.dataset.tables.array_table import ArrayTable
 from viewer.tasks.output import output_file
 
@@ -24,7 +24,7 @@ _READ_BYTES = 4 * MIB
 class _PickedRows(Array):
     """Rows of members that agree in shape and type, one after another."""
 
-    def __init__(self, parts: list[tuple[Member, Integers]]) -> None:
+    def __init__(self, parts: list[tuple[ArrayMember, Integers]]) -> None:
         self._members = list(dict.fromkeys(member for member, _ in parts))
         places = {member: place for place, member in enumerate(self._members)}
         self._owners = np.repeat([places[one] for one, _ in parts], [len(r) for _, r in parts])
@@ -50,7 +50,7 @@ class _PickedRows(Array):
 
 
 def write_rows(
-    dataset: Dataset,
+    dataset: ShardSet,
     picks: Sequence[tuple[int, Integers]],
     like: Shard,
     target: Path,
@@ -58,7 +58,7 @@ def write_rows(
     compression: str | None,
 ) -> int:
     """`picks` are shard numbers, each with rows. The target's ending may name another format."""
-    held: dict[str, list[tuple[Member, Integers]]] = {}
+    held: dict[str, list[tuple[ArrayMember, Integers]]] = {}
     for number, rows in picks or [(like.number, np.empty(0, np.int64))]:
         for name, member in _members(dataset.shards[number]).items():
             held.setdefault(name, []).append((member, rows[rows < member.good_rows]))
@@ -73,7 +73,7 @@ def write_rows(
     return sum(len(rows) for _, rows in picks)
 
 
-def _members(shard: Shard) -> dict[str, Member]:
+def _members(shard: Shard) -> dict[str, ArrayMember]:
     table = shard.table
     assert isinstance(table, ArrayTable)
     return {
@@ -83,7 +83,7 @@ def _members(shard: Shard) -> dict[str, Member]:
     }
 
 
-def _joined(name: str, parts: list[tuple[Member, Integers]]) -> Array:
+def _joined(name: str, parts: list[tuple[ArrayMember, Integers]]) -> Array:
     first = parts[0][0]
     if not first.array.ndim and first.good_rows and all(one is first for one, _ in parts):
         return first.array  # a lone value describes the file rather than its first row

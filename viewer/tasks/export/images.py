@@ -18,8 +18,8 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, UnsupportedError, UsageError
 from viewer.core.values import Value
 from viewer.dataset.columns import flatten
-from viewer.dataset.dataset import Dataset
-from viewer.dataset.record import Record
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.record import StoredRecord
 from viewer.dataset.schema import Schema
 from viewer.tasks.export.json_lines import dumps, plain_value
 from viewer.tasks.output import output_folder
@@ -37,7 +37,7 @@ def safe_name(text: str) -> str:
     return f"{name}_" if _RESERVED.fullmatch(name) else name
 
 
-def _given_name(record: Record) -> str:
+def _given_name(record: StoredRecord) -> str:
     """The stem of the file name that a record carries, if it does."""
     names = [name for name in record if _NAME_FEATURE.search(name)]
     for value in record.readable(names)[0].values():
@@ -59,7 +59,7 @@ def _cell(value: Value | None) -> str:
 
 
 class _Folder:
-    def __init__(self, root: Path, dataset: Dataset, features: Sequence[str] | None) -> None:
+    def __init__(self, root: Path, dataset: ShardSet, features: Sequence[str] | None) -> None:
         self._root, self._features = root, features
         self._interpreter = Interpreter(dataset)
         self._folders: dict[str, str] = {}
@@ -74,7 +74,7 @@ class _Folder:
             self._folders[feature] = name
         return self._folders[feature]
 
-    def _pictures(self, record: Record, reading: Reading) -> list[str]:
+    def _pictures(self, record: StoredRecord, reading: Reading) -> list[str]:
         """Every encoded image; failing that, the array that the window would show as one."""
         if self._features is not None:
             return [name for name in self._features if name in record]
@@ -83,7 +83,7 @@ class _Folder:
         telling = self._interpreter.most_telling(record)
         return [] if telling is None else [telling]
 
-    def write(self, number: int, record: Record) -> Iterator[tuple[str, str]]:
+    def write(self, number: int, record: StoredRecord) -> Iterator[tuple[str, str]]:
         """Yield each file's path within the folder, and its feature."""
         reading = self._interpreter.reading(record)
         stem = "-".join(filter(None, [f"{number:08d}", _given_name(record)]))
@@ -113,8 +113,8 @@ class _Folder:
 
 
 def write_images(
-    dataset: Dataset,
-    records: Iterable[tuple[int, Record]],
+    dataset: ShardSet,
+    records: Iterable[tuple[int, StoredRecord]],
     schema: Schema,
     features: Sequence[str] | None,
     target: str,

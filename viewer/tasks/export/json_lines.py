@@ -11,7 +11,7 @@ from decimal import Decimal
 import numpy as np
 
 from viewer.core.values import NumpyArray, Steps, Value
-from viewer.dataset.record import Record
+from viewer.dataset.record import StoredRecord
 
 # JSON lets these through, but they steer terminals, split lines or cannot be encoded.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -96,7 +96,7 @@ class RowPrinter:
         self.never_seen = dict.fromkeys(names or ())
         self.undecoded = 0
 
-    def line(self, number: int, record: Record) -> str:
+    def line(self, number: int, record: StoredRecord) -> str:
         row: dict[str, object] = {
             "record": number,
             "offset": record.offset,
@@ -111,7 +111,7 @@ class RowPrinter:
             row["error"] = record.findings[0].message
         return dumps(row) + "\n"
 
-    def _add_features(self, row: dict[str, object], record: Record) -> None:
+    def _add_features(self, row: dict[str, object], record: StoredRecord) -> None:
         values, reasons = record.readable(self._names)
         features: dict[str, object] = {}
         sequences: dict[str, object] = {}

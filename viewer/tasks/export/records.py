@@ -12,7 +12,7 @@ from viewer.core.contracts import Container, SidecarIndex
 from viewer.core.errors import DecodeError, UsageError
 from viewer.core.source import ByteSource
 from viewer.core.values import Integers
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import strip_ending
 from viewer.dataset.index.sidecar_check import read_index
 from viewer.dataset.shard import Shard
@@ -30,7 +30,7 @@ Pick = tuple[Block, Integers]  # rows count from the block's start
 
 
 def write_records(
-    dataset: Dataset,
+    dataset: ShardSet,
     picks: Iterable[Pick],
     target: str | Path,
     force: bool = False,
@@ -64,14 +64,14 @@ def index_target(shard: Shard, target: Path) -> Path | None:
     return target.with_name(stem + dot + ending)
 
 
-def _first_readable(dataset: Dataset) -> Shard:
+def _first_readable(dataset: ShardSet) -> Shard:
     for shard in dataset.shards:
         if isinstance(shard.open(), RecordTable | ArrayTable):
             return shard
     raise UsageError("No file here is in a known format, so there is no format to write.")
 
 
-def _of_one_format(dataset: Dataset, picks: Iterable[Pick], like: Shard) -> Iterator[Pick]:
+def _of_one_format(dataset: ShardSet, picks: Iterable[Pick], like: Shard) -> Iterator[Pick]:
     for block, rows in picks:
         if len(rows):
             shard = dataset.shards[block.shard]
@@ -84,7 +84,7 @@ def _of_one_format(dataset: Dataset, picks: Iterable[Pick], like: Shard) -> Iter
 
 
 def _write_frames(
-    dataset: Dataset,
+    dataset: ShardSet,
     picks: Iterable[Pick],
     like: Shard,
     path: Path,

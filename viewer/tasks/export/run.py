@@ -7,8 +7,8 @@ import numpy as np
 
 from viewer.core.errors import ReadError, UsageError
 from viewer.core.formatting import counted
-from viewer.dataset.dataset import Dataset
-from viewer.dataset.record import Record
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.record import StoredRecord
 from viewer.dataset.row_set import Choice, Pick, Report, ignore, numbered_records, picks
 from viewer.table.chunks import Chunk, gathered, undecoded
 from viewer.table.sql_columns import extra_columns, family
@@ -46,7 +46,7 @@ class Exported:
 class _Export:
     def __init__(
         self,
-        dataset: Dataset,
+        dataset: ShardSet,
         target: str,
         choice: Choice,
         features: Sequence[str] | None,
@@ -67,7 +67,7 @@ class _Export:
             if shard.error:
                 raise ReadError(f"Nothing was written, as a file could not be read. {shard.error}")
 
-    def records(self) -> Iterator[tuple[int, Record]]:
+    def records(self) -> Iterator[tuple[int, StoredRecord]]:
         for pick in self.intact():
             yield from numbered_records(self.dataset, pick)
 
@@ -127,7 +127,7 @@ class _Export:
 
 
 def export(
-    dataset: Dataset,
+    dataset: ShardSet,
     target: str,
     form: str,
     choice: Choice,

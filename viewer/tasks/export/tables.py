@@ -5,7 +5,7 @@ from pathlib import Path
 
 from viewer.content.saving import FORMULA_STARTS, spreadsheet_text
 from viewer.core.limits import KIB
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.table.arrow import ArrowTable
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import BYTES, TEXT, SqlColumn, quoted
@@ -44,7 +44,7 @@ def _csv_cell(column: SqlColumn) -> str:
 
 
 def write_table(
-    dataset: Dataset,
+    dataset: ShardSet,
     columns: Sequence[SqlColumn],
     chunks: Callable[[], Iterable[Chunk]],
     form: str,

@@ -6,7 +6,7 @@ from pathlib import Path
 from viewer.core import registry
 from viewer.core.contracts import ArrayFormat, FileFormat
 from viewer.core.errors import ReadError, UsageError
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import N_OF_M
 from viewer.tasks.output import compression_named
 
@@ -14,7 +14,7 @@ SOURCE, JSON_LINES, CSV, PARQUET, IMAGES = "source", "jsonl", "csv", "parquet", 
 _ENDINGS = {".jsonl": JSON_LINES, ".ndjson": JSON_LINES, ".csv": CSV, ".parquet": PARQUET}
 
 
-def source_format(dataset: Dataset) -> FileFormat | None:
+def source_format(dataset: ShardSet) -> FileFormat | None:
     """That of the first shard that has one. It may open files."""
     for shard in dataset.shards:
         try:
@@ -26,7 +26,7 @@ def source_format(dataset: Dataset) -> FileFormat | None:
     return None
 
 
-def form_of(target: str, dataset: Dataset) -> str:
+def form_of(target: str, dataset: ShardSet) -> str:
     if target.endswith(("/", os.sep)) or os.path.isdir(target):
         return IMAGES
     compression = compression_named(target)

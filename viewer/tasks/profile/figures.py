@@ -10,7 +10,7 @@ from viewer.core.values import Column, NumpyArray
 from viewer.dataset.columns import items_of
 from viewer.dataset.schema import is_utf8
 from viewer.table.derived import header_if_image
-from viewer.tasks.profile.tallies import Histogram, NumberTally, TextTally
+from viewer.tasks.profile.tallies import BinCounts, NumberTally, TextTally
 
 
 class Numbers:
@@ -24,7 +24,7 @@ class Numbers:
         self.low: Any = None
         self.high: Any = None
         self.tally = NumberTally(dtype)
-        self.histogram = Histogram(dtype.kind != "f") if dtype.kind in "biuf" else None
+        self.histogram = BinCounts(dtype.kind != "f") if dtype.kind in "biuf" else None
         self._total = Fraction()
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from viewer.core.values import Column
 from viewer.dataset.columns import type_name
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, Choice, Report, ignore, picks
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.chunks import Chunk, chunk_of, gathered, undecoded
@@ -112,7 +112,7 @@ def _string_figures(strings: Strings) -> dict[str, Any]:
 
 
 def profile(
-    dataset: Dataset,
+    dataset: ShardSet,
     over: Choice = EVERYTHING,
     interval: float | None = None,
     report: Report = ignore,

@@ -127,7 +127,7 @@ class TextTally:
         return sorted(pairs, key=lambda pair: (-pair[1], pair[0]))[:most]
 
 
-class Histogram:
+class BinCounts:
     """Bins are a power of two wide and aligned to zero, so they merge without loss as the range
     grows, and their edges are exact in SQL. Bin i starts at `(first + i) * 2**power`."""
 

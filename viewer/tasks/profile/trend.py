@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewer.core.values import Column, Integers, NumpyArray
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, Report, picks
 from viewer.table.chunks import chunk_of, gathered
 
@@ -49,7 +49,7 @@ def _kept(numbers: Integers, values: NumpyArray, stride: int) -> Integers:
     return np.unique(np.concatenate(kept))
 
 
-def trend(dataset: Dataset, feature: str, over: Choice, report: Report) -> Trend:
+def trend(dataset: ShardSet, feature: str, over: Choice, report: Report) -> Trend:
     """Reports the Trend so far as it goes."""
     keys = numbers = np.empty(0, np.int64)
     values, stride, averaged, due = np.empty(0), 1, False, 0.0

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from viewer.core.errors import UnsupportedError
 from viewer.core.limits import MAX_FEATURES
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, Choice, Pick, Report, ignore, picks
 from viewer.dataset.schema import Schema
 from viewer.table.arrow import ArrowTable
@@ -36,7 +36,7 @@ class RecordsTable:
 
     def __init__(
         self,
-        dataset: Dataset,
+        dataset: ShardSet,
         families: frozenset[str] | None,
         over: Choice = EVERYTHING,
         report: Report = ignore,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, Choice, KeySet, Report, ignore
 from viewer.table.arrow import ArrowTable, OneBatch
 from viewer.table.chunks import Chunk
@@ -25,7 +25,7 @@ def ordered_select(selected: str, where: Sql | None, order: Sql | None) -> str:
 
 
 def search(
-    dataset: Dataset,
+    dataset: ShardSet,
     where: str | None,
     order_by: str | None = None,
     over: Choice = EVERYTHING,
@@ -69,7 +69,7 @@ def find(
 
 
 def choose(
-    dataset: Dataset,
+    dataset: ShardSet,
     where: str,
     records: tuple[int, int | None] = (0, None),
     report: Report = ignore,

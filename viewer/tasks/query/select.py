@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Report, ignore
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.errors import EngineError
@@ -17,7 +17,7 @@ _FETCHED_ROWS = 256
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class QueryResult:
     names: list[str]
     rows: Iterator[Row]
     notes: list[str]
@@ -34,7 +34,7 @@ def fetched(engine: Engine) -> Iterator[Row]:
 
 
 @contextmanager
-def select(dataset: Dataset, text: str, report: Report = ignore) -> Iterator[Answer]:
+def select(dataset: ShardSet, text: str, report: Report = ignore) -> Iterator[QueryResult]:
     """The types are settled before the first row is given, by the query's own pass if it can."""
     with Engine() as engine:
         sql = parse_select(engine, text)
@@ -56,7 +56,7 @@ def select(dataset: Dataset, text: str, report: Report = ignore) -> Iterator[Ans
                 raise table.mistake(error, text) from None
 
         names, first = table.answer(attempt, text)
-        yield Answer(_distinct(names), rows(first), table.notes())
+        yield QueryResult(_distinct(names), rows(first), table.notes())
 
 
 def _distinct(names: list[str]) -> list[str]:

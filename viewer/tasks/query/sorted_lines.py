@@ -6,8 +6,8 @@ from typing import BinaryIO
 import numpy as np
 
 from viewer.core.limits import KIB
-from viewer.dataset.dataset import Dataset
-from viewer.dataset.record import Record
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.record import StoredRecord
 from viewer.dataset.row_set import Choice, Pick, Report, numbered_records, picks
 from viewer.table.arrow import ArrowTable
 from viewer.table.chunks import Chunk, gathered, one_a_row
@@ -19,13 +19,13 @@ from viewer.tasks.query.records_table import RecordsTable
 from viewer.tasks.query.search import KEY_COLUMN, matching, ordered_select
 from viewer.tasks.query.select import fetched
 
-Line = Callable[[int, Record], str]
+Line = Callable[[int, StoredRecord], str]
 _INLINE_BYTES = 8 * KIB  # DuckDB moves 2,048 rows at a time, so longer lines wait in a file
 _ADDED = [KEY_COLUMN, SqlColumn(LINE, None, (TEXT,)), SqlColumn(SPOOLED, None, ("int64",))]
 
 
 def chosen_lines(
-    dataset: Dataset,
+    dataset: ShardSet,
     line: Line,
     where: str | None,
     order_by: str | None,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from viewer.core.findings import Wording
 from viewer.core.values import Integers
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.row_set import Report
-from viewer.tasks.repair.run import Outcome, SourceFile, repair_files
+from viewer.tasks.repair.run import FileToRepair, Outcome, repair_files
 
 _VERIFYING_SHARE = 0.2
 
@@ -28,20 +28,20 @@ class RepairTask:
 
     @classmethod
     def of(
-        cls, files: Sequence[SourceFile], target: str, into_folder: bool, force: bool, deep: bool
+        cls, files: Sequence[FileToRepair], target: str, into_folder: bool, force: bool, deep: bool
     ) -> "RepairTask":
         logs = ((file, file.shard.content_findings) for file in files)
         plain = [(file.shard.number, file.part, log.table(), log.wordings) for file, log in logs]
         return cls(plain, target, into_folder, force, deep)
 
-    def __call__(self, dataset: Dataset, /, *, report: Report) -> list[Outcome]:
+    def __call__(self, dataset: ShardSet, /, *, report: Report) -> list[Outcome]:
         files = []
         for done, (number, part, cells, wordings) in enumerate(self.files):
             report(_VERIFYING_SHARE * done / len(self.files))
             shard = dataset.shards[number]
             shard.open().index()
             shard.content_findings = FindingLog.restore(cells, wordings)
-            files.append(SourceFile(shard, part))
+            files.append(FileToRepair(shard, part))
 
         def progress(fraction: float) -> None:
             report(_VERIFYING_SHARE + (1 - _VERIFYING_SHARE) * fraction)

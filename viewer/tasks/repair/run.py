@@ -12,7 +12,7 @@ from viewer.core.errors import ReadError
 from viewer.core.findings import Finding, kind_title
 from viewer.core.formatting import counted
 from viewer.core.values import Integers
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import stem_of
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.array_table import ArrayTable
@@ -27,7 +27,7 @@ _LISTED = 100
 
 
 @dataclass(frozen=True, slots=True)
-class SourceFile:
+class FileToRepair:
     """One file of an indexed shard: the first, unless several arrays stand side by side."""
 
     shard: Shard
@@ -93,15 +93,15 @@ class Hopeless:
 Outcome = Repaired | Hopeless
 
 
-def source_files(dataset: Dataset) -> list[SourceFile]:
+def source_files(dataset: ShardSet) -> list[FileToRepair]:
     return [
-        SourceFile(shard, part)
+        FileToRepair(shard, part)
         for shard in dataset.shards
         for part in range(len(shard.spec.entries))
     ]
 
 
-def needs_repair(file: SourceFile, deep: bool = False) -> bool:
+def needs_repair(file: FileToRepair, deep: bool = False) -> bool:
     """Whether it is a dataset file with errors. `deep` counts those of a deep check too."""
     shard, table = file.shard, file.shard.table
     if isinstance(table, ArrayTable):
@@ -116,8 +116,8 @@ def needs_repair(file: SourceFile, deep: bool = False) -> bool:
 
 
 def repair_files(
-    dataset: Dataset,
-    files: Sequence[SourceFile],
+    dataset: ShardSet,
+    files: Sequence[FileToRepair],
     target: str,
     into_folder: bool,
     force: bool,
@@ -159,7 +159,7 @@ def repair_files(
     return outcomes
 
 
-def _stream_is_damaged(file: SourceFile) -> bool:
+def _stream_is_damaged(file: FileToRepair) -> bool:
     table = file.shard.table
     if isinstance(table, ArrayTable):
         whole = [finding for finding in file.findings if finding.feature is None]
@@ -169,7 +169,7 @@ def _stream_is_damaged(file: SourceFile) -> bool:
     return any(finding.kind in ("compression", "truncated") for finding in whole)
 
 
-def _paths_in(folder: Path, files: Sequence[SourceFile]) -> list[Path]:
+def _paths_in(folder: Path, files: Sequence[FileToRepair]) -> list[Path]:
     """Files of different folders may share a name, so those folders are made again."""
     places = [_place_of(file.path) for file in files]
     shared = os.path.commonpath(places) if places else ""
@@ -185,13 +185,13 @@ def _place_of(path: str) -> str:
     return os.path.abspath(os.sep + folder.partition("://")[2] if is_url(path) else folder)
 
 
-def _nothing_intact(file: SourceFile) -> Hopeless:
+def _nothing_intact(file: FileToRepair) -> Hopeless:
     reason = next((finding.message for finding in file.findings), "")
     return Hopeless(f"{file.path} has nothing intact to save. {reason}".strip())
 
 
 def _repair_records(
-    dataset: Dataset, file: SourceFile, path: Path, force: bool, deep: bool, progress: Progress
+    dataset: ShardSet, file: FileToRepair, path: Path, force: bool, deep: bool, progress: Progress
 ) -> Outcome:
     shard, table = file.shard, file.shard.table
     logs = [table.findings, shard.content_findings] if deep else [table.findings]
@@ -235,8 +235,8 @@ def _describe_loss(finding: Finding) -> str:
 
 
 def _repair_arrays(
-    dataset: Dataset,
-    file: SourceFile,
+    dataset: ShardSet,
+    file: FileToRepair,
     table: ArrayTable,
     path: Path,
     force: bool,

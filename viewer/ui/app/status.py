@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLabel, QStatusBar, QToolButton
 from viewer.core import registry
 from viewer.core.contracts import title_of
 from viewer.core.formatting import byte_size, counted, printable
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check.report import describe_format, error_count, finding_count, guarantees
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
@@ -27,7 +27,7 @@ def _formats(session: Session) -> str:
     return next((describe_format(shard, " · ") for shard in kinds.values()), "")
 
 
-def _verdict(dataset: Dataset, running: bool) -> tuple[str | None, str]:
+def _verdict(dataset: ShardSet, running: bool) -> tuple[str | None, str]:
     """An icon's name, and the words beside it."""
     damaged, problems = dataset.rows - dataset.intact, finding_count(dataset)
     words = [f"{damaged:,} damaged"] if damaged > 0 else []

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 from viewer.ui.browser.gallery import Gallery
 from viewer.ui.browser.health_strip import HealthStrip
 from viewer.ui.browser.row_view import RowView
-from viewer.ui.browser.table import RecordTable
+from viewer.ui.browser.table import TableView
 from viewer.ui.session.columns import Arrangement, Columns
 from viewer.ui.session.problem_map import ProblemMap
 from viewer.ui.session.session import Session
@@ -21,7 +21,7 @@ class Browser(QWidget):
     def __init__(self, session: Session, settings: Settings, arrangement: Arrangement) -> None:
         super().__init__()
         self.columns, self.problems = Columns(session, arrangement), ProblemMap(session)
-        self.table = RecordTable(session, self.problems, self.columns)
+        self.table = TableView(session, self.problems, self.columns)
         self.gallery = Gallery(session, self.problems)
         self.strip = HealthStrip(session, self.problems)
         self._settings = settings

@@ -11,7 +11,7 @@ from viewer.core.formatting import printable
 from viewer.core.limits import MIB
 from viewer.core.values import NumpyArray, Steps
 from viewer.dataset.index.indexer import usable_cores
-from viewer.dataset.record import Record
+from viewer.dataset.record import StoredRecord
 from viewer.ui.jobs.loader import Loader
 from viewer.ui.session.session import Session
 
@@ -49,7 +49,7 @@ Thumbnails = Loader[Wanted, QImage]
 def cell_loader(parent: QObject, session: Session) -> Cells:
     interpreter = session.interpreter
 
-    def compute(record: Record, name: str | None) -> Cell:
+    def compute(record: StoredRecord, name: str | None) -> Cell:
         if name is VERDICT:
             return _verdict(record)
         if name not in record:
@@ -73,7 +73,7 @@ def cell_loader(parent: QObject, session: Session) -> Cells:
 def thumbnail_loader(parent: QObject, session: Session, budget: int) -> Thumbnails:
     interpreter = session.interpreter
 
-    def compute(record: Record, wanted: Wanted) -> QImage:
+    def compute(record: StoredRecord, wanted: Wanted) -> QImage:
         if wanted.feature not in record:
             return QImage()
         pixels = interpreter.thumbnail(record, wanted.feature, wanted.size, wanted.overlays)
@@ -92,7 +92,7 @@ def _forget_when_stale(loader: Cells | Thumbnails, session: Session) -> None:
     session.verdicts_changed.connect(loader.clear)
 
 
-def _verdict(record: Record) -> Cell:
+def _verdict(record: StoredRecord) -> Cell:
     if record.findings:
         message = "\n".join(printable(finding.message) for finding in record.findings)
         place = "" if record.offset is None else f" at byte {record.offset:,}"

@@ -9,7 +9,7 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UsageError
 from viewer.core.formatting import byte_size, counted
 from viewer.core.limits import MIB
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.session.rows import Rows
 
@@ -23,7 +23,7 @@ _TOO_MUCH = (
 )
 
 
-def json_lines(dataset: Dataset, rows: Rows) -> str:
+def json_lines(dataset: ShardSet, rows: Rows) -> str:
     from viewer.tasks.export.json_lines import RowPrinter
 
     if len(rows) > MAX_RECORDS:

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit
 
 from viewer.core.errors import UsageError, explain
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.record_table import RecordTable
@@ -49,7 +49,7 @@ def _has_fault_at(shard: Shard, offset: int) -> bool:
     return bool(((starts >= 0) & (starts <= offset) & (offset - starts < lengths)).any())
 
 
-def find_offset(dataset: Dataset, current: int, text: str, target: Target) -> tuple[int, str]:
+def find_offset(dataset: ShardSet, current: int, text: str, target: Target) -> tuple[int, str]:
     """In the file that the text names, else one damaged there, else the current one."""
     here = dataset.shards[current]
     named = sorted(

@@ -21,7 +21,7 @@ _RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 _ELIDE = Qt.TextElideMode.ElideRight
 
 
-class RecordTable(RowView):
+class TableView(RowView):
     """The record numbers stay put at the left while the features scroll."""
 
     header_clicked = Signal(str)

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import explain
 from viewer.core.lru import LruCache
-from viewer.dataset.record import Record
+from viewer.dataset.record import StoredRecord
 from viewer.dataset.record_cache import SharedRecords
 from viewer.ui.jobs.lane import Lane
 
@@ -37,7 +37,7 @@ class Loader(QObject, Generic[P, V]):
         self,
         parent: QObject,
         records: SharedRecords,
-        compute: Callable[[Record, P], V],
+        compute: Callable[[StoredRecord, P], V],
         size_of: Callable[[V], int],
         budget: int,
         workers: int = 1,
@@ -112,7 +112,7 @@ class Loader(QObject, Generic[P, V]):
         lane.submit(work, self.arrived.emit)
 
     def _load(self, cache: LruCache[tuple[int, P], V | Failure], key: int, parts: list[P]) -> None:
-        record: Record | None = None
+        record: StoredRecord | None = None
         for part in parts:
             if cache.get((key, part)) is None:
                 try:

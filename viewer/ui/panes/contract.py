@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from viewer.content.value_view import Focus
 from viewer.core.contracts import Plugin
 from viewer.core.values import Array, Value
-from viewer.dataset.record import Record
+from viewer.dataset.record import StoredRecord
 from viewer.dataset.shard import Shard
 
 
@@ -24,7 +24,7 @@ class Subject:
     """
 
     shard: Shard
-    record: Record | None
+    record: StoredRecord | None
     feature: str | None
     value: Value | None
     focus: Focus

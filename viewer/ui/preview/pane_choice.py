@@ -16,7 +16,7 @@ from viewer.content.value_view import Focus, Position
 from viewer.core import registry
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError, UnsupportedError
 from viewer.core.values import Value
-from viewer.dataset.record import Record
+from viewer.dataset.record import StoredRecord
 from viewer.dataset.shard import Shard
 from viewer.ui.panes.base import BuiltInView
 from viewer.ui.panes.contract import Pane, PaneView, Subject
@@ -34,7 +34,7 @@ class Request:
 
     interpreter: Interpreter
     shard: Shard
-    record: Record | None
+    record: StoredRecord | None
     feature: str | None
     position: Position
     reading: Reading | None

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 
 from viewer.core.formatting import printable
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.storage.paths import name_of
 from viewer.tasks.check.catalogue import Catalogue, Group, Problem
 from viewer.ui.widgets.labels import tooltip
@@ -26,7 +26,7 @@ class ProblemModel(QAbstractListModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.catalogue = Catalogue()
-        self.dataset: Dataset | None = None
+        self.dataset: ShardSet | None = None
         self.opened: dict[tuple[str, str], bool] = {}
         self._headings = [0]  # the row of each, then the number of rows
 

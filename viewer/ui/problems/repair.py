@@ -17,14 +17,14 @@ from viewer.ui.widgets.dialogs import ask_for_file, ask_for_folder, beside
 
 # Imported where they are used: most sessions never repair.
 if TYPE_CHECKING:
-    from viewer.tasks.repair.run import Outcome, SourceFile
+    from viewer.tasks.repair.run import FileToRepair, Outcome
 
 _TOPIC = "repair"
 
 
 @dataclass(frozen=True, slots=True)
 class _Plan:
-    files: "list[SourceFile]"
+    files: "list[FileToRepair]"
     into_folder: bool
     deep: bool
     target: str = ""

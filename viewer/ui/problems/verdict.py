@@ -1,12 +1,12 @@
 """The title of the Problems panel. It never claims more than was checked."""
 
 from viewer.core.formatting import counted
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check.catalogue import Catalogue
 from viewer.ui.problems.deep_check import DeepRun
 
 
-def verdict(dataset: Dataset, catalogue: Catalogue, deep: DeepRun) -> tuple[str, str]:
+def verdict(dataset: ShardSet, catalogue: Catalogue, deep: DeepRun) -> tuple[str, str]:
     """An icon's name, and the words beside it."""
     errors, warnings = catalogue.count("error"), catalogue.count("warning")
     unread, unfinished = len(dataset.errors), not dataset.done or deep.busy

@@ -4,7 +4,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.storage.paths import LocalStorage, is_url, name_of
 from viewer.ui.jobs.lane import Lane
 
@@ -16,7 +16,7 @@ class Watch(QObject):
 
     changed = Signal(str)
 
-    def __init__(self, parent: QObject, dataset: Dataset) -> None:
+    def __init__(self, parent: QObject, dataset: ShardSet) -> None:
         super().__init__(parent)
         self._dataset, self._lane = dataset, Lane(self)
         self._timer = QTimer(self, interval=POLL_MS)
@@ -33,7 +33,7 @@ class Watch(QObject):
             self.changed.emit(change)
 
 
-def _first_change(dataset: Dataset) -> str | None:
+def _first_change(dataset: ShardSet) -> str | None:
     entries = (entry for shard in dataset.shards for entry in shard.spec.entries)
     for then in entries:
         check_cancelled()

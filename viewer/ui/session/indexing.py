@@ -3,7 +3,7 @@
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from viewer.core.limits import MIB
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
 from viewer.dataset.index.indexer import Indexer
 from viewer.dataset.shard import Shard
@@ -24,7 +24,7 @@ class Scan(QObject):
     finished = Signal()
     surveyed = Signal()
 
-    def __init__(self, parent: QObject, dataset: Dataset, use_cache: bool) -> None:
+    def __init__(self, parent: QObject, dataset: ShardSet, use_cache: bool) -> None:
         super().__init__(parent)
         self._dataset, self._use_cache = dataset, use_cache
         self.withheld = dataset.remote and dataset.size > UNASKED_REMOTE_BYTES

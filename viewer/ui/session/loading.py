@@ -8,10 +8,10 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
 from viewer.core.limits import KIB
 from viewer.dataset.columns import columns_from_rows
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
 from viewer.dataset.options import Options
-from viewer.dataset.record import Record, key_of
+from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.record_cache import SharedRecords
 from viewer.dataset.schema import Schema
 
@@ -24,7 +24,7 @@ _SHARDS_TRIED = 8
 class Opened:
     """`sample` is the schema of the first records, and `telling` their most telling feature."""
 
-    dataset: Dataset
+    dataset: ShardSet
     interpreter: Interpreter
     records: SharedRecords
     sample: Schema
@@ -35,7 +35,7 @@ class Opened:
 class Loaded:
     """A record, with the feature to show. `news` has its features if the schema lacks any."""
 
-    record: Record
+    record: StoredRecord
     telling: str | None
     plain_array: str | None
     news: Schema | None
@@ -43,7 +43,7 @@ class Loaded:
 
 def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Opened:
     """Read as far as the first batch, so that there are rows to draw."""
-    dataset = Dataset(paths, options)
+    dataset = ShardSet(paths, options)
     interpreter, shared = Interpreter(dataset), SharedRecords(dataset)
     for shard in dataset.shards[:_SHARDS_TRIED]:
         try:
@@ -63,8 +63,8 @@ def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Ope
     return Opened(dataset, interpreter, shared, Schema(), None)
 
 
-def _first_records(shared: SharedRecords, first: int, rows: int) -> list[Record]:
-    records: list[Record] = []
+def _first_records(shared: SharedRecords, first: int, rows: int) -> list[StoredRecord]:
+    records: list[StoredRecord] = []
     for key in range(first, first + min(rows, _SAMPLED_RECORDS)):
         record = shared.get(key)
         if record.intact and not record.error:
@@ -74,7 +74,7 @@ def _first_records(shared: SharedRecords, first: int, rows: int) -> list[Record]
     return records
 
 
-def _schema_of(records: Sequence[Record]) -> Schema:
+def _schema_of(records: Sequence[StoredRecord]) -> Schema:
     schema = Schema()
     schema.add(columns_from_rows(enumerate(records)))
     return schema
@@ -91,7 +91,7 @@ def load_record(opened: Opened, key: int, feature: str | None, known: Schema) ->
     return Loaded(record, telling, interpreter.opens_whole(shard), news)
 
 
-def schema_in_scope(dataset: Dataset, scope: Sequence[int], samples: dict[int, Schema]) -> Schema:
+def schema_in_scope(dataset: ShardSet, scope: Sequence[int], samples: dict[int, Schema]) -> Schema:
     """Settled for each shard that has been surveyed, else from the records seen of it."""
     schema = Schema()
     for number in scope:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from viewer.core.findings import Finding
 from viewer.core.values import Integers
-from viewer.dataset.dataset import Dataset
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of, split_key
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.session.rows import Runs, merged_runs, within
@@ -62,7 +62,7 @@ class ProblemMap(QObject):
             self._gather()
 
 
-def _marks_of(dataset: Dataset) -> Marks:
+def _marks_of(dataset: ShardSet) -> Marks:
     errors, warnings = [_NONE], [_NONE]
     for shard in dataset.shards:
         base, log = key_of(shard.number, 0), shard.content_findings

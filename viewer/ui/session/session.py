@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 
 from viewer.core.errors import explain
-from viewer.dataset.record import Record, key_of, split_key
+from viewer.dataset.record import StoredRecord, key_of, split_key
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.ui.jobs.lane import Lane, cancel_lanes
@@ -58,7 +58,7 @@ class Session(QObject):
         self.selection = Selection()
         self.position: int | None = None
         self.key: int | None = None
-        self.record: Record | None = None
+        self.record: StoredRecord | None = None
         self.failure: str | None = None
         self.feature: str | None = None
         self.whole = False

@@ -16,7 +16,7 @@ from viewer.core.formatting import counted
 from viewer.core.source import ByteSource, MemorySource
 from viewer.core.values import Array, Value
 from viewer.dataset.columns import flatten
-from viewer.dataset.record import Record
+from viewer.dataset.record import StoredRecord
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.array_table import ArrayTable
 from viewer.dataset.tables.record_table import RecordTable
@@ -89,7 +89,7 @@ class _ArrayBytes(ByteSource):
 
 
 def stretch_of(
-    shard: Shard, record: Record | None, feature: str | None, value: Value | None
+    shard: Shard, record: StoredRecord | None, feature: str | None, value: Value | None
 ) -> Stretch:
     table = shard.table
     if record is not None and isinstance(table, RecordTable):
@@ -116,7 +116,7 @@ def file_stretch(shard: Shard, part: int, finding: Finding) -> Stretch:
     return Stretch(source, 0, size, caption, spans, focus=max(min(at, size - 1), 0))
 
 
-def _record_stretch(shard: Shard, table: RecordTable, record: Record) -> Stretch:
+def _record_stretch(shard: Shard, table: RecordTable, record: StoredRecord) -> Stretch:
     payload, decoder, start = record.payload or b"", record.decoder, record.offset
     inner = _guarded(decoder, lambda: decoder.spans(payload)) if decoder and payload else []
     if start is None:
