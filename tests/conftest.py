@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 import threading
 
 import pytest
@@ -14,7 +15,9 @@ def private_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
-    return home
+    yield home
+    if pool := sys.modules.get("viewer.workers.pool"):
+        pool.end_idle_children()  # they have this test's folders
 
 
 @pytest.fixture

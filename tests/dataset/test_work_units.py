@@ -1,17 +1,11 @@
-import multiprocessing
-import os
 import random
-import threading
-import time
 
 import numpy as np
 import pytest
 
 from tests.support import write_tfrecord
-from viewer.core.cancel import Cancelled, CancelToken
-from viewer.core.errors import ReadError
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.work_units import process_pool, run_units, work_units
+from viewer.dataset.work_units import work_units
 
 
 def shard_of(path):
@@ -44,18 +38,3 @@ def test_a_plain_array_is_split_too(tmp_path, monkeypatch):
     units = list(work_units(shard_of("a.npy"), 1))
     monkeypatch.chdir("/")
     assert list(map(rows_of, units)) == [[0, 1], [2, 3], [4, 5], [6]]
-
-
-def test_results_keep_their_order_and_a_dead_worker_is_named():
-    with process_pool(2) as pool:
-        assert list(run_units(abs, range(-9, 0), pool, ahead=2)) == [(n, -n) for n in range(-9, 0)]
-        with pytest.raises(ReadError, match="worker process died"):
-            list(run_units(os._exit, [1], pool))
-
-
-def test_cancel_ends_busy_workers():
-    token = CancelToken()
-    threading.Timer(0.2, token.cancel).start()
-    with pytest.raises(Cancelled), token.active(), process_pool(1) as pool:
-        list(run_units(time.sleep, [3600], pool))
-    assert not multiprocessing.active_children()

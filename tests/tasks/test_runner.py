@@ -8,13 +8,16 @@ from tests.support import example, tensor_proto, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import ReadError
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import EVERYTHING, ignore
+from viewer.dataset.placement import has_fast_columns
+from viewer.dataset.row_set import EVERYTHING
 from viewer.tasks.export.run import export
 from viewer.tasks.query.errors import QueryError
 from viewer.tasks.query.search import search
 from viewer.tasks.query.updates import Matches
-from viewer.tasks.runner import has_fast_columns, run_apart
+from viewer.tasks.runner import run_apart
 from viewer.tasks.schema_pass import settle_schema
+from viewer.workers.events import ignore
+from viewer.workers.pool import end_idle_children
 
 
 @pytest.fixture
@@ -45,14 +48,15 @@ def test_a_cancelled_export_cleans_up(tmp_path):
     with pytest.raises(Cancelled), token.active():
         run_apart(task, ShardSet([tmp_path / "a.npy"]), lambda _: token.cancel())
     assert [one.name for one in tmp_path.iterdir()] == ["a.npy"]
+    end_idle_children()
     assert not multiprocessing.active_children()
 
 
 def test_only_a_kernel_or_numbers_count_as_fast(tmp_path):
     write_tfrecord(tmp_path / "t.tfrecord", [tensor_proto([1.5])])
     tensors = ShardSet([tmp_path / "t.tfrecord"])
-    assert not has_fast_columns(tensors, settle_schema(tensors))
+    assert not has_fast_columns(tensors.shards, settle_schema(tensors))
     write_tfrecord(tmp_path / "b.tfrecord", [example({"n": 1})])
     examples = ShardSet([tmp_path / "b.tfrecord"])
     schema = settle_schema(examples)
-    assert has_fast_columns(examples, schema) == examples.shards[0].format.releases_gil
+    assert has_fast_columns(examples.shards, schema) == examples.shards[0].format.releases_gil

@@ -14,6 +14,7 @@ from viewer.core.cancel import CancelToken
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.indexer import Indexer
 from viewer.dataset.options import Options
+from viewer.workers.events import Event, Note, Progress
 
 T = TypeVar("T")
 _TOLD = 5
@@ -25,18 +26,18 @@ def open_dataset(options: argparse.Namespace) -> ShardSet:
 
 
 class Watcher(ExitStack):
-    """A context that takes a task's reports: fractions go to a progress bar, text to the user."""
+    """A context that takes a task's events: progress goes to a bar, and notes to the user."""
 
     def __init__(self, label: str, shown: bool = True) -> None:
         super().__init__()
         self._fraction = 0.0
         self.enter_context(progress_bar(label, lambda: self._fraction, shown))
 
-    def __call__(self, update: object) -> None:
-        if isinstance(update, float):
-            self._fraction = update
-        elif isinstance(update, str):
-            say(update)
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            self._fraction = event.fraction
+        elif isinstance(event, Note):
+            say(event.text)
 
 
 def interruptibly(work: Callable[[], T]) -> T:

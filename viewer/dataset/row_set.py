@@ -1,7 +1,7 @@
 """Which records a pass reads."""
 
 from bisect import bisect_left, insort
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -15,15 +15,11 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord, key_of, split_key
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
+from viewer.workers.events import Progress, Report, ignore
 
-Report = Callable[[object], object]  # takes the fraction done, and whatever else a task tells
 Pick = tuple[Block, Integers]  # rows count from the block's start
 _PAGE = 1 << 16
 _ROW_BYTES = 16  # counted for each row, since empty ones take time too
-
-
-def ignore(_: object) -> None:
-    """The report of a task that nobody watches."""
 
 
 class KeySet:
@@ -127,7 +123,7 @@ def picks(dataset: ShardSet, choice: Choice, report: Report = ignore) -> Iterato
         passed = (block.first_row + block.count) / max(shard.rows, 1)
         share = passed if shard.counted else passed * shard.table.progress
         yield block, rows
-        report((before[block.shard] + share * shard.size) / max(sizes[-1], 1))
+        report(Progress((before[block.shard] + share * shard.size) / max(sizes[-1], 1)))
 
 
 def _first_bytes(chosen: Iterator[Pick], left: int) -> Iterator[Pick]:

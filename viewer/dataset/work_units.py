@@ -1,34 +1,20 @@
-"""Spreads a Python-bound pass over processes, as plain functions of a work unit."""
+"""Cuts shards into work units, over which `map_in_order` spreads a pass."""
 
-import multiprocessing
 import os
-import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
-from typing import TypeVar
 
-from viewer.core.cancel import check_cancelled
-from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
 from viewer.dataset.discovery.folder_listing import Folders
-from viewer.dataset.index.indexer import usable_cores
 from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block, Table
 from viewer.dataset.tables.record_table import RecordTable
 from viewer.storage.paths import Entry, is_url
-from viewer.workers.process import CHILDREN
 
-T = TypeVar("T")
-U = TypeVar("U")
 _UNIT_BYTES = 16 * MIB
-_MAX_WORKERS = 61  # Windows allows no more
-WORTH_PROCESSES_BYTES = 4 * MIB  # less is done before they have started
 
 
 class _NoSidecars(Folders):
@@ -102,57 +88,3 @@ def work_units(
             last = table.block(stop - 1)
             position, row, end = 0, table.block(first).first_row, last.first_row + last.count
         yield WorkUnit(shard.number, spec, options, end - row, position, row, stop - first)
-
-
-def _start_worker() -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """A worker whose parent was killed would wait for work for ever."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-@contextmanager
-def process_pool(workers: int | None = None) -> Iterator[Executor]:
-    """Leaving the block ends the workers at once, whatever they are doing."""
-    pool = ProcessPoolExecutor(
-        workers or min(usable_cores(), _MAX_WORKERS), CHILDREN, _start_worker
-    )
-    try:
-        yield pool
-    finally:
-        for process in list(pool._processes.values()):  # public only from Python 3.14
-            process.kill()
-        pool.shutdown(cancel_futures=True)
-
-
-def run_units(
-    function: Callable[[U], T],
-    units: Iterable[U],
-    executor: Executor | None,
-    ahead: int = 64,
-) -> Iterator[tuple[U, T]]:
-    """Results in the order of the units. Without an executor the work is done on this thread."""
-    if executor is None:
-        yield from ((unit, function(unit)) for unit in units)
-        return
-    waiting = iter(units)
-    running: deque[tuple[U, Future[T]]] = deque()
-    try:
-        while True:
-            for unit in islice(waiting, ahead - len(running)):
-                running.append((unit, executor.submit(function, unit)))
-            if not running:
-                return
-            while not wait([running[0][1]], timeout=0.05).done:
-                check_cancelled()
-            unit, future = running.popleft()
-            yield unit, future.result()
-    except BrokenExecutor as error:
-        raise ReadError("A worker process died, perhaps for lack of memory.") from error
-    finally:
-        for _, future in running:
-            future.cancel()

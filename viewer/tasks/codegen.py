@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from viewer.core.errors import UsageError
 from viewer.core.values import Steps
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import Choice, Report, ignore, picks
+from viewer.dataset.row_set import Choice, picks
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.dataset.shard import Shard
 from viewer.storage.paths import is_url, public_path
+from viewer.workers.events import Report, ignore
 
 _TF_TYPES = {"int64": "tf.int64", "float32": "tf.float32", "bytes": "tf.string"}
 _MOST_LISTED_FILES = 8

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,18 +10,18 @@ from viewer.content.detect.default_feature import SUMMARY_PREFIX
 from viewer.content.images.headers import image_format
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
-from viewer.core.limits import MIB
 from viewer.core.values import Integers, NumpyArray, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import telling_part
 from viewer.dataset.options import Options
+from viewer.dataset.placement import pool_for
 from viewer.dataset.shard import Shard
-from viewer.dataset.work_units import WorkUnit, process_pool, run_units
+from viewer.dataset.work_units import WorkUnit
 from viewer.storage.paths import folder_of, name_of
+from viewer.workers.pool import map_in_order
 
 SCALAR, HISTOGRAM, IMAGE, OTHER = "scalar", "histogram", "image", "summary"
 QUANTILES = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
-_WORTH_PROCESSES_BYTES = MIB // 4  # events are tiny, so a small file has many to decode
 
 
 @dataclass(slots=True)
@@ -109,8 +108,8 @@ def read_summaries(dataset: ShardSet, on_progress: Callable[[float], object]) ->
     total, done = sum(one.size for one in shards), 0
     parts: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
     summaries = Summaries()
-    with process_pool() if total > _WORTH_PROCESSES_BYTES else nullcontext() as pool:
-        for unit, result in run_units(_read_unit, units, pool):
+    with pool_for(shards) as pool:
+        for unit, result in map_in_order(_read_unit, units, pool):
             shard = dataset.shards[unit.shard]
             done += shard.size
             on_progress(done / max(total, 1))

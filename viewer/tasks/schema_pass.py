@@ -1,21 +1,18 @@
 """Settles the schema: one pass over every record of each shard."""
 
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 
 from viewer.core.errors import ReadError
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.placement import has_fast_columns, pool_for
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
-from viewer.dataset.work_units import (
-    WORTH_PROCESSES_BYTES,
-    WorkUnit,
-    process_pool,
-    run_units,
-    work_units,
-)
-from viewer.tasks.runner import has_fast_columns, is_small
+from viewer.dataset.work_units import WorkUnit, work_units
+from viewer.workers.pool import map_in_order
 
 
 def schema_of(blocks: Iterable[Block]) -> Schema:
@@ -32,6 +29,11 @@ def _survey_unit(unit: WorkUnit) -> Schema | str:
         return str(error)
 
 
+def _pool(dataset: ShardSet, shards: list[Shard]) -> AbstractContextManager[Executor | None]:
+    first = schema_of(islice(dataset.shard_blocks(shards[0]), 1)) if shards else Schema()
+    return pool_for(shards, native=has_fast_columns(shards, first), workers=1)
+
+
 def settle_schema(
     dataset: ShardSet, processes: bool = False, on_settled: Callable[[Shard], None] | None = None
 ) -> Schema:
@@ -41,13 +43,10 @@ def settle_schema(
     """
     dataset.index()
     unsettled = [shard for shard in dataset.shards if shard.schema is None and not shard.error]
-    size = sum(shard.size * (8 if shard.compression else 1) for shard in unsettled)
-    brief = is_small(dataset) or has_fast_columns(dataset, Schema())
-    large = size > WORTH_PROCESSES_BYTES or not brief
-    with process_pool(1) if processes and large else nullcontext() as pool:
+    with _pool(dataset, unsettled) if processes else nullcontext() as pool:
         for shard in unsettled:
             schema = Schema()
-            for _, part in run_units(_survey_unit, work_units(shard), pool):
+            for _, part in map_in_order(_survey_unit, work_units(shard), pool):
                 if isinstance(part, str):
                     shard.error = part
                     break

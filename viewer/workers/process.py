@@ -1,12 +1,44 @@
-"""Child processes that leave Ctrl+C, which a terminal sends to them all, to their parent."""
+"""A child process that takes one call at a time, and both ends of the pipe to it.
 
+The parent sends a pickled call, and perhaps an empty message that cancels it. The child answers
+with any number of events, and then one `_End`.
+"""
+
+import os
+import pickle
 import signal
 import sys
-from multiprocessing import resource_tracker
-from multiprocessing.context import SpawnContext, SpawnProcess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing import current_process, resource_tracker
+from multiprocessing.connection import Connection, Pipe
+from multiprocessing.context import SpawnProcess
+from queue import SimpleQueue
+from typing import Any, NoReturn, TypeVar
+
+from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
+from viewer.core.errors import ReadError, RecordscopeError, explain
+from viewer.storage.local import close_idle_files
+from viewer.workers.events import Event, Report, thinned
+
+T = TypeVar("T")
+CLEAN_UP_SECONDS = 2.0
+_POLL_SECONDS = 0.02
+_CANCEL = b""
 
 
-class _Child(SpawnProcess):
+@dataclass(slots=True)
+class _End:
+    result: Any = None
+    error: BaseException | None = None
+
+
+class _Process(SpawnProcess):
+    """Leaves Ctrl+C, which a terminal sends to every process, to its parent."""
+
     def start(self) -> None:
         if sys.platform == "win32":
             return super().start()
@@ -23,8 +55,121 @@ class _Child(SpawnProcess):
         super().run()
 
 
-class _Context(SpawnContext):
-    Process = _Child
+class Child:
+    """Starts at once. It ends when it is closed, and with its parent however that ends."""
+
+    def __init__(self) -> None:
+        self._pipe, theirs = Pipe()
+        self.process = _Process(target=_serve, args=(theirs,), daemon=True)
+        try:
+            self.process.start()
+        except OSError as error:
+            raise ReadError(f"A worker process could not be started: {explain(error)}") from error
+        finally:
+            theirs.close()
+        self._busy = False
+
+    @property
+    def ready(self) -> bool:
+        """Whether it can take a call."""
+        return not self._busy and self.process.is_alive()
+
+    def call(self, work: Callable[[Report], T], report: Report, patience: float) -> T:
+        """If this thread is cancelled, so is the work, which has `patience` seconds to end."""
+        request = pickle.dumps(work, pickle.HIGHEST_PROTOCOL)
+        self._busy = True
+        try:
+            with suppress(OSError):  # its death is told by the read below
+                self._pipe.send_bytes(request)
+            while not isinstance(message := self._receive(), _End):
+                report(message)
+        except (Exception, Cancelled, KeyboardInterrupt):
+            self._cancel(patience)
+            raise
+        self._busy = False
+        if message.error:
+            raise message.error
+        result: T = message.result
+        return result
+
+    def _receive(self) -> Event | _End:
+        try:
+            check_cancelled()
+            while not self._pipe.poll(_POLL_SECONDS):
+                check_cancelled()
+            data = self._pipe.recv_bytes()
+        except (EOFError, OSError) as error:
+            raise ReadError(self._death()) from error
+        message: Event | _End = pickle.loads(data)
+        return message
+
+    def _death(self) -> str:
+        self.process.join(CLEAN_UP_SECONDS)
+        code = self.process.exitcode
+        if code is not None and code < 0 and code != -signal.SIGKILL:
+            return f"A worker process died: {signal.strsignal(-code)}."
+        if code is not None and code >= 0:
+            return f"A worker process died with status {code}."
+        return "A worker process died, perhaps for lack of memory."
+
+    def _cancel(self, patience: float) -> None:
+        deadline = time.monotonic() + patience
+        with suppress(Exception):  # it stays busy, and so is never used again
+            self._pipe.send_bytes(_CANCEL)
+            while self._busy and (left := deadline - time.monotonic()) > 0:
+                if self._pipe.poll(left):
+                    self._busy = not isinstance(self._pipe.recv(), _End)
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self._pipe.close()
 
 
-CHILDREN: SpawnContext = _Context()
+def _serve(pipe: Connection) -> NoReturn:
+    current_process().daemon = False  # so that a pass may spread its own work over a pool
+    calls: SimpleQueue[tuple[bytes, CancelToken] | None] = SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, calls), daemon=True).start()
+    with suppress(OSError):  # the parent has gone
+        while call := calls.get():
+            _answer(pipe, *call)
+    os._exit(0)
+
+
+def _listen(pipe: Connection, calls: "SimpleQueue[tuple[bytes, CancelToken] | None]") -> NoReturn:
+    token = CancelToken()
+    with suppress(EOFError, OSError):
+        while True:
+            if (request := pipe.recv_bytes()) == _CANCEL:
+                token.cancel()
+            else:
+                calls.put((request, token := CancelToken()))
+    calls.put(None)
+    token.cancel()
+    time.sleep(CLEAN_UP_SECONDS)
+    os._exit(1)
+
+
+def _answer(pipe: Connection, request: bytes, token: CancelToken) -> None:
+    lock, ended = threading.Lock(), False
+
+    def report(event: Event) -> None:
+        """Any thread of the work may call this, even late."""
+        check_cancelled()
+        with lock:
+            if not ended:
+                pipe.send(event)
+
+    try:
+        try:
+            with token.active():
+                end = _End(pickle.loads(request)(thinned(report)))
+        except (RecordscopeError, Cancelled) as error:
+            end = _End(error=error)
+        answer = pickle.dumps(end, pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        answer = pickle.dumps(_End(error=ReadError(explain(error))))
+    close_idle_files()  # an idle child must not hold the user's files
+    with lock:
+        ended = True
+        pipe.send_bytes(answer)

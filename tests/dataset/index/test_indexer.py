@@ -4,8 +4,8 @@ import pytest
 
 from tests.support import write_recordio, write_tfrecord
 from viewer.core.cancel import check_cancelled
+from viewer.dataset import placement
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.index import indexer as module
 from viewer.dataset.index.indexer import Indexer
 from viewer.formats.recordio.container import RecordIO
 from viewer.formats.tfrecord.container import TFRecord
@@ -99,7 +99,7 @@ def test_a_python_bound_scan_in_a_child_gives_the_same(tmp_path, monkeypatch):
     path = write_recordio(tmp_path / "a.rec", PAYLOADS, index=True)
     path.write_bytes(path.read_bytes()[:-1100])
     monkeypatch.setattr(RecordIO, "releases_gil", False)
-    monkeypatch.setattr(module, "_IN_THREAD_BYTES", 0)
+    monkeypatch.setattr(placement, "_FEW_BYTES", 0)
     dataset = ShardSet([path])
     Indexer(dataset).wait()
     assert [one.kind for _, _, one in dataset.findings()] == ["truncated", "index"]

@@ -6,13 +6,14 @@ import pytest
 
 from tests.support import example, field, jpeg, picture, png, recordscope, write_tfrecord
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import EVERYTHING, Choice, ignore
+from viewer.dataset.row_set import EVERYTHING, Choice
 from viewer.table.chunks import one_a_row
 from viewer.tasks.profile import run
 from viewer.tasks.profile.figures import Numbers
 from viewer.tasks.profile.tallies import TextTally
 from viewer.tasks.profile.trend import trend
 from viewer.tasks.query.select import select
+from viewer.workers.events import ignore
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ import numpy as np
 
 from tests.support import field, png, tensor_proto, write_tfrecord
 from tests.support.window import current_number, near
+from viewer.dataset import placement
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks import event_series
 from viewer.ui.widgets.chart import curve_colour
@@ -49,7 +50,7 @@ def test_scalars_images_and_histograms_over_steps(show, tmp_path):
 
 def test_large_logs_are_read_in_other_processes_with_the_same_result(tmp_path, monkeypatch):
     write_run(tmp_path / "train", 2)
-    monkeypatch.setattr(event_series, "_WORTH_PROCESSES_BYTES", 0)
+    monkeypatch.setattr(placement, "_FEW_BYTES", 0)
     shares = []
     summaries = event_series.read_summaries(ShardSet([tmp_path]), shares.append)
     loss = summaries.tags["summary/loss"]["train"]

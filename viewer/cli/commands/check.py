@@ -53,21 +53,21 @@ def run(options: argparse.Namespace) -> int:
 
 def check_deeply(dataset: ShardSet, executor: "Executor | None" = None) -> None:
     """Without an executor, on the cores of this machine."""
-    from viewer.dataset.work_units import process_pool
-    from viewer.tasks.check.run import DeepCheck, worth_processes
+    from viewer.dataset.placement import pool_for
+    from viewer.tasks.check.run import DeepCheck
 
     check = DeepCheck(dataset)
     with (
-        process_pool() if not executor and worth_processes(dataset) else nullcontext() as pool,
+        nullcontext(executor) if executor else pool_for(dataset.shards) as pool,
         progress_bar("Decoding", lambda: check.progress),
     ):
-        check.run(executor or pool)
+        check.run(pool)
     for remark in check.remarks:
         say(remark)
 
 
 def _check_on_cluster(dataset: ShardSet, address: str, deep: bool) -> None:
-    from viewer.dataset.index.cluster_scan import index_on
+    from viewer.dataset.index.in_worker import index_on
     from viewer.workers.cluster import cluster
 
     with cluster(address, say) as executor:

@@ -1,59 +1,93 @@
-"""Runs a Python-bound first scan in a child process, where it cannot starve the window."""
+"""Has a child process or a cluster's workers scan shards, and takes over what they find."""
 
-from multiprocessing.connection import Connection
+from array import array
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
 
-from viewer.core.cancel import check_cancelled
-from viewer.core.errors import ReadError, explain
+from viewer.core.errors import ReadError
+from viewer.core.findings import Wording
+from viewer.core.values import Integers
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.finding_log import FindingLog
+from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.shard import Shard
+from viewer.dataset.tables.array_table import ArrayTable
 from viewer.dataset.tables.record_table import IndexEntry, RecordTable
-from viewer.workers.process import CHILDREN
+from viewer.dataset.work_units import absolute
+from viewer.storage.local import close_idle_files
+from viewer.workers.events import Event, Report
+from viewer.workers.pool import map_in_order, stream
+
+_Opening: TypeAlias = tuple[int, ShardSpec, Options, int | None]
+_AHEAD = 4096  # a cluster may be wide, and an answer is small
 
 
-class ScanProcess:
-    """Serves one indexing thread, shard after shard."""
+@dataclass(slots=True)
+class _Scanned:
+    """`index` is that of a container. `parts` say which file each finding of arrays is about."""
 
-    def __init__(self) -> None:
-        self._pipe, theirs = CHILDREN.Pipe()
-        self._process = CHILDREN.Process(target=_serve, args=(theirs,), daemon=True)
-        self._process.start()
-        theirs.close()
+    findings: Integers
+    wordings: list[Wording]
+    intact: int
+    index: "tuple[array[int], array[int]] | None"
+    parts: list[int]
 
-    def index(self, shard: Shard, table: RecordTable) -> None:
+
+def index_in_child(shard: Shard, table: RecordTable) -> None:
+    """The table grows as the child goes."""
+
+    def extend(event: Event) -> None:
+        if isinstance(event, IndexEntry):
+            table.adopt(event)
+
+    scanned = stream(partial(_scan, _opening(shard)), extend)
+    if isinstance(scanned, str):
+        raise ReadError(scanned)
+    _adopt(shard, scanned)
+
+
+def index_on(executor: Executor, dataset: ShardSet) -> None:
+    """Do what `Dataset.index` does. Only the first bytes of each file are read here."""
+    for opening, scanned in map_in_order(_scan, map(_opening, dataset.shards), executor, _AHEAD):
+        shard = dataset.shards[opening[0]]
         try:
-            self._pipe.send((shard.number, shard.spec, shard.options, shard.declared_rows))
-            while True:
-                check_cancelled()
-                if not self._pipe.poll(0.05):
-                    continue
-                message = self._pipe.recv()
-                if isinstance(message, IndexEntry):
-                    table.adopt(message)
-                elif isinstance(message, str):
-                    raise ReadError(message)
-                else:
-                    table.conclude(message)
-                    return
-        except (EOFError, OSError) as error:
-            raise ReadError(f"The process that was scanning {shard.name} died.") from error
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self._pipe.close()
+            shard.open()
+            if isinstance(scanned, str):
+                raise ReadError(f"On a worker of the cluster, {scanned}")
+            _adopt(shard, scanned)
+        except ReadError as error:
+            shard.error = str(error)
 
 
-def _serve(pipe: Connection) -> None:
+def _opening(shard: Shard) -> _Opening:
+    return shard.number, absolute(shard.spec), shard.options, shard.declared_rows
+
+
+def _scan(opening: _Opening, report: Report | None = None) -> _Scanned | str:
+    number, spec, options, declared_rows = opening
     try:
-        while True:
-            number, spec, options, declared_rows = pipe.recv()
-            try:
-                table = Shard(number, spec, options, declared_rows=declared_rows).open()
-                if not isinstance(table, RecordTable):
-                    raise ReadError("The file changed while it was being opened.")
-                table.on_entry = pipe.send
-                table.index()
-                pipe.send(table.closing_findings)
-            except Exception as error:
-                pipe.send(explain(error))
-    except (EOFError, OSError):
-        return  # the parent is gone
+        table = Shard(number, spec, options, declared_rows=declared_rows).open()
+        if isinstance(table, RecordTable):
+            table.on_entry = report
+        table.index()
+    except ReadError as error:
+        return str(error)
+    finally:
+        close_idle_files()  # a cluster's worker outlives the check
+    index = (table.positions, table.first_rows) if isinstance(table, RecordTable) else None
+    parts = table.part_of_finding if isinstance(table, ArrayTable) else []
+    return _Scanned(table.findings.table(), table.findings.wordings, table.intact, index, parts)
+
+
+def _adopt(shard: Shard, scanned: _Scanned) -> None:
+    table, findings = shard.table, FindingLog.restore(scanned.findings, scanned.wordings)
+    if isinstance(table, RecordTable) != bool(scanned.index):
+        raise ReadError(f"{shard.path} changed while it was being opened. Open it again.")
+    if isinstance(table, RecordTable) and scanned.index:
+        table.restore(*scanned.index, scanned.intact, findings)
+    elif isinstance(table, ArrayTable):
+        for place in range(len(table.findings), len(findings)):  # the first came with the headers
+            table.add_findings(scanned.parts[place], [findings[place]])
+    table.done = True

@@ -1,27 +1,18 @@
 """Indexes the shards of a dataset on background threads."""
 
-import os
 import threading
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import explain
-from viewer.core.limits import MIB
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
+from viewer.dataset.placement import needs_process
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.record_table import RecordTable
-
-if TYPE_CHECKING:
-    from viewer.dataset.index.in_worker import ScanProcess
+from viewer.workers.cores import usable_cores
 
 _MAX_THREADS = 8
-_IN_THREAD_BYTES = 8 * MIB  # scanning less than this in Python is over before a process starts
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Indexer:
@@ -43,7 +34,7 @@ class Indexer:
         self._lock = threading.Lock()
         unfinished = [shard for shard in dataset.shards if not shard.table.done and not shard.error]
         self._waiting = {shard.number: shard for shard in reversed(unfinished)}  # last goes first
-        self._large = dataset.size > _IN_THREAD_BYTES
+        self._large = needs_process(dataset.shards)
         count = threads or (_MAX_THREADS if dataset.remote else min(usable_cores(), _MAX_THREADS))
         self._threads = [
             threading.Thread(target=self._work, name="indexer", daemon=True)
@@ -96,7 +87,6 @@ class Indexer:
             return shard
 
     def _work(self) -> None:
-        process: ScanProcess | None = None
         shard = None
         while shard := self._next(shard):
             try:
@@ -105,9 +95,10 @@ class Indexer:
                     if self._read_cache and cache.restore(shard):
                         continue
                     if isinstance(table, RecordTable) and self._large and not _resumes(shard):
+                        from viewer.dataset.index.in_worker import index_in_child
+
                         next(table.blocks(table.block_count), None)  # rows before the child is up
-                        process = process or _start_process()
-                        process.index(shard, table)
+                        index_in_child(shard, table)
                     table.index()
                     if self._write_cache:
                         cache.save(shard)
@@ -115,19 +106,8 @@ class Indexer:
                 continue
             except Exception as error:
                 shard.error = explain(error)
-                if process:
-                    process.close()
-                    process = None
-        if process:
-            process.close()
 
 
 def _resumes(shard: Shard) -> bool:
     """Whether it is scanned on the thread itself, which can stop and go on from the same place."""
     return isinstance(shard.table, RecordTable) and shard.table.container.releases_gil
-
-
-def _start_process() -> "ScanProcess":
-    from viewer.dataset.index.in_worker import ScanProcess
-
-    return ScanProcess()

@@ -23,6 +23,7 @@ from viewer.dataset.tables.base import Table
 from viewer.dataset.tables.record_block import RecordBlock
 from viewer.storage.inflated_source import InflatedSource
 from viewer.storage.paths import Entry, public_path
+from viewer.workers.events import Event, Report
 
 EVERY_CHECKSUM_FAILS = (
     "Every checksum in this file fails, yet its records are well framed: its writer stored wrong "
@@ -34,7 +35,7 @@ _SAMPLES = 9  # scoring is Python, and is done for each of thousands of shards
 
 
 @dataclass(slots=True)
-class IndexEntry:
+class IndexEntry(Event):
     """What the index keeps of one batch, in a form that can cross between processes."""
 
     number: int
@@ -61,8 +62,7 @@ class RecordTable(Table):
         self.positions = array("q", [0])  # one more than there are blocks
         self.first_rows = array("q", [0])
         self.expected: Callable[[int, int], list[Finding]] = lambda rows, intact: []
-        self.on_entry: Callable[[IndexEntry], None] | None = None
-        self.closing_findings: list[Finding] = []
+        self.on_entry: Report | None = None
         self._shard, self._entry, self._identity, self._verify = shard, entry, identity, verify
         self._progress = 0.0
         self._lock = threading.RLock()
@@ -197,7 +197,6 @@ class RecordTable(Table):
             if any(one.message == EVERY_CHECKSUM_FAILS for one in findings):
                 self.findings = FindingLog(one for one in self.findings if one.kind == "truncated")
             self.findings.extend(findings)
-            self.closing_findings = findings
             self._index_check = None
             self.done = True
 

@@ -17,21 +17,17 @@ from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
-from viewer.dataset.work_units import WORTH_PROCESSES_BYTES, run_units, work_units
+from viewer.dataset.work_units import work_units
 from viewer.storage.paths import folder_of
 from viewer.tasks.check.inspect import Inspection, inspect
 from viewer.tasks.check.notes import Notes, findings_at
 from viewer.tasks.check.outliers import Tally
+from viewer.workers.pool import map_in_order
 
 LISTED_WARNINGS = 100_000  # of one wording in one shard: NaN may well be in every row by design
 _UNIT_BYTES = 4 * MIB
 _FEW_SHARDS = 8  # too few to keep the cores busy with one compressed file each
 _AHEAD = 1024
-
-
-def worth_processes(dataset: ShardSet) -> bool:
-    sizes = (shard.size * (8 if shard.compression else 1) for shard in dataset.shards)
-    return sum(sizes) > WORTH_PROCESSES_BYTES
 
 
 class DeepCheck:
@@ -56,7 +52,7 @@ class DeepCheck:
             for unit in work_units(shard, _UNIT_BYTES, split_packed=len(shards) < _FEW_SHARDS)
         ]
         held_back: list[tuple[Shard, dict[Wording, Integers]]] = []
-        for done, (task, notes) in enumerate(run_units(inspect, tasks, executor, _AHEAD), 1):
+        for done, (task, notes) in enumerate(map_in_order(inspect, tasks, executor, _AHEAD), 1):
             shard = shards[task.unit.shard]
             if isinstance(notes, Notes):
                 self._tallies[shard.spec.split].add(task, notes)
@@ -68,7 +64,7 @@ class DeepCheck:
         again = [
             replace(task, odd=odd) for tally in self._tallies.values() for task, odd in tally.odd()
         ]
-        for task, notes in run_units(inspect, again, executor, _AHEAD):
+        for task, notes in map_in_order(inspect, again, executor, _AHEAD):
             self._publish(shards[task.unit.shard], notes)
         self._note_unlisted()
         self.progress = 1.0

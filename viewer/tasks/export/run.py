@@ -9,7 +9,7 @@ from viewer.core.errors import ReadError, UsageError
 from viewer.core.formatting import counted
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
-from viewer.dataset.row_set import Choice, Pick, Report, ignore, numbered_records, picks
+from viewer.dataset.row_set import Choice, Pick, numbered_records, picks
 from viewer.table.chunks import Chunk, gathered, undecoded
 from viewer.table.sql_columns import extra_columns, family
 from viewer.tasks.export import targets
@@ -19,6 +19,7 @@ from viewer.tasks.export.tables import write_table
 from viewer.tasks.output import compression_named, output_file
 from viewer.tasks.query.errors import unknown_feature
 from viewer.tasks.query.records_table import RecordsTable
+from viewer.workers.events import Report, ignore
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ import numpy as np
 from viewer.core.values import Column
 from viewer.dataset.columns import type_name
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import EVERYTHING, Choice, Report, ignore, picks
+from viewer.dataset.row_set import EVERYTHING, Choice, picks
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.chunks import Chunk, chunk_of, gathered, undecoded
 from viewer.table.sql_columns import SqlColumn, sql_columns, type_label
@@ -17,6 +17,7 @@ from viewer.tasks.profile import distributions
 from viewer.tasks.profile.figures import Numbers, Strings
 from viewer.tasks.profile.summary import FeatureProfile, Profile
 from viewer.tasks.profile.tallies import NumberTally
+from viewer.workers.events import Report, ignore
 
 _TALLIED = 1 << 21  # distinct values, over all features
 _TALLIED_EACH = 1 << 16

@@ -5,6 +5,7 @@ from typing import Any
 
 from viewer.core.formatting import byte_size, counted
 from viewer.tasks.profile.distributions import Distribution
+from viewer.workers.events import Event
 
 
 @dataclass(slots=True)
@@ -38,7 +39,7 @@ class FeatureProfile:
 
 
 @dataclass(slots=True)
-class Profile:
+class Profile(Event):
     """Unless it is `complete`, it covers only the first `records`."""
 
     records: int

@@ -7,15 +7,16 @@ import numpy as np
 
 from viewer.core.values import Column, Integers, NumpyArray
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import Choice, Report, picks
+from viewer.dataset.row_set import Choice, picks
 from viewer.table.chunks import chunk_of, gathered
+from viewer.workers.events import Event, Report
 
 _MOST_POINTS = 12_000
 _INTERVAL_SECONDS = 0.5
 
 
 @dataclass(slots=True)
-class Trend:
+class Trend(Event):
     """Of each `stride` records there remain the first, the lowest and the highest.
 
     A list counts as the mean of its finite values, and `averaged` says that there was one.

@@ -7,7 +7,7 @@ from typing import TypeVar
 from viewer.core.errors import UnsupportedError
 from viewer.core.limits import MAX_FEATURES
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import EVERYTHING, Choice, Pick, Report, ignore, picks
+from viewer.dataset.row_set import EVERYTHING, Choice, Pick, picks
 from viewer.dataset.schema import Schema
 from viewer.table.arrow import ArrowTable
 from viewer.table.chunks import Chunk, chunk_of, gathered
@@ -20,6 +20,7 @@ from viewer.table.sql_columns import (
 )
 from viewer.tasks.query.errors import EngineError, QueryError, explained, mixed_notes
 from viewer.tasks.query.updates import Doubt, Restart
+from viewer.workers.events import Report, ignore
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import EVERYTHING, Choice, KeySet, Report, ignore
+from viewer.dataset.row_set import EVERYTHING, Choice, KeySet
 from viewer.table.arrow import ArrowTable, OneBatch
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import KEY, SqlColumn, quoted
@@ -11,6 +11,7 @@ from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.parse import Sql, families_of, parse_condition, parse_order
 from viewer.tasks.query.records_table import RecordsTable
 from viewer.tasks.query.updates import Matches, Restart
+from viewer.workers.events import Note, Report, ignore
 
 KEY_COLUMN = SqlColumn(KEY, None, ("int64",))
 _LATEST_SECONDS = 0.1  # how long a match may wait to be reported
@@ -74,13 +75,13 @@ def choose(
     records: tuple[int, int | None] = (0, None),
     report: Report = ignore,
 ) -> Choice:
-    """Each note on the query is reported as a string."""
+    """Each note on the query is reported."""
     with Engine() as engine:
         condition = parse_condition(engine, where)
         table = RecordsTable(dataset, condition.families, report=report)
         choice = matching(engine, table, condition, records)
     for note in table.notes():
-        report(note)
+        report(Note(note))
     return choice
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import Report, ignore
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.errors import EngineError
 from viewer.tasks.query.parse import parse_select
 from viewer.tasks.query.records_table import RecordsTable
+from viewer.workers.events import Report, ignore
 
 Row = tuple[Any, ...]
 _FETCHED_ROWS = 256

@@ -8,7 +8,7 @@ import numpy as np
 from viewer.core.limits import KIB
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
-from viewer.dataset.row_set import Choice, Pick, Report, numbered_records, picks
+from viewer.dataset.row_set import Choice, Pick, numbered_records, picks
 from viewer.table.arrow import ArrowTable
 from viewer.table.chunks import Chunk, gathered, one_a_row
 from viewer.table.sql_columns import LINE, SPOOLED, TEXT, SqlColumn, quoted
@@ -18,6 +18,7 @@ from viewer.tasks.query.parse import Sql, families_of, parse_condition, parse_or
 from viewer.tasks.query.records_table import RecordsTable
 from viewer.tasks.query.search import KEY_COLUMN, matching, ordered_select
 from viewer.tasks.query.select import fetched
+from viewer.workers.events import Note, Report
 
 Line = Callable[[int, StoredRecord], str]
 _INLINE_BYTES = 8 * KIB  # DuckDB moves 2,048 rows at a time, so longer lines wait in a file
@@ -42,7 +43,7 @@ def chosen_lines(
             choice = matching(engine, table, condition, records)
         table.settle()  # making lines is the slow pass, which must not be restarted
         for note in table.notes():
-            report(note)
+            report(Note(note))
         if order is None:
             for pick in picks(dataset, choice, report):
                 yield from (line(*numbered) for numbered in numbered_records(dataset, pick))

@@ -7,8 +7,8 @@ from viewer.core.findings import Wording
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
-from viewer.dataset.row_set import Report
 from viewer.tasks.repair.run import FileToRepair, Outcome, repair_files
+from viewer.workers.events import Progress, Report
 
 _VERIFYING_SHARE = 0.2
 
@@ -37,14 +37,14 @@ class RepairTask:
     def __call__(self, dataset: ShardSet, /, *, report: Report) -> list[Outcome]:
         files = []
         for done, (number, part, cells, wordings) in enumerate(self.files):
-            report(_VERIFYING_SHARE * done / len(self.files))
+            report(Progress(_VERIFYING_SHARE * done / len(self.files)))
             shard = dataset.shards[number]
             shard.open().index()
             shard.content_findings = FindingLog.restore(cells, wordings)
             files.append(FileToRepair(shard, part))
 
         def progress(fraction: float) -> None:
-            report(_VERIFYING_SHARE + (1 - _VERIFYING_SHARE) * fraction)
+            report(Progress(_VERIFYING_SHARE + (1 - _VERIFYING_SHARE) * fraction))
 
         how = (self.into_folder, self.force, self.deep)
         return repair_files(dataset, files, self.target, *how, progress)

@@ -10,10 +10,10 @@ from viewer.core.findings import kind_title
 from viewer.core.formatting import printable
 from viewer.core.limits import MIB
 from viewer.core.values import NumpyArray, Steps
-from viewer.dataset.index.indexer import usable_cores
 from viewer.dataset.record import StoredRecord
 from viewer.ui.jobs.loader import Loader
 from viewer.ui.session.session import Session
+from viewer.workers.cores import usable_cores
 
 VERDICT = None  # the part of a row that is no feature
 _CELL_CHARACTERS = 300

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QTimer
 from viewer.core.errors import explain
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.widgets.activity import Task
+from viewer.workers.events import Progress
 
 if TYPE_CHECKING:
     from viewer.ui.app.window import Window
@@ -57,8 +58,9 @@ class Work(QObject):
         dataset, schema = session.dataset, session.schema
 
         def work() -> object:
+            from viewer.dataset.placement import has_fast_columns
             from viewer.dataset.row_set import index_through
-            from viewer.tasks import runner
+            from viewer.tasks.runner import run_task
 
             def report(update: object) -> None:
                 if (keys := getattr(update, "keys", None)) is not None:
@@ -66,9 +68,8 @@ class Work(QObject):
                 self._lane.post(partial(self._update, job, update))
 
             task = job.prepare()
-            if runner.is_small(dataset) or (job.light and runner.has_fast_columns(dataset, schema)):
-                return task(dataset, report=runner.thinned(report))
-            result = runner.run_apart(task, dataset, report, with_index=job.skips)
+            native = job.light and has_fast_columns(dataset.shards, schema)
+            result = run_task(task, dataset, report, native, with_index=job.skips)
             if (keys := getattr(result, "keys", None)) is not None:
                 index_through(dataset, keys)
             return result
@@ -103,8 +104,8 @@ class Work(QObject):
             self._shown = self._window.activity.begin(self._job.text, self.cancel)
 
     def _update(self, job: Job, update: object) -> None:
-        if isinstance(update, float) and self._shown:
-            self._shown.update(update)
+        if isinstance(update, Progress) and self._shown:
+            self._shown.update(update.fraction)
         if job.on_update:
             job.on_update(update)
 

@@ -33,11 +33,11 @@ class DeepRun(Chore):
         self.start("Deep check", self._work, lambda: self.progress, self._conclude)
 
     def _work(self) -> list[str]:
-        from viewer.dataset.work_units import process_pool
+        from viewer.dataset.placement import pool_for
         from viewer.tasks.check.run import DeepCheck
 
         check = self._check = DeepCheck(self._session.dataset)
-        with process_pool() as pool:
+        with pool_for(self._session.dataset.shards) as pool:
             check.run(pool)
         return check.remarks
 

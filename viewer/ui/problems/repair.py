@@ -14,6 +14,7 @@ from viewer.core.formatting import counted, printable
 from viewer.storage.paths import name_of
 from viewer.ui.jobs.task_runner import Chore
 from viewer.ui.widgets.dialogs import ask_for_file, ask_for_folder, beside
+from viewer.workers.events import Progress
 
 # Imported where they are used: most sessions never repair.
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ class Repairer(Chore):
             ask_for_file(self._window, title, beside(first.path, first.copy_name), write)
 
     def _write(self, plan: _Plan) -> None:
-        dataset, done = self._session.dataset, list[Any]([0.0])
+        dataset, done = self._session.dataset, list[Any]([Progress(0.0)])
 
         def work() -> "list[Outcome]":
             from viewer.tasks.repair.process import RepairTask
@@ -100,7 +101,7 @@ class Repairer(Chore):
         self.start(
             "Repairing",
             work,
-            lambda: done[-1],
+            lambda: done[-1].fraction,
             partial(self._tell, plan),
             partial(self._fail, plan),
         )

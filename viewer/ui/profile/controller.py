@@ -12,6 +12,7 @@ from viewer.dataset.row_set import Choice
 from viewer.ui.jobs.work import Job, Work
 from viewer.ui.session.indexing import UNASKED_REMOTE_BYTES
 from viewer.ui.session.session import Session
+from viewer.workers.events import Progress
 
 if TYPE_CHECKING:
     from viewer.tasks.profile.summary import Profile
@@ -64,10 +65,10 @@ class Profiler(QObject):
         dataset, schema, shards = session.dataset, session.schema, list(session.scope)
 
         def prepare() -> Callable[..., Any]:
+            from viewer.dataset.placement import has_fast_columns
             from viewer.tasks.profile.run import profile
-            from viewer.tasks.runner import has_fast_columns
 
-            fast = has_fast_columns(dataset, schema)
+            fast = has_fast_columns(dataset.shards, schema)
             most = None if whole else UNASKED_BYTES if fast else UNASKED_BYTES_WITHOUT_KERNEL
             return partial(
                 profile, over=Choice(shards=shards, most_bytes=most), interval=_PARTIAL_SECONDS
@@ -80,7 +81,9 @@ class Profiler(QObject):
         self.changed.emit()
 
     def _update(self, update: Any) -> None:
-        if not isinstance(update, float) and update.records > getattr(self.profile, "records", 0):
+        if not isinstance(update, Progress) and update.records > getattr(
+            self.profile, "records", 0
+        ):
             self._take(update)
 
     def _take(self, profile: "Profile | None") -> None:
