@@ -10,8 +10,8 @@ from viewer.core.errors import UsageError
 from viewer.core.formatting import byte_size, counted
 from viewer.core.limits import MIB
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.rows import Rows
 from viewer.ui.jobs.lane import Lane
-from viewer.ui.session.rows import Rows
 
 if TYPE_CHECKING:
     from viewer.ui.app.window import Window

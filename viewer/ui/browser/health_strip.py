@@ -5,9 +5,9 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from viewer.dataset.rows import RunRows, Runs
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.session.problem_map import ProblemMap
-from viewer.ui.session.rows import RunRows, Runs
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import tooltip

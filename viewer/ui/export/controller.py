@@ -12,10 +12,10 @@ from PySide6.QtCore import QObject
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import explain
 from viewer.dataset.row_set import Choice, KeySet
+from viewer.dataset.rows import Rows
 from viewer.tasks.output import OutputExistsError
 from viewer.ui.export.dialog import ExportDialog
 from viewer.ui.jobs.work import Job, Work
-from viewer.ui.session.rows import Rows
 from viewer.ui.widgets.notices import Buttons
 
 if TYPE_CHECKING:

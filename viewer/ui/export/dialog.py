@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 from viewer.core.contracts import ArrayFormat, title_of
 from viewer.core.formatting import counted
 from viewer.dataset.discovery.file_names import stem_of
-from viewer.ui.session.rows import Rows
+from viewer.dataset.rows import Rows
 from viewer.ui.session.session import Session
 from viewer.ui.widgets.labels import button, menu_text, plain_label
 

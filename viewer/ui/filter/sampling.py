@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
+from viewer.dataset.rows import ListedRows, Rows
 from viewer.ui.session.query import Searcher
-from viewer.ui.session.rows import ListedRows, Rows
 
 if TYPE_CHECKING:
     from viewer.ui.app.window import Window

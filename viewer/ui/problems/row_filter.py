@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from viewer.core.limits import ROW_BITS
+from viewer.dataset.rows import RunRows
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.session.problem_map import Marks, ProblemMap
-from viewer.ui.session.rows import RunRows
 from viewer.ui.session.session import Session
 
 

@@ -9,8 +9,8 @@ from viewer.core.findings import Finding
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of, split_key
+from viewer.dataset.rows import Runs, merged_runs, within
 from viewer.ui.jobs.lane import Lane
-from viewer.ui.session.rows import Runs, merged_runs, within
 from viewer.ui.session.session import Session
 
 _NONE: Runs = (np.zeros(0, np.int64), np.zeros(0, np.int64))

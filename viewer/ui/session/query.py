@@ -11,13 +11,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from viewer.core.errors import UsageError, explain
 from viewer.core.formatting import printable
 from viewer.dataset.row_set import Choice
+from viewer.dataset.rows import ListedRows, Rows
 from viewer.table.derived import image_functions_in
 from viewer.table.sql_columns import extra_columns
 from viewer.tasks.query import conditions
 from viewer.tasks.query.updates import Doubt, Matches, Restart
 from viewer.ui.filter.filter_bar import FilterBar
 from viewer.ui.jobs.work import Job, Work
-from viewer.ui.session.rows import ListedRows, Rows
 from viewer.ui.session.session import Session
 from viewer.ui.session.vocabulary import Vocabulary
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from viewer.ui.session.rows import merged_runs
+from viewer.dataset.rows import merged_runs
 
 
 class Selection:

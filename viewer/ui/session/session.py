@@ -7,12 +7,12 @@ from PySide6.QtCore import QObject, Signal
 
 from viewer.core.errors import explain
 from viewer.dataset.record import StoredRecord, key_of, split_key
+from viewer.dataset.rows import Rows, RunRows
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.ui.jobs.lane import Lane, cancel_lanes
 from viewer.ui.session.indexing import Scan
 from viewer.ui.session.loading import Loaded, Opened, load_record, schema_in_scope
-from viewer.ui.session.rows import Rows, RunRows
 from viewer.ui.session.selection import Selection
 
 

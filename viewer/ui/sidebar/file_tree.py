@@ -24,11 +24,11 @@ from PySide6.QtWidgets import (
 from viewer.core.findings import Finding, kind_title
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.dataset.record import key_of
+from viewer.dataset.rows import RunRows
 from viewer.dataset.shard import Shard
 from viewer.storage.paths import name_of
 from viewer.ui.browser.health_strip import MARK_PIXELS, marked_bins
 from viewer.ui.session.problem_map import ProblemMap
-from viewer.ui.session.rows import RunRows
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import SideTree, tooltip

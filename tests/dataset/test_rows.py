@@ -3,8 +3,8 @@ import random
 import numpy as np
 import pytest
 
+from viewer.dataset.rows import ListedRows, RunRows, merged_runs
 from viewer.ui.browser.health_strip import marked_bins
-from viewer.ui.session.rows import ListedRows, RunRows, merged_runs
 from viewer.ui.session.selection import Selection
 
 
