@@ -50,6 +50,10 @@ API = {
     "SidecarIndex": "offsets sizes= keys=",
     "Span": "start end role label feature=",
 }
+# Optional additions since the first release, which are kept in the same way.
+API["open"] = API["open"].replace(")", ",payload_settings=)")
+API["Container"] += " traits"
+API["Payload"] += " traits configured(settings)"
 HOST_ONLY = {
     "Subject": {"shard", "focus"},
     "PaneView": {"record_requested", "staticMetaObject"},
@@ -180,9 +184,20 @@ print("PySide6" in sys.modules)
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"
 
 
-def test_the_later_formats_use_the_public_contracts_alone():
-    files = [*ROOT.glob("viewer/formats/webdataset*.py"), ROOT / "viewer/formats/arrayrecord.py"]
-    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
-    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    private = {one for one in imported if one.startswith("viewer.") and "webdataset" not in one}
-    assert private == {"viewer.core.limits", "viewer.core.extras"}  # numbers and wording
+@pytest.mark.parametrize("module", ["viewer.formats.webdataset", "viewer.formats.arrayrecord"])
+def test_the_later_formats_need_nothing_private_but_limits_and_wording(module):
+    """They prove that the contracts suffice: a stranger's plugin would bring its own of those."""
+    path = ROOT.joinpath(*module.split("."))
+    files = list(path.glob("*.py")) or [path.with_suffix(".py")]
+    imported = set()
+    for node in (node for file in files for node in ast.walk(ast.parse(file.read_bytes()))):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level
+            imported |= {f"{node.module}.{alias.name}" for alias in node.names}
+        elif isinstance(node, ast.Import):
+            imported |= {alias.name for alias in node.names}
+    public = {f"viewer.{name}" for name in viewer.__all__}
+    assert "viewer.Container" in imported
+    allowed = (module, "viewer.core.limits.", "viewer.core.extras.", "viewer.core.formatting.")
+    ours = {name for name in imported if name.startswith("viewer.")}
+    assert {name for name in ours - public if not name.startswith(allowed)} == set()

@@ -12,8 +12,9 @@ import numpy as np
 from viewer.core.errors import ReadError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
 from viewer.core.values import Array, NumpyArray, Steps
-from viewer.dataset import dataset, record
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
+from viewer.dataset.record import StoredRecord
 
 if TYPE_CHECKING:
     from viewer.table.chunks import Chunk
@@ -27,7 +28,7 @@ class Record(Mapping[str, NumpyArray | list[bytes] | Steps]):
     `offset` are None for a row of arrays.
     """
 
-    def __init__(self, number: int, stored: record.StoredRecord) -> None:
+    def __init__(self, number: int, stored: StoredRecord) -> None:
         self.number = number
         self.status = stored.status
         self.offset = stored.offset
@@ -58,7 +59,7 @@ class Dataset:
     be read raises ReadError.
     """
 
-    def __init__(self, inner: dataset.ShardSet) -> None:
+    def __init__(self, inner: ShardSet) -> None:
         self._inner = inner
         self._table: RecordsTable | None = None
 
@@ -157,16 +158,23 @@ class Dataset:
 
 
 def open(
-    *paths: str | os.PathLike[str], ignore_checksums: bool = False, payload: str | None = None
+    *paths: str | os.PathLike[str],
+    ignore_checksums: bool = False,
+    payload: str | None = None,
+    payload_settings: Mapping[str, str | bytes] | None = None,
 ) -> Dataset:
     """Open files, folders, globs, `name@N` sets or URLs as one dataset.
 
-    `payload` overrides detection. Raises UsageError if a path is missing, or names one file
-    that is no dataset at all.
+    `payload` overrides detection, and `payload_settings` go to that plugin. Raises UsageError if
+    a path is missing, or names one file that is no dataset at all.
     """
     if not paths:
         raise UsageError("Name at least one path.")
-    inner = dataset.ShardSet(paths, Options(verify=not ignore_checksums, payload=payload))
+    if payload_settings and not payload:
+        raise UsageError("Settings need the name of the payload plugin that takes them.")
+    settings = tuple(sorted((payload_settings or {}).items()))
+    options = Options(not ignore_checksums, payload, payload_settings=settings)
+    inner = ShardSet(paths, options)
     first = inner.shards[0]
     for finding in first.open().findings if len(inner.shards) == 1 else ():
         if first.format is None and finding.kind != "empty":

@@ -17,7 +17,7 @@ from viewer.core.values import Array
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.dataset.record import key_of
-from viewer.dataset.tables import array_block
+from viewer.dataset.tables import array_parts
 
 PAYLOADS = [example({"id": number, "filler": bytes(1000)}) for number in range(3000)]
 
@@ -167,7 +167,7 @@ def test_record_i_holds_row_i_of_each_array_that_has_one(tmp_path):
 
 
 def test_a_large_row_stays_in_the_file_until_a_part_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(array_block, "_LAZY_ROW_BYTES", 10)
+    monkeypatch.setattr(array_parts, "_LAZY_ROW_BYTES", 10)
     table = np.zeros((2, 4), [("a", "u1"), ("b", "i2", (3,))])
     table["b"] = np.arange(24).reshape(2, 4, 3)
     np.save(path := tmp_path / "a.npy", table)

@@ -16,6 +16,7 @@ from viewer.content.overrides import Choices
 from viewer.content.record_content import Reading
 from viewer.content.sidecars.reader import Sidecars, add_note, read_labels
 from viewer.content.summaries import Summary, summarise
+from viewer.core import traits
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError, explain
 from viewer.core.values import NumpyArray, Value
 from viewer.dataset.dataset import ShardSet
@@ -49,7 +50,7 @@ class Interpreter:
         return self._sidecars[shard.number]
 
     def reading(self, record: StoredRecord) -> Reading:
-        mxnet = record.decoder is not None and record.decoder.name == "mxnet-image"
+        mxnet = traits.has(record.decoder, traits.MXNET_LABEL)
         return self._reading(self.dataset.shards[record.shard], record, False, mxnet)
 
     def whole_reading(self, shard: Shard) -> Reading:
@@ -119,7 +120,7 @@ class Interpreter:
             return None
 
     def most_telling(self, record: StoredRecord) -> str | None:
-        if record.decoder and record.decoder.name == "event" and (tag := self._next_tag(record)):
+        if traits.has(record.decoder, traits.SUMMARIES) and (tag := self._next_tag(record)):
             return tag
         # The order of an Example's keys changes from one record to the next.
         return self.reading(record).most_telling(by_name=record.decoder is not None)

@@ -40,8 +40,13 @@ def exact_text(item: Any) -> str:
     return str(item).strip("()")
 
 
-def short_text(item: Any, digits: int = 6) -> str:
-    """Rounded to significant digits, but never within its whole part."""
+def short_text(item: Any, digits: int = 6, grouped: bool = False) -> str:
+    """Rounded to significant digits, but never within its whole part.
+
+    `grouped` puts commas between thousands, for a figure that stands alone.
+    """
+    if grouped and isinstance(item, np.integer | int) and not isinstance(item, np.timedelta64):
+        return f"{item:,}" if abs(int(item)) >= 10_000 else str(item)
     if isinstance(item, np.complexfloating | complex):
         return f"{item.real:.{digits - 2}g}{item.imag:+.{digits - 2}g}j"
     if not isinstance(item, np.floating | float):
@@ -49,7 +54,8 @@ def short_text(item: Any, digits: int = 6) -> str:
     number = float(item)
     if number != number:
         return "NaN"
-    return f"{number:.0f}" if 10**digits <= abs(number) < 1e13 else f"{number:.{digits}g}"
+    whole = 10**digits <= abs(number) < 1e13
+    return format(number, f"{',' * grouped}.0f" if whole else f".{digits}g")
 
 
 def one_line(data: bytes) -> str:

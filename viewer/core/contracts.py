@@ -6,12 +6,12 @@ Plugins are made once, without arguments, and are called from several threads.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from viewer.core.batch import Batch, Frame
-from viewer.core.errors import UnsupportedError
+from viewer.core.errors import UnsupportedError, UsageError
 from viewer.core.findings import Finding
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, Column, Integers, Value
@@ -77,6 +77,8 @@ class Container(FileFormat):
     """Endings of the sidecars that `parse_index` reads."""
     by_row: bool = False
     """True if positions are row numbers, as for a library that hides where a record's bytes lie."""
+    traits: Collection[str] = ()
+    """Words that ask the host for special treatment. The manual on plugins lists them."""
 
     @abstractmethod
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
@@ -129,6 +131,9 @@ class ArrayFormat(FileFormat):
 class Payload(Plugin, ABC):
     """The meaning of a record's bytes, in any container."""
 
+    traits: Collection[str] = ()
+    """Words that ask the host for special treatment. The manual on plugins lists them."""
+
     @abstractmethod
     def score(self, samples: Sequence[bytes]) -> float:
         """Score the first records of a file, of which a few may be odd."""
@@ -143,6 +148,10 @@ class Payload(Plugin, ABC):
         A row or feature that does not decode is left out. None means: decode each record.
         """
         return None
+
+    def configured(self, settings: Mapping[str, str | bytes]) -> "Payload":
+        """A new plugin that decodes with these settings, such as a schema. Or raise UsageError."""
+        raise UsageError(f"The {self.name} plugin takes no settings.")
 
     def spans(self, payload: bytes) -> list[Span]:
         """Label the parts of a payload, at offsets in it."""

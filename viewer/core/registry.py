@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TypeVar
 
+from viewer.core import traits
 from viewer.core.contracts import ArrayFormat, Container, FileFormat, Payload, Plugin
-from viewer.core.errors import UsageError, explain
+from viewer.core.errors import RecordscopeError, UsageError, explain
 
 CONTAINERS = "recordscope.containers"
 ARRAYS = "recordscope.arrays"
@@ -83,6 +84,23 @@ def named(candidates: Iterable[P], name: str) -> P:
     raise UsageError(f"No plugin called {name!r} is installed.")
 
 
+@lru_cache(maxsize=4)  # shards share one, since making it may mean compiling a schema
+def _configured(plugin: Payload, settings: tuple[tuple[str, str | bytes], ...]) -> Payload:
+    try:
+        made = plugin.configured(dict(settings))
+        made.name = plugin.name
+    except RecordscopeError:
+        raise
+    except Exception as error:
+        raise UsageError(note_failure(plugin, error)) from error
+    return made
+
+
+def configured_payload(name: str, settings: tuple[tuple[str, str | bytes], ...]) -> Payload:
+    plugin = named(payloads(), name)
+    return _configured(plugin, settings) if settings else plugin
+
+
 def best(candidates: Iterable[P], score: Callable[[P], float]) -> tuple[P | None, float]:
     """The plugin with the highest score above 0. One that raises is noted and passed over."""
     winner, highest = None, 0.0
@@ -100,7 +118,7 @@ def best(candidates: Iterable[P], score: Callable[[P], float]) -> tuple[P | None
 def note_failure(plugin: Plugin, error: Exception) -> str:
     """Remember that a plugin raised, and return the sentence that says so."""
     for one in loaded():
-        if one.plugin is plugin:
+        if type(one.plugin) is type(plugin) and one.plugin and one.plugin.name == plugin.name:
             one.error = f"raised {explain(error)}"
     return f"The plugin {plugin.name} raised {explain(error)}"
 
@@ -118,5 +136,6 @@ def loaded() -> list[Installed]:
 def kernels_compiled() -> bool:
     """The kernels are built together, so the one behind TFRecord speaks for all."""
     return any(
-        one.name == "tfrecord" and one.releases_gil for one in plugins(CONTAINERS, Container)
+        traits.has(one, traits.TF_RECORD) and one.releases_gil
+        for one in plugins(CONTAINERS, Container)
     )

@@ -17,7 +17,6 @@ from viewer.dataset.record import StoredRecord, key_of, split_key
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
-from viewer.dataset.tables.record_table import RecordTable
 from viewer.storage.local import close_idle_files
 from viewer.storage.paths import is_url, public_path
 
@@ -117,7 +116,7 @@ class ShardSet:
     def retry(self) -> None:
         """Forget read errors, so that the next pass tries those shards again."""
         for shard in self.shards:
-            shard.error = None
+            shard.retry()
         self._first_numbers = [0]
 
     def block_of(self, key: int) -> Block:
@@ -139,20 +138,16 @@ class ShardSet:
         """A shard's blocks from the one that holds a row, or from the last indexed before it."""
         if shard.error:
             return
-        try:
+        with shard.reading():
             table = shard.open()
             yield from table.blocks(table.block_of(min(row, table.rows - 1)) if table.rows else 0)
-        except ReadError as error:
-            shard.error = str(error)
 
     def index(self) -> None:
         """Verify what is left, on this thread. An Indexer does it on several."""
         for shard in self.shards:
-            try:
-                if not shard.error:
+            if not shard.error:
+                with shard.reading():
                     shard.open().index()
-            except ReadError as error:
-                shard.error = str(error)
 
     def blocks(self, start: int = 0) -> Iterator[tuple[int, Block]]:
         """One pass from the block that holds record `start`; each with its first number."""
@@ -182,7 +177,7 @@ class ShardSet:
         if key is not None:
             table = self.shards[split_key(key)[0]].table
             # An array's rows are known before its checksums are.
-            if table.done or isinstance(table, RecordTable):
+            if table.done or table.verifies_blocks:
                 return self.record(key)
         return next((record for _, record in self.records(number, number + 1)), None)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.array_table import ArrayTable
 from viewer.storage.paths import public_path
 
 
@@ -25,12 +24,7 @@ def finding_sources(dataset: ShardSet) -> Iterator[Source]:
     for path, finding in dataset.set_findings:
         yield Source(path, FindingLog([finding]))
     for shard in dataset.shards:
-        table = shard.table
-        if isinstance(table, ArrayTable):
-            for part, finding in zip(table.part_of_finding, table.findings, strict=False):
-                path = public_path(shard.spec.entries[part].path)
-                yield Source(path, FindingLog([finding]), shard, part)
-        elif len(table.findings):
-            yield Source(shard.path, table.findings, shard)
+        for part, log in shard.table.findings_by_part():
+            yield Source(public_path(shard.spec.entries[part].path), log, shard, part)
         if len(shard.content_findings):
             yield Source(shard.path, shard.content_findings, shard)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from viewer.core import registry
+from viewer.core.contracts import Payload
 from viewer.storage.paths import Entry
 
 
@@ -10,6 +12,12 @@ class Options:
     verify: bool = True
     payload: str | None = None  # overrides detection
     stack: bool = False  # the rows of many NPY files follow each other
+    payload_settings: tuple[tuple[str, str | bytes], ...] = ()  # for the plugin named `payload`
+
+    def payload_plugin(self) -> Payload | None:
+        if not self.payload:
+            return None
+        return registry.configured_payload(self.payload, self.payload_settings)
 
 
 @dataclass(frozen=True, slots=True)

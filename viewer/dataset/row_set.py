@@ -1,68 +1,30 @@
 """Which records a pass reads."""
 
-from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.limits import ROW_BITS
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord, key_of, split_key
+from viewer.dataset.rows import Rows
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
 from viewer.workers.events import Progress, Report, ignore
 
 Pick = tuple[Block, Integers]  # rows count from the block's start
-_PAGE = 1 << 16
 _ROW_BYTES = 16  # counted for each row, since empty ones take time too
-
-
-class KeySet:
-    """Record keys, at no more than a bit a record."""
-
-    def __init__(self) -> None:
-        self._pages: dict[int, NDArray[np.uint8]] = {}
-        self._numbers: list[int] = []
-
-    def add(self, keys: Integers) -> None:
-        keys = np.sort(keys)
-        for part in np.split(keys, np.flatnonzero(np.diff(keys // _PAGE)) + 1) if len(keys) else ():
-            page = int(part[0]) // _PAGE
-            places = np.concatenate([self._places(page), part % _PAGE])
-            bits = np.zeros(places.max() + 1, bool)
-            bits[places] = True
-            if page not in self._pages:
-                insort(self._numbers, page)
-            self._pages[page] = np.packbits(bits)
-
-    def _places(self, page: int) -> Integers:
-        packed = self._pages.get(page, np.empty(0, np.uint8))
-        return np.flatnonzero(np.unpackbits(packed).view(bool))
-
-    def between(self, start: int, stop: int) -> Integers:
-        pages = range(start // _PAGE, stop // _PAGE + 1)
-        keys = np.concatenate([self._places(page) + page * _PAGE for page in pages])
-        return keys[np.searchsorted(keys, start) : np.searchsorted(keys, stop)]
-
-    def first_from(self, key: int) -> int | None:
-        place = bisect_left(self._numbers, key // _PAGE)
-        for page in self._numbers[place : place + 2]:
-            later = self.between(max(key, page * _PAGE), (page + 1) * _PAGE)
-            if len(later):
-                return int(later[0])
-        return None
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
     """Some keys, or some shards, or a range of record numbers. By default, everything."""
 
-    keys: KeySet | None = None
+    keys: Rows | None = None
     shards: Sequence[int] | None = None
     records: tuple[int, int | None] = (0, None)
     most_bytes: int | None = None  # of payload; the pass stops short of it
@@ -142,7 +104,7 @@ def _in_range(dataset: ShardSet, start: int, stop: int | None) -> Iterator[Pick]
             return
 
 
-def _with_keys(dataset: ShardSet, shard: Shard, keys: KeySet) -> Iterator[Pick]:
+def _with_keys(dataset: ShardSet, shard: Shard, keys: Rows) -> Iterator[Pick]:
     def next_row(row: int) -> int | None:
         key = keys.first_from(key_of(shard.number, row))
         return None if key is None or split_key(key)[0] != shard.number else split_key(key)[1]

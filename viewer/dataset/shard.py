@@ -1,12 +1,17 @@
 """One file of a dataset, opened when it is first needed."""
 
+import hashlib
+import os
+import sys
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
-from viewer.core import registry
+import viewer
 from viewer.core.contracts import ArrayFormat, Container, FileFormat
+from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.values import Integers
@@ -20,7 +25,7 @@ from viewer.dataset.schema import Schema
 from viewer.dataset.tables.array_table import ArrayTable
 from viewer.dataset.tables.base import Table
 from viewer.dataset.tables.record_table import EVERY_CHECKSUM_FAILS, RecordTable
-from viewer.storage.paths import name_of, public_path
+from viewer.storage.paths import Entry, LocalStorage, is_url, name_of, public_path
 
 _UNOPENED = Table([])
 
@@ -28,8 +33,7 @@ _UNOPENED = Table([])
 class Shard:
     """Its attributes never read a file, so the UI thread may use them; `open` does.
 
-    `error` says why reading stopped, which is no verdict on the data. `content_findings` are
-    those of a deep check. `schema` is set once it is settled.
+    `content_findings` are those of a deep check. `schema` is set once it is settled.
     """
 
     def __init__(
@@ -49,10 +53,62 @@ class Shard:
         self.identities: list[Identity] = []
         self.content_findings = FindingLog()
         self.schema: Schema | None = None
-        self.error: str | None = None
+        self._error: str | None = None
         self.from_cache = False
         self._folders = folders or Folders()
         self._lock = threading.Lock()
+
+    @property
+    def error(self) -> str | None:
+        """Why reading stopped, which is no verdict on the data."""
+        return self._error
+
+    def fail(self, reason: str) -> None:
+        """Stop reading this shard. The first reason is the cause, and is kept."""
+        self._error = self._error or reason
+
+    def retry(self) -> None:
+        self._error = None
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """A ReadError ends the block and becomes the shard's `error`, so that others go on."""
+        try:
+            yield
+        except ReadError as error:
+            self.fail(str(error))
+
+    def _files(self) -> list[Entry]:
+        return [*self.spec.entries, *filter(None, [self.table.sidecar])]
+
+    def stamp(self) -> str | None:
+        """Names all that an opened shard's rows depend on, for whatever is saved about them.
+
+        None if nothing may be saved, since the storage cannot tell when a file changes.
+        """
+        if self.format is None or not all(entry.version for entry in self._files()):
+            return None
+        files = [
+            (
+                public_path(one.path) if is_url(one.path) else os.path.abspath(one.path),
+                one.size,
+                one.version,
+            )
+            for one in self._files()
+        ]
+        payload, options = self.table.payload, self.options
+        reading = (self.format.name, payload and payload.name, options.payload_settings)
+        shape = (options.verify, self.declared_rows, self.spec.whole, self.spec.names)
+        facts = ascii((viewer.__version__, sys.byteorder, files, reading, shape))
+        return hashlib.sha256(facts.encode()).hexdigest()[:40]
+
+    def unchanged(self) -> bool:
+        """Whether its local files still are those of the stamp. A remote read checks for itself."""
+        local = (entry for entry in self._files() if not is_url(entry.path))
+        try:
+            return all(LocalStorage().stat(entry.path) == entry for entry in local)
+        except ReadError:
+            return False
 
     @property
     def opened(self) -> bool:
@@ -65,7 +121,7 @@ class Shard:
     @property
     def counted(self) -> bool:
         """Whether `rows` will grow no more. An array's rows are known before it is verified."""
-        return self.table.done or self.error is not None or isinstance(self.table, ArrayTable)
+        return self.table.counted or self.error is not None
 
     @property
     def format(self) -> FileFormat | None:
@@ -83,10 +139,9 @@ class Shard:
 
     def findings(self) -> Iterator[tuple[str, Finding]]:
         """Every finding, with the path of the file that it is about."""
-        table = self.table
-        for place, finding in enumerate(table.findings):
-            part = table.part_of_finding[place] if isinstance(table, ArrayTable) else 0
-            yield public_path(self.spec.entries[part].path) if part else self.path, finding
+        for part, log in self.table.findings_by_part():
+            path = public_path(self.spec.entries[part].path)
+            yield from ((path, finding) for finding in log)
         for finding in self.content_findings:
             yield self.path, finding
 
@@ -125,10 +180,7 @@ class Shard:
         sidecar = find_index(plugin, entry.path, self._folders)
         table = RecordTable(self.number, entry, identities[0], plugin, options.verify, sidecar)
         table.expected = self._against_declared
-        if options.payload:
-            table.payload = registry.named(registry.payloads(), options.payload)
-        else:
-            table.payload = table.detect_payload()
+        table.payload = options.payload_plugin() or table.detect_payload()
         return table
 
     def _against_declared(self, rows: int, intact: int) -> list[Finding]:

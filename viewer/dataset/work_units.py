@@ -11,7 +11,6 @@ from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block, Table
-from viewer.dataset.tables.record_table import RecordTable
 from viewer.storage.paths import Entry, is_url
 
 _UNIT_BYTES = 16 * MIB
@@ -46,10 +45,7 @@ class WorkUnit:
         return _opened(self.shard, self.spec, self.options)
 
     def blocks(self) -> Iterator[Block]:
-        table = self.table()
-        if isinstance(table, RecordTable):
-            return islice(table.read_from(self.position, self.first_row), self.block_count)
-        return islice(table.blocks(table.block_of(self.first_row)), self.block_count)
+        return islice(self.table().read_from(self.position, self.first_row), self.block_count)
 
 
 def absolute(spec: ShardSpec) -> ShardSpec:
@@ -72,19 +68,12 @@ def work_units(
     table = shard.table
     if shard.error or not table.rows:
         return
-    options = Options(shard.options.verify, table.payload.name if table.payload else None)
+    options = replace(shard.options, payload=table.payload.name if table.payload else None)
     spec, total = absolute(shard.spec), table.block_count
-    packed = shard.compression or not (
-        isinstance(table, RecordTable) or getattr(shard.format, "single", False)
-    )
-    length = max(shard.size, table.positions[-1] if isinstance(table, RecordTable) else 1)
+    packed = shard.compression or not table.divisible
+    length = max(shard.size, table.start_of(total)[0], 1)
     step = total if packed and not split_packed else max(size * total // length, 1)
     for first in range(0, total, step):
         stop = min(first + step, total)
-        if isinstance(table, RecordTable):
-            position = table.positions[first]
-            row, end = table.first_rows[first], table.first_rows[stop]
-        else:
-            last = table.block(stop - 1)
-            position, row, end = 0, table.block(first).first_row, last.first_row + last.count
+        (position, row), end = table.start_of(first), table.start_of(stop)[1]
         yield WorkUnit(shard.number, spec, options, end - row, position, row, stop - first)

@@ -9,6 +9,7 @@ import numpy as np
 from viewer.core.batch import Batch
 from viewer.core.contracts import Payload
 from viewer.core.limits import KIB
+from viewer.core.traits import TEXT
 from viewer.core.values import Column, Value
 from viewer.formats.common.scoring import mostly
 
@@ -51,6 +52,7 @@ class Bytes(Payload):
 class Text(Bytes):
     name = "text"
     title = "Text"
+    traits = frozenset({TEXT})
 
     def score(self, samples: Sequence[bytes]) -> float:
         return 0.3 if mostly(samples, is_text) else 0.0

@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Sequence
 
+from viewer.core import traits
 from viewer.core.errors import UsageError
 from viewer.core.values import Steps
 from viewer.dataset.dataset import ShardSet
@@ -40,9 +41,8 @@ def viewer_code(dataset: ShardSet, feature: str | None, where: str | None = None
 
 
 def reads_in_tensorflow(shard: Shard) -> bool:
-    payload = shard.table.payload
-    examples = payload is not None and payload.name in ("example", "sequence-example")
-    return examples and shard.format is not None and shard.format.name == "tfrecord"
+    examples = traits.has(shard.table.payload, traits.TF_EXAMPLE)
+    return examples and traits.has(shard.format, traits.TF_RECORD)
 
 
 def _files(shards: Sequence[Shard]) -> str:
@@ -127,8 +127,8 @@ def _feature_lists(
 ) -> dict[str, str]:
     """The stored key of each feature that has steps, from the first record that has the feature."""
     steps: dict[str, str] = {}
-    payloads = {shard.table.payload.name for shard in shards if shard.table.payload}
-    unseen = set(schema.features) if "sequence-example" in payloads else set()
+    stepped = any(traits.has(shard.table.payload, traits.FEATURE_LISTS) for shard in shards)
+    unseen = set(schema.features) if stepped else set()
     for block, _ in picks(dataset, Choice(shards=[one.number for one in shards]), report):
         columns = block.columns()
         for name in unseen & columns.keys():

@@ -8,12 +8,12 @@ import numpy as np
 
 from viewer.content.detect.default_feature import SUMMARY_PREFIX
 from viewer.content.images.headers import image_format
+from viewer.core import traits
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
 from viewer.core.values import Integers, NumpyArray, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import telling_part
-from viewer.dataset.options import Options
 from viewer.dataset.placement import pool_for
 from viewer.dataset.shard import Shard
 from viewer.dataset.work_units import WorkUnit
@@ -44,7 +44,7 @@ class Summaries:
 
 
 def holds_events(shard: Shard) -> bool:
-    return shard.table.payload is not None and shard.table.payload.name == "event"
+    return traits.has(shard.table.payload, traits.SUMMARIES)
 
 
 def _measured(value: Value) -> tuple[str, float | NumpyArray]:
@@ -74,7 +74,7 @@ def _read_unit(unit: WorkUnit) -> tuple[dict[str, Series], int] | str:
         for block in unit.blocks():
             if not block.count or (decoder := block.record(0).decoder) is None:
                 continue
-            if decoder.name != "event":
+            if not traits.has(decoder, traits.SUMMARIES):
                 break
             for record in block.records():
                 check_cancelled()
@@ -102,7 +102,7 @@ def _read_unit(unit: WorkUnit) -> tuple[dict[str, Series], int] | str:
 def read_summaries(dataset: ShardSet, on_progress: Callable[[float], object]) -> Summaries:
     """Damaged events, and values unlike their tag's first, are counted in `skipped`."""
     shards = [one for one in dataset.shards if not one.opened or holds_events(one)]
-    options = Options(dataset.options.verify, dataset.options.payload)
+    options = dataset.options
     units = [WorkUnit(one.number, one.spec, options, one.rows) for one in shards]
     folders = {folder_of(one.path) for one in shards}
     total, done = sum(one.size for one in shards), 0

@@ -48,7 +48,7 @@ def settle_schema(
             schema = Schema()
             for _, part in map_in_order(_survey_unit, work_units(shard), pool):
                 if isinstance(part, str):
-                    shard.error = part
+                    shard.fail(part)
                     break
                 schema.merge(part)
             else:

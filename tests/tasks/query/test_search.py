@@ -11,7 +11,8 @@ from tests.support import example, field, recordscope, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
-from viewer.dataset.row_set import Choice, KeySet, picks
+from viewer.dataset.row_set import Choice, picks
+from viewer.dataset.rows import KeySet
 from viewer.table.sql_columns import sql_names
 from viewer.tasks.query import engine, records_table, sorted_lines
 from viewer.tasks.query.search import search

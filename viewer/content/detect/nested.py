@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from viewer.core import registry
+from viewer.core import registry, traits
 from viewer.core.contracts import SURE, ArrayFormat, Payload
 from viewer.core.errors import DecodeError, RecordscopeError
 from viewer.core.limits import KIB
@@ -60,7 +60,7 @@ def message_payload(samples: list[bytes]) -> Payload | None:
     if any(len(one) > _ALWAYS_PARSED_BYTES and not _hints_message(one) for one in samples):
         return None
     plugin, score = registry.best(registry.payloads(), lambda one: one.score(samples))
-    if plugin is None or plugin.name == "text" or score < _GUESS:
+    if plugin is None or traits.has(plugin, traits.TEXT) or score < _GUESS:
         return None
     return plugin if score >= SURE or max(map(len, samples)) >= _UNKNOWN_FROM_BYTES else None
 

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from viewer.core import registry
+from viewer.core import registry, traits
 from viewer.core.contracts import SURE
 from viewer.core.findings import Finding
 
@@ -70,18 +70,17 @@ def known_foreign(head: bytes) -> Finding | None:
 
 def describe_unknown(head: bytes) -> Finding:
     """The last resort, for bytes that no format and no signature claims."""
-    payload, score = registry.best(registry.payloads(), lambda plugin: plugin.score([head]))
-    kind = payload.name if payload and score else ""
+    payload = registry.best(registry.payloads(), lambda plugin: plugin.score([head]))[0]
     if not head.strip(b"\0"):
         found = (
             "holds nothing but zero bytes: its space was reserved but never written. Fetch it again"
         )
-    elif kind in ("example", "sequence-example"):
+    elif traits.has(payload, traits.TF_EXAMPLE):
         found = (
             "is a bare Example without record framing: it was saved with write() in place of a "
             "TFRecordWriter. Write it again with one"
         )
-    elif kind == "text":
+    elif traits.has(payload, traits.TEXT):
         what = "JSON" if head.lstrip()[:1] in b"{[" else "plain text"
         found = f"is {what}, starting {head[:40].decode(errors='replace')!r}. It holds no records"
     else:
@@ -111,4 +110,4 @@ def _is_snappy_dataset(head: bytes) -> bool:
         out += (out[-distance:] * length)[:length]
         place += 1 + (1, 2, 4)[kind - 1]
     plugin, score = registry.best(registry.file_formats(), lambda one: one.score(out[:12]))
-    return plugin is not None and plugin.name == "tfrecord" and score >= SURE
+    return traits.has(plugin, traits.TF_RECORD) and score >= SURE

@@ -4,10 +4,8 @@ An entry is a checksum of the rest, a line of JSON, and the integers of the inde
 findings. Whatever goes wrong here means a fresh scan.
 """
 
-import hashlib
 import json
 import os
-import sys
 from array import array
 from contextlib import suppress
 from dataclasses import asdict
@@ -16,17 +14,14 @@ from pathlib import Path
 import numpy as np
 from crc32c import crc32c
 
-import viewer
 from viewer.core.app_dirs import cache_folder
 from viewer.core.atomic import replacing
 from viewer.core.limits import MIB
-from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.record_table import RecordTable
-from viewer.storage.paths import is_url, public_path
+from viewer.dataset.tables.base import ScanResult
 
-VERSION = 2  # raise it whenever a built-in scan would cut batches or word findings otherwise
+VERSION = 3  # raise it whenever a built-in scan would cut batches or word findings otherwise
 MAX_BYTES = 512 * MIB
 _DISK_BLOCK = 4096
 
@@ -37,47 +32,24 @@ def _folder() -> Path:
 
 def _path(shard: Shard) -> Path | None:
     """Named for everything that the entry depends on, so that a change simply misses it."""
-    table, options = shard.table, shard.options
-    entries = list(shard.spec.entries)
-    if isinstance(table, RecordTable) and table.sidecar:
-        entries.append(table.sidecar)
-    if shard.format is None or not all(entry.version for entry in entries):
-        return None
-    files = [
-        (
-            public_path(one.path) if is_url(one.path) else os.path.abspath(one.path),
-            one.size,
-            one.version,
-        )
-        for one in entries
-    ]
-    reading = (shard.format.name, table.payload and table.payload.name, options.verify)
-    stamp = json.dumps(
-        [
-            VERSION,
-            viewer.__version__,
-            sys.byteorder,
-            files,
-            reading,
-            shard.declared_rows,
-            shard.spec.whole,
-        ]
-    )
-    return _folder() / f"{hashlib.sha256(stamp.encode()).hexdigest()[:40]}.index"
+    stamp = shard.stamp()
+    return _folder() / f"{stamp}-{VERSION}.index" if stamp else None
 
 
 def save(shard: Shard) -> None:
     table, path = shard.table, _path(shard)
     if path is None or not table.done or shard.error:
         return
-    facts: dict[str, object] = {"wordings": table.findings.wordings, "intact": table.intact}
-    numbers = [table.findings.table().tobytes()]
-    if isinstance(table, RecordTable):
-        numbers += [table.positions.tobytes(), table.first_rows.tobytes()]
-        facts["bounds"] = len(table.positions)
-        facts["schema"] = shard.schema and asdict(shard.schema)
-    elif len(table.findings) or not table.rows or shard.size < 16 * MIB:
-        return  # of an array file, only the verdict "healthy" on a large one is worth keeping
+    scanned = table.scanned()
+    if not scanned.positions and (len(table.findings) or not table.rows or shard.size < 16 * MIB):
+        return  # without an index, only the verdict "healthy" on a large file is worth keeping
+    facts = {
+        "wordings": scanned.wordings,
+        "intact": scanned.intact,
+        "bounds": len(scanned.positions),
+        "schema": asdict(shard.schema) if scanned.positions and shard.schema else None,
+    }
+    numbers = [one.tobytes() for one in (scanned.positions, scanned.first_rows, scanned.findings)]
     body = b"".join([json.dumps(facts).encode(), b"\n", *numbers])
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -103,14 +75,11 @@ def restore(shard: Shard) -> bool:
         return False
     line, _, rest = body.partition(b"\n")
     facts, numbers = json.loads(line), array("q", rest)
-    if isinstance(table, RecordTable):
-        bounds = facts["bounds"]
-        cells = np.frombuffer(numbers[: -2 * bounds], np.int64).reshape(-1, 4)
-        findings = FindingLog.restore(cells, list(map(tuple, facts["wordings"])))
-        positions, first_rows = numbers[-2 * bounds : -bounds], numbers[-bounds:]
-        table.restore(positions, first_rows, facts["intact"], findings)
-        shard.schema = Schema.from_plain(facts["schema"]) if facts["schema"] else shard.schema
-    table.done = True
+    bounds, wordings = facts["bounds"], list(map(tuple, facts["wordings"]))
+    positions, first_rows = numbers[:bounds], numbers[bounds : 2 * bounds]
+    cells = np.frombuffer(numbers[2 * bounds :], np.int64).reshape(-1, 4)
+    table.restore(ScanResult(cells, wordings, facts["intact"], positions, first_rows))
+    shard.schema = Schema.from_plain(facts["schema"]) if facts["schema"] else shard.schema
     with suppress(OSError):
         os.utime(path)
     shard.from_cache = True

@@ -9,7 +9,6 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
 from viewer.dataset.placement import needs_process
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.record_table import RecordTable
 from viewer.workers.cores import usable_cores
 
 _MAX_THREADS = 8
@@ -56,7 +55,7 @@ class Indexer:
                 self._waiting[number] = self._waiting.pop(number)
             idle = len(self._busy) < len(self._threads)
             if waiting and not idle and not any(one.number in numbers for one in self._busy):
-                for token in [token for one, token in self._busy.items() if _resumes(one)][:1]:
+                for token in [token for one, token in self._busy.items() if one.table.resumes][:1]:
                     token.cancel()
 
     def cancel(self) -> None:
@@ -94,7 +93,7 @@ class Indexer:
                     table = shard.open()
                     if self._read_cache and cache.restore(shard):
                         continue
-                    if isinstance(table, RecordTable) and self._large and not _resumes(shard):
+                    if self._large and table.scans_in_python:
                         from viewer.dataset.index.in_worker import index_in_child
 
                         next(table.blocks(table.block_count), None)  # rows before the child is up
@@ -105,9 +104,4 @@ class Indexer:
             except Cancelled:
                 continue
             except Exception as error:
-                shard.error = explain(error)
-
-
-def _resumes(shard: Shard) -> bool:
-    """Whether it is scanned on the thread itself, which can stop and go on from the same place."""
-    return isinstance(shard.table, RecordTable) and shard.table.container.releases_gil
+                shard.fail(explain(error))

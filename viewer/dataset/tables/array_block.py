@@ -1,59 +1,19 @@
 """Row i of each array, as record i."""
 
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from math import prod
 
 import numpy as np
 
 from viewer.core.errors import DecodeError
-from viewer.core.findings import Finding
-from viewer.core.limits import MIB
-from viewer.core.values import Array, Column, Integers, LazyFeatures, NumpyArray, Value
+from viewer.core.values import Column, Integers, LazyFeatures, NumpyArray, Value
 from viewer.dataset.columns import Columns, LazyColumns, column_of, flatten
 from viewer.dataset.record import StoredRecord, key_of
+from viewer.dataset.tables.array_parts import ArrayMember
 from viewer.dataset.tables.array_views import ArrayRow, FieldPath, field_view, take_field
 from viewer.dataset.tables.base import Block
-
-_LAZY_ROW_BYTES = 8 * MIB  # a larger row stays in the file, to be read in parts
-_LAZY_GRID_BYTES = 2 * MIB  # sooner for a picture, of which a table's cell needs little
-
-
-@dataclass(slots=True, eq=False)
-class ArrayMember:
-    """A stored array. `whole` makes it one row; `fault` spoils its rows from `good_rows` on."""
-
-    array: Array
-    whole: bool
-    features: dict[str, FieldPath] = field(default_factory=dict)
-    fault: Finding | None = None
-    corrupt: bool = False
-
-    @property
-    def declared_rows(self) -> int:
-        return 1 if self.whole else self.array.shape[0]
-
-    @property
-    def good_rows(self) -> int:
-        if self.corrupt:
-            return 0
-        if self.whole:
-            return int(self.array.readable_rows >= (self.array.shape or (1,))[0])
-        return self.array.readable_rows
-
-    @property
-    def row_shape(self) -> tuple[int, ...]:
-        return self.array.shape if self.whole else self.array.shape[1:]
-
-    @property
-    def row_bytes(self) -> int:
-        return prod(self.row_shape) * self.array.dtype.itemsize
-
-    @property
-    def lazy(self) -> bool:
-        grid = len(self.row_shape) > 1 and self.array.row_major
-        return self.row_bytes > _LAZY_ROW_BYTES or (grid and self.row_bytes > _LAZY_GRID_BYTES)
 
 
 def _impossible(values: NumpyArray) -> NumpyArray | None:

@@ -1,54 +1,29 @@
 """Array files as a table of rows."""
 
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from math import prod
 from typing import TypeVar
 
 import numpy as np
 
 from viewer.core import registry
-from viewer.core.contracts import ArrayFile, ArrayFormat
+from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import ReadError, RecordscopeError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_ROWS, MIB
-from viewer.core.source import ByteSource
 from viewer.core.values import Integers
 from viewer.dataset.discovery.identify import Identity, empty_finding
+from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.schema import FeatureType, Schema
-from viewer.dataset.tables.array_block import ArrayBlock, ArrayMember
+from viewer.dataset.tables.array_block import ArrayBlock
+from viewer.dataset.tables.array_parts import ArrayMember, ArrayPart, CountingSource
 from viewer.dataset.tables.array_views import field_paths, field_view
-from viewer.dataset.tables.base import Table
+from viewer.dataset.tables.base import ScanResult, Table
 
 T = TypeVar("T")
 _BLOCK_ROWS = 1 << 16
-
-
-class _CountingSource(ByteSource):
-    """Gives a verifying pass a measure of progress without the plugin's help."""
-
-    def __init__(self, source: ByteSource) -> None:
-        self.path, self._source, self.count = source.path, source, 0
-
-    def readinto(self, offset: int, buffer: memoryview) -> int:
-        count = self._source.readinto(offset, buffer)
-        self.count += count
-        return count
-
-    def extent(self, end: int) -> int:
-        return self._source.extent(end)
-
-
-@dataclass(slots=True)
-class ArrayPart:
-    """One file of the table, with its members under their stored names."""
-
-    identity: Identity
-    format: ArrayFormat
-    source: _CountingSource
-    file: ArrayFile
-    members: dict[str, ArrayMember]
 
 
 class ArrayTable(Table):
@@ -79,12 +54,13 @@ class ArrayTable(Table):
         self.rows = max((min(m.good_rows + 1, m.declared_rows) for m in self.members), default=0)
         for place, part in enumerate(self.parts):
             self.add_findings(place, part.file.findings)
+        self.divisible = all(part.format.single for part in self.parts)
         row_bytes = sum(member.row_bytes for member in self.members)
         budget = 2 * MIB if all(member.array.row_major for member in self.members) else 32 * MIB
         self._block_rows = max(min(budget // max(row_bytes, 1), _BLOCK_ROWS), 1)
 
     def _open_part(self, identity: Identity, label: str, whole: bool) -> None:
-        plugin, source = identity.format, _CountingSource(identity.source)
+        plugin, source = identity.format, CountingSource(identity.source)
         if not isinstance(plugin, ArrayFormat):
             what = " ".join(finding.message for finding in identity.findings)
             raise ReadError(f"{label} holds no array to stand beside the others. {what}")
@@ -138,11 +114,18 @@ class ArrayTable(Table):
         return 1.0 if self.done else min(read / max(self._size, 1), 0.99)
 
     @property
+    def counted(self) -> bool:
+        return True
+
+    @property
     def block_count(self) -> int:
         return -(-self.rows // self._block_rows)
 
     def block_of(self, row: int) -> int:
         return row // self._block_rows
+
+    def start_of(self, number: int) -> tuple[int, int]:
+        return 0, min(number * self._block_rows, self.rows)
 
     def block(self, number: int) -> ArrayBlock:
         first_row = number * self._block_rows
@@ -161,6 +144,20 @@ class ArrayTable(Table):
                 if not self.rows and not len(self.findings):
                     self.add_findings(0, [empty_finding()])
                 self.done = True
+
+    def scanned(self) -> ScanResult:
+        return replace(super().scanned(), parts=self.part_of_finding)
+
+    def restore(self, scanned: ScanResult) -> None:
+        findings = FindingLog.restore(scanned.findings, scanned.wordings)
+        with self._lock:
+            for place in range(len(self.findings), len(findings)):  # the headers gave the first
+                self.add_findings(scanned.parts[place], [findings[place]])
+            self.done = True
+
+    def findings_by_part(self) -> Iterator[tuple[int, FindingLog]]:
+        for part, finding in zip(self.part_of_finding, self.findings, strict=False):
+            yield part, FindingLog([finding])
 
     def _verify(self, part: ArrayPart) -> list[Finding]:
         found = _guarded(part.format, lambda: list(part.format.verify(part.source, part.file)))

@@ -1,16 +1,23 @@
 """What the rest of the program sees of an opened shard, whatever its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from viewer.core.contracts import Payload
-from viewer.core.findings import Finding
+from viewer.core.batch import Frame
+from viewer.core.contracts import Container, Payload
+from viewer.core.errors import UnsupportedError
+from viewer.core.findings import Finding, Wording
 from viewer.core.values import Array, Integers
 from viewer.dataset.columns import Columns
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.record import StoredRecord
+from viewer.dataset.tables.array_parts import ArrayPart
+from viewer.storage.paths import Entry
+from viewer.workers.events import Event, Report
 
 
 class Block(ABC):
@@ -42,12 +49,54 @@ class Block(ABC):
     def records(self) -> Iterator[StoredRecord]:
         return map(self.record, range(self.count))
 
+    def places(self) -> tuple[Integers, Integers] | None:
+        """The offset and size in bytes of each row, where the format says."""
+        return None
+
+    def frame(self, row: int) -> Frame:
+        """A row as its table's container would write it again."""
+        raise UnsupportedError("These rows are not records of a container.")
+
+
+@dataclass(slots=True)
+class IndexEntry(Event):
+    """What the index keeps of one batch, in a form that can cross between processes."""
+
+    number: int
+    end: int
+    count: int
+    findings: Sequence[Finding]
+    progress: float
+
+
+@dataclass(slots=True)
+class ScanResult:
+    """What a finished scan found, in a form that can be saved or cross between processes.
+
+    `positions` and `first_rows` are the index of a container. `parts` say which file each
+    finding is about, where a table has several.
+    """
+
+    findings: Integers
+    wordings: list[Wording]
+    intact: int
+    positions: "array[int]" = field(default_factory=lambda: array("q"))
+    first_rows: "array[int]" = field(default_factory=lambda: array("q"))
+    parts: list[int] = field(default_factory=list)
+
 
 class Table:
     """The rows of a shard. This base has none: it stands for a file that is no dataset.
 
     `rows`, `intact` and `findings` grow until `done`, and may be read from any thread.
     """
+
+    container: Container | None = None  # what frames its rows, and can write them again
+    parts: Sequence[ArrayPart] = ()  # the files of arrays that it is made of
+    sidecar: Entry | None = None
+    has_offsets = False  # whether its blocks know their `places`
+    verifies_blocks = False  # whether reading a block verifies it; else only `index` does
+    divisible = False  # whether a range of blocks is read and verified without the others
 
     def __init__(self, findings: list[Finding]) -> None:
         self.rows = 0
@@ -56,6 +105,7 @@ class Table:
         self.findings = FindingLog(findings)
         self.payload: Payload | None = None
         self.arrays: dict[str, Array] = {}
+        self.on_entry: Report | None = None
 
     @property
     def progress(self) -> float:
@@ -63,11 +113,37 @@ class Table:
         return float(self.done)
 
     @property
+    def counted(self) -> bool:
+        """Whether `rows` will grow no more."""
+        return self.done
+
+    @property
+    def resumes(self) -> bool:
+        """Whether its scan is native code, which can stop and go on from the same place."""
+        return self.container is not None and self.container.releases_gil
+
+    @property
+    def scans_in_python(self) -> bool:
+        return self.container is not None and not self.container.releases_gil
+
+    @property
     def block_count(self) -> int:
         return 0
 
     def block_of(self, row: int) -> int:
         raise IndexError(row)
+
+    def block_at(self, position: int) -> int:
+        """The indexed block that covers a position of a container."""
+        raise IndexError(position)
+
+    def start_of(self, number: int) -> tuple[int, int]:
+        """The position and the first row of an indexed block, or of the end after the last."""
+        return 0, self.rows
+
+    def read_from(self, position: int, first_row: int) -> Iterator[Block]:
+        """Read on from a `start_of` that another process found."""
+        return self.blocks(self.block_of(first_row)) if self.rows else iter(())
 
     def block(self, number: int) -> Block:
         """Read one block that is already indexed."""
@@ -81,6 +157,30 @@ class Table:
     def index(self) -> None:
         """Verify whatever is not yet verified."""
         self.done = True
+
+    def adopt(self, entry: IndexEntry) -> None:
+        """Extend the index by what another process's table gave its `on_entry`."""
+
+    def scanned(self) -> ScanResult:
+        return ScanResult(self.findings.table(), self.findings.wordings, self.intact)
+
+    def restore(self, scanned: ScanResult) -> None:
+        """Take over the outcome of a scan of the same files."""
+        self.done = True
+
+    def findings_by_part(self) -> Iterator[tuple[int, FindingLog]]:
+        """The findings in order, in logs that each come with the place of their file."""
+        if len(self.findings):
+            yield 0, self.findings
+
+    def faults_of(self, feature: str | None) -> list[tuple[int, Finding]]:
+        """What spoils an array as a whole, with the place of its file."""
+        return [
+            (place, member.fault)
+            for place, part in enumerate(self.parts)
+            for member in part.members.values()
+            if member.fault and feature in member.features
+        ]
 
     def problem_runs(self) -> tuple[Integers, Integers]:
         """The starts and stops of runs of damaged rows, in no order; they may overlap."""

@@ -39,8 +39,10 @@ class RecordBlock(Block):
             findings = findings[place : place + 1]
         return [replace(one, row=self.first_row + row) for one in findings if one.row == row]
 
+    def places(self) -> tuple[Integers, Integers] | None:
+        return None if self._by_row else (self.batch.offsets, self.batch.sizes)
+
     def frame(self, row: int) -> Frame:
-        """A row as its container would write it again."""
         batch = self.batch
         fields = batch.fields[row] if batch.fields else None
         return Frame(int(batch.offsets[row]), int(batch.sizes[row]), batch.payload(row), fields)

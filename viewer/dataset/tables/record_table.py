@@ -3,8 +3,8 @@
 import threading
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -19,11 +19,10 @@ from viewer.core.limits import MIB
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.index.sidecar_check import IndexCheck
-from viewer.dataset.tables.base import Table
+from viewer.dataset.tables.base import IndexEntry, ScanResult, Table
 from viewer.dataset.tables.record_block import RecordBlock
 from viewer.storage.inflated_source import InflatedSource
 from viewer.storage.paths import Entry, public_path
-from viewer.workers.events import Event, Report
 
 EVERY_CHECKSUM_FAILS = (
     "Every checksum in this file fails, yet its records are well framed: its writer stored wrong "
@@ -34,19 +33,11 @@ _FIRST_RECORDS = 32
 _SAMPLES = 9  # scoring is Python, and is done for each of thousands of shards
 
 
-@dataclass(slots=True)
-class IndexEntry(Event):
-    """What the index keeps of one batch, in a form that can cross between processes."""
-
-    number: int
-    end: int
-    count: int
-    findings: Sequence[Finding]
-    progress: float
-
-
 class RecordTable(Table):
     """Any number of threads may scan at once: the first to pass a batch indexes it."""
+
+    container: Container
+    verifies_blocks = divisible = True
 
     def __init__(
         self,
@@ -59,10 +50,10 @@ class RecordTable(Table):
     ) -> None:
         super().__init__([])
         self.container, self.source, self.sidecar = container, identity.source, sidecar
+        self.has_offsets = not container.by_row
         self.positions = array("q", [0])  # one more than there are blocks
         self.first_rows = array("q", [0])
         self.expected: Callable[[int, int], list[Finding]] = lambda rows, intact: []
-        self.on_entry: Report | None = None
         self._shard, self._entry, self._identity, self._verify = shard, entry, identity, verify
         self._progress = 0.0
         self._lock = threading.RLock()
@@ -82,6 +73,9 @@ class RecordTable(Table):
 
     def block_at(self, position: int) -> int:
         return bisect_right(self.positions, position) - 1
+
+    def start_of(self, number: int) -> tuple[int, int]:
+        return self.positions[number], self.first_rows[number]
 
     def _scan(self, position: int, verify: bool) -> Iterator[Batch]:
         try:
@@ -200,13 +194,14 @@ class RecordTable(Table):
             self._index_check = None
             self.done = True
 
-    def restore(
-        self, positions: "array[int]", first_rows: "array[int]", intact: int, findings: FindingLog
-    ) -> None:
-        """Take over the outcome of an earlier scan."""
+    def scanned(self) -> ScanResult:
+        return replace(super().scanned(), positions=self.positions, first_rows=self.first_rows)
+
+    def restore(self, scanned: ScanResult) -> None:
         with self._lock:
-            self.positions, self.first_rows = positions, first_rows
-            self.rows, self.intact, self.findings = first_rows[-1], intact, findings
+            self.positions, self.first_rows = scanned.positions, scanned.first_rows
+            self.rows, self.intact = self.first_rows[-1], scanned.intact
+            self.findings = FindingLog.restore(scanned.findings, scanned.wordings)
             self.done = True
 
     def detect_payload(self) -> Payload | None:

@@ -14,6 +14,7 @@ import numpy as np
 
 from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
+from viewer.core.traits import IRREGULAR, SUMMARIES
 from viewer.core.values import LazyFeatures, Value
 from viewer.formats.common.scoring import mostly, starts_image
 from viewer.formats.protobuf import wire
@@ -80,6 +81,7 @@ def _summary_value(data: bytes, parts: dict[int, list[Field]]) -> Value:
 class Event(Payload):
     name = "event"
     title = "TensorBoard Event"
+    traits = frozenset({IRREGULAR, SUMMARIES})
 
     def score(self, samples: Sequence[bytes]) -> float:
         # Some writers give no time, but all begin with the version.

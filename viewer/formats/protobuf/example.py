@@ -11,6 +11,7 @@ from viewer.core.batch import Batch
 from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
 from viewer.core.limits import MAX_FEATURES
+from viewer.core.traits import FEATURE_LISTS, STEPS, TF_EXAMPLE
 from viewer.core.values import Column, LazyFeatures, Steps, Value
 from viewer.formats.common.scoring import holds, mostly
 from viewer.formats.protobuf import wire
@@ -140,6 +141,7 @@ def _entry_spans(data: bytes, entries: Field, name_of: Callable[[str], str]) -> 
 class Example(Payload):
     name = "example"
     title = "Example"
+    traits = frozenset({TF_EXAMPLE})
 
     def score(self, samples: Sequence[bytes]) -> float:
         return 0.8 if mostly(samples, _is_example) else 0.0
@@ -186,6 +188,7 @@ class Example(Payload):
 class SequenceExample(Example):
     name = "sequence-example"
     title = "SequenceExample"
+    traits = frozenset({TF_EXAMPLE, FEATURE_LISTS, STEPS})
 
     def score(self, samples: Sequence[bytes]) -> float:
         with_lists = any(holds(_has_lists, sample) for sample in samples)
@@ -204,6 +207,7 @@ class ExampleList(Payload):
 
     name = "example-list"
     title = "ExampleListWithContext"
+    traits = frozenset({STEPS})
 
     def score(self, samples: Sequence[bytes]) -> float:
         return 0.75 if mostly(samples, _is_example_list) else 0.0

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from viewer.core.contracts import Payload, Span
+from viewer.core.traits import IRREGULAR
 from viewer.core.values import Value
 from viewer.formats.common.scoring import mostly
 from viewer.formats.protobuf import wire
@@ -40,6 +41,7 @@ def _decode_value(data: bytes, name: str, holder: Field) -> dict[str, Value]:
 class SageMaker(Payload):
     name = "sagemaker"
     title = "SageMaker"
+    traits = frozenset({IRREGULAR})
 
     def score(self, samples: Sequence[bytes]) -> float:
         def has_tensors(payload: bytes) -> bool:

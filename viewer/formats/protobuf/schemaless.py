@@ -8,6 +8,7 @@ from itertools import islice
 from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
 from viewer.core.limits import MAX_NESTING, MAX_UNKNOWN_FIELDS
+from viewer.core.traits import IRREGULAR
 from viewer.core.values import LazyFeatures, Value
 from viewer.formats.common.scoring import mostly
 from viewer.formats.plain import is_text
@@ -98,6 +99,7 @@ def _spans_of(field: Field, label: str, feature: str | None) -> list[Span]:
 class Protobuf(Payload):
     name = "protobuf"
     title = "Protobuf"
+    traits = frozenset({IRREGULAR})
 
     def score(self, samples: Sequence[bytes]) -> float:
         return 0.2 if mostly(samples, _is_message) else 0.0

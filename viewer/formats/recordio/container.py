@@ -13,6 +13,7 @@ from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, Wording
 from viewer.core.limits import MAX_RECORD_BYTES
 from viewer.core.source import ByteSource, read_window
+from viewer.core.traits import SELF_CONTAINED
 from viewer.core.values import Integers
 from viewer.formats.common import resync
 from viewer.formats.common.index_text import format_pairs, parse_pairs
@@ -49,6 +50,7 @@ def _part_header(header: bytes | memoryview) -> tuple[int, int, int]:
 class RecordIO(Container):
     name = "recordio"
     title = "RecordIO"
+    traits = frozenset({SELF_CONTAINED})
     extensions = (".rec", ".recordio")
     index_extensions = (".idx",)
     releases_gil = bool(kernel.COMPILED)

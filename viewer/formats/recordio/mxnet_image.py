@@ -7,6 +7,7 @@ import numpy as np
 
 from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
+from viewer.core.traits import MXNET_LABEL
 from viewer.core.values import LazyFeatures, Value
 from viewer.formats.common.scoring import holds, mostly, starts_image
 
@@ -38,6 +39,7 @@ def _labels_only(payload: bytes) -> bool:
 class MxnetImage(Payload):
     name = "mxnet-image"
     title = "MXNet image"
+    traits = frozenset({MXNET_LABEL})
 
     def score(self, samples: Sequence[bytes]) -> float:
         # Nothing marks an IRHeader, so go by what follows it.

@@ -13,6 +13,7 @@ from viewer.core.contracts import Container, SidecarIndex, Span
 from viewer.core.findings import Finding, Wording
 from viewer.core.limits import MAX_RECORD_BYTES
 from viewer.core.source import ByteSource, read_window
+from viewer.core.traits import SELF_CONTAINED, TF_RECORD
 from viewer.core.values import Integers, NumpyArray
 from viewer.formats.common import resync
 from viewer.formats.common.index_text import format_pairs, parse_pairs
@@ -60,6 +61,7 @@ def _payload_checksums(source: ByteSource, offset: int, end: int) -> tuple[int, 
 class TFRecord(Container):
     name = "tfrecord"
     title = "TFRecord"
+    traits = frozenset({TF_RECORD, SELF_CONTAINED})
     extensions = (".tfrecord", ".tfrecords", ".tfrec", ".tfr", ".record", ".records")
     index_extensions = (".idx", ".tfindex", ".index")
     releases_gil = bool(kernel.COMPILED)

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from viewer.content.sidecars.tfds_features import FeatureSpec
+from viewer.core import traits
 from viewer.core.contracts import title_of
 from viewer.core.errors import RecordscopeError
 from viewer.core.findings import Wording
 from viewer.core.limits import MIB
 from viewer.dataset.columns import type_name
 from viewer.dataset.tables.base import Block
-from viewer.dataset.tables.record_block import RecordBlock
-from viewer.dataset.tables.record_table import RecordTable
 from viewer.dataset.work_units import WorkUnit
 from viewer.storage.local import close_idle_files
 from viewer.tasks.check.block_rows import BlockRows
@@ -27,8 +26,6 @@ from viewer.tasks.check.non_finite import (
 from viewer.tasks.check.notes import MISSING, PRESENCE, PRESENT, TYPE, Notes, Trait
 from viewer.tasks.check.pictures import check_pictures
 
-# These leave out what is zero or unchanged, so that a rare feature is nothing odd.
-_IRREGULAR_PAYLOADS = ("event", "protobuf", "sagemaker")
 _LOADED_ROW_BYTES = 8 * MIB
 
 
@@ -46,13 +43,9 @@ def inspect(task: Inspection) -> Notes | str:
     notes, seen = Notes(odd=task.odd), 0
     try:
         table = task.unit.table()
-        notes.in_bytes = isinstance(table, RecordTable) and not table.container.by_row
         for block in task.unit.blocks():
             seen += block.count
-            if isinstance(block, RecordBlock):
-                _inspect_records(block, task, notes)
-            else:
-                _inspect_arrays(block, task, notes)
+            (_inspect_arrays if table.parts else _inspect_records)(block, task, notes)
     except RecordscopeError as error:
         return str(error)
     finally:
@@ -63,10 +56,10 @@ def inspect(task: Inspection) -> Notes | str:
     return notes
 
 
-def _inspect_records(block: RecordBlock, task: Inspection, notes: Notes) -> None:
-    rows, payload = BlockRows(block, dict(block.columns())), task.unit.options.payload
+def _inspect_records(block: Block, task: Inspection, notes: Notes) -> None:
+    rows, payload = BlockRows(block, dict(block.columns())), task.unit.table().payload
     _decode_doubtful(rows, notes)
-    if payload not in _IRREGULAR_PAYLOADS:
+    if not traits.has(payload, traits.IRREGULAR):
         _note_schema(rows, notes)
     for name, columns in rows.columns.items():
         spoiled = rows_not_finite(columns)
@@ -74,7 +67,7 @@ def _inspect_records(block: RecordBlock, task: Inspection, notes: Notes) -> None
         for found in (spoiled[rows.sound[spoiled]], in_bytes):
             notes.add(block, found, not_finite_wording(name))
     sizes = check_pictures(rows, task.specs, notes)
-    check_boxes(rows, task.specs, payload == "mxnet-image", sizes, notes)
+    check_boxes(rows, task.specs, traits.has(payload, traits.MXNET_LABEL), sizes, notes)
 
 
 def _decode_doubtful(rows: BlockRows, notes: Notes) -> None:

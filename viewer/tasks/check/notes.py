@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from viewer.core.findings import RowFindings, Wording
 from viewer.core.values import Integers
 from viewer.dataset.tables.base import Block
-from viewer.dataset.tables.record_block import RecordBlock
 
 PRESENCE, TYPE, CONTENT, SCALE = "presence", "type", "content", "scale"
 PRESENT, MISSING = "present", "missing"
@@ -35,7 +34,6 @@ class Notes:
     """
 
     odd: Mapping[Trait, Wording] | None = None
-    in_bytes: bool = False  # whether a row's place in its file is known
     records: int = 0
     traits: Counter[Trait] = field(default_factory=Counter)
     places: dict[Wording, list[Integers]] = field(default_factory=dict)
@@ -54,8 +52,8 @@ class Notes:
         if len(rows) and second_look == (self.odd is not None):
             cells = np.full((len(rows), 3), -1, np.int64)
             cells[:, 0] = block.first_row + rows
-            if self.in_bytes and isinstance(block, RecordBlock):
-                cells[:, 1], cells[:, 2] = block.batch.offsets[rows], block.batch.sizes[rows]
+            if places := block.places():
+                cells[:, 1], cells[:, 2] = places[0][rows], places[1][rows]
             self.places.setdefault(wording, []).append(cells)
 
     def merged_places(self) -> dict[Wording, Integers]:

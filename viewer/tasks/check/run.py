@@ -77,7 +77,7 @@ class DeepCheck:
 
     def _publish(self, shard: Shard, notes: Notes | str) -> dict[Wording, Integers]:
         if isinstance(notes, str):
-            shard.error = notes
+            shard.fail(notes)
             return {}
         return self._publish_places(shard, notes.merged_places())
 

@@ -14,8 +14,7 @@ from viewer.core.source import MemorySource
 from viewer.core.values import Array, Integers, NumpyArray
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.array_block import ArrayMember
-from viewer.dataset.tables.array_table import ArrayTable
+from viewer.dataset.tables.array_parts import ArrayMember
 from viewer.tasks.output import output_file
 
 _READ_BYTES = 4 * MIB
@@ -75,7 +74,6 @@ def write_rows(
 
 def _members(shard: Shard) -> dict[str, ArrayMember]:
     table = shard.table
-    assert isinstance(table, ArrayTable)
     return {
         label + stored.removeprefix(next(iter(part.members))) if label else stored: member
         for part, label in zip(table.parts, shard.spec.names or [""], strict=True)

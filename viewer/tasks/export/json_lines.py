@@ -10,6 +10,7 @@ from decimal import Decimal
 
 import numpy as np
 
+from viewer.core import traits
 from viewer.core.values import NumpyArray, Steps, Value
 from viewer.dataset.record import StoredRecord
 
@@ -123,7 +124,7 @@ class RowPrinter:
             if self.never_seen:
                 self.never_seen.pop(name, None)
         row["features"] = features
-        if sequences or (record.decoder and record.decoder.name == "sequence-example"):
+        if sequences or traits.has(record.decoder, traits.FEATURE_LISTS):
             row["sequences"] = sequences
         if record.error or reasons:
             self.undecoded += record.intact

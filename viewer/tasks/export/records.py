@@ -16,10 +16,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import strip_ending
 from viewer.dataset.index.sidecar_check import read_index
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.array_table import ArrayTable
 from viewer.dataset.tables.base import Block
-from viewer.dataset.tables.record_block import RecordBlock
-from viewer.dataset.tables.record_table import RecordTable
 from viewer.storage.inflated_source import InflatedSource
 from viewer.storage.local import FileSource, close_idle_files
 from viewer.storage.paths import name_of
@@ -47,7 +44,7 @@ def write_records(
     first = next(intact, None)
     like = like or (dataset.shards[first[0].shard] if first else _first_readable(dataset))
     chosen = _of_one_format(dataset, chain([first] if first else [], intact), like)
-    if isinstance(like.table, ArrayTable):
+    if like.table.parts:
         rows = [(block.shard, rows + block.first_row) for block, rows in chosen]
         return write_rows(dataset, rows, like, path, force, compression)
     return _write_frames(dataset, chosen, like, path, force, compression)
@@ -56,7 +53,7 @@ def write_records(
 def index_target(shard: Shard, target: Path) -> Path | None:
     """Where the index of a copy goes: named after the copy as the shard's is after the shard."""
     table = shard.table
-    if not isinstance(table, RecordTable) or table.sidecar is None:
+    if table.container is None or table.sidecar is None:
         return None
     stem, dot, ending = name_of(table.sidecar.path).rpartition(".")
     appended = stem.lower() == shard.name.lower()
@@ -66,7 +63,7 @@ def index_target(shard: Shard, target: Path) -> Path | None:
 
 def _first_readable(dataset: ShardSet) -> Shard:
     for shard in dataset.shards:
-        if isinstance(shard.open(), RecordTable | ArrayTable):
+        if shard.open().container or shard.table.parts:
             return shard
     raise UsageError("No file here is in a known format, so there is no format to write.")
 
@@ -91,18 +88,18 @@ def _write_frames(
     force: bool,
     compression: str | None,
 ) -> int:
-    container, index_path = like.format, index_target(like, path)
-    assert isinstance(container, Container)
+    container, index_path = like.table.container, index_target(like, path)
+    if container is None:
+        raise UsageError(f"{like.name} is in no format that can be written.")
     shards, origins, count = set(), array("q"), 0
 
     def frames() -> Iterator[Frame]:
         nonlocal count
         for block, rows in picks:
-            assert isinstance(block, RecordBlock)
             shards.add(block.shard)
             count += len(rows)
-            if index_path:
-                origins.frombytes(block.batch.offsets[rows].astype(np.int64).tobytes())
+            if index_path and (places := block.places()):
+                origins.frombytes(places[0][rows].astype(np.int64).tobytes())
             yield from map(block.frame, rows.tolist())
 
     if index_path:
@@ -113,6 +110,7 @@ def _write_frames(
             container.write(frames(), out)
         if index_path:
             index, alone = _index_of(container, partial, compression), shards == {like.number}
+            alone = alone and like.table.has_offsets
             keys = _keys(like, np.frombuffer(origins, np.int64)) if alone else None
             index.keys = np.arange(count) if keys is None else keys
             with output_file(index_path, dataset, force) as out:
@@ -136,7 +134,7 @@ def _index_of(container: Container, path: Path, compression: str | None) -> Side
 def _keys(shard: Shard, origins: Integers) -> Integers | None:
     """The keys that the shard's index gives the records at these offsets: readers ask by key."""
     table = shard.table
-    assert isinstance(table, RecordTable) and table.sidecar
+    assert table.container and table.sidecar
     try:
         index = read_index(table.container, table.sidecar)
     except DecodeError:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from viewer.content.summaries import short_text
 from viewer.core.formatting import printable
 from viewer.table.sql_columns import SqlColumn, quoted
 from viewer.tasks.profile.figures import Numbers, Strings
@@ -51,13 +52,7 @@ class Distribution:
 
 
 def number_text(value: Any, digits: int = 6) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, str | bool | np.bool_ | np.datetime64 | np.timedelta64):
-        return str(value)
-    if isinstance(value, int | np.integer):
-        return f"{value:,}" if abs(int(value)) >= 10_000 else str(value)
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
+    return "" if value is None else short_text(value, digits, grouped=True)
 
 
 def _listed(

@@ -3,7 +3,8 @@
 import numpy as np
 
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import EVERYTHING, Choice, KeySet
+from viewer.dataset.row_set import EVERYTHING, Choice
+from viewer.dataset.rows import KeySet
 from viewer.table.arrow import ArrowTable, OneBatch
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import KEY, SqlColumn, quoted

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from viewer.core.findings import Finding, kind_title
 from viewer.core.formatting import counted
 from viewer.core.values import Array, NumpyArray
-from viewer.dataset.tables.array_table import ArrayPart
+from viewer.dataset.tables.array_parts import ArrayPart
 
 
 class _CompleteRows(Array):

@@ -15,8 +15,7 @@ from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import stem_of
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.array_table import ArrayTable
-from viewer.dataset.tables.record_table import RecordTable
+from viewer.dataset.tables.base import Table
 from viewer.storage.paths import folder_of, is_url, name_of, public_path
 from viewer.tasks.export.records import Pick, index_target, write_records
 from viewer.tasks.output import check_target, output_file
@@ -43,11 +42,8 @@ class FileToRepair:
 
     @property
     def findings(self) -> Iterator[Finding]:
-        table = self.shard.table
-        if not isinstance(table, ArrayTable):
-            return iter(table.findings)
-        owned = zip(table.part_of_finding, table.findings, strict=False)
-        return (finding for part, finding in owned if part == self.part)
+        logs = self.shard.table.findings_by_part()
+        return (finding for part, log in logs if part == self.part for finding in log)
 
     @property
     def copy_name(self) -> str:
@@ -104,9 +100,9 @@ def source_files(dataset: ShardSet) -> list[FileToRepair]:
 def needs_repair(file: FileToRepair, deep: bool = False) -> bool:
     """Whether it is a dataset file with errors. `deep` counts those of a deep check too."""
     shard, table = file.shard, file.shard.table
-    if isinstance(table, ArrayTable):
+    if table.parts:
         return any(finding.severity == "error" for finding in file.findings)
-    if not isinstance(table, RecordTable):
+    if table.container is None:
         return False
     kinds = {wording[0] for wording in table.findings.wordings if wording[1] == "error"}
     if table.sidecar is None:
@@ -145,7 +141,7 @@ def repair_files(
         shard, table = file.shard, file.shard.table
         if shard.error:
             raise ReadError(shard.error)
-        if isinstance(table, ArrayTable):
+        if table.parts:
             outcome = _repair_arrays(dataset, file, table, path, force, advance)
         else:
             outcome = _repair_records(dataset, file, path, force, deep, advance)
@@ -161,7 +157,7 @@ def repair_files(
 
 def _stream_is_damaged(file: FileToRepair) -> bool:
     table = file.shard.table
-    if isinstance(table, ArrayTable):
+    if table.parts:
         whole = [finding for finding in file.findings if finding.feature is None]
     else:
         rowless = np.flatnonzero(table.findings.table()[:, 0] < 0).tolist()
@@ -196,7 +192,7 @@ def _repair_records(
     shard, table = file.shard, file.shard.table
     logs = [table.findings, shard.content_findings] if deep else [table.findings]
     bad_content = _rows_with_content_errors(shard) if deep else np.empty(0, np.int64)
-    if not isinstance(table, RecordTable) or table.intact <= len(bad_content):
+    if table.container is None or table.intact <= len(bad_content):
         return _nothing_intact(file)
 
     def picks() -> Iterator[Pick]:
@@ -237,7 +233,7 @@ def _describe_loss(finding: Finding) -> str:
 def _repair_arrays(
     dataset: ShardSet,
     file: FileToRepair,
-    table: ArrayTable,
+    table: Table,
     path: Path,
     force: bool,
     progress: Progress,

@@ -10,7 +10,6 @@ from viewer.core.errors import UsageError, explain
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.record_table import RecordTable
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.session.session import Place, Session
 from viewer.ui.widgets.labels import tooltip
@@ -60,14 +59,14 @@ def find_offset(dataset: ShardSet, current: int, text: str, target: Target) -> t
         faulty = [one for one in dataset.shards if _has_fault_at(one, offset)]
     shard = named[-1] if named else faulty[0] if faulty and here not in faulty else here
     table = shard.open()
-    if not isinstance(table, RecordTable) or table.container.by_row:
+    if not table.has_offsets:
         raise UsageError(f"The rows of {shard.name} have no byte offsets. Give a record number.")
-    last = None
-    for block in table.blocks(max(min(table.block_at(offset), table.block_count - 1), 0)):
-        if block.count:
-            row = max(int(block.batch.offsets.searchsorted(offset, "right")) - 1, 0)
+    last, first = None, max(min(table.block_at(offset), table.block_count - 1), 0)
+    for following, block in enumerate(table.blocks(first), first + 1):
+        if block.count and (places := block.places()):
+            row = max(int(places[0].searchsorted(offset, "right")) - 1, 0)
             last = key_of(shard.number, block.first_row + row)
-        if offset < block.batch.end and last is not None:
+        if offset < table.start_of(following)[0] and last is not None:
             others = f" {len(faulty)} files are damaged at that offset." if len(faulty) > 1 else ""
             return last, f"Byte {offset:,} of {shard.name} is in this record.{others}"
     raise UsageError(f"{shard.name} ends before byte {offset:,}.")

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject
 
-from viewer.core.cancel import check_cancelled
 from viewer.core.errors import explain
-from viewer.dataset.row_set import Choice, KeySet
+from viewer.dataset.row_set import Choice
 from viewer.dataset.rows import Rows
 from viewer.tasks.output import OutputExistsError
 from viewer.ui.export.dialog import ExportDialog
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from viewer.ui.app.window import Window
 
 _TOPIC, _FOLDER = "export", "export_folder"
-_KEYS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,14 +31,6 @@ class _Order:
     shards: Sequence[int] | None
     features: Sequence[str] | None
     force: bool
-
-
-def _key_set(rows: Rows) -> KeySet:
-    keys = KeySet()
-    for start in range(0, len(rows), _KEYS_AT_ONCE):
-        check_cancelled()
-        keys.add(rows.keys(start, start + _KEYS_AT_ONCE))
-    return keys
 
 
 class Exporter(QObject):
@@ -80,7 +70,7 @@ class Exporter(QObject):
             form = form_of(order.target, dataset)
             if form != IMAGES:
                 check_target(order.target, dataset, order.force)
-            choice = Choice(None if order.rows is None else _key_set(order.rows), order.shards)
+            choice = Choice(order.rows, order.shards)
             asked: dict[str, Any] = {"features": order.features, "force": order.force}
             return partial(export, target=order.target, form=form, choice=choice, **asked)
 

@@ -3,6 +3,7 @@
 from viewer.content import model
 from viewer.content.arrays.slicing import default_axes, is_picture
 from viewer.content.arrays.sparse import is_sparse
+from viewer.core import traits
 from viewer.core.values import Steps
 from viewer.ui.panes.contract import Pane, PaneView, Subject
 
@@ -92,7 +93,7 @@ class StepsPane(Pane):
         record, focus = subject.record, subject.focus
         if record is None or record.error or not len(record):
             return 0
-        listed = record.decoder and record.decoder.name in ("sequence-example", "example-list")
+        listed = traits.has(record.decoder, traits.STEPS)
         specs = focus.interpreter.sidecars(subject.shard).specs.values()
         stepped = focus.outer.content(subject.feature or "").stepped
         return _BARELY if listed or stepped or any(spec.depth for spec in specs) else 0
@@ -107,8 +108,7 @@ class RunPane(Pane):
     name, title = "run", "Run"
 
     def score(self, subject: Subject) -> float:
-        payload = subject.shard.table.payload
-        if payload is None or payload.name != "event":
+        if not traits.has(subject.shard.table.payload, traits.SUMMARIES):
             return 0
         read = (model.MESSAGE, model.AUDIO, model.TEXT, model.JSON)
         return _ABLE if subject.kind in read else 0.9

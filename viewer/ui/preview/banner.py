@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QWidget
 from viewer.content.model import NOTHING
 from viewer.core.findings import Finding, kind_title
 from viewer.core.formatting import printable
-from viewer.dataset.tables.array_table import ArrayTable
 from viewer.ui.panes.base import MARGIN
 from viewer.ui.panes.contract import Subject
 from viewer.ui.widgets import theme
@@ -20,9 +19,7 @@ def _findings(subject: Subject) -> list[Finding]:
     """Those of a record's frame, or of an array shown whole."""
     if subject.record is not None:
         return list(subject.record.findings)
-    table = subject.shard.table
-    members = table.members if isinstance(table, ArrayTable) else []
-    return [one.fault for one in members if one.fault and subject.feature in one.features]
+    return [fault for _, fault in subject.shard.table.faults_of(subject.feature)]
 
 
 class Banner(QWidget):

@@ -98,7 +98,7 @@ class Scan(QObject):
                         break
 
         def note(error: Exception) -> None:
-            shard.error = str(error)
+            shard.fail(str(error))
             self.progressed.emit()
 
         if not self._reader.busy:

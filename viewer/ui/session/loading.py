@@ -59,7 +59,7 @@ def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Ope
                 telling = interpreter.most_telling(records[0]) if records else None
                 return Opened(dataset, interpreter, shared, sample, telling)
         except ReadError as error:
-            shard.error = str(error)
+            shard.fail(str(error))
     return Opened(dataset, interpreter, shared, Schema(), None)
 
 

@@ -9,7 +9,7 @@ from math import prod
 import numpy as np
 
 from viewer.core import registry
-from viewer.core.contracts import Plugin, Span
+from viewer.core.contracts import Container, Plugin, Span
 from viewer.core.errors import RecordscopeError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
@@ -18,8 +18,6 @@ from viewer.core.values import Array, Value
 from viewer.dataset.columns import flatten
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.array_table import ArrayTable
-from viewer.dataset.tables.record_table import RecordTable
 
 PAGE_BYTES = 16 * 1024
 
@@ -92,15 +90,13 @@ def stretch_of(
     shard: Shard, record: StoredRecord | None, feature: str | None, value: Value | None
 ) -> Stretch:
     table = shard.table
-    if record is not None and isinstance(table, RecordTable):
-        stretch = _record_stretch(shard, table, record)
+    if record is not None and table.container:
+        stretch = _record_stretch(shard, table.container, record)
         chosen = (span.start for span in stretch.spans if feature and span.feature == feature)
         stretch.feature, stretch.focus = feature, min(chosen, default=None)
         return stretch
-    for place, part in enumerate(table.parts) if isinstance(table, ArrayTable) else ():
-        for member in part.members.values():
-            if value is None and member.fault and feature in member.features:
-                return file_stretch(shard, place, member.fault)
+    if value is None and (faults := table.faults_of(feature)):
+        return file_stretch(shard, *faults[0])
     return _value_stretch(feature, [] if value is None else value)
 
 
@@ -116,13 +112,13 @@ def file_stretch(shard: Shard, part: int, finding: Finding) -> Stretch:
     return Stretch(source, 0, size, caption, spans, focus=max(min(at, size - 1), 0))
 
 
-def _record_stretch(shard: Shard, table: RecordTable, record: StoredRecord) -> Stretch:
+def _record_stretch(shard: Shard, container: Container, record: StoredRecord) -> Stretch:
     payload, decoder, start = record.payload or b"", record.decoder, record.offset
     inner = _guarded(decoder, lambda: decoder.spans(payload)) if decoder and payload else []
     if start is None:
         caption = f"The payload, {counted(len(payload), 'byte')}"
         return Stretch(MemorySource(payload), 0, len(payload), caption, inner)
-    container, source, end = table.container, table.source, start + record.size
+    source, end = shard.identities[0].source, start + record.size
     spans = _guarded(container, lambda: container.spans(source, start, record.size))
     if not spans and not record.intact:
         spans = [Span(start, end, "damage", "damaged")]

@@ -1,0 +1,77 @@
+"""The files and the arrays that a table of arrays is made of."""
+
+from dataclasses import dataclass, field
+from math import prod
+
+from viewer.core.contracts import ArrayFile, ArrayFormat
+from viewer.core.findings import Finding
+from viewer.core.limits import MIB
+from viewer.core.source import ByteSource
+from viewer.core.values import Array
+from viewer.dataset.discovery.identify import Identity
+from viewer.dataset.tables.array_views import FieldPath
+
+_LAZY_ROW_BYTES = 8 * MIB  # a larger row stays in the file, to be read in parts
+_LAZY_GRID_BYTES = 2 * MIB  # sooner for a picture, of which a table's cell needs little
+
+
+@dataclass(slots=True, eq=False)
+class ArrayMember:
+    """A stored array. `whole` makes it one row; `fault` spoils its rows from `good_rows` on."""
+
+    array: Array
+    whole: bool
+    features: dict[str, FieldPath] = field(default_factory=dict)
+    fault: Finding | None = None
+    corrupt: bool = False
+
+    @property
+    def declared_rows(self) -> int:
+        return 1 if self.whole else self.array.shape[0]
+
+    @property
+    def good_rows(self) -> int:
+        if self.corrupt:
+            return 0
+        if self.whole:
+            return int(self.array.readable_rows >= (self.array.shape or (1,))[0])
+        return self.array.readable_rows
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        return self.array.shape if self.whole else self.array.shape[1:]
+
+    @property
+    def row_bytes(self) -> int:
+        return prod(self.row_shape) * self.array.dtype.itemsize
+
+    @property
+    def lazy(self) -> bool:
+        grid = len(self.row_shape) > 1 and self.array.row_major
+        return self.row_bytes > _LAZY_ROW_BYTES or (grid and self.row_bytes > _LAZY_GRID_BYTES)
+
+
+class CountingSource(ByteSource):
+    """Gives a verifying pass a measure of progress without the plugin's help."""
+
+    def __init__(self, source: ByteSource) -> None:
+        self.path, self._source, self.count = source.path, source, 0
+
+    def readinto(self, offset: int, buffer: memoryview) -> int:
+        count = self._source.readinto(offset, buffer)
+        self.count += count
+        return count
+
+    def extent(self, end: int) -> int:
+        return self._source.extent(end)
+
+
+@dataclass(slots=True)
+class ArrayPart:
+    """One file of the table, with its members under their stored names."""
+
+    identity: Identity
+    format: ArrayFormat
+    source: CountingSource
+    file: ArrayFile
+    members: dict[str, ArrayMember]
