@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from viewer.content.annotations.labels import Labels, is_label_name
+from viewer.content.annotations.labels import Labels
 from viewer.content.arrays.memory import is_numeric
 from viewer.content.arrays.slicing import is_picture
 from viewer.content.arrays.sparse import is_sparse
@@ -21,6 +21,7 @@ from viewer.core.errors import DecodeError, ReadError, UnsupportedError, explain
 from viewer.core.values import NumpyArray, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
+from viewer.dataset.roles import Role, role_of
 from viewer.dataset.shard import Shard
 from viewer.storage.paths import folder_of, storage_for
 
@@ -65,7 +66,7 @@ class Interpreter:
 
     def labels(self, shard: Shard, name: str) -> Labels | None:
         files = self.choices.now.label_files
-        path = files.get(name) or (files.get("") if is_label_name(name) else None)
+        path = files.get(name) or (files.get("") if Role.LABEL in role_of(name) else None)
         return (self._picked_labels(path) if path else None) or self.sidecars(shard).labels(name)
 
     def _picked_labels(self, path: str) -> Labels | None:

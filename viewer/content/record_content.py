@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from viewer.content.annotations.labels import Labels, is_mask_name
+from viewer.content.annotations.labels import Labels
 from viewer.content.detect.default_feature import telling_rank
 from viewer.content.detect.recognise import Context, recognise
 from viewer.content.images.colours import CLASSES, PALETTE
@@ -14,6 +14,7 @@ from viewer.content.sidecars.reader import Sidecars
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MAX_NESTING
 from viewer.core.values import Array, Value
+from viewer.dataset.roles import Role, role_of
 
 if TYPE_CHECKING:
     from viewer.content.annotations.overlays import Overlays
@@ -123,11 +124,8 @@ class Reading:
         """Masks are drawn by class, in distinct colours; all else in its palette, or grey."""
         content = self.content(name)
         spec = self.sidecars.specs.get(self.prefix + name)
-        named = (
-            is_mask_name(name)
-            or name == self.chosen.overlay.mask
-            or bool(spec and spec.role == "mask")
-        )
+        role = role_of(name, spec.role if spec else "")
+        named = Role.MASK in role or name == self.chosen.overlay.mask
         if content.header:
             whole_numbers = content.header.format != "JPEG" and not (
                 spec and spec.dtype == "float32"

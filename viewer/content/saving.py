@@ -9,7 +9,6 @@ import numpy as np
 
 from viewer.content.arrays.memory import MemoryArray, chunks, is_numeric
 from viewer.content.arrays.slicing import read_plane
-from viewer.content.detect.default_feature import PICTURE_WORDS
 from viewer.content.images.colours import CLASSES
 from viewer.content.images.render import Display, render
 from viewer.content.model import BYTES, IMAGE, JSON, MESSAGE, TEXT, Content, Item, array_content
@@ -18,6 +17,7 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UsageError
 from viewer.core.limits import MAX_PIXELS
 from viewer.core.values import Array, NumpyArray, Steps, Value
+from viewer.dataset.roles import Role, role_of
 
 STORED, NPY, PNG, CSV = "bytes", "npy", "png", "csv"
 FORMS = (STORED, NPY, PNG, CSV)
@@ -84,7 +84,7 @@ def _write_stored(value: Value, out: BinaryIO) -> None:
 
 def _is_photograph(focus: Focus) -> bool:
     """Its palette only compresses its colours. Any other palette image holds class ids."""
-    named = PICTURE_WORDS.search(focus.name[-100:]) is not None
+    named = Role.PICTURE in role_of(focus.name)
     return named and focus.reading.default_map(focus.name) != CLASSES
 
 

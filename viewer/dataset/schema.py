@@ -8,6 +8,7 @@ import numpy as np
 from viewer.core.limits import MAX_FEATURES
 from viewer.core.values import Column
 from viewer.dataset.columns import Columns, type_name
+from viewer.dataset.roles import Role, label_twin, role_of
 
 
 @dataclass(slots=True)
@@ -71,6 +72,22 @@ class Schema:
 
     features: dict[str, FeatureType] = field(default_factory=dict)
     overflowed: bool = False
+
+    def with_role(self, role: Role) -> list[str]:
+        """The features whose names suggest a role."""
+        return [name for name in self.features if role in role_of(name)]
+
+    def caption(self, pictured: str | None) -> str | None:
+        """The feature to write under a picture: a label if there is one.
+
+        For `x_test` that is `y_test`, not `y_train`.
+        """
+        twin = label_twin(pictured or "")
+        labels = [name for name in self.features if name.lower() == twin]
+        labels += self.with_role(Role.CLASS_NAME) + self.with_role(Role.LABEL)
+        labels.sort(key=lambda name: self.features[name].max_count > 1)
+        names = labels + self.with_role(Role.CAPTION)
+        return next((name for name in names if name != pictured), None)
 
     def has_room_for(self, name: str) -> bool:
         """A refusal is noted in `overflowed`."""

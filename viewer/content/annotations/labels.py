@@ -11,11 +11,6 @@ from viewer.core.values import NumpyArray
 _NUMBERED = re.compile(r"([0-9]{1,18})\s*[:\t]\s*(.*)")
 _SPACED = re.compile(r"([0-9]{1,18})[ ,]\s*(.*)")
 _LABEL_MAP = re.compile(r"^\s*item\s*:?\s*[{<\[]", re.M)
-_LABEL_WORDS = re.compile(
-    r"(?i)(?:^|[/_.\-])(?:labels?|class(?:es)?|cls|category|categories|targets?)"
-    r"(?:[/_.\-]?(?:ids?|index|idx|train|test|val|valid|values))?$|^y(?:_(?:train|test|val\w*))?$"
-)
-_MASK_WORDS = re.compile(r"(?i)mask|segment|(?:^|[/_.])(?:seg|anno\w*|labels?|gt)(?:$|[/_.])")
 
 
 @dataclass(slots=True)
@@ -29,14 +24,6 @@ class Labels:
     def is_one_hot(self, values: NumpyArray) -> bool:
         """A flag for each class: its ones and zeros are no class numbers."""
         return 2 < values.size == len(self.names) and bool(((values == 0) | (values == 1)).all())
-
-
-def is_label_name(name: str) -> bool:
-    return bool(_LABEL_WORDS.search(name[-100:]))
-
-
-def is_mask_name(name: str) -> bool:
-    return bool(_MASK_WORDS.search(name[-200:])) and "masked" not in name.lower()
 
 
 def parse_labels(data: bytes, file_name: str) -> Labels:

@@ -1,6 +1,5 @@
 """Finds and reads the masks that lie over a picture."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -12,9 +11,9 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError
 from viewer.core.limits import MAX_PIXELS
 from viewer.core.values import NumpyArray
+from viewer.dataset.roles import Role, role_of
 
 INSTANCES_NAME, SEMANTIC_NAME = "image/object/mask", "image/segmentation/class/encoded"
-_PER_OBJECT = re.compile(r"(?i)object|instance|masks$")
 _SIDE = 4096
 
 
@@ -114,7 +113,7 @@ def _from_array(
         return None
     if frames > 1:
         return _semantic(name, values[frame]) if len(values) == frames else None
-    if len(values) == 1 and not _PER_OBJECT.search(name):
+    if len(values) == 1 and Role.PER_OBJECT not in role_of(name):
         return _semantic(name, values[0])
     return _instances(name, map(_first_channel, values), len(values))
 

@@ -1,6 +1,5 @@
 """The boxes, masks and keypoints of a record, placed on one of its pictures."""
 
-import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,20 +8,19 @@ from functools import partial
 import numpy as np
 
 from viewer.content.annotations.boxes import BoxSource, box_sources, read_boxes
-from viewer.content.annotations.labels import Labels, is_mask_name
+from viewer.content.annotations.labels import Labels
 from viewer.content.annotations.masks import Mask, find_mask
 from viewer.content.arrays.memory import numbers_of, step_of
-from viewer.content.detect.default_feature import PICTURE_WORDS
 from viewer.content.images.colours import object_colour
 from viewer.content.model import Content
 from viewer.content.record_content import Reading
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError
 from viewer.core.values import NumpyArray, Value
 from viewer.dataset.columns import flatten
+from viewer.dataset.roles import Role, role_of
 
 Colour = tuple[int, int, int]
 MOST_DRAWN = 5000
-_NOT_TINTED = re.compile(r"(?i)depth|disparity|flow|normals")
 _MASKS_TRIED, _TONES = 16, 12
 
 
@@ -49,7 +47,7 @@ def find_overlays(
 ) -> Overlays:
     """For the picture `name`, of a height and width. What cannot be drawn is told in `notes`."""
     found, choice = Overlays(), reading.chosen.overlay
-    if reading.whole or name == choice.mask or is_mask_name(name) or not min(size):
+    if reading.whole or name == choice.mask or Role.MASK in role_of(name) or not min(size):
         return found
 
     def attempt(what: str, add: Callable[[], None]) -> None:
@@ -61,7 +59,7 @@ def find_overlays(
             found.notes.append(f"The {what} cannot be drawn: {str(error).rstrip('.')}.")
 
     def add_mask() -> None:
-        names = [one for one in reading.features if is_mask_name(one)][:_MASKS_TRIED]
+        names = [one for one in reading.features if Role.MASK in role_of(one)][:_MASKS_TRIED]
         if choice.mask:
             names = [choice.mask] if choice.mask in reading.features else []
         found.mask = find_mask(
@@ -73,7 +71,7 @@ def find_overlays(
             found.mask_labels = reading.labels(found.mask.name) or reading.labels("label")
 
     scene = _is_scene(name, reading.content(name))
-    if choice.mask or (scene and not _NOT_TINTED.search(name)):
+    if choice.mask or (scene and Role.MEASUREMENT not in role_of(name)):
         attempt("mask", add_mask)
     features = reading.features if frames == 1 else _Frame(reading.features, frame, frames)
 
@@ -96,7 +94,7 @@ def find_overlays(
 def _is_scene(name: str, content: Content) -> bool:
     """Boxes elsewhere in the record are no reason to draw on a weight matrix."""
     array = content.array
-    return array is None or array.dtype == np.uint8 or bool(PICTURE_WORDS.search(name))
+    return array is None or array.dtype == np.uint8 or Role.PICTURE in role_of(name)
 
 
 class _Frame(Mapping[str, Value]):

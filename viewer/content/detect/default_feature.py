@@ -1,23 +1,19 @@
 """Which feature says most at a glance."""
 
-import re
 from math import log10
 
-from viewer.content.annotations.labels import is_label_name, is_mask_name
 from viewer.content.arrays.slicing import is_picture
 from viewer.content.detect.nested import holds_media
 from viewer.content.model import AUDIO, BYTES, JSON, MESSAGE, TEXT, Content
+from viewer.dataset.roles import Role, role_of
 
 SUMMARY_PREFIX = "summary/"  # of TensorBoard's tags
-PICTURE_WORDS = re.compile(r"(?i)im(?:a?g|age)|rgb|frame|photo|video")
-_SIDE_WORDS = re.compile(
-    r"(?i)^step$|_time$|depth|flow|thumb|indices|keys$|shape$|ids?$|name$|path$|graph_def"
-)
 
 
 def telling_rank(name: str, content: Content) -> float:
     """Pictures, sound, arrays, text, then lone numbers; among equals, the larger."""
-    aside = 0.5 * bool(_SIDE_WORDS.search(name[-100:]))
+    role = role_of(name)
+    aside = 0.5 * (Role.ASIDE in role)
     size = content.array.size if content.array is not None else sum(map(len, content.strings[:8]))
     larger = log10(size + 1) / 100
     if is_picture(content):
@@ -25,8 +21,8 @@ def telling_rank(name: str, content: Content) -> float:
         coloured = header is not None and header.channels > 2
         if header:  # so that of several cameras the first wins
             larger = log10(header.width * header.height) / 100
-        named = bool(PICTURE_WORDS.search(name[-100:]))
-        return 10 + bool(header) + named + 0.2 * coloured - 3 * is_mask_name(name) - aside + larger
+        named, mask = Role.PICTURE in role, Role.MASK in role
+        return 10 + bool(header) + named + 0.2 * coloured - 3 * mask - aside + larger
     if content.kind == AUDIO:
         return 6.5 + larger
     if content.kind == MESSAGE:
@@ -41,5 +37,5 @@ def telling_rank(name: str, content: Content) -> float:
     if not size:
         return 0.0
     return (
-        1.5 + 1.2 * (size > 1 or is_label_name(name) or name.startswith(SUMMARY_PREFIX)) - 2 * aside
+        1.5 + 1.2 * (size > 1 or Role.LABEL in role or name.startswith(SUMMARY_PREFIX)) - 2 * aside
     )

@@ -25,11 +25,11 @@ from viewer.core.contracts import ArrayFormat, title_of
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError
 from viewer.core.formatting import counted
 from viewer.core.values import Array, NumpyArray, Steps, Value
+from viewer.dataset.roles import Role, role_of
 
 _SAMPLED = 8
 _SURE_OF_SHAPE = 256  # shorter text may match a shared height and width by chance
 _BASE64 = re.compile(rb"[A-Za-z0-9+/_\-\r\n]{24,}={0,2}\s*")
-_AUDIO_WORDS = re.compile(r"(?i)audio|wav|speech|samples|pcm")
 
 
 @dataclass(slots=True)
@@ -106,7 +106,7 @@ def _numbers(value: Value, context: Context) -> Content:
     assert not isinstance(value, list)
     if isinstance(value, np.ndarray) and value.ndim == 1 and is_numeric(value):
         value = _shaped(value, context)
-        if value.ndim == 1 and len(value) > 100 and _AUDIO_WORDS.search(context.name):
+        if value.ndim == 1 and len(value) > 100 and Role.SOUND in role_of(context.name):
             return array_content(value, rate=_sibling_rate(context))
     return array_content(value)
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
 
-from viewer.content.annotations.labels import Labels, is_label_name, parse_labels
+from viewer.content.annotations.labels import Labels, parse_labels
 from viewer.content.sidecars.tfds_features import FEATURES_NAME, FeatureSpec, parse_features
 from viewer.core.errors import DecodeError, RecordscopeError, explain
 from viewer.dataset.discovery.folder_listing import Folders, read_sidecar
+from viewer.dataset.roles import Role, role_of
 from viewer.storage.paths import Entry, NetworkError, name_of
 
 T = TypeVar("T")
@@ -76,10 +77,12 @@ class Sidecars:
         """The names for the values of a feature, if they are classes."""
         if name not in self._labels:
             spec, own = self.specs.get(name), None
-            if (spec and spec.role in ("label", "mask")) or is_label_name(name):
+            if (spec and spec.role in ("label", "mask")) or Role.LABEL in role_of(name):
                 stem = spec.label_stem if spec else name.replace("/", "-")
                 own = read_labels(self._find(f"{stem}.labels.txt"), self._notes)
-            self._labels[name] = own or (self.shared_labels if is_label_name(name) else None)
+            self._labels[name] = own or (
+                self.shared_labels if Role.LABEL in role_of(name) else None
+            )
         return self._labels[name]
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from viewer.content.annotations.labels import is_mask_name
 from viewer.content.images.headers import image_format
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.cancel import check_cancelled
+from viewer.dataset.roles import Role, role_of
 from viewer.tasks.check.block_rows import BlockRows
 from viewer.tasks.check.images import ENCODE_AGAIN, Verdict, describe_impostor, judge_image
 from viewer.tasks.check.notes import CONTENT, IMAGE, OTHER, Notes, Trait
@@ -32,7 +32,7 @@ def check_pictures(
         rivals = [one for one in found if one.rpartition("/")[0] == parent]
         prefix = parent + slash if leaf in _MAIN_LEAVES or len(rivals) == 1 else None
         spec = specs.get(name)
-        is_mask = bool(is_mask_name(name) or (spec and spec.role == "mask"))
+        is_mask = bool(Role.MASK in role_of(name) or (spec and spec.role == "mask"))
         for row, data, format_name in images:
             check_cancelled()
             verdict = judge_image(bytes(data), format_name)

@@ -20,6 +20,7 @@ from viewer.core.values import Value
 from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
+from viewer.dataset.roles import Role, role_of
 from viewer.dataset.schema import Schema
 from viewer.tasks.export.json_lines import dumps, plain_value
 from viewer.tasks.output import output_folder
@@ -27,7 +28,6 @@ from viewer.tasks.output import output_folder
 MANIFEST = "manifest.csv"
 _OWN_COLUMNS = ("_image", "_record", "_feature")
 _MOST_VALUES = 128  # a longer list stays out of the manifest
-_NAME_FEATURE = re.compile(r"(?i)(^|/)(file_?name|__key__)$")
 _RESERVED = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")  # on Windows
 
 
@@ -39,7 +39,7 @@ def safe_name(text: str) -> str:
 
 def _given_name(record: StoredRecord) -> str:
     """The stem of the file name that a record carries, if it does."""
-    names = [name for name in record if _NAME_FEATURE.search(name)]
+    names = [name for name in record if Role.FILE_NAME in role_of(name)]
     for value in record.readable(names)[0].values():
         if isinstance(value, list) and len(value) == 1:
             last = re.split(r"[/\\]", value[0][-400:].decode(errors="ignore"))[-1]

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSlider, QWidge
 
 from viewer.core.formatting import printable
 from viewer.ui.browser.gallery import LARGEST, SMALLEST, USUAL, Gallery
-from viewer.ui.session.columns import Columns, likely_caption
+from viewer.ui.session.columns import Columns
 from viewer.ui.session.settings import Settings
 from viewer.ui.widgets.labels import plain_label
 
@@ -58,7 +58,7 @@ class GalleryBar(QWidget):
         pictured = self._chosen.get(self.pictured)
         if pictured not in names:
             pictured = session.telling if session.telling in names else next(iter(names), None)
-        caption = self._chosen.get(self.caption, likely_caption(session.schema, pictured))
+        caption = self._chosen.get(self.caption(session.schema, pictured))
         for box, first, name in ((self.pictured, [], pictured), (self.caption, [None], caption)):
             box.clear()
             for choice in (*first, *names):

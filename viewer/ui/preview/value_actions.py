@@ -12,7 +12,6 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog
 
 from viewer.content import saving
-from viewer.content.annotations.labels import is_label_name
 from viewer.content.arrays.slicing import is_picture
 from viewer.content.detect.nested import is_text
 from viewer.content.images.render import Display
@@ -21,6 +20,7 @@ from viewer.content.value_view import Focus
 from viewer.core.errors import UsageError, explain
 from viewer.core.formatting import byte_size
 from viewer.core.limits import MIB
+from viewer.dataset.roles import Role, role_of
 from viewer.storage.paths import folder_of, is_url
 from viewer.tasks.output import output_file
 from viewer.ui.jobs.lane import Lane
@@ -148,7 +148,7 @@ class ValueActions(QObject):
         if focus := self._focus:
             name, content = focus.reading.prefix + focus.name, focus.content
             whole = content.array is not None and content.array.dtype.kind in "iu"
-            own = is_label_name(name) or (
+            own = Role.LABEL in role_of(name) or (
                 whole and not is_picture(content) and content.kind != IMAGE
             )
             picked = name if own else ""

@@ -1,6 +1,5 @@
 """Which features are columns of the table, and in what order."""
 
-import re
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QObject, Signal
@@ -10,27 +9,6 @@ from viewer.dataset.schema import Schema
 from viewer.ui.session.session import Session
 
 MAX_COLUMNS = 100
-_LABELS = (
-    r"(.*/)?(class/text|label_?(text|name)|class_?name|synset)",
-    r"(.*[/_])?(labels?|class|category|target|cls)|y",
-)
-_NAMES = r"(.*/)?(caption|text|name|filename|file_name|id|language_instruction)"
-
-
-def likely_caption(schema: Schema, pictured: str | None) -> str | None:
-    """A label if there is one. For `x_test` that is `y_test`, not `y_train`."""
-    features = {name: kind for name, kind in schema.features.items() if name != pictured}
-    twin = re.sub(r"(?i)^x(?![a-z])", "y", pictured or "")
-    twin = re.sub(r"(?i)images?|data|features", "labels", twin)
-    labels = [
-        name
-        for pattern in (re.escape(twin), *_LABELS)
-        for name in features
-        if re.fullmatch(pattern, name, re.I)
-    ]
-    labels.sort(key=lambda name: features[name].max_count > 1)
-    names = (name for name in features if re.fullmatch(_NAMES, name, re.I))
-    return next(iter(labels), None) or next(names, None)
 
 
 def feature_order(session: Session) -> list[str]:
@@ -83,7 +61,7 @@ class Columns(QObject):
 
     def _pick(self) -> None:
         schema, telling = self._session.schema, self._session.telling
-        leading = {likely_caption(schema, telling): 1, telling: 0}
+        leading = {schema.caption(telling): 1, telling: 0}
         usual = _commonest(schema, self.every) | leading.keys()
         shown = [name for name in self.every if self.arrangement.shown.get(name, name in usual)]
         most = max((kind.records for kind in schema.features.values()), default=0)

@@ -1,0 +1,60 @@
+"""What a feature is for, as far as its name or a sidecar tells. No other module guesses that."""
+
+import re
+from enum import Flag, auto
+from functools import lru_cache
+
+_NAME_END = 200  # characters looked at
+
+
+class Role(Flag):
+    """A name may suggest several. They are hints: what a value is goes by its bytes."""
+
+    NONE = 0
+    PICTURE = auto()
+    MAIN_PICTURE = auto()  # the one that `width`, `height` and `format` beside it describe
+    MASK = auto()
+    MEASUREMENT = auto()  # a picture of numbers, such as depth, which no mask should tint
+    SOUND = auto()
+    LABEL = auto()
+    CLASS_NAME = auto()
+    CAPTION = auto()
+    FILE_NAME = auto()
+    PER_OBJECT = auto()
+    PER_TRACK = auto()
+    ON_PICTURE = auto()  # coordinates in a picture; a bare `xmin` may be that of a map
+    ASIDE = auto()  # says little at a glance
+
+
+_WORDS = {
+    Role.PICTURE: r"ima?g|rgb|frame|photo|video",
+    Role.MAIN_PICTURE: r"(^|/)(encoded|image|image_raw|img)$",
+    Role.MASK: r"^(?!.*masked).*(mask|segment|(^|[/_.])(seg|anno\w*|labels?|gt)($|[/_.]))",
+    Role.MEASUREMENT: r"depth|disparity|flow|normals",
+    Role.SOUND: r"audio|wav|speech|samples|pcm",
+    Role.LABEL: r"(^|[/_.\-])(labels?|class(es)?|cls|category|categories|targets?)"
+    r"([/_.\-]?(ids?|index|idx|train|test|val|valid|values))?$|^y(_(train|test|val\w*))?$",
+    Role.CLASS_NAME: r"(^|/)(class/text|label_?(text|name)|class_?name|synset)$",
+    Role.CAPTION: r"(^|/)(caption|text|name|file_?name|id|language_instruction)$",
+    Role.FILE_NAME: r"(^|/)(file_?name|__key__)$",
+    Role.PER_OBJECT: r"object|instance|masks$",
+    Role.PER_TRACK: r"(^|/)tracks?/",
+    Role.ON_PICTURE: r"box|object",
+    Role.ASIDE: r"^step$|_time$|depth|flow|thumb|indices|graph_def|(keys|shape|ids?|name|path)$",
+}
+_DECLARED = {"image": Role.PICTURE, "mask": Role.MASK, "label": Role.LABEL, "box": Role.ON_PICTURE}
+
+
+@lru_cache(maxsize=1 << 15)
+def role_of(name: str, declared: str = "") -> Role:
+    """`declared` is the role in the feature's spec, if a sidecar gives one."""
+    role = _DECLARED.get(declared, Role.NONE)
+    for one, words in _WORDS.items():
+        if re.search(words, name[-_NAME_END:], re.I):
+            role |= one
+    return role
+
+
+def label_twin(pictured: str) -> str:
+    """What the labels of a feature of pictures are likely called, in lower case."""
+    return re.sub(r"images?|data|features", "labels", re.sub(r"^x(?![a-z])", "y", pictured.lower()))
