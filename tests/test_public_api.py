@@ -27,7 +27,7 @@ API = {
     "Record": "",
     "Value": "",
     "Steps": "key steps",
-    "Finding": "kind message offset= length= row= feature= severity=",
+    "Finding": "kind message offset= length= row= feature= severity= item=",
     "RecordscopeError": "",
     "UsageError": "",
     "ReadError": "",

@@ -27,6 +27,7 @@ def test_json_numbers_records_through_the_dataset(tmp_path):
         "offset": 0,
         "length": len(PAYLOADS[0]) + 16,
         "feature": None,
+        "item": None,
     }
 
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, overload
 if TYPE_CHECKING:
     from viewer.core.values import Integers
 
-Wording = tuple[str, str, str, str | None]  # kind, severity, message, feature
+Wording = tuple[str, str, str, str | None, int | None]  # kind, severity, message, feature, item
 
-_WARNINGS = frozenset({"empty", "unsupported", "value", "schema"})
+_WARNINGS = frozenset({"empty", "unsupported", "value", "schema", "key"})
 
 KIND_TITLES = {
     "checksum": "Checksum mismatch",
@@ -24,6 +24,8 @@ KIND_TITLES = {
     "payload": "Does not decode",
     "image": "Bad image",
     "annotation": "Bad annotation",
+    "shape": "Wrong length",
+    "key": "Sample key",
     "value": "NaN or infinity",
     "schema": "Odd feature",
 }
@@ -35,6 +37,7 @@ class Finding:
 
     `offset` and `length` locate it in the uncompressed stream. `row` counts from the start of
     the batch that carries the finding, and from the start of the shard once it is indexed.
+    `item` is the step, frame or list position within `feature`.
     """
 
     kind: str
@@ -44,6 +47,7 @@ class Finding:
     row: int | None = None
     feature: str | None = None
     severity: str = ""
+    item: int | None = None
 
     def __post_init__(self) -> None:
         if not self.severity:
@@ -51,8 +55,8 @@ class Finding:
 
     @property
     def wording(self) -> Wording:
-        """What it says, without where."""
-        return self.kind, self.severity, self.message, self.feature
+        """What it says of which part of a record, without the record's place."""
+        return self.kind, self.severity, self.message, self.feature, self.item
 
 
 class RowFindings(Sequence[Finding]):
@@ -73,9 +77,9 @@ class RowFindings(Sequence[Finding]):
     def __getitem__(self, place: int | slice) -> Finding | list[Finding]:
         if isinstance(place, slice):
             return [self[one] for one in range(len(self))[place]]
-        kind, severity, message, feature = self.wordings[place]
+        kind, severity, message, feature, item = self.wordings[place]
         offset, length, row = (int(one[place]) for one in (self.offsets, self.lengths, self.rows))
-        return Finding(kind, message, offset, length, row, feature, severity)
+        return Finding(kind, message, offset, length, row, feature, severity, item)
 
     def __iter__(self) -> Iterator[Finding]:
         return map(self.__getitem__, range(len(self)))

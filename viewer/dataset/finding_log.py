@@ -62,8 +62,8 @@ class FindingLog:
     def __getitem__(self, place: int) -> Finding:
         *cells, number = self._cells[4 * place : 4 * place + 4]
         row, offset, length = (None if cell < 0 else cell for cell in cells)
-        kind, severity, message, feature = self.wordings[number]
-        return Finding(kind, message, offset, length, row, feature, severity)
+        kind, severity, message, feature, item = self.wordings[number]
+        return Finding(kind, message, offset, length, row, feature, severity, item)
 
     def __iter__(self) -> Iterator[Finding]:
         return (self[place] for place in range(len(self)))

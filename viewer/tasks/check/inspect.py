@@ -9,7 +9,6 @@ from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core import traits
 from viewer.core.contracts import title_of
 from viewer.core.errors import RecordscopeError
-from viewer.core.findings import Wording
 from viewer.core.limits import MIB
 from viewer.dataset.columns import type_name
 from viewer.dataset.tables.base import Block
@@ -23,7 +22,7 @@ from viewer.tasks.check.non_finite import (
     rows_not_finite,
     tensors_not_finite,
 )
-from viewer.tasks.check.notes import MISSING, PRESENCE, PRESENT, TYPE, Notes, Trait
+from viewer.tasks.check.notes import MISSING, PRESENCE, PRESENT, TYPE, Notes, Trait, Wording
 from viewer.tasks.check.pictures import check_pictures
 
 _LOADED_ROW_BYTES = 8 * MIB

@@ -10,9 +10,9 @@ from viewer.content.detect.recognise import Context, recognise
 from viewer.content.model import ARRAY
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.findings import Wording
 from viewer.core.values import Array, Column, Integers, Value
 from viewer.tasks.check.block_rows import BlockRows
+from viewer.tasks.check.notes import Wording
 
 _NOT_FINITE = (
     "holds NaN or infinity, which spreads through training: a division by zero, an overflow, or "

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from viewer.core.findings import RowFindings, Wording
+from viewer.core.findings import RowFindings
 from viewer.core.values import Integers
 from viewer.dataset.tables.base import Block
 
+Wording = tuple[str, str, str, str | None]
 PRESENCE, TYPE, CONTENT, SCALE = "presence", "type", "content", "scale"
 PRESENT, MISSING = "present", "missing"
 IMAGE, OTHER = "image", "other"
@@ -67,7 +68,7 @@ class Notes:
 
 def findings_at(places: Mapping[Wording, Integers]) -> RowFindings:
     """In the order of their rows, for a FindingLog."""
-    wordings = [wording for wording, cells in places.items() for _ in range(len(cells))]
+    wordings = [(*wording, None) for wording, cells in places.items() for _ in range(len(cells))]
     cells = np.concatenate([np.empty((0, 3), np.int64), *places.values()])
     order = np.argsort(cells[:, 0], kind="stable")
     rows, offsets, lengths = cells[order].T

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from viewer.core.findings import Wording
 from viewer.core.limits import MAX_FEATURES
 from viewer.tasks.check.inspect import Inspection
 from viewer.tasks.check.notes import (
@@ -22,6 +21,7 @@ from viewer.tasks.check.notes import (
     TYPE,
     Notes,
     Trait,
+    Wording,
 )
 
 _RARE = 0.05

@@ -102,11 +102,11 @@ def _json_lines(source: Source, first: int | None) -> Iterator[list[str]]:
     cells = source.log.table()
     starts = [
         dumps({"kind": kind, "severity": severity, "path": source.path})[:-1]
-        for kind, severity, _, _ in source.log.wordings
+        for kind, severity, *_ in source.log.wordings
     ]
     ends = [
-        dumps({"feature": feature, "message": message})[1:]
-        for _, _, message, feature in source.log.wordings
+        dumps({"feature": feature, "item": item, "message": message})[1:]
+        for _, _, message, feature, item in source.log.wordings
     ]
     for at in range(0, len(cells), _LINES_AT_ONCE):
         check_cancelled()
@@ -118,11 +118,13 @@ def _json_lines(source: Source, first: int | None) -> Iterator[list[str]]:
         ]
 
 
-def _places(cells: Integers, first: int | None) -> str:
+def _places(cells: Integers, first: int | None, log: FindingLog) -> str:
     """Where the first few of some findings are, and how many more there are."""
     places = []
-    for row, offset, _, _ in cells[:_PLACES_SHOWN].tolist():
+    for row, offset, _, wording in cells[:_PLACES_SHOWN].tolist():
         record = [f"record {first + row}"] if row >= 0 and first is not None else []
+        if record and (item := log.wordings[wording][4]) is not None:
+            record[0] += f" (item {item})"
         places.append(" at ".join(record + [f"byte {offset}"] * (offset >= 0)))
     more = len(cells) - len(places)
     return ", ".join(filter(None, places)) + f" and {more:,} more" * (more > 0)
@@ -169,7 +171,7 @@ def _folded_findings(dataset: ShardSet) -> Iterator[str]:
         first = _first_number(dataset, source)
         for group, message, cells in _by_message(source.log):
             totals[group] += len(cells)
-            places = _places(cells, first)
+            places = _places(cells, first, source.log)
             groups[group][message].append(f"{source.path}: {places}" if places else source.path)
     for (severity, kind), messages in sorted(groups.items(), key=lambda item: item[0][0]):
         yield from ("", f"{kind_title(kind)}: {counted(totals[severity, kind], severity)}")
@@ -183,9 +185,10 @@ def _by_message(log: FindingLog) -> Iterator[tuple[tuple[str, str], str, Integer
     cells, shown = log.table(), Counter[tuple[str, str]]()
     numbers: dict[tuple[tuple[str, str], str], int] = {}
     number_of_wording = []
-    for kind, severity, message, _ in log.wordings:
-        shown[severity, kind] += 1
-        said = message if shown[severity, kind] <= _WORDINGS_SHOWN else _UNLISTED
+    for kind, severity, message, *_ in log.wordings:
+        known = ((severity, kind), message) in numbers
+        shown[severity, kind] += not known
+        said = message if known or shown[severity, kind] <= _WORDINGS_SHOWN else _UNLISTED
         number_of_wording.append(numbers.setdefault(((severity, kind), said), len(numbers)))
     owners = np.array(number_of_wording)[cells[:, 3]]
     for (group, message), number in numbers.items():

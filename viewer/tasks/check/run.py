@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from viewer.content.sidecars.reader import Sidecars
 from viewer.content.sidecars.tfds_features import FeatureSpec
-from viewer.core.findings import Finding, Wording
+from viewer.core.findings import Finding
 from viewer.core.limits import MIB
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
@@ -20,7 +20,7 @@ from viewer.dataset.shard import Shard
 from viewer.dataset.work_units import work_units
 from viewer.storage.paths import folder_of
 from viewer.tasks.check.inspect import Inspection, inspect
-from viewer.tasks.check.notes import Notes, findings_at
+from viewer.tasks.check.notes import Notes, Wording, findings_at
 from viewer.tasks.check.outliers import Tally
 from viewer.workers.pool import map_in_order
 
