@@ -51,7 +51,7 @@ API = {
     "Span": "start end role label feature=",
 }
 # Optional additions since the first release, which are kept in the same way.
-API["open"] = API["open"].replace(")", ",payload_settings=)")
+API["open"] = API["open"].replace(")", ",payload_settings=,per_file=,stack=)")
 API["Container"] += " traits"
 API["Payload"] += " traits configured(settings)"
 HOST_ONLY = {

@@ -162,18 +162,23 @@ def open(
     ignore_checksums: bool = False,
     payload: str | None = None,
     payload_settings: Mapping[str, str | bytes] | None = None,
+    per_file: bool = False,
+    stack: bool = False,
 ) -> Dataset:
     """Open files, folders, globs, `name@N` sets or URLs as one dataset.
 
-    `payload` overrides detection, and `payload_settings` go to that plugin. Raises UsageError if
+    `payload` overrides detection, and `payload_settings` go to that plugin. `per_file` makes each
+    array file one record, and `stack` makes their rows follow each other. Raises UsageError if
     a path is missing, or names one file that is no dataset at all.
     """
     if not paths:
         raise UsageError("Name at least one path.")
     if payload_settings and not payload:
         raise UsageError("Settings need the name of the payload plugin that takes them.")
+    if per_file and stack:
+        raise UsageError("Choose per_file or stack, not both.")
     settings = tuple(sorted((payload_settings or {}).items()))
-    options = Options(not ignore_checksums, payload, payload_settings=settings)
+    options = Options(not ignore_checksums, payload, stack, settings, per_file)
     inner = ShardSet(paths, options)
     first = inner.shards[0]
     for finding in first.open().findings if len(inner.shards) == 1 else ():

@@ -1,10 +1,13 @@
 """The arguments that open the window, and those that subcommands share."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import viewer
 from viewer.cli.main import COMMANDS
+
+if TYPE_CHECKING:
+    from viewer.dataset.options import Options
 
 PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
 
@@ -34,6 +37,27 @@ def record_range(text: str) -> tuple[int, int | None]:
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
+    add_array_layout(parser)
+
+
+def add_array_layout(parser: argparse.ArgumentParser) -> None:
+    layout = parser.add_mutually_exclusive_group()
+    layout.add_argument("--per-file", action="store_true", help="each array file is one record")
+    layout.add_argument(
+        "--stack", action="store_true", help="the rows of several array files follow each other"
+    )
+
+
+def reading_options(arguments: argparse.Namespace) -> "Options":
+    """How the arguments say to read. A command need not have them all."""
+    from viewer.dataset.options import Options
+
+    given = vars(arguments).get
+    return Options(
+        verify=not given("ignore_checksums", False),
+        stack=given("stack", False),
+        per_file=given("per_file", False),
+    )
 
 
 def add_records(parser: argparse.ArgumentParser) -> None:
@@ -70,5 +94,6 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--demo", action="store_true", help="open a small generated dataset")
     add_ignore_checksums(parser)
+    add_array_layout(parser)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     return parser.parse_intermixed_args(arguments)

@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from itertools import islice
 from typing import TypeVar
 
+from viewer.cli.arguments import reading_options
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
 from viewer.core import registry
 from viewer.core.cancel import CancelToken
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.indexer import Indexer
-from viewer.dataset.options import Options
 from viewer.workers.events import Event, Note, Progress
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.2
 
 
 def open_dataset(options: argparse.Namespace) -> ShardSet:
-    return ShardSet(options.paths, Options(verify=not getattr(options, "ignore_checksums", False)))
+    return ShardSet(options.paths, reading_options(options))
 
 
 class Watcher(ExitStack):

@@ -28,4 +28,5 @@ class Extra:
 REMOTE = Extra("remote", "s3://, gs://, https:// and sftp:// paths", "fsspec")
 ARRAYRECORD = Extra("arrayrecord", "ArrayRecord files", "array_record")
 CLUSTER = Extra("cluster", "check --scheduler", "distributed")
-EXTRAS = (REMOTE, ARRAYRECORD, CLUSTER)
+COMPRESSION = Extra("compression", "Snappy and Zstandard files", "cramjam")
+EXTRAS = (REMOTE, COMPRESSION, ARRAYRECORD, CLUSTER)

@@ -40,6 +40,7 @@ class ShardSet:
         self.folders = Folders()
         found = Discovery(self.paths, self.options, self.folders)
         self.set_findings = [(public_path(path), finding) for path, finding in found.findings]
+        self.skipped = {public_path(path): what for path, what in found.skipped.items()}
         self.shards = [
             Shard(
                 number,

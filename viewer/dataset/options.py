@@ -11,8 +11,9 @@ from viewer.storage.paths import Entry
 class Options:
     verify: bool = True
     payload: str | None = None  # overrides detection
-    stack: bool = False  # the rows of many NPY files follow each other
+    stack: bool = False  # the rows of several array files follow each other
     payload_settings: tuple[tuple[str, str | bytes], ...] = ()  # for the plugin named `payload`
+    per_file: bool = False  # each array file is one record
 
     def payload_plugin(self) -> Payload | None:
         if not self.payload:
@@ -27,4 +28,4 @@ class ShardSpec:
     entries: tuple[Entry, ...]
     split: str
     names: tuple[str, ...] = ()
-    whole: bool = False  # a single-array file is one record
+    whole: bool = False  # an array file is one record

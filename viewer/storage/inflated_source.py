@@ -1,23 +1,29 @@
-"""Random access into gzip, zlib and deflate streams."""
+"""Random access into compressed streams."""
 
 import threading
 import weakref
 from bisect import bisect_right
 from collections import deque
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from viewer.core.findings import Finding
 from viewer.core.limits import KIB, MIB
 from viewer.core.source import ByteSource
-from viewer.storage.inflate import Inflater
+from viewer.storage.compression.codecs import CODECS
+from viewer.storage.compression.stream import StreamReader
+
+if TYPE_CHECKING:
+    from viewer.storage.compression.spill import Spill
 
 # The caps hold for the process, not for a source: a dataset may have thousands of shards.
 _MAX_CHECKPOINTS = 1024  # 40 KiB each, and any input that was left over
 _THIN_EVERY = 32
 _MAX_IDLE_CURSORS = 12
 _FIRST_SPACING = 512 * KIB
+_REPEATED_BYTES = 8 * MIB  # decompressing more than this again starts a spill
 _KEPT_BYTES = 1 * MIB  # scans step back to the start of a record that a batch left out
 
 _lock = threading.Lock()
@@ -27,24 +33,25 @@ _checkpointed: "weakref.WeakSet[InflatedSource]" = weakref.WeakSet()
 
 
 class _Cursor:
-    """An inflater with its latest output."""
+    """A reader with its latest output."""
 
-    def __init__(self, inflater: Inflater) -> None:
-        self.inflater = inflater
-        self.start = inflater.produced
+    def __init__(self, reader: StreamReader) -> None:
+        self.reader = reader
+        self.start = reader.produced
         self.pieces: deque[bytes] = deque()
 
-    def advance(self) -> None:
+    def advance(self) -> bytes:
         while self.pieces and (
-            self.inflater.produced - self.start - len(self.pieces[0]) >= _KEPT_BYTES
+            self.reader.produced - self.start - len(self.pieces[0]) >= _KEPT_BYTES
         ):
             self.start += len(self.pieces.popleft())
-        if piece := self.inflater.step():
+        if piece := self.reader.step():
             self.pieces.append(piece)
+        return piece
 
     def copy_out(self, offset: int, buffer: memoryview) -> int:
         """Copy as much as is held from an offset on."""
-        parts, end, wanted_end = [], self.inflater.produced, offset + len(buffer)
+        parts, end, wanted_end = [], self.reader.produced, offset + len(buffer)
         for piece in reversed(self.pieces):
             if end <= offset:
                 break
@@ -61,13 +68,18 @@ class _Cursor:
 
 
 class InflatedSource(ByteSource):
-    """The decompressed bytes of another source. `codec` is gzip, zlib or deflate."""
+    """The decompressed bytes of another source. `codec` is a key of CODECS.
+
+    Raises UnsupportedError if the codec's library is not installed.
+    """
 
     def __init__(self, packed: ByteSource, codec: str) -> None:
         self.path = packed.path
         self.packed_progress = 0  # how far into the compressed bytes any read has come
         self._faults: dict[int, Finding] = {}
-        self._checkpoints = [Inflater(packed, codec, self._faults)]
+        self._checkpoints = [CODECS[codec].reader(packed, self._faults)]
+        self._spill: Spill | None = None
+        self._midway = False  # a checkpoint was due where none could be made
         self._spacing = _FIRST_SPACING
         self._reached = 0
         self._complete = False
@@ -85,11 +97,19 @@ class InflatedSource(ByteSource):
     def readinto(self, offset: int, buffer: memoryview) -> int:
         if self._complete and offset >= self._reached:
             return 0
-        cursor = self._take_cursor(offset)
-        filled = cursor.copy_out(offset, buffer)
-        while filled < len(buffer) and not cursor.inflater.ended:
-            cursor.advance()
-            self._note_progress(cursor.inflater)
+        filled = self._spill.copy_out(offset, buffer) if self._spill else 0
+        if filled and (
+            filled == len(buffer) or (self._complete and offset + filled == self._reached)
+        ):
+            return filled
+        cursor = self._take_cursor(offset + filled)
+        if min(offset, self._reached) - cursor.reader.produced > _REPEATED_BYTES and self._midway:
+            self._start_spill()
+        filled += cursor.copy_out(offset + filled, buffer[filled:])
+        while filled < len(buffer) and not cursor.reader.ended:
+            if (piece := cursor.advance()) and self._spill:
+                self._spill.keep(cursor.reader.produced - len(piece), piece)
+            self._note_progress(cursor.reader)
             filled += cursor.copy_out(offset + filled, buffer[filled:])
         # A cursor that raised midway is not put back.
         with _lock:
@@ -97,26 +117,34 @@ class InflatedSource(ByteSource):
             del _idle[:-_MAX_IDLE_CURSORS]
         return filled
 
+    def _start_spill(self) -> None:
+        """Only once someone jumps about: a pass from start to end needs no disk."""
+        from viewer.storage.compression.spill import Spill
+
+        self._spill = self._spill or Spill()
+
     def _take_cursor(self, offset: int) -> _Cursor:
         with _lock:
             place = bisect_right(self._checkpoints, offset, key=lambda point: point.produced)
             checkpoint = self._checkpoints[place - 1]
             usable = [
-                (cursor.inflater.produced, place)
+                (cursor.reader.produced, place)
                 for place, (owner, cursor) in enumerate(_idle)
                 if owner() is self
                 and cursor.start <= offset
-                and cursor.inflater.produced >= checkpoint.produced
+                and cursor.reader.produced >= checkpoint.produced
             ]
             return _idle.pop(max(usable)[1])[1] if usable else _Cursor(checkpoint.copy())
 
-    def _note_progress(self, inflater: Inflater) -> None:
+    def _note_progress(self, reader: StreamReader) -> None:
         with _lock:
-            self._reached = max(self._reached, inflater.produced)
-            self.packed_progress = max(self.packed_progress, inflater.consumed)
-            self._complete |= inflater.ended
-            if inflater.produced >= self._checkpoints[-1].produced + self._spacing:
-                self._checkpoints.append(inflater.copy())
+            self._reached = max(self._reached, reader.produced)
+            self.packed_progress = max(self.packed_progress, reader.consumed)
+            self._complete |= reader.ended
+            due = reader.produced >= self._checkpoints[-1].produced + self._spacing
+            self._midway |= due and not reader.copyable
+            if due and reader.copyable:
+                self._checkpoints.append(reader.copy())
                 _checkpointed.add(self)
                 if next(_made) % _THIN_EVERY == 0:
                     _thin_checkpoints()

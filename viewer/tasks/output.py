@@ -8,8 +8,6 @@ from io import BufferedWriter, RawIOBase
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from zlib_ng import zlib_ng
-
 from viewer.core.atomic import replacing
 from viewer.core.cancel import check_cancelled
 from viewer.core.contracts import Container
@@ -18,10 +16,9 @@ from viewer.core.limits import MIB
 from viewer.core.registry import file_formats
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.sidecar_check import find_index
+from viewer.storage.compression.codecs import CODECS, ENDINGS
 from viewer.storage.paths import is_url
 
-_WINDOW_BITS = {"gzip": 31, "zlib": 15}
-_COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zz": "zlib", ".zlib": "zlib"}
 _SIDECAR_NAMES = ("dataset_info.json", "features.json", "labels.txt", "property")
 _SIDECAR_ENDINGS = (".labels.txt", ".pbtxt", "mixer.json", ".lst")
 
@@ -39,9 +36,10 @@ class WriteError(RecordscopeError):
     """The output could not be written. Nothing is left under its name."""
 
 
-def compression_named(target: str | Path) -> str | None:
-    """The compression that a name's ending asks for."""
-    return _COMPRESSIONS.get(Path(target).suffix.lower())
+def compression_named(target: str | Path, like: str | None = None) -> str | None:
+    """The compression that a name's ending asks for: `like`, if the ending fits that too."""
+    ending = Path(target).suffix.lower()
+    return like if like and ending in CODECS[like].endings else ENDINGS.get(ending)
 
 
 def check_target(target: str | Path, dataset: ShardSet, force: bool = False) -> Path:
@@ -75,7 +73,7 @@ def output_path(target: str | Path, dataset: ShardSet, force: bool = False) -> I
 def output_file(
     target: str | Path, dataset: ShardSet, force: bool = False, compression: str | None = None
 ) -> Iterator[BinaryIO]:
-    """Like `output_path`, but open. `compression` is "gzip", "zlib" or None."""
+    """Like `output_path`, but open. `compression` is a key of CODECS, or None."""
     with output_path(target, dataset, force) as partial, opened(partial, compression) as out:
         yield out
 
@@ -113,14 +111,14 @@ def opened(path: Path, compression: str | None) -> Iterator[BinaryIO]:
         if compression is None:
             yield file
         else:
-            with BufferedWriter(_Deflating(file, compression), MIB) as packed:
+            with BufferedWriter(_Compressing(file, compression), MIB) as packed:
                 yield packed
 
 
-class _Deflating(RawIOBase):
+class _Compressing(RawIOBase):
     def __init__(self, file: BinaryIO, compression: str) -> None:
         self._file = file
-        self._packer = zlib_ng.compressobj(wbits=_WINDOW_BITS[compression])
+        self._packer = CODECS[compression].packer()
 
     def writable(self) -> bool:
         return True

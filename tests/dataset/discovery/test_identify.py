@@ -115,23 +115,11 @@ def snappy(data):
         (b'<?xml version="1.0"?>\n<!DOCTYPE html PUBLIC "x"><html>', "HTML"),
         (b'<meta charset="utf-8"><title>Sign in</title>', "HTML"),
         (b'<?xml version="1.0"?><Error>AccessDenied</Error>', "XML"),
-        *(
-            (pickle.dumps(value, protocol), "pickle")
-            for protocol in range(6)
-            for value in ({"a": 1}, [1], np.arange(2), ("a", 1))
-        ),
-        (gzip.compress(pickle.dumps([1])), "pickle"),
         (PAYLOADS[0], "bare Example"),
         (gzip.compress(b"".join(PAYLOADS)), "bare Example"),
         (example({"large": bytes(3 << 20)}), "bare Example"),
         (bytes(100), "zero"),
         (bytes(3 << 20), "zero"),
-        (zipped("a.tfrecord"), "ZIP"),
-        (zipped("archive/data.pkl"), "PyTorch"),
-        (gzip.compress(gzip.compress(RECORDS)), "twice"),
-        (bz2.compress(RECORDS), "bzip2"),
-        (lzma.compress(RECORDS), "xz"),
-        (b"PAR1" + RECORDS, "Parquet"),
         (png(), "PNG"),
         (b'{"error": 404}', "JSON"),
         (b"x^2 looks like zlib", "text"),
@@ -144,9 +132,46 @@ def test_an_impostor_is_named(check, data, says):
     assert finding["kind"] == "not-a-dataset" and says in finding["message"]
 
 
-def test_a_snappy_tfrecord_is_unsupported_and_not_corrupt(check):
-    (finding,) = check(snappy(RECORDS))["findings"]
+@pytest.mark.parametrize(
+    ("data", "says"),
+    [
+        *(
+            (pickle.dumps(value, protocol), "pickle")
+            for protocol in range(6)
+            for value in ({"a": 1}, [1], np.arange(2), ("a", 1))
+        ),
+        (gzip.compress(pickle.dumps([1])), "pickle"),
+        (zipped("a.tfrecord"), "ZIP"),
+        (zipped("archive/data.pkl"), "PyTorch"),
+        (gzip.compress(gzip.compress(RECORDS)), "twice"),
+        (gzip.compress(bz2.compress(RECORDS)), "twice"),
+        (lzma.compress(b"PAR1" + RECORDS), "Parquet"),
+        (b"PAR1" + RECORDS, "Parquet"),
+        (bytes(16) + struct.pack("<II", 0xBEEFC0DE, 1) + bytes(4072), "LMDB"),
+        (b"\x89HDF\r\n\x1a\n" + bytes(90), "HDF5"),
+        (b'{"a": 1}\r\n{"a": 2}\r\n', "JSON Lines"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_data_in_another_format_is_named_and_not_blamed(check, data, says):
+    (finding,) = check(data)["findings"]
     assert (finding["kind"], finding["severity"]) == ("unsupported", "warning")
+    assert says in finding["message"] and "again" not in finding["message"]
+
+
+@pytest.mark.parametrize("name", ["tokens.npy", "train.BIN"])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i4", "i8", "f2", "f4", "f8"])
+def test_a_raw_array_is_not_blamed(tmp_path, name, dtype):
+    for seed in range(5):
+        values = np.random.default_rng(seed).integers(0, 10 ** (1 + seed % 4) + 200, 3000)
+        values.astype(dtype).tofile(tmp_path / name)
+        (finding,) = recordscope("check", tmp_path, "--json").json["findings"]
+        assert finding["kind"] == "unsupported" and "without a header" in finding["message"]
+
+
+def test_a_snappy_tfrecord_made_by_hand_is_read(check):
+    report = check(snappy(RECORDS))
+    assert (report["files"][0]["compression"], report["intact"], kinds(report)) == ("snappy", 5, [])
 
 
 @pytest.mark.parametrize("wrong", [(-4,), (8,), (8, -4)], ids=["payload", "length", "both"])

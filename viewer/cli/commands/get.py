@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
     arguments.add_ignore_checksums(parser)
+    arguments.add_array_layout(parser)
 
 
 def run(options: argparse.Namespace) -> int:

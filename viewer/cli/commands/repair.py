@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--deep", action="store_true", help="also drop records in which a deep check finds an error"
     )
     arguments.add_ignore_checksums(parser)
+    arguments.add_array_layout(parser)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -7,15 +7,27 @@ from itertools import pairwise, takewhile
 
 from viewer.core import registry
 from viewer.core.findings import Finding
+from viewer.storage.compression.codecs import ENDINGS
 from viewer.storage.paths import folder_of, join, name_of, public_path
 
 _NUMBER = re.compile(r"([0-9]+)")
 N_OF_M = re.compile(r"(?<![0-9])([0-9]{1,18})-of-([0-9]{1,18})", re.I)
-_COMPRESSED = (".gz", ".gzip", ".zz", ".zlib")
+_COMPRESSED = tuple(ENDINGS)
+_LOOSE_DATA = {
+    "a picture": (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff"),
+    "a sound or a video": (".wav", ".mp4"),
+    "a CSV table": (".csv",),
+}
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|copying|notice|citation|changelog|authors)\b.*|makefile|property|"
+    r"_success|_(started|committed)_.*|thumbs\.db|desktop\.ini|(md5|sha\d+)sums?|lock\.mdb|"
+    r".*\.(sh|toml|cfg|ini|rst|proto)",
+    re.I,
+)
 _UNRELATED = (
-    *(".idx", ".index", ".tfindex", ".lst", ".spec", ".pbtxt", ".json", ".txt", ".md", ".csv"),
+    *(".idx", ".index", ".tfindex", ".lst", ".spec", ".pbtxt", ".json", ".txt", ".md"),
     *(".crc", ".md5", ".sha1", ".sha256", ".yaml", ".yml", ".xml", ".log", ".py", ".ipynb"),
-    *(".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".wav", ".mp4"),
+    *(ending for endings in _LOOSE_DATA.values() for ending in endings),
 )
 
 
@@ -40,9 +52,13 @@ def strip_ending(name: str, endings: tuple[str, ...]) -> str:
     return name
 
 
+def without_compression(name: str) -> str:
+    return strip_ending(name, _COMPRESSED)
+
+
 def stem_of(name: str) -> str:
     """A name without its compression ending and its format's extension."""
-    return strip_ending(strip_ending(name, _COMPRESSED), _extensions())
+    return strip_ending(without_compression(name), _extensions())
 
 
 def is_unrelated(name: str) -> bool:
@@ -50,8 +66,19 @@ def is_unrelated(name: str) -> bool:
     return name.startswith(".") or name.lower().endswith(_UNRELATED)
 
 
+def loose_data(name: str) -> str | None:
+    """What an unrelated file is, if it may be data all the same."""
+    named = (what for what, endings in _LOOSE_DATA.items() if name.lower().endswith(endings))
+    return None if name.startswith(".") else next(named, None)
+
+
+def is_paperwork(name: str) -> bool:
+    """Files that come with a dataset, and that nobody expects records from."""
+    return bool(_PAPERWORK.fullmatch(name))
+
+
 def is_named_like_shard(name: str) -> bool:
-    bare = re.sub(r"-[0-9]+$", "", strip_ending(name, _COMPRESSED).lower())
+    bare = re.sub(r"-[0-9]+$", "", without_compression(name).lower())
     return bare.endswith(_extensions()) or "tfevents" in bare or bool(N_OF_M.search(name))
 
 

@@ -2,16 +2,14 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 
-from viewer.core import registry
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import DecodeError, ReadError, UsageError
 from viewer.core.findings import Finding
-from viewer.core.limits import MAX_NUMBERED_SHARDS
-from viewer.dataset.discovery import file_names, tfds_info
+from viewer.dataset.discovery import file_names, patterns, tfds_info
+from viewer.dataset.discovery.array_layout import array_layout
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import identify
 from viewer.dataset.options import Options, ShardSpec
@@ -26,13 +24,15 @@ from viewer.storage.paths import (
     storage_for,
 )
 
-_FEW_FILES = 16
 _AT_N = re.compile(r"(.+)@([0-9]{1,9})(\..*)?", re.S)
-_RANGE = re.compile(r"(.*)\{([0-9]{1,9})\.\.([0-9]{1,9})\}(.*)", re.S)
+_UNSEARCHED = "a folder beside shards, which is searched only if it is named too"
 
 
 class Discovery:
-    """`specs` are the shards in natural order; `findings` concern the set, each with a path."""
+    """`specs` are the shards in natural order; `findings` concern the set, each with a path.
+
+    `skipped` says what each path is that may hold data, but is not read.
+    """
 
     def __init__(self, paths: Sequence[str], options: Options, folders: Folders) -> None:
         self._folders = folders
@@ -40,37 +40,56 @@ class Discovery:
         self._splits: dict[str, list[tfds_info.SplitInfo]] = {}
         self.findings: list[tuple[str, Finding]] = []
         self.declared_rows: dict[str, int] = {}
-        found = {_identity(entry): entry for path in paths for entry in self._resolve(path)}
+        self.skipped: dict[str, str] = {}
+        self._foreign: list[Entry] = []
+        found = {_identity(entry.path): entry for path in paths for entry in self._resolve(path)}
         entries = sorted(
             _without_sidecars(found), key=lambda entry: file_names.natural_key(entry.path)
         )
-        self.specs = self._arrange(entries, options)
+        self.specs = self._arrange(self._in_one_format(entries), options)
+        self._settle_skipped()
         self.findings = list(
             {(path, one.message): (path, one) for path, one in self.findings}.values()
         )
 
+    def _settle_skipped(self) -> None:
+        """What one path passed over, another may have named."""
+        if self.skipped:
+            read = {_identity(entry.path) for spec in self.specs for entry in spec.entries}
+            read |= {_identity(path) for path, _ in self.findings}
+            folders = set(map(folder_of, read))
+            while above := set(map(os.path.dirname, folders)) - folders:
+                folders |= above
+            read |= folders
+            left = (path for path in self.skipped if _identity(path) not in read)
+            self.skipped = {
+                path: self.skipped[path] for path in sorted(left, key=file_names.natural_key)
+            }
+
     def _resolve(self, path: str) -> list[Entry]:
         self._visited.clear()
-        storage = storage_for(path)
-        entry = storage.stat(path)
+        self._foreign.clear()
+        parts, passed_over = patterns.joined_paths(path), len(self.skipped)
+        if len(parts) > 1 and (is_url(path) or not os.path.lexists(path)):
+            return [entry for part in parts for entry in self._resolve(part)]
+        entry = storage_for(path).stat(path)
         if entry and not entry.is_folder:
             return [entry]
         if entry:
             found, absence = self._search(path), "holds no record files"
+        elif (listed := patterns.expand_braces(path)) != [path]:
+            found, absence = self._listed(listed), "matches no shards"
         elif match := _AT_N.fullmatch(name_of(path)):
             found, absence = self._shard_set(folder_of(path), match), "matches no shards"
-        elif match := _RANGE.fullmatch(path):
-            found, absence = self._numbered(match), "matches no shards"
-        elif re.search(r"[*?\[]", public_path(path)):
-            matches = [one for one in map(storage.stat, storage.glob(path)) if one]
-            found = self._shards_among(matches)
-            found += [shard for one in matches if one.is_folder for shard in self._search(one.path)]
-            absence = "matches no record files"
+        elif _is_glob(path):
+            found, absence = self._matching(path), "matches no record files"
         else:
             found, absence = [], "does not exist"
-        if not found:
-            raise UsageError(f"{public_path(path)} {absence}.")
-        return found
+        if not (found or self._foreign):
+            others = list(self.skipped.items())[passed_over:]
+            seen = f" {name_of(others[0][0])} is {others[0][1]}." if others else ""
+            raise UsageError(f"{public_path(path)} {absence}.{seen}")
+        return found or list(self._foreign)  # each of which then says what it is
 
     def _search(self, top: str) -> list[Entry]:
         """The shards of a folder; if it has none, those of the folders below."""
@@ -89,13 +108,14 @@ class Discovery:
                     raise
                 self._note_unread(folder, error)
                 continue
+            below = [one.path for one in listing if one.is_folder]
+            visible = [path for path in below if not name_of(path).startswith(".")]
             if shards := self._shards_among(listing):
+                self.skipped |= dict.fromkeys(visible, _UNSEARCHED)
                 self.findings += file_names.missing_shards([shard.path for shard in shards])
                 self._hold_against_info(folder, shards)
                 found += shards
             else:
-                below = [one.path for one in listing if one.is_folder]
-                visible = [path for path in below if not name_of(path).startswith(".")]
                 waiting += sorted(visible, reverse=True)
         return found
 
@@ -123,40 +143,73 @@ class Discovery:
         self.findings += file_names.missing_shards([shard.path for shard in shards])
         return shards
 
-    def _numbered(self, match: re.Match[str]) -> list[Entry]:
-        """`train-{000..146}.tar`, as WebDataset names shards. It needs no listing."""
-        numbers, storage = range(int(match[2]), int(match[3]) + 1), storage_for(match[0])
-        if len(numbers) > MAX_NUMBERED_SHARDS:
-            raise UsageError(f"A range may name at most {MAX_NUMBERED_SHARDS:,} shards.")
+    def _listed(self, paths: list[str]) -> list[Entry]:
+        """What braces name, as in `train-{000..146}.tar`. It needs no listing."""
         shards = []
-        for number in numbers:
+        for path in paths:
             check_cancelled()
-            path = f"{match[1]}{number:0{len(match[2])}}{match[4]}"
-            if (entry := storage.stat(path)) and not entry.is_folder:
-                shards.append(entry)
+            entry = storage_for(path).stat(path)
+            if entry:
+                found = self._search(path) if entry.is_folder else [entry]
             else:
+                found = self._matching(path) if _is_glob(path) else []
+            if not (found or entry):
                 message = f"{name_of(path)} is missing from its range. Fetch or write it."
                 self.findings.append((path, Finding("shard", message)))
+            shards += found
         return shards
 
-    def _shards_among(self, entries: list[Entry]) -> list[Entry]:
-        return [
-            entry
-            for entry in entries
-            if not entry.is_folder
-            and not file_names.is_unrelated(name := name_of(entry.path))
-            and (file_names.is_named_like_shard(name) or self._has_format(entry))
+    def _matching(self, pattern: str) -> list[Entry]:
+        storage = storage_for(pattern)
+        matches = [one for one in map(storage.stat, storage.glob(pattern)) if one]
+        found = self._shards_among(matches)
+        return found + [
+            shard for one in matches if one.is_folder for shard in self._search(one.path)
         ]
 
+    def _shards_among(self, entries: list[Entry]) -> list[Entry]:
+        shards = []
+        for entry in entries:
+            if entry.is_folder:
+                continue
+            if file_names.is_unrelated(name := name_of(entry.path)):
+                if what := file_names.loose_data(name):
+                    self.skipped[entry.path] = what
+            elif file_names.is_named_like_shard(name) or self._has_format(entry):
+                shards.append(entry)
+        return self._in_one_format(shards)
+
     def _has_format(self, entry: Entry) -> bool:
+        check_cancelled()
         try:
-            return _format_name(entry) is not None
+            identity = identify(entry, thorough=False)
         except NetworkError:  # a passing failure must not drop a shard unseen
             raise
         except ReadError as error:
-            if entry.version:  # otherwise a pipe, a socket or a link to nothing
+            if entry.version:
                 self._note_unread(entry.path, error)
+            else:
+                self.skipped[entry.path] = "a pipe, a device or a link to nothing"
             return False
+        if not identity.format and entry.size and not file_names.is_paperwork(name_of(entry.path)):
+            self.skipped[entry.path] = identity.what
+            if identity.foreign_data:
+                self._foreign.append(entry)
+        return identity.format is not None
+
+    def _in_one_format(self, entries: list[Entry]) -> list[Entry]:
+        """TFDS may keep the same records in several formats, side by side."""
+        by_folder = defaultdict(list)
+        for entry in entries:
+            by_folder[folder_of(entry.path)].append(entry)
+        copies = {}
+        for folder, held in by_folder.items():
+            if splits := self._splits_in(folder):
+                named = {name_of(entry.path): entry.path for entry in held}
+                for name, kept in tfds_info.alternatives(list(named), splits).items():
+                    copies[named[name]] = f"another format of the records in the {kept} shards"
+        self.skipped |= copies
+        return [entry for entry in entries if entry.path not in copies]
 
     def _splits_in(self, folder: str) -> list[tfds_info.SplitInfo]:
         if folder not in self._splits:
@@ -185,8 +238,7 @@ class Discovery:
                 if number < len(split.shard_lengths):
                     self.declared_rows[entry.path] = split.shard_lengths[number]
         split_names = file_names.split_names([entry.path for entry in entries], declared)
-        singles = set() if options.stack else _single_arrays(entries)
-        together = _side_by_side([entry for entry in entries if entry in singles])
+        singles, together = array_layout(entries, options)
         specs = []
         for entry, split_name in zip(entries, split_names, strict=True):
             if together is None or entry not in singles:
@@ -196,8 +248,12 @@ class Discovery:
         return specs
 
 
-def _identity(entry: Entry) -> str:
-    return entry.path if is_url(entry.path) else os.path.abspath(entry.path)
+def _identity(path: str) -> str:
+    return path if is_url(path) else os.path.abspath(path)
+
+
+def _is_glob(path: str) -> bool:
+    return bool(re.search(r"[*?\[]", public_path(path)))
 
 
 def _without_sidecars(found: dict[str, Entry]) -> list[Entry]:
@@ -209,45 +265,3 @@ def _without_sidecars(found: dict[str, Entry]) -> list[Entry]:
         for path, entry in found.items()
         if not (path.lower().endswith(endings) and file_names.strip_ending(path, endings) in stems)
     ]
-
-
-def _format_name(entry: Entry) -> str | None:
-    check_cancelled()
-    found = identify(entry, thorough=False).format
-    return found.name if found else None
-
-
-def _single_arrays(entries: list[Entry]) -> set[Entry]:
-    """The files that are one array each, if there are several. Many go by name, unopened."""
-    if len(entries) < 2:
-        return set()
-    formats = [one for one in registry.plugins(registry.ARRAYS, ArrayFormat) if one.single]
-    if len(entries) <= _FEW_FILES and not is_url(entries[0].path):
-        format_names = {one.name for one in formats}
-        singles = set()
-        for entry in entries:
-            with suppress(ReadError):  # it stays a shard of its own, which then says why
-                if _format_name(entry) in format_names:
-                    singles.add(entry)
-    else:
-        endings = tuple(end + gz for one in formats for end in one.extensions for gz in ("", ".gz"))
-        singles = {entry for entry in entries if name_of(entry.path).lower().endswith(endings)}
-    return singles if len(singles) > 1 else set()
-
-
-def _side_by_side(singles: list[Entry]) -> ShardSpec | None:
-    if not 1 < len(singles) <= _FEW_FILES:
-        return None
-    paths = [public_path(entry.path) for entry in singles]
-    if len({file_names.without_numbers(path) for path in paths}) < len(paths):
-        return None
-    folders = {folder_of(path) for path in paths}
-    labels = tuple(
-        "/".join(
-            (file_names.telling_part(folder_of(path), folders), file_names.stem_of(name_of(path)))
-        ).lstrip("/")
-        for path in paths
-    )
-    if len(set(labels)) < len(labels):
-        return None
-    return ShardSpec(tuple(singles), name_of(folder_of(paths[0])) or "arrays", labels)

@@ -1,15 +1,20 @@
 """Tells a file's format and compression from its content."""
 
 from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
 
 from viewer.core import registry
 from viewer.core.contracts import SURE, FileFormat
+from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import KIB, MAX_LOST_START_BYTES, MIB
 from viewer.core.source import ByteSource, is_zero, read_window
-from viewer.dataset.discovery.other_formats import describe_unknown, known_foreign
+from viewer.dataset.discovery.other_formats import Foreign, describe_unknown, known_foreign
+from viewer.storage.compression.codecs import codecs_of
 from viewer.storage.inflated_source import InflatedSource
-from viewer.storage.paths import Entry, open_entry
+from viewer.storage.paths import Entry, name_of, open_entry
 
 _HEAD_BYTES = 64 * KIB
 
@@ -22,6 +27,13 @@ class Identity:
     format: FileFormat | None = None
     compression: str | None = None
     findings: list[Finding] = field(default_factory=list)
+    what: str = "empty, or cut before its first record"  # in a few words
+    foreign_data: bool = False  # it is made to hold data, which cannot be read
+
+    def named(self, foreign: Foreign) -> Self:
+        self.findings, self.what = [foreign.finding], foreign.what
+        self.foreign_data = foreign.is_data
+        return self
 
     def stream_findings(self) -> list[Finding]:
         return self.source.findings if isinstance(self.source, InflatedSource) else []
@@ -37,25 +49,33 @@ def identify(entry: Entry, thorough: bool = True) -> Identity:
     head = identity.source.read(0, _HEAD_BYTES)
     # A record's length can imitate a compression magic, so the plain reading goes first.
     guess, score = _best_format(head)
-    if score < SURE and (codec := _codec_of(head)):
-        inflated = InflatedSource(identity.source, codec)
-        inner_head = inflated.read(0, _HEAD_BYTES)
+    for codec in codecs_of(head) if score < SURE else ():
+        try:
+            inflated = InflatedSource(identity.source, codec.name)
+            inner_head = inflated.read(0, _HEAD_BYTES)
+        except UnsupportedError as error:
+            if codec.magic or _best_format(codec.peek(head))[1] >= SURE:
+                what = f"compressed with {codec.title}"
+                return identity.named(Foreign("unsupported", what, str(error), True))
+            continue
         inner_guess, inner_score = _best_format(inner_head)
-        if inner_score >= SURE or not inflated.findings or codec == "gzip":
-            identity = Identity(inflated, compression=codec)
+        if inner_score >= SURE or not inflated.findings or codec.magic:
+            identity = Identity(inflated, compression=codec.name)
             head, guess, score = inner_head, inner_guess, inner_score
+            break
     if score >= SURE:
         identity.format = guess
     elif not head:
         identity.findings = identity.stream_findings() or [empty_finding()]
     elif foreign := known_foreign(head):
-        identity.findings = [foreign]
+        identity.named(foreign)
     else:
         if not guess and thorough and len(head) == _HEAD_BYTES:
             guess, head = _look_further(identity.source)
-        identity.format = guess
-        if not guess:
-            identity.findings = identity.stream_findings() or [describe_unknown(head)]
+        identity.format = None if _is_small_integers(head) else guess
+        if not identity.format:
+            identity.named(describe_unknown(head, name_of(entry.path)))
+            identity.findings = identity.stream_findings() or identity.findings
     return identity
 
 
@@ -72,13 +92,11 @@ def _look_further(source: ByteSource) -> tuple[FileFormat | None, bytes]:
     return guess, head
 
 
+def _is_small_integers(head: bytes) -> bool:
+    """Raw int64 values pass for the lengths of records that have no checksums."""
+    upper_halves = np.frombuffer(head, "<i4", len(head) // 8 * 2)[1::2]
+    return len(upper_halves) >= 8 and upper_halves.min() >= -1 and upper_halves.max() <= 0
+
+
 def _best_format(head: bytes) -> tuple[FileFormat | None, float]:
     return registry.best(registry.file_formats(), lambda plugin: plugin.score(head))
-
-
-def _codec_of(head: bytes) -> str | None:
-    if head.startswith(b"\x1f\x8b\x08"):
-        return "gzip"
-    if len(head) >= 2 and head[0] & 0x8F == 8 and int.from_bytes(head[:2], "big") % 31 == 0:
-        return "zlib"
-    return None

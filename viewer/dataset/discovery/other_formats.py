@@ -1,16 +1,20 @@
-"""Says what a file is when it is no dataset."""
+"""Says what a file is when it holds no records that can be read."""
 
 import codecs
 import re
+from dataclasses import dataclass
 
 from viewer.core import registry, traits
-from viewer.core.contracts import SURE
 from viewer.core.findings import Finding
+from viewer.dataset.discovery import file_names
 
 _UNPACK = "Unpack it first."
-_OTHER_TOOL = "Recordscope does not read that format."
-_SIGNATURES = (
+_OTHER_TOOL = "It may well be healthy, but Recordscope does not read that format."
+_NO_RECORDS = "It holds no records."
+_UNKNOWN = "in no format that Recordscope knows"
+_IMPOSTORS = (
     (rb"version https://git-lfs", "a Git LFS pointer, not the data", "Run git lfs pull."),
+    (rb"(\.\./)*\.git/annex/|/annex/objects/", "a git-annex pointer", "Run git annex get."),
     (
         rb"(?i)(\xef\xbb\xbf)?\s*+(<\?xml[^>]*+>\s*+)?(<!--.*?-->\s*+)?"
         rb"<(!doctype\s+html|html|head|body|meta|title|script)\b",
@@ -18,6 +22,13 @@ _SIGNATURES = (
         "A download saved an error or sign-in page in its place: fetch it again.",
     ),
     (rb"<\?xml", "an XML document", "A download may have saved an error in its place."),
+    (rb"%PDF-", "a PDF document", _NO_RECORDS),
+    (rb"\x89PNG", "a single PNG image", _NO_RECORDS),
+    (rb"\xff\xd8\xff", "a single JPEG image", _NO_RECORDS),
+    (rb"GIF8[79]a", "a single GIF image", _NO_RECORDS),
+    (rb"RIFF.{4}(WAVE|WEBP|AVI )|fLaC|OggS\0|ID3[\2-\4]\0", "a single media file", _NO_RECORDS),
+)
+_OTHER_DATA = (
     (
         rb"\x80[\x02-\x05][\x95}\](cX\x8a]|\((dp|lp)[01]\n|[}\]]q[\0\1][(KMJXU}\]]"
         rb"|\(V\w*\np0\n|\(X.\0\0\0|c(numpy|copy_reg)[\w.]*\n",
@@ -31,83 +42,87 @@ _SIGNATURES = (
     ),
     (rb"PK\x03\x04", "a ZIP archive without NPY members", _UNPACK),
     (rb".{257}ustar", "a tar archive without WebDataset samples", _UNPACK),
-    (rb"\x1f\x8b\x08", "compressed twice over", "Decompress it once."),
-    (rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", _UNPACK),
-    (rb"BZh[1-9]", "compressed with bzip2", _UNPACK),
-    (rb"\xfd7zXZ\x00", "compressed with xz", _UNPACK),
+    (
+        rb"\x1f\x8b\x08|\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ\x00",
+        "compressed twice over",
+        "Decompress it once.",
+    ),
     (rb"\x04\x22\x4d\x18", "compressed with LZ4", _UNPACK),
+    (rb"\xff\x06\0\0sNaPpY|\x82SNAPPY\0", "compressed with framed Snappy", _UNPACK),
     (rb"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", _UNPACK),
+    (rb"Rar!\x1a\x07", "a RAR archive", _UNPACK),
     (rb"PAR1", "a Parquet file", _OTHER_TOOL),
-    (rb"ARROW1", "an Arrow file", _OTHER_TOOL),
+    (rb"ARROW1|FEA1|\xff{4}..\0\0\x10\0\0\0", "an Arrow file", _OTHER_TOOL),
+    (rb"ORC[\0-\x1f]", "an ORC file", _OTHER_TOOL),
     (rb"Obj\x01", "an Avro file", _OTHER_TOOL),
+    (rb"SEQ[\4-\6]", "a Hadoop SequenceFile", _OTHER_TOOL),
     (rb"\x89HDF\r\n", "an HDF5 file", _OTHER_TOOL),
+    (rb"CDF[\1\2\5]", "a NetCDF file", _OTHER_TOOL),
     (rb"MATLAB \d", "a MATLAB file", _OTHER_TOOL),
+    (rb"(.{12}|.{16})\xde\xc0\xef\xbe", "an LMDB database", _OTHER_TOOL),
     (rb"SQLite format 3", "an SQLite database", _OTHER_TOOL),
+    (rb".{8}DUCK", "a DuckDB database", _OTHER_TOOL),
+    (rb"MMIDIDX\0", "the index of a Megatron token file", _OTHER_TOOL),
+    (rb"\0\0\x08(\x01\0|\x03\0...\0\0.{2}\0\0)", "an IDX file, as MNIST comes in", _OTHER_TOOL),
+    (rb".{128}DICM", "a DICOM file", _OTHER_TOOL),
+    (rb".{344}n\+1\0", "a NIfTI volume", _OTHER_TOOL),
     (rb"GGUF", "a GGUF model", _OTHER_TOOL),
     (rb'.{4}\0{4}\{"', "a safetensors file", _OTHER_TOOL),
-    (rb"%PDF-", "a PDF document", _OTHER_TOOL),
-    (rb"\x89PNG", "a single PNG image", _OTHER_TOOL),
-    (rb"\xff\xd8\xff", "a single JPEG image", _OTHER_TOOL),
-    (rb"GIF8[79]a", "a single GIF image", _OTHER_TOOL),
-    (rb"RIFF.{4}(WAVE|WEBP|AVI )", "a single media file", _OTHER_TOOL),
 )
+_JSON_LINES = re.compile(rb"(\xef\xbb\xbf)?\{[^\n]*\}\r?\n\{")
+_RAW_ENDINGS = (".npy", ".bin", ".dat", ".raw", ".mmap", ".memmap")
 
 
-def known_foreign(head: bytes) -> Finding | None:
+@dataclass(frozen=True, slots=True)
+class Foreign:
+    """`what` completes "This file is". `is_data` says that it is made to hold data."""
+
+    kind: str
+    what: str
+    advice: str
+    is_data: bool = False
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(self.kind, f"This file is {self.what}. {self.advice}")
+
+
+def known_foreign(head: bytes) -> Foreign | None:
     if head.startswith(codecs.BOM_UTF16_LE):  # as PowerShell saves a page
         head = head[2::2]
-    for pattern, what, advice in _SIGNATURES:
-        if re.match(pattern, head, re.S):
-            return Finding("not-a-dataset", f"This file is {what}. {advice}")
-    if _is_snappy_dataset(head):
-        return Finding(
-            "unsupported",
-            "This is a TFRecord compressed with Snappy. It may well be healthy, but Recordscope "
-            "does not read it: write it again with GZIP or without compression.",
-        )
+    for kind, signatures in (("not-a-dataset", _IMPOSTORS), ("unsupported", _OTHER_DATA)):
+        for pattern, what, advice in signatures:
+            if re.match(pattern, head, re.S):
+                return Foreign(kind, what, advice, kind == "unsupported")
     return None
 
 
-def describe_unknown(head: bytes) -> Finding:
-    """The last resort, for bytes that no format and no signature claims."""
+def describe_unknown(head: bytes, name: str) -> Foreign:
+    """The last resort, for bytes that no format and no signature claims.
+
+    Only the name can say whether such a file was meant to be something else.
+    """
     payload = registry.best(registry.payloads(), lambda plugin: plugin.score([head]))[0]
     if not head.strip(b"\0"):
-        found = (
-            "holds nothing but zero bytes: its space was reserved but never written. Fetch it again"
-        )
-    elif traits.has(payload, traits.TF_EXAMPLE):
-        found = (
-            "is a bare Example without record framing: it was saved with write() in place of a "
-            "TFRecordWriter. Write it again with one"
-        )
-    elif traits.has(payload, traits.TEXT):
+        advice = "Its space was reserved but never written. Fetch it again."
+        return Foreign("not-a-dataset", "nothing but zero bytes", advice)
+    if traits.has(payload, traits.TF_EXAMPLE):
+        advice = "It was saved with write() in place of a TFRecordWriter. Write it again with one."
+        return Foreign("not-a-dataset", "a bare Example without record framing", advice)
+    if _JSON_LINES.match(head):
+        return Foreign("unsupported", "JSON Lines", _OTHER_TOOL, True)
+    if traits.has(payload, traits.TEXT):
         what = "JSON" if head.lstrip()[:1] in b"{[" else "plain text"
-        found = f"is {what}, starting {head[:40].decode(errors='replace')!r}. It holds no records"
-    else:
-        found = (
-            f"is in no format that Recordscope knows; it starts with the bytes "
-            f"{head[:8].hex(' ')}. If it should be a dataset, its start is damaged: fetch it again"
+        advice = f"It starts {head[:40].decode(errors='replace')!r}, and holds no records."
+        return Foreign("not-a-dataset", what, advice)
+    start = f"It starts with the bytes {head[:8].hex(' ')}."
+    if file_names.without_compression(name).lower().endswith(_RAW_ENDINGS):
+        advice = (
+            f"{start} np.memmap and tofile write such files. They may well be healthy, but do not "
+            "state their type or shape: load it with np.fromfile, and save it with np.save."
         )
-    return Finding("not-a-dataset", f"This file {found}.")
-
-
-def _is_snappy_dataset(head: bytes) -> bool:
-    """TensorFlow's Snappy files have no magic, so expand enough of one to see a record header."""
-    match = re.match(rb".{4}[\x80-\xff]{0,4}[\x00-\x7f]", head, re.S)
-    place, out = match.end() if match else len(head), b""
-    while len(out) < 12 and place + 1 < len(head):
-        tag, kind = head[place] >> 2, head[place] & 3
-        if kind == 0:
-            extra = max(tag - 59, 0)
-            length = int.from_bytes(head[place + 1 : place + 1 + extra], "little") if extra else tag
-            place += 1 + extra
-            out += head[place : place + min(length + 1, 12)]
-            place += length + 1
-            continue
-        distance, length = head[place + 1], (tag & 7) + 4 if kind == 1 else tag + 1
-        if not 0 < distance <= len(out):
-            return False
-        out += (out[-distance:] * length)[:length]
-        place += 1 + (1, 2, 4)[kind - 1]
-    plugin, score = registry.best(registry.file_formats(), lambda one: one.score(out[:12]))
-    return traits.has(plugin, traits.TF_RECORD) and score >= SURE
+        return Foreign("unsupported", "probably a raw array without a header", advice, True)
+    if file_names.is_named_like_shard(name):
+        advice = f"{start} It is named like a shard, but no record was found in it."
+        return Foreign("not-a-dataset", _UNKNOWN, advice)
+    return Foreign("unsupported", _UNKNOWN, f"{start} Nothing says that it is unhealthy.")

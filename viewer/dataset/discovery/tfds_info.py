@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from viewer.core.errors import DecodeError, ReadError, explain
+from viewer.core.extras import ARRAYRECORD
 from viewer.core.formatting import counted
 from viewer.dataset.discovery.file_names import N_OF_M
 from viewer.dataset.discovery.folder_listing import Folders, read_sidecar
+from viewer.storage.compression.codecs import ENDINGS
 from viewer.storage.paths import NetworkError
 
 INFO_NAME = "dataset_info.json"
@@ -21,8 +23,9 @@ _DEFAULT_TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
 @dataclass(frozen=True, slots=True)
 class SplitInfo:
     name: str
-    pattern: re.Pattern[str]  # matches a shard's name; group 1 is its index
+    pattern: re.Pattern[str]  # matches a shard's name, with the groups `index` and `format`
     shard_lengths: tuple[int, ...]
+    file_format: str
 
 
 def read_splits(folders: Folders, folder: str) -> list[SplitInfo]:
@@ -48,27 +51,47 @@ def _split(info: dict[str, object], split: object) -> SplitInfo:
     parts = {
         "{DATASET}": re.escape(str(info.get("name", ""))),
         "{SPLIT}": re.escape(str(split["name"])),
-        "{FILEFORMAT}": r"\w+",
-        "{SHARD_X_OF_Y}": r"([0-9]{1,18})-of-[0-9]+",
-        "{SHARD_INDEX}": r"([0-9]{1,18})",
+        "{FILEFORMAT}": r"(?P<format>\w+)",
+        "{SHARD_X_OF_Y}": r"(?P<index>[0-9]{1,18})-of-[0-9]+",
+        "{SHARD_INDEX}": r"(?P<index>[0-9]{1,18})",
         "{NUM_SHARDS}": r"[0-9]+",
     }
     pieces = re.split(r"(\{\w+\})", template)
     if len(pieces) > _MAX_PIECES:
         raise ValueError("a filepathTemplate has too many parts")
-    pattern = "".join(parts.get(piece, re.escape(piece)) for piece in pieces) + r"(?:\.gz)?"
+    pattern = ""
+    for piece in pieces:
+        part = parts.get(piece, re.escape(piece))
+        group = re.match(r"\((\?P<\w+>)", part)
+        pattern += part.replace(group[1], "") if group and group[1] in pattern else part
+    pattern += f"(?:{'|'.join(map(re.escape, ENDINGS))})?"
     lengths = split.get("shardLengths", [])
     if not isinstance(lengths, list):
         raise TypeError("shardLengths is no list")
-    return SplitInfo(str(split["name"]), re.compile(pattern, re.I), tuple(map(int, lengths)))
+    file_format = str(info.get("fileFormat", "tfrecord")).lower()
+    compiled = re.compile(pattern, re.I)
+    return SplitInfo(str(split["name"]), compiled, tuple(map(int, lengths)), file_format)
 
 
 def place_of(name: str, splits: list[SplitInfo]) -> tuple[SplitInfo, int] | None:
     """The split of a shard, and the shard's index in it."""
     for split in splits:
         if match := split.pattern.fullmatch(name):
-            return split, int(match[1]) if match.groups() else 0
+            return split, int(match.groupdict().get("index", 0))
     return None
+
+
+def alternatives(shard_names: list[str], splits: list[SplitInfo]) -> dict[str, str]:
+    """The shards that repeat a split in another format, each with the format that is read."""
+    readable = ("tfrecord", "array_record") if ARRAYRECORD.installed else ("tfrecord",)
+    copies = {}
+    for split in splits:
+        matches = filter(None, map(split.pattern.fullmatch, shard_names))
+        formats = {one.string: one.groupdict().get("format", "").lower() for one in matches}
+        ranks = ((one in readable, one == split.file_format, one) for one in formats.values())
+        kept = max(ranks, default=(False, False, ""))[2]
+        copies |= {name: kept for name, one in formats.items() if one != kept}
+    return copies
 
 
 def disagreements(shard_names: list[str], splits: list[SplitInfo]) -> Iterator[str]:

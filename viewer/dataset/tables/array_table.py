@@ -69,7 +69,7 @@ class ArrayTable(Table):
         self.parts.append(part)
         first = next(iter(file.arrays), "")
         for stored, array in file.arrays.items():
-            member = ArrayMember(array, whole=not array.ndim or (whole and plugin.single))
+            member = ArrayMember(array, whole=not array.ndim or whole)
             if member.declared_rows >= MAX_ROWS:
                 message = f"{stored} declares {member.declared_rows:,} rows, past the limit."
                 file.findings.append(Finding("unsupported", message))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
 from viewer.core.source import ByteSource, SliceSource, SourceFile
-from viewer.storage.inflate import Inflater
+from viewer.storage.compression.inflate import Inflater
 
 LOCAL_MAGIC = b"PK\x03\x04"
 _ENTRY_MAGIC = b"PK\x01\x02"

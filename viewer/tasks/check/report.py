@@ -15,10 +15,12 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.finding_sources import Source, finding_sources
 from viewer.dataset.shard import Shard
+from viewer.storage.compression.codecs import reported_name
 from viewer.storage.paths import public_path
 from viewer.tasks.export.json_lines import dumps
 
 _PLACES_SHOWN = 5
+_SKIPPED_SHOWN = 20  # of one kind
 _LINES_AT_ONCE = 1000
 _WORDINGS_SHOWN = 10  # of one kind in one file
 _UNLISTED = "Others of this kind, whose messages the JSON report has."
@@ -73,7 +75,9 @@ def as_json(dataset: ShardSet, deep: bool = False) -> Iterator[str]:
         {
             "path": public_path(entry.path),
             "format": shard.format and shard.format.name,
-            "compression": shard.identities[place].compression if shard.identities else None,
+            "compression": reported_name(shard.identities[place].compression)
+            if shard.identities
+            else None,
             "payload": shard.table.payload and shard.table.payload.name,
             "records": shard.rows,
             "intact": shard.table.intact,
@@ -84,7 +88,9 @@ def as_json(dataset: ShardSet, deep: bool = False) -> Iterator[str]:
         for place, entry in enumerate(shard.spec.entries)
     ]
     head = {"records": dataset.rows, "intact": dataset.intact, "checked": guarantees(dataset, deep)}
-    yield f'{dumps(head)[:-1]},\n "files": {dumps(files)},\n "findings": ['
+    skipped = [{"path": path, "what": what} for path, what in dataset.skipped.items()]
+    yield f'{dumps(head)[:-1]},\n "files": {dumps(files)},\n "skipped": {dumps(skipped)},'
+    yield '\n "findings": ['
     separator = "\n  "
     for source in finding_sources(dataset):
         for lines in _json_lines(source, _first_number(dataset, source)):
@@ -132,7 +138,8 @@ def _places(cells: Integers, first: int | None, log: FindingLog) -> str:
 
 def as_text(dataset: ShardSet, deep: bool = False, width: int | None = None) -> Iterator[str]:
     """With a `width`, long lines are wrapped."""
-    for line in [*_summary(dataset), *_folded_findings(dataset), "", *guarantees(dataset, deep)]:
+    lines = [*_summary(dataset), *_folded_findings(dataset), *skipped_lines(dataset)]
+    for line in [*lines, "", *guarantees(dataset, deep)]:
         text = printable(line)
         if width:
             indent = " " * (len(text) - len(text.lstrip()))
@@ -144,6 +151,20 @@ def as_text(dataset: ShardSet, deep: bool = False, width: int | None = None) -> 
                 break_on_hyphens=False,
             )
         yield text + "\n"
+
+
+def skipped_lines(dataset: ShardSet) -> Iterator[str]:
+    """What may be data but was not read, by what it is."""
+    kinds = defaultdict(list)
+    for path, what in dataset.skipped.items():
+        kinds[what].append(path)
+    if kinds:
+        yield from ("", f"Not read: {counted(len(dataset.skipped), 'path')}")
+    for what, paths in kinds.items():
+        yield f"  {what[0].upper()}{what[1:]}."
+        yield from (f"    {path}" for path in paths[:_SKIPPED_SHOWN])
+        if len(paths) > _SKIPPED_SHOWN:
+            yield f"    and {len(paths) - _SKIPPED_SHOWN:,} more, which the JSON report names"
 
 
 def _summary(dataset: ShardSet) -> Iterator[str]:

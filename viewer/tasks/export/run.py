@@ -87,7 +87,7 @@ class _Export:
             raise UsageError(
                 "The source's own format keeps whole records, so it takes no features."
             )
-        compression = compression_named(self.target)
+        compression = compression_named(self.target, self.dataset.shards[0].compression)
         write_records(self.dataset, self.intact(), self.target, self.force, compression)
 
     def json_lines(self) -> None:

@@ -19,7 +19,7 @@ def first_window(arguments: argparse.Namespace) -> Window:
     theme.apply_theme(os.environ.get("RECORDSCOPE_THEME") or settings.get("theme", "system"))
     request = Request(
         arguments.paths,
-        Options(verify=not arguments.ignore_checksums),
+        Options(not arguments.ignore_checksums, stack=arguments.stack, per_file=arguments.per_file),
         None if arguments.record is None else Place(arguments.record),
         arguments.feature,
         where=arguments.where,

@@ -1,0 +1,1 @@
+"""Compressed streams: telling, reading and writing each kind."""
