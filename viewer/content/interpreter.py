@@ -23,7 +23,8 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.roles import Role, role_of
 from viewer.dataset.shard import Shard
-from viewer.storage.paths import folder_of, storage_for
+from viewer.storage.backends import storage_for
+from viewer.storage.paths import folder_of
 
 __all__ = ["Interpreter", "Summary"]
 _EVENTS_AHEAD = 16

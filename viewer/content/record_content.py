@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import Any
 
 from viewer.content.annotations.labels import Labels
 from viewer.content.detect.default_feature import telling_rank
@@ -15,9 +15,6 @@ from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MAX_NESTING
 from viewer.core.values import Array, Value
 from viewer.dataset.roles import Role, role_of
-
-if TYPE_CHECKING:
-    from viewer.content.annotations.overlays import Overlays
 
 _RANKED = 200  # of a thousand features, the first stand for the rest
 MOST_PARTS = 500
@@ -45,7 +42,7 @@ class Reading:
         self.sidecars, self._labels = sidecars, labels
         self.whole, self.mxnet, self._depth = whole, mxnet, depth
         self._contents: dict[str, Content] = {}
-        self.last_overlays: tuple[object, Overlays] | None = None
+        self.last_overlays: tuple[object, Any] | None = None  # for the value's view
         self._insides: dict[str, Reading] = {}
 
     def key(self, name: str) -> str:

@@ -1,14 +1,12 @@
-"""Where files are: the local disk, or whatever a URL names."""
+"""Paths and URLs, and the files of the local disk."""
 
 import glob
 import os
 import re
 import stat
 from dataclasses import dataclass
-from typing import Protocol
 
-from viewer.core.errors import ReadError, UsageError
-from viewer.core.extras import REMOTE
+from viewer.core.errors import ReadError
 from viewer.core.source import ByteSource
 from viewer.storage.local import FileSource
 
@@ -36,19 +34,6 @@ def changed_on_server(entry: Entry) -> ReadError:
         f"{public_path(entry.path)} changed on the server while it was open. "
         "Open it again to see what it holds now."
     )
-
-
-class Storage(Protocol):
-    """Failures other than absence are raised as ReadError."""
-
-    def stat(self, path: str) -> Entry | None:
-        """None if there is no such path."""
-
-    def list_folder(self, folder: str) -> list[Entry]: ...
-
-    def glob(self, pattern: str) -> list[str]: ...
-
-    def open(self, entry: Entry) -> ByteSource: ...
 
 
 class LocalStorage:
@@ -91,20 +76,6 @@ class LocalStorage:
 
 def is_url(path: str) -> bool:
     return bool(_URL.match(path))
-
-
-def storage_for(path: str) -> Storage:
-    if is_url(path):
-        if not REMOTE.installed:
-            raise UsageError(REMOTE.needed_for(f"The URL {public_path(path)}"))
-        from viewer.storage.remote.storage import RemoteStorage
-
-        return RemoteStorage(path)
-    return LocalStorage()
-
-
-def open_entry(entry: Entry) -> ByteSource:
-    return storage_for(entry.path).open(entry)
 
 
 def public_path(path: str) -> str:

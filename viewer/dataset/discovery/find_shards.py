@@ -13,16 +13,8 @@ from viewer.dataset.discovery.array_layout import array_layout
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import identify
 from viewer.dataset.options import Options, ShardSpec
-from viewer.storage.paths import (
-    Entry,
-    NetworkError,
-    folder_of,
-    is_url,
-    join,
-    name_of,
-    public_path,
-    storage_for,
-)
+from viewer.storage.backends import storage_for
+from viewer.storage.paths import Entry, NetworkError, folder_of, is_url, join, name_of, public_path
 
 _AT_N = re.compile(r"(.+)@([0-9]{1,9})(\..*)?", re.S)
 _UNSEARCHED = "a folder beside shards, which is searched only if it is named too"

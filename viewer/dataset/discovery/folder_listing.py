@@ -8,7 +8,8 @@ from contextlib import suppress
 from viewer.core.errors import DecodeError, ReadError
 from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_SIDECAR_BYTES
-from viewer.storage.paths import Entry, NetworkError, is_url, join, name_of, open_entry, storage_for
+from viewer.storage.backends import open_entry, storage_for
+from viewer.storage.paths import Entry, NetworkError, is_url, join, name_of
 
 _ASKED_BEFORE_LISTING = 16  # a bucket may hold a million keys, and one shard needs a few
 

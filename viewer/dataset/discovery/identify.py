@@ -12,9 +12,10 @@ from viewer.core.findings import Finding
 from viewer.core.limits import KIB, MAX_LOST_START_BYTES, MIB
 from viewer.core.source import ByteSource, is_zero, read_window
 from viewer.dataset.discovery.other_formats import Foreign, describe_unknown, known_foreign
+from viewer.storage.backends import open_entry
 from viewer.storage.compression.codecs import codecs_of
 from viewer.storage.inflated_source import InflatedSource
-from viewer.storage.paths import Entry, name_of, open_entry
+from viewer.storage.paths import Entry, name_of
 
 _HEAD_BYTES = 64 * KIB
 
