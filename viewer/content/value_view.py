@@ -73,4 +73,5 @@ class Focus:
         last = self.reading.last_overlays  # dragging a level must not decode the masks again
         if last is None or last[0] != wanted:
             last = self.reading.last_overlays = wanted, find_overlays(self.reading, *wanted)
-        return last[1]
+        found: Overlays = last[1]
+        return found

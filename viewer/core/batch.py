@@ -1,5 +1,6 @@
 """What a container yields."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -8,9 +9,11 @@ import numpy as np
 
 from viewer.core.findings import Finding, RowFindings
 from viewer.core.limits import MIB
+from viewer.core.source import ByteSource
 from viewer.core.values import Integers, Value
 
 BATCH_BYTES = 1 * MIB
+STRIPE_BYTES = 12 * MIB
 _GATHERED_ROWS = 4096
 
 
@@ -67,6 +70,22 @@ class Batch:
                 group, held = [], 0
         if group:
             yield batch_of(group)
+
+
+def stripe_end(position: int) -> int:
+    return position - position % STRIPE_BYTES + STRIPE_BYTES
+
+
+class Striped(ABC):
+    """A container whose rows start in the same stripe as their batch.
+
+    Scans that began at different records then meet at each stripe's first row, so that several
+    threads can share one file.
+    """
+
+    @abstractmethod
+    def likely_start(self, source: ByteSource, start: int, stop: int) -> int:
+        """Where the first row from `start` on seems to begin; `stop` or more if none does."""
 
 
 def damaged_rows(findings: Sequence[Finding]) -> Integers:

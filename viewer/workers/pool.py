@@ -12,22 +12,25 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from functools import partial
 from itertools import islice
-from typing import ParamSpec, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from viewer.core.cancel import CancelToken, check_cancelled
 from viewer.workers.cores import usable_cores
 from viewer.workers.events import Report, ignore
-from viewer.workers.process import CLEAN_UP_SECONDS, Child
+
+if TYPE_CHECKING:
+    from viewer.workers.process import Child
 
 P = ParamSpec("P")
 T = TypeVar("T")
 U = TypeVar("U")
 _IDLE_SECONDS = 60
+_PATIENCE = 2.0
 _UNIT_PATIENCE = 0.1  # a unit of a map has nothing to clean up
 _POLL_SECONDS = 0.02
 
 _lock = threading.Lock()
-_idle: dict[Child, tuple[object, threading.Timer]] = {}
+_idle: dict["Child", tuple[object, threading.Timer]] = {}
 
 
 def _surroundings() -> object:
@@ -35,7 +38,9 @@ def _surroundings() -> object:
     return os.getcwd(), dict(os.environ), list(sys.path)
 
 
-def _borrow(surroundings: object) -> Child:
+def _borrow(surroundings: object) -> "Child":
+    from viewer.workers.process import Child  # a map over threads needs no multiprocessing
+
     while True:
         with _lock:
             if not _idle:
@@ -48,7 +53,7 @@ def _borrow(surroundings: object) -> Child:
     return Child()
 
 
-def _give_back(child: Child, surroundings: object) -> None:
+def _give_back(child: "Child", surroundings: object) -> None:
     if not child.ready:
         child.close()
         return
@@ -59,7 +64,7 @@ def _give_back(child: Child, surroundings: object) -> None:
     timer.start()
 
 
-def _end_if_idle(child: Child) -> None:
+def _end_if_idle(child: "Child") -> None:
     with _lock:
         entry = _idle.pop(child, None)
     if entry:
@@ -73,9 +78,7 @@ def end_idle_children() -> None:
         _end_if_idle(child)
 
 
-def stream(
-    work: Callable[[Report], T], report: Report = ignore, patience: float = CLEAN_UP_SECONDS
-) -> T:
+def stream(work: Callable[[Report], T], report: Report = ignore, patience: float = _PATIENCE) -> T:
     """Call `work(report)` in a child, and return its result. Its events arrive on this thread.
 
     Cancelling this thread cancels the work, which is killed unless it ends within `patience`

@@ -25,7 +25,7 @@ from viewer.storage.local import close_idle_files
 from viewer.workers.events import Event, Report, thinned
 
 T = TypeVar("T")
-CLEAN_UP_SECONDS = 2.0
+_EXIT_SECONDS = 2.0
 _POLL_SECONDS = 0.02
 _CANCEL = b""
 
@@ -104,7 +104,7 @@ class Child:
         return message
 
     def _death(self) -> str:
-        self.process.join(CLEAN_UP_SECONDS)
+        self.process.join(_EXIT_SECONDS)
         code = self.process.exitcode
         if code is not None and code < 0 and code != -signal.SIGKILL:
             return f"A worker process died: {signal.strsignal(-code)}."
@@ -146,7 +146,7 @@ def _listen(pipe: Connection, calls: "SimpleQueue[tuple[bytes, CancelToken] | No
                 calls.put((request, token := CancelToken()))
     calls.put(None)
     token.cancel()
-    time.sleep(CLEAN_UP_SECONDS)
+    time.sleep(_EXIT_SECONDS)
     os._exit(1)
 
 

@@ -21,7 +21,7 @@ from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import ScanResult
 
-VERSION = 4  # raise it whenever a built-in scan would cut batches or word findings otherwise
+VERSION = 5  # raise it whenever a built-in scan would cut batches or word findings otherwise
 MAX_BYTES = 512 * MIB
 _DISK_BLOCK = 4096
 

@@ -34,7 +34,8 @@ class Indexer:
         unfinished = [shard for shard in dataset.shards if not shard.table.done and not shard.error]
         self._waiting = {shard.number: shard for shard in reversed(unfinished)}  # last goes first
         self._large = needs_process(dataset.shards)
-        count = threads or (_MAX_THREADS if dataset.remote else min(usable_cores(), _MAX_THREADS))
+        self._cores = threads or min(usable_cores(), _MAX_THREADS)
+        count = threads or (_MAX_THREADS if dataset.remote else self._cores)
         self._threads = [
             threading.Thread(target=self._work, name="indexer", daemon=True)
             for _ in range(min(count, len(unfinished)))
@@ -85,6 +86,11 @@ class Indexer:
                 self._busy[shard] = CancelToken()
             return shard
 
+    def _threads_a_shard(self) -> int:
+        """Fewer shards than cores share out the cores."""
+        with self._lock:
+            return max(self._cores // (len(self._busy) + len(self._waiting)), 1)
+
     def _work(self) -> None:
         shard = None
         while shard := self._next(shard):
@@ -98,7 +104,7 @@ class Indexer:
 
                         next(table.blocks(table.block_count), None)  # rows before the child is up
                         index_in_child(shard, table)
-                    table.index()
+                    table.index_on_threads(self._threads_a_shard())
                     if self._write_cache:
                         cache.save(shard)
             except Cancelled:

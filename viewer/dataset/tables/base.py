@@ -182,6 +182,10 @@ class Table:
             if member.fault and feature in member.features
         ]
 
+    def index_on_threads(self, threads: int) -> None:
+        """Like `index`, on so many threads where the file allows it."""
+        self.index()
+
     def problem_runs(self) -> tuple[Integers, Integers]:
         """The starts and stops of runs of damaged rows, in no order; they may overlap."""
         rows = self.findings.table()[:, 0]

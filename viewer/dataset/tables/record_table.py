@@ -5,13 +5,13 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
 
 from viewer.core import registry
-from viewer.core.batch import Batch, damaged_rows
+from viewer.core.batch import Batch, Striped, damaged_rows, stripe_end
 from viewer.core.contracts import Container, Payload
 from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
 from viewer.core.findings import Finding
@@ -22,6 +22,7 @@ from viewer.dataset.index.sidecar_check import IndexCheck
 from viewer.dataset.tables.base import IndexEntry, ScanResult, Table
 from viewer.dataset.tables.record_block import RecordBlock
 from viewer.storage.inflated_source import InflatedSource
+from viewer.storage.local import FileSource
 from viewer.storage.paths import Entry, public_path
 
 EVERY_CHECKSUM_FAILS = (
@@ -121,6 +122,27 @@ class RecordTable(Table):
         if not self.done:
             for _ in self.blocks(self._checked_blocks if self.sidecar else self.block_count):
                 pass
+
+    def index_on_threads(self, threads: int) -> None:
+        container, source = self.container, self.source
+        striped = threads > 1 and isinstance(container, Striped) and isinstance(source, FileSource)
+        if striped and source.size > stripe_end(0) and not self.done:
+            next(self.blocks(), None)  # so that the first rows show at once
+            if self.block_count and self.positions[1] < stripe_end(stripe_end(0)):
+                self._index_stripes(threads)  # huge records are held one at a time instead
+        self.index()
+
+    def _index_stripes(self, threads: int) -> None:
+        from viewer.dataset.index.stripes import scan_in_stripes
+
+        assert isinstance(self.container, Striped)
+        first = self._checked_blocks if self.sidecar else self.block_count
+        scan, start = partial(self._scan, verify=self._verify), self.positions[first]
+        batches = scan_in_stripes(self.container, self.source, scan, start, threads)
+        for number, batch in enumerate(batches, first):
+            self._note(
+                number, RecordBlock(self._shard, self.first_rows[number], batch, None, False)
+            )
 
     def _note(self, number: int, block: RecordBlock) -> None:
         batch, progress = block.batch, min(self._share_before(block.batch.end), 1.0)

@@ -1,8 +1,8 @@
 """Damage that TFRecord and RecordIO share: how to get past it, and what to call it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from viewer.core.batch import Batch, Frame, batch_of
+from viewer.core.batch import Batch, Frame, batch_of, stripe_end
 from viewer.core.findings import Finding, RowFindings, Wording
 from viewer.core.formatting import byte_size, counted
 from viewer.core.limits import KIB, MAX_RECORD_BYTES, MIB
@@ -10,6 +10,7 @@ from viewer.core.source import ByteSource, is_zero, read_window
 from viewer.core.values import Integers, NumpyArray
 
 WINDOW_BYTES = 768 * KIB
+_NEAR_BYTES = 64 * KIB
 _OVERLAP = 16  # more than a header, so that none is missed at a seam
 _WIDE_WINDOW_BYTES = 3 * MIB
 _LARGE_RECORD_BYTES = 32 * KIB
@@ -22,6 +23,43 @@ def window_for(record_bytes: int) -> int:
     ones the fixed cost of a batch is all that there is to save.
     """
     return WINDOW_BYTES if record_bytes < _LARGE_RECORD_BYTES else _WIDE_WINDOW_BYTES
+
+
+def window_to_stripe_end(position: int, record_bytes: int) -> int:
+    """What is likely to be enough for the rest of a stripe's rows."""
+    return stripe_end(position) - position + record_bytes + min(_NEAR_BYTES, WINDOW_BYTES // 4)
+
+
+def striped_batches(read: Callable[[int], Batch | None], position: int) -> Iterator[Batch]:
+    """Read batch after batch, leaving the rows of a later stripe to the next."""
+    while (batch := read(position)) is not None:
+        line = stripe_end(position)
+        if batch.end > line and batch.offsets[-1] >= line:
+            batch = _first_rows(batch, int(batch.offsets.searchsorted(line)))
+        position = batch.end
+        yield batch
+
+
+def _first_rows(batch: Batch, count: int) -> Batch:
+    found = batch.findings
+    if isinstance(found, RowFindings):  # any other is that of a lone row
+        kept = slice(int(found.rows.searchsorted(count)))
+        found = RowFindings(
+            found.rows[kept], found.offsets[kept], found.lengths[kept], found.wordings[kept]
+        )
+    starts, lengths = batch.starts[:count], batch.lengths[:count]
+    offsets, sizes, end = batch.offsets[:count], batch.sizes[:count], int(batch.offsets[count])
+    return Batch(batch.data, starts, lengths, offsets, sizes, end, found)
+
+
+def first_start(
+    source: ByteSource, start: int, stop: int, find: Callable[[memoryview, bool], int]
+) -> int:
+    """Like `search`, but cheap where a record is near."""
+    if (place := find(read_window(source, start, 2 * _NEAR_BYTES), False)) >= 0:
+        return start + place
+    place, found, _ = search(source, start, find, stop)
+    return place if found else stop
 
 
 def row_findings(

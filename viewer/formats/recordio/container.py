@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from viewer.core.batch import Batch, Frame
+from viewer.core.batch import Batch, Frame, Striped
 from viewer.core.contracts import Container, SidecarIndex, Span
 from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, Wording
@@ -47,7 +47,7 @@ def _part_header(header: bytes | memoryview) -> tuple[int, int, int]:
     return flag, length, 8 + length + -length % 4
 
 
-class RecordIO(Container):
+class RecordIO(Container, Striped):
     name = "recordio"
     title = "RecordIO"
     traits = frozenset({SELF_CONTAINED})
@@ -76,10 +76,10 @@ class RecordIO(Container):
         return 0.0
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        scanner = _RecordIOScanner(source, verify)
-        while (batch := scanner.read(position)) is not None:
-            position = batch.end
-            yield batch
+        return resync.striped_batches(_RecordIOScanner(source, verify).read, position)
+
+    def likely_start(self, source: ByteSource, start: int, stop: int) -> int:
+        return resync.first_start(source, start, stop, kernel.find_start)
 
     def write(self, frames: Iterable[Frame], out: BinaryIO) -> None:
         for frame in frames:
@@ -153,7 +153,10 @@ class _RecordIOScanner:
         wanted = resync.window_for(first)
         if first <= wanted:  # a window of whole records, if the first is typical, wastes little
             wanted -= wanted % max(first, 1)
-        batch = self._judge(position, wanted + 8)
+        enough = resync.window_to_stripe_end(position, first)
+        batch = self._judge(position, enough) if enough < wanted else None
+        if batch is None:
+            batch = self._judge(position, wanted + 8)
         return self._long_row(position, header) if batch is None else batch
 
     def _judge(self, position: int, wanted: int) -> Batch | None:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 from crc32c import crc32c
 
-from viewer.core.batch import Batch, Frame
+from viewer.core.batch import Batch, Frame, Striped
 from viewer.core.contracts import Container, SidecarIndex, Span
 from viewer.core.findings import Finding, Wording
 from viewer.core.limits import MAX_RECORD_BYTES
@@ -44,6 +44,10 @@ def _header_holds(header: bytes | memoryview) -> bool:
     return len(header) >= 12 and masked_crc(header[:8]) == _HEADER.unpack_from(header)[1]
 
 
+def _find_header(window: memoryview, at_end: bool) -> int:
+    return kernel.find_header(window)
+
+
 def _length_fits(header: bytes, size: int) -> bool:
     """Whether the stored checksum is that of the length which a record of this size would have."""
     length = size - _FRAMING
@@ -58,7 +62,7 @@ def _payload_checksums(source: ByteSource, offset: int, end: int) -> tuple[int, 
     return int.from_bytes(source.read(end - 4, 4), "little"), _mask(crc)
 
 
-class TFRecord(Container):
+class TFRecord(Container, Striped):
     name = "tfrecord"
     title = "TFRecord"
     traits = frozenset({TF_RECORD, SELF_CONTAINED})
@@ -86,10 +90,10 @@ class TFRecord(Container):
         return 0.2 if records >= 3 or (records and at == len(head)) else 0.0
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        scanner = _TFRecordScanner(source, verify)
-        while (batch := scanner.read(position)) is not None:
-            position = batch.end
-            yield batch
+        return resync.striped_batches(_TFRecordScanner(source, verify).read, position)
+
+    def likely_start(self, source: ByteSource, start: int, stop: int) -> int:
+        return resync.first_start(source, start, stop, _find_header)
 
     def write(self, frames: Iterable[Frame], out: BinaryIO) -> None:
         for frame in frames:
@@ -147,7 +151,10 @@ class _TFRecordScanner:
             return None
         first = _HEADER.unpack(header)[0] + _FRAMING if _header_holds(header) else 0
         wanted = resync.window_for(first)
-        batch = self._read_window(position, wanted) if first + 12 <= wanted else None
+        enough = resync.window_to_stripe_end(position, first)
+        batch = self._read_window(position, enough) if enough < wanted else None
+        if batch is None and first + 12 <= wanted:
+            batch = self._read_window(position, wanted)
         return self._long_row(position, header) if batch is None else batch
 
     def _read_window(self, position: int, wanted: int) -> Batch | None:
@@ -204,7 +211,7 @@ class _TFRecordScanner:
             if batch is not None:
                 return batch
         start = position + (12 if valid else 1)
-        end, found, zeros = resync.search(source, start, lambda one, _: kernel.find_header(one))
+        end, found, zeros = resync.search(source, start, _find_header)
         if valid:
             finding = (resync.overlaid if found else resync.cut)(end - position, size)
         elif _length_fits(header, end - position):
