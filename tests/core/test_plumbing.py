@@ -37,7 +37,8 @@ def test_a_file_that_shrinks_or_goes_is_an_error_that_says_so(tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_child_shares_no_file_position(tmp_path):
+def test_a_forked_child_shares_no_file_position(tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "preadv", raising=False)  # which has no use for a position
     (path := tmp_path / "file").write_bytes(b"0123456789")
     source = FileSource(str(path), 10)
     source.read(0, 1)

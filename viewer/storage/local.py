@@ -34,24 +34,23 @@ class FileSource(ByteSource):
         try:
             file = self._borrow()
             try:
-                file.seek(offset)
-                self._fill(file, buffer[:wanted])
+                self._fill(file, offset, buffer[:wanted])
             finally:
                 self._give_back(file)
         except OSError as error:
             raise ReadError(f"{self.path} cannot be read: {error.strerror}.") from error
         return wanted
 
-    def _fill(self, file: io.FileIO, buffer: memoryview) -> None:
+    def _fill(self, file: io.FileIO, offset: int, buffer: memoryview) -> None:
         while buffer:
             check_cancelled()
-            count = file.readinto(buffer[:_READ_BYTES])
+            count = _read_at(file, offset, buffer[:_READ_BYTES])
             if not count:
                 raise ReadError(
                     f"{self.path} shrank while it was open: it had {self._size:,} bytes. "
                     "Open it again to see what it holds now."
                 )
-            buffer = buffer[count:]
+            buffer, offset = buffer[count:], offset + count
 
     def _borrow(self) -> io.FileIO:
         with _idle_lock:
@@ -65,6 +64,13 @@ class FileSource(ByteSource):
             _idle.append((self, file))
             if len(_idle) > _IDLE_LIMIT:
                 _idle.pop(0)[1].close()
+
+
+def _read_at(file: io.FileIO, offset: int, buffer: memoryview) -> int:
+    if hasattr(os, "preadv"):  # one call, and so one wait for the GIL
+        return os.preadv(file.fileno(), [buffer], offset)
+    file.seek(offset)
+    return file.readinto(buffer)
 
 
 def close_idle_files() -> None:

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from viewer.core.batch import Batch, Frame, batch_of, stripe_end
 from viewer.core.findings import Finding, RowFindings, Wording
 from viewer.core.formatting import byte_size, counted
 from viewer.core.limits import KIB, MAX_RECORD_BYTES, MIB
 from viewer.core.source import ByteSource, is_zero, read_window
 from viewer.core.values import Integers, NumpyArray
+from viewer.formats.common import rows_kernel as kernel
 
 WINDOW_BYTES = 768 * KIB
 _NEAR_BYTES = 64 * KIB
@@ -25,19 +28,49 @@ def window_for(record_bytes: int) -> int:
     return WINDOW_BYTES if record_bytes < _LARGE_RECORD_BYTES else _WIDE_WINDOW_BYTES
 
 
+def room_for(size: int) -> memoryview:
+    """A buffer, cut from one of two sizes so that the allocator keeps reusing the same pages.
+
+    From 4 MiB, NumPy takes huge pages.
+    """
+    return np.empty(MIB if size <= MIB else max(size, 4 * MIB), np.uint8).data[:size]
+
+
+def batch_within(
+    window: memoryview, position: int, bounds: Integers, header: int, framing: int
+) -> Batch:
+    """`header` bytes come before each payload, and `framing` around it."""
+    count = len(bounds) - 1
+    out = np.empty(4 * count, np.int64)
+    kernel.lay_out(bounds.data, position, header, framing, out.data)
+    starts, lengths = out[:count], out[count : 2 * count]
+    offsets, sizes = out[2 * count : 3 * count], out[3 * count :]
+    return Batch(window, starts, lengths, offsets, sizes, position + int(bounds[count]))
+
+
 def window_to_stripe_end(position: int, record_bytes: int) -> int:
     """What is likely to be enough for the rest of a stripe's rows."""
     return stripe_end(position) - position + record_bytes + min(_NEAR_BYTES, WINDOW_BYTES // 4)
 
 
-def striped_batches(read: Callable[[int], Batch | None], position: int) -> Iterator[Batch]:
-    """Read batch after batch, leaving the rows of a later stripe to the next."""
-    while (batch := read(position)) is not None:
-        line = stripe_end(position)
+def striped_batches(
+    source: ByteSource, position: int, header_bytes: int, read: Callable[[int, bytes], Batch]
+) -> Iterator[Batch]:
+    """Read batch after batch, leaving the rows of a later stripe to the next.
+
+    `read` is given a position and the header there, which the last window has often brought along.
+    """
+    header = source.read(position, header_bytes)
+    while header:
+        batch, line = read(position, header), stripe_end(position)
+        header = bytes(batch.data[batch.end - position :][:header_bytes])
         if batch.end > line and batch.offsets[-1] >= line:
             batch = _first_rows(batch, int(batch.offsets.searchsorted(line)))
+            header = b""
         position = batch.end
         yield batch
+        if len(header) < header_bytes:
+            header = source.read(position, header_bytes)
 
 
 def _first_rows(batch: Batch, count: int) -> Batch:

@@ -12,7 +12,7 @@ from viewer.core.contracts import Container, SidecarIndex, Span
 from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, Wording
 from viewer.core.limits import MAX_RECORD_BYTES
-from viewer.core.source import ByteSource, read_window
+from viewer.core.source import ByteSource
 from viewer.core.traits import SELF_CONTAINED
 from viewer.core.values import Integers
 from viewer.formats.common import resync
@@ -76,7 +76,7 @@ class RecordIO(Container, Striped):
         return 0.0
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        return resync.striped_batches(_RecordIOScanner(source, verify).read, position)
+        return resync.striped_batches(source, position, 8, _RecordIOScanner(source, verify).read)
 
     def likely_start(self, source: ByteSource, start: int, stop: int) -> int:
         return resync.first_start(source, start, stop, kernel.find_start)
@@ -145,10 +145,7 @@ class _RecordIOScanner:
         self._lengths = np.empty(_MAX_ROWS, np.int64)
         self._states = np.empty(_MAX_ROWS, np.uint8)
 
-    def read(self, position: int) -> Batch | None:
-        header = self._source.read(position, 8)
-        if not header:
-            return None
+    def read(self, position: int, header: bytes) -> Batch:
         first = _part_header(header)[2] if header.startswith(MAGIC) else 0
         wanted = resync.window_for(first)
         if first <= wanted:  # a window of whole records, if the first is typical, wastes little
@@ -160,23 +157,25 @@ class _RecordIOScanner:
         return self._long_row(position, header) if batch is None else batch
 
     def _judge(self, position: int, wanted: int) -> Batch | None:
-        window = read_window(self._source, position, wanted)
+        room = resync.room_for(wanted)
+        window = room[: self._source.readinto(position, room)]
         outputs = (self._bounds.data, self._lengths.data, self._states.data)
         at_end = len(window) < wanted
         count = kernel.judge_rows(window, at_end, self._verify, False, *outputs)
         # Looking inside records is slow, and needless if each magic is the start of one.
         words = np.frombuffer(window, "<u4", len(window) // 4)
         unjudged = window[self._bounds[count] :][:4] == MAGIC
-        if self._states[:count].any() or np.count_nonzero(words == _MAGIC_WORD) != count + unjudged:
+        odd = self._states[:count].tobytes() != bytes(count)  # unlike NumPy, this keeps the GIL
+        if odd or np.count_nonzero(words == _MAGIC_WORD) != count + unjudged:
             count = kernel.judge_rows(window, at_end, self._verify, True, *outputs)
         return self._batch(window, position, self._bounds[: count + 1]) if count else None
 
     def _batch(self, window: memoryview, position: int, bounds: Integers) -> Batch:
-        begins = bounds[:-1]
-        sizes, states = bounds[1:] - begins, self._states[: len(begins)]
-        lengths, end = self._lengths[: len(sizes)].copy(), position + int(bounds[-1])
-        batch = Batch(window, begins + 8, lengths, begins + position, sizes, end)
-        if len(rows := states.nonzero()[0]):
+        batch = resync.batch_within(window, position, bounds, 8, 8)
+        states, lengths = self._states[: len(batch)], batch.lengths
+        lengths.data[:] = self._lengths.data[: len(batch)]
+        if states.tobytes() != bytes(len(batch)):
+            rows = states.nonzero()[0]
             in_parts = states[rows] == kernel.IN_PARTS
             for row in rows[in_parts].tolist():
                 at, stop = bounds[row : row + 2].tolist()

@@ -90,7 +90,7 @@ class TFRecord(Container, Striped):
         return 0.2 if records >= 3 or (records and at == len(head)) else 0.0
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        return resync.striped_batches(_TFRecordScanner(source, verify).read, position)
+        return resync.striped_batches(source, position, 12, _TFRecordScanner(source, verify).read)
 
     def likely_start(self, source: ByteSource, start: int, stop: int) -> int:
         return resync.first_start(source, start, stop, _find_header)
@@ -145,10 +145,7 @@ class _TFRecordScanner:
         self._states = np.empty(_MAX_ROWS, np.uint8)
         self._damage_is_near = False  # chooses between two ways to the same batch
 
-    def read(self, position: int) -> Batch | None:
-        header = self._source.read(position, 12)
-        if not header:
-            return None
+    def read(self, position: int, header: bytes) -> Batch:
         first = _HEADER.unpack(header)[0] + _FRAMING if _header_holds(header) else 0
         wanted = resync.window_for(first)
         enough = resync.window_to_stripe_end(position, first)
@@ -158,28 +155,31 @@ class _TFRecordScanner:
         return self._long_row(position, header) if batch is None else batch
 
     def _read_window(self, position: int, wanted: int) -> Batch | None:
-        room = np.empty(wanted + wanted // 3, np.uint8).data  # from 4 MiB, NumPy takes huge pages
+        room = resync.room_for(wanted + wanted // 3)
         size = self._source.readinto(position, room[:wanted])
         at_end = size < wanted
-        count = kernel.follow_lengths(room[:size], self._bounds.data)
+        fold = not self._damage_is_near
+        count = kernel.follow_lengths(room[:size], self._bounds.data, fold)
         end = int(self._bounds[count])
         # Complete the last record, unless it is quicker to read its start again with the next.
         if not at_end and size < end + 12 <= len(room) and size - self._bounds[count - 1] > 4096:
+            unfolded = fold and end > size
             size += self._source.readinto(position + size, room[size : end + 12])
             at_end = size < end + 12
+            if unfolded:
+                kernel.fold_checksums(room[:size], self._bounds[count - 1 : count + 1].data, False)
         count -= end > size
-        return self._judge(room[:size], position, at_end, self._bounds[: count + 1])
+        return self._judge(room[:size], position, at_end, self._bounds[: count + 1], fold)
 
     def _judge(
-        self, window: memoryview, position: int, at_end: bool, claimed: Integers
+        self, window: memoryview, position: int, at_end: bool, claimed: Integers, folded: bool
     ) -> Batch | None:
         """`claimed` are the bounds that the lengths claim. None if no row can be judged."""
         end = int(claimed[-1])
         # Whatever lies past the last whole record must be the start of a good one.
         clean_end = end == len(window) or (not at_end and self._may_start(window[end : end + 12]))
-        if end and clean_end and not self._damage_is_near:
-            kernel.fold_checksums(window, claimed.data, False)
-            if crc32c(window[:end]) == 0:
+        if folded:
+            if end and clean_end and crc32c(window[:end]) == 0:
                 return _batch(window, position, claimed)
             kernel.fold_checksums(window, claimed.data, True)
         outputs = (self._bounds.data, self._claims.data, self._states.data)
@@ -231,8 +231,9 @@ class _TFRecordScanner:
         if not (valid or self._could_end_at(end)):
             return None
         window = read_window(self._source, position, size + 12)
-        self._damage_is_near = False
-        return self._judge(window, position, len(window) < size + 12, np.array([0, size], np.int64))
+        claimed = np.array([0, size], np.int64)
+        kernel.fold_checksums(window, claimed.data, False)
+        return self._judge(window, position, len(window) < size + 12, claimed, folded=True)
 
     def _could_end_at(self, end: int) -> bool:
         """A length that fails its checksum is worth a read only if a header could follow it."""
@@ -257,10 +258,7 @@ def _verify_payloads(window: memoryview, bounds: Integers, states: NumpyArray) -
 
 
 def _batch(window: memoryview, position: int, bounds: Integers) -> Batch:
-    begins = bounds[:-1]
-    sizes = bounds[1:] - begins
-    end = position + int(bounds[-1])
-    return Batch(window, begins + 12, sizes - _FRAMING, begins + position, sizes, end)
+    return resync.batch_within(window, position, bounds, 12, _FRAMING)
 
 
 @lru_cache(4096)

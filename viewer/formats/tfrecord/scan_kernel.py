@@ -216,8 +216,21 @@ def find_header(window: cython.uchar[::1]) -> cython.longlong:
     return found
 
 
-def follow_lengths(window: cython.uchar[::1], bounds: cython.longlong[::1]) -> cython.longlong:
-    """Trust the lengths, and count the rows whose header is here. The last may end outside."""
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fold(data: cython.p_uchar, at: cython.longlong) -> cython.void:
+    _put_word(data, at, _unmasked(_word(data, at)) ^ _ONES ^ _TO_ONES)
+
+
+def follow_lengths(
+    window: cython.uchar[::1], bounds: cython.longlong[::1], fold: cython.bint
+) -> cython.longlong:
+    """Trust the lengths, and count the rows whose header is here. The last may end outside.
+
+    `fold` does on the way what `fold_checksums` does, while each row is in the processor's cache.
+    """
     size: cython.longlong = len(window)
     room: cython.longlong = len(bounds) - 1
     if size < 12 or room < 1:
@@ -228,9 +241,12 @@ def follow_lengths(window: cython.uchar[::1], bounds: cython.longlong[::1]) -> c
     with cython.nogil:
         bounds[0] = 0
         while at + 12 <= size and count < room:
-            at += 16 + _length(data, at)
+            end: cython.longlong = at + 16 + _length(data, at)
+            if fold and end <= size:
+                _fold(data, at + 8)
+                _fold(data, end - 4)
             count += 1
-            bounds[count] = at
+            bounds[count] = at = end
     return count
 
 
@@ -260,8 +276,8 @@ def fold_checksums(
                 _put_word(data, at + 8, _masked(_word(data, at + 8) ^ change))
                 _put_word(data, last, _masked(_word(data, last) ^ change))
             else:
-                _put_word(data, at + 8, _unmasked(_word(data, at + 8)) ^ change)
-                _put_word(data, last, _unmasked(_word(data, last)) ^ change)
+                _fold(data, at + 8)
+                _fold(data, last)
 
 
 def judge_rows(
