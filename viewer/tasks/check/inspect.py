@@ -15,15 +15,15 @@ from viewer.dataset.tables.base import Block
 from viewer.dataset.work_units import WorkUnit
 from viewer.storage.local import close_idle_files
 from viewer.tasks.check.block_rows import BlockRows
-from viewer.tasks.check.boxes import check_boxes
-from viewer.tasks.check.non_finite import (
+from viewer.tasks.check.notes import MISSING, PRESENCE, PRESENT, TYPE, Notes, Trait, Wording
+from viewer.tasks.check.rules.boxes import check_boxes
+from viewer.tasks.check.rules.non_finite import (
     is_finite,
     not_finite_wording,
     rows_not_finite,
     tensors_not_finite,
 )
-from viewer.tasks.check.notes import MISSING, PRESENCE, PRESENT, TYPE, Notes, Trait, Wording
-from viewer.tasks.check.pictures import check_pictures
+from viewer.tasks.check.rules.pictures import check_pictures
 
 _LOADED_ROW_BYTES = 8 * MIB
 

@@ -21,7 +21,7 @@ from viewer.dataset.work_units import work_units
 from viewer.storage.paths import folder_of
 from viewer.tasks.check.inspect import Inspection, inspect
 from viewer.tasks.check.notes import Notes, Wording, findings_at
-from viewer.tasks.check.outliers import Tally
+from viewer.tasks.check.tally import Tally
 from viewer.workers.pool import map_in_order
 
 LISTED_WARNINGS = 100_000  # of one wording in one shard: NaN may well be in every row by design

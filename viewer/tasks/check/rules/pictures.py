@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from viewer.content.images.headers import image_format
+from viewer.content.images.verify import ENCODE_AGAIN, Verdict, describe_impostor, judge_image
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.cancel import check_cancelled
 from viewer.dataset.roles import Role, role_of
 from viewer.tasks.check.block_rows import BlockRows
-from viewer.tasks.check.images import ENCODE_AGAIN, Verdict, describe_impostor, judge_image
 from viewer.tasks.check.notes import CONTENT, IMAGE, OTHER, Notes, Trait
 
 Size = tuple[int, int]

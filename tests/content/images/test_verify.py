@@ -9,7 +9,7 @@ from PIL import Image
 
 from tests.support import encoded, flipped, jpeg, picture, png
 from viewer.content.images.headers import image_format
-from viewer.tasks.check.images import Verdict, judge_image
+from viewer.content.images.verify import Verdict, judge_image
 
 FORMATS = ["JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF"]
 
