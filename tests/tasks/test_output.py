@@ -10,7 +10,6 @@ from tests.support import tfrecord, write_recordio, write_tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import UsageError
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.options import Options
 from viewer.tasks.export.records import write_records
 from viewer.tasks.output import OutputExistsError, WriteError, output_file, output_folder
 
@@ -135,31 +134,3 @@ def test_mixed_formats_are_refused(tmp_path):
     with pytest.raises(UsageError, match="different formats"):
         write_records(dataset, picks(dataset, [0]), tmp_path / "c")
     assert sorted(tmp_path.iterdir()) == paths
-
-
-def test_rows_of_an_archive(tmp_path):
-    x = np.asfortranarray(np.arange(24, dtype=">f4").reshape(6, 2, 2))
-    np.savez_compressed(tmp_path / "a.npz", x=x, short=np.arange(3), note=np.array("hello"))
-    dataset = ShardSet([tmp_path / "a.npz"])
-    write_records(dataset, picks(dataset, [5, 1, 2]), tmp_path / "b.npz")
-    with np.load(tmp_path / "b.npz") as got:
-        assert got["x"].dtype == x.dtype and np.array_equal(got["x"], x[[5, 1, 2]])
-        assert (got["short"].tolist(), got["note"].item()) == ([1, 2], "hello")
-
-
-def test_files_side_by_side_become_members(tmp_path):
-    for name in ("images", "labels"):
-        np.save(tmp_path / f"{name}.npy", np.arange(4) + len(name) * (name == "labels"))
-    dataset = ShardSet([tmp_path])
-    write_records(dataset, picks(dataset, [1, 3]), tmp_path / "b.npz")
-    with np.load(tmp_path / "b.npz") as got:
-        assert {name: got[name].tolist() for name in got} == {"images": [1, 3], "labels": [7, 9]}
-
-
-@pytest.mark.parametrize(("stack", "wanted"), [(False, [[0, 0], [1, 1]]), (True, [0, 1])])
-def test_numbered_files_become_one_array(tmp_path, stack, wanted):
-    for number in range(2):
-        np.save(tmp_path / f"{number}.npy", np.full(2, number))
-    dataset = ShardSet([tmp_path], Options(stack=stack))
-    write_records(dataset, picks(dataset, [0]), tmp_path / "all.npy")
-    assert np.load(tmp_path / "all.npy").tolist() == wanted

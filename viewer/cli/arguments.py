@@ -1,6 +1,8 @@
 """The arguments that open the window, and those that subcommands share."""
 
 import argparse
+import os
+import re
 from typing import TYPE_CHECKING, Any
 
 import viewer
@@ -96,4 +98,20 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     add_ignore_checksums(parser)
     add_array_layout(parser)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
-    return parser.parse_intermixed_args(arguments)
+    _refuse_command(parser, arguments[:1])  # before its own options are blamed
+    request = parser.parse_intermixed_args(arguments)
+    _refuse_command(parser, request.paths[:1])
+    return request
+
+
+def _refuse_command(parser: argparse.ArgumentParser, first: list[str]) -> None:
+    """A bare word that names no file was meant as a subcommand."""
+    if not first or not re.fullmatch(r"\w[\w-]*", word := first[0]) or os.path.lexists(word):
+        return
+    from difflib import get_close_matches
+
+    if word in COMMANDS:
+        parser.error(f"the subcommand goes first, as in: recordscope {word} …")
+    near = get_close_matches(word.lower(), COMMANDS, 1)
+    advice = f"Did you mean {near[0]!r}?" if near else f"The subcommands are {', '.join(COMMANDS)}."
+    parser.error(f"{word!r} is no subcommand, and a path of that name does not exist. {advice}")

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedWriter, RawIOBase
 from pathlib import Path
 from typing import Any, BinaryIO
+from weakref import WeakKeyDictionary
 
 from viewer.core.atomic import replacing
 from viewer.core.cancel import check_cancelled
@@ -19,8 +22,10 @@ from viewer.dataset.index.sidecar_check import find_index
 from viewer.storage.compression.codecs import CODECS, ENDINGS
 from viewer.storage.paths import is_url
 
+_PACKED = ENDINGS | {".tgz": "gzip"}
 _SIDECAR_NAMES = ("dataset_info.json", "features.json", "labels.txt", "property")
 _SIDECAR_ENDINGS = (".labels.txt", ".pbtxt", "mixer.json", ".lst")
+_LISTED: WeakKeyDictionary[ShardSet, dict[object, list[tuple[str, str]]]] = WeakKeyDictionary()
 
 
 class OutputExistsError(UsageError):
@@ -39,10 +44,10 @@ class WriteError(RecordscopeError):
 def compression_named(target: str | Path, like: str | None = None) -> str | None:
     """The compression that a name's ending asks for: `like`, if the ending fits that too."""
     ending = Path(target).suffix.lower()
-    return like if like and ending in CODECS[like].endings else ENDINGS.get(ending)
+    return like if like and ending in CODECS[like].endings else _PACKED.get(ending)
 
 
-def check_target(target: str | Path, dataset: ShardSet, force: bool = False) -> Path:
+def check_target(target: str | Path, dataset: ShardSet | None, force: bool = False) -> Path:
     """Refuse, before any work is done, a file name that must not or cannot be written."""
     path = _local_path(target)
     if os.path.isdir(path):
@@ -50,7 +55,7 @@ def check_target(target: str | Path, dataset: ShardSet, force: bool = False) -> 
     if os.path.exists(path):
         if not os.path.isfile(path):
             raise UsageError(f"{path} is a pipe or a device. Give the name of a file to write.")
-        for source, role in _protected(dataset):
+        for source, role in _alike_protected(path, dataset) if dataset else ():
             with suppress(OSError):  # a source that is gone is not this file
                 if os.path.samefile(source, path):
                     raise UsageError(f"{path} is {role}, which is never changed. Use another name.")
@@ -60,10 +65,12 @@ def check_target(target: str | Path, dataset: ShardSet, force: bool = False) -> 
 
 
 @contextmanager
-def output_path(target: str | Path, dataset: ShardSet, force: bool = False) -> Iterator[Path]:
+def output_path(
+    target: str | Path, dataset: ShardSet | None, force: bool = False
+) -> Iterator[Path]:
     """Yield a hidden path to write. It takes the target's name if the block succeeds."""
     path = check_target(target, dataset, force)
-    with _naming_failures(path), replacing(path) as partial:
+    with naming_failures(path), replacing(path) as partial:
         yield partial
         check_cancelled()
         check_target(path, dataset, force)  # the name may have been taken meanwhile
@@ -71,7 +78,10 @@ def output_path(target: str | Path, dataset: ShardSet, force: bool = False) -> I
 
 @contextmanager
 def output_file(
-    target: str | Path, dataset: ShardSet, force: bool = False, compression: str | None = None
+    target: str | Path,
+    dataset: ShardSet | None,
+    force: bool = False,
+    compression: str | None = None,
 ) -> Iterator[BinaryIO]:
     """Like `output_path`, but open. `compression` is a key of CODECS, or None."""
     with output_path(target, dataset, force) as partial, opened(partial, compression) as out:
@@ -87,7 +97,7 @@ def output_folder(target: str | Path, dataset: ShardSet, force: bool = False) ->
     path = _local_path(target).resolve()
     if path.exists() and not path.is_dir():
         raise UsageError(f"{path} is a file. Give the name of a folder to write.")
-    with _naming_failures(path):
+    with naming_failures(path):
         joining = path.exists()
         if joining and not force and any(path.iterdir()):
             raise OutputExistsError(f"{path} is not empty. Use another, or --force to add to it.")
@@ -142,6 +152,25 @@ def _local_path(target: str | Path) -> Path:
     return path
 
 
+def _alike_protected(path: Path, dataset: ShardSet) -> list[tuple[str, str]]:
+    """Those that may be this file. They are listed once, since a folder asks for each file."""
+    if dataset not in _LISTED:
+        listed = defaultdict(list)
+        for source, role in _protected(dataset):
+            for mark in _marks(source):
+                listed[mark].append((source, role))
+        _LISTED[dataset] = listed
+    return [one for mark in _marks(path) for one in _LISTED[dataset].get(mark, ())]
+
+
+def _marks(path: str | Path) -> Iterator[object]:
+    """Its name finds a file that was replaced since, and its number a hard link."""
+    yield os.path.realpath(path).casefold()
+    with suppress(OSError):
+        status = os.stat(path)
+        yield status.st_dev, status.st_ino
+
+
 def _protected(dataset: ShardSet) -> Iterator[tuple[str, str]]:
     entries = (entry for shard in dataset.shards for entry in shard.spec.entries)
     sources = [entry.path for entry in entries if not is_url(entry.path)]
@@ -165,12 +194,18 @@ def _move_into(partial: Path, folder: Path, dataset: ShardSet, force: bool) -> N
     for target in moves.values():
         target.parent.mkdir(parents=True, exist_ok=True)
         check_target(target, dataset, force)
-    for file, target in moves.items():
-        file.replace(target)
+    # All that is replaced goes first, so that old and new files never pass for one whole set.
+    aside = Path(tempfile.mkdtemp(dir=partial))
+    old = [(one, aside / str(n)) for n, one in enumerate(moves.values()) if os.path.lexists(one)]
+    with ExitStack() as undo:
+        for source, target in [*old, *moves.items()]:
+            source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()
 
 
 @contextmanager
-def _naming_failures(path: Path) -> Iterator[None]:
+def naming_failures(path: Path) -> Iterator[None]:
     """The system's own message would name the hidden file, or none."""
     try:
         yield

@@ -40,6 +40,7 @@ class ArrayBlock(Block):
 
     def __init__(self, shard: int, first_row: int, count: int, members: list[ArrayMember]) -> None:
         self.shard, self.first_row, self.count = shard, first_row, count
+        self.members = members
         self._members = [one for one in members if one.declared_rows > first_row]
         self._loaded: dict[ArrayMember, NumpyArray] = {}
 

@@ -16,13 +16,14 @@ from viewer.content.saving import PNG, image_ending, spreadsheet_text, write_val
 from viewer.content.value_view import Focus, Position
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, UnsupportedError, UsageError
-from viewer.core.values import Value
+from viewer.core.formatting import counted
 from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.roles import Role, role_of
 from viewer.dataset.schema import Schema
 from viewer.tasks.export.json_lines import dumps, plain_value
+from viewer.tasks.export.outgoing import Exported
 from viewer.tasks.output import output_folder
 
 MANIFEST = "manifest.csv"
@@ -47,8 +48,12 @@ def _given_name(record: StoredRecord) -> str:
     return ""
 
 
-def _cell(value: Value | None) -> str:
-    items = [] if value is None else flatten(value)
+def _cell(record: StoredRecord, name: str) -> str | None:
+    """None, which is written as an empty cell, if the feature does not decode."""
+    try:
+        items = flatten(record[name]) if name in record else []
+    except DecodeError:
+        return None
     if isinstance(items, np.ndarray) and len(items) == 1:
         return str(items[0])
     plain = plain_value(items)
@@ -117,13 +122,10 @@ def write_images(
     records: Iterable[tuple[int, StoredRecord]],
     schema: Schema,
     features: Sequence[str] | None,
-    target: str,
+    outcome: Exported,
     force: bool,
-) -> tuple[int, int, int]:
-    """Count the images written, the records without one, and the images that did not decode.
-
-    Encoded images keep their bytes; raw pixels become PNG.
-    """
+) -> None:
+    """Encoded images keep their bytes; raw pixels become PNG."""
     short = sorted(
         name
         for name, known in schema.features.items()
@@ -131,20 +133,24 @@ def write_images(
     )
     written = without = 0
     with (
-        output_folder(target, dataset, force) as root,
+        output_folder(outcome.target, dataset, force) as root,
         (root / MANIFEST).open("w", encoding="utf-8", errors="backslashreplace", newline="") as out,
     ):
         folder, manifest = _Folder(root, dataset, features), csv.writer(out)
         manifest.writerow([*_OWN_COLUMNS, *map(spreadsheet_text, short)])
         for number, record in records:
-            files = list(folder.write(number, record))
-            values = record.readable(short)[0] if files else {}
-            cells = [_cell(values.get(name)) for name in short]
+            failed, files = folder.failed, list(folder.write(number, record))
+            cells = [_cell(record, name) for name in short] if files else []
             manifest.writerows([path, number, spreadsheet_text(one), *cells] for path, one in files)
             written, without = written + len(files), without + (not files)
+            outcome.undecoded += bool(record.error or None in cells or folder.failed > failed)
         if without and not written:
             raise UsageError(
                 "These records hold no images, so no folder was written. To write a file, end "
                 "its name in .jsonl, .csv, .parquet or the source's own ending."
             )
-    return written, without, folder.failed
+    outcome.images, outcome.records = written, outcome.records - without
+    if without:
+        outcome.notes.append(f"{counted(without, 'other record')} had no image to write.")
+    if folder.failed:
+        outcome.notes.append(f"{counted(folder.failed, 'image')} did not decode.")

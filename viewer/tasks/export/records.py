@@ -20,7 +20,6 @@ from viewer.dataset.tables.base import Block
 from viewer.storage.inflated_source import InflatedSource
 from viewer.storage.local import FileSource, close_idle_files
 from viewer.storage.paths import name_of
-from viewer.tasks.export.arrays import write_rows
 from viewer.tasks.output import check_target, opened, output_file, output_path
 
 Pick = tuple[Block, Integers]  # rows count from the block's start
@@ -33,21 +32,29 @@ def write_records(
     force: bool = False,
     compression: str | None = None,
     like: Shard | None = None,
+    renumber: bool = False,
 ) -> int:
     """Write the intact ones of the picked rows, in the order given, and count them.
 
     Payloads go byte for byte. The file has the format of the shard `like`, by default that of
-    the first pick, and a fresh index beside it if that shard has one.
+    the first pick, and a fresh index beside it if that shard has one. Records of that shard
+    alone keep their keys in the index, unless asked to `renumber`.
     """
     path = check_target(target, dataset, force)
     intact = ((block, rows[~np.isin(rows, block.damaged())]) for block, rows in picks)
-    first = next(intact, None)
-    like = like or (dataset.shards[first[0].shard] if first else _first_readable(dataset))
-    chosen = _of_one_format(dataset, chain([first] if first else [], intact), like)
-    if like.table.parts:
-        rows = [(block.shard, rows + block.first_row) for block, rows in chosen]
-        return write_rows(dataset, rows, like, path, force, compression)
-    return _write_frames(dataset, chosen, like, path, force, compression)
+    like, chosen = of_one_format(dataset, intact, like)
+    return _write_frames(dataset, chosen, like, path, force, compression, renumber)
+
+
+def of_one_format(
+    dataset: ShardSet, picks: Iterator[Pick], like: Shard | None = None
+) -> tuple[Shard, Iterator[Pick]]:
+    """The shard whose format is written, and the picks, which raise at one of another format."""
+    if like is None:
+        first = next(picks, None)
+        like = dataset.shards[first[0].shard] if first else _first_readable(dataset)
+        picks = chain([first] if first else [], picks)
+    return like, _of_one_format(dataset, picks, like)
 
 
 def index_target(shard: Shard, target: Path) -> Path | None:
@@ -87,6 +94,7 @@ def _write_frames(
     path: Path,
     force: bool,
     compression: str | None,
+    renumber: bool,
 ) -> int:
     container, index_path = like.table.container, index_target(like, path)
     if container is None:
@@ -110,7 +118,7 @@ def _write_frames(
             container.write(frames(), out)
         if index_path:
             index, alone = _index_of(container, partial, compression), shards == {like.number}
-            alone = alone and like.table.has_offsets
+            alone = alone and like.table.has_offsets and not renumber
             keys = _keys(like, np.frombuffer(origins, np.int64)) if alone else None
             index.keys = np.arange(count) if keys is None else keys
             with output_file(index_path, dataset, force) as out:

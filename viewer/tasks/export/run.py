@@ -1,130 +1,98 @@
-"""Exports the intact ones of the chosen records, in file order."""
+"""Exports the intact ones of the chosen records."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
-from viewer.core.errors import ReadError, UsageError
-from viewer.core.formatting import counted
+from viewer.core.errors import UsageError
+from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.record import StoredRecord
-from viewer.dataset.row_set import Choice, Pick, numbered_records, picks
-from viewer.table.chunks import Chunk, gathered, undecoded
-from viewer.table.sql_columns import extra_columns, family
+from viewer.dataset.row_set import Choice, Pick, numbered_records
 from viewer.tasks.export import targets
+from viewer.tasks.export.arrays import ChosenArrays
+from viewer.tasks.export.cells import Cells, settled_table
 from viewer.tasks.export.json_lines import RowPrinter
-from viewer.tasks.export.records import write_records
+from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, some_of
+from viewer.tasks.export.records import of_one_format, write_records
+from viewer.tasks.export.reorder import Spool, reordered, reordered_frames
+from viewer.tasks.export.shards import ShardWriter
 from viewer.tasks.export.tables import write_table
-from viewer.tasks.output import compression_named, output_file
-from viewer.tasks.query.errors import unknown_feature
-from viewer.tasks.query.records_table import RecordsTable
-from viewer.workers.events import Report, ignore
-
-
-@dataclass(slots=True)
-class Exported:
-    target: str
-    records: int = 0
-    damaged: int = 0
-    undecoded: int = 0
-    images: int | None = None
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def summary(self) -> str:
-        what = counted(self.records, "record")
-        if self.images is not None:
-            what = f"{counted(self.images, 'image')} of {what}"
-        sentences = [f"Wrote {what} to {self.target}."]
-        if self.damaged:
-            sentences.append(f"Left out {counted(self.damaged, 'damaged record')}.")
-        if self.undecoded:
-            sentences.append(f"{counted(self.undecoded, 'record')} did not decode.")
-        return " ".join([*sentences, *self.notes])
+from viewer.tasks.output import check_target, compression_named, naming_failures, output_file
+from viewer.tasks.query.search import search
+from viewer.tasks.query.updates import Matches, Restart
+from viewer.workers.events import Event, Progress, Report, ignore
 
 
 class _Export:
     def __init__(
         self,
-        dataset: ShardSet,
-        target: str,
+        outgoing: Outgoing,
         choice: Choice,
+        order: Integers | None,
         features: Sequence[str] | None,
         force: bool,
         report: Report,
     ) -> None:
-        self.dataset, self.target, self.choice = dataset, target, choice
-        self.features, self.force, self.report = features, force, report
-        self.outcome = Exported(target)
+        self.outgoing, self.dataset, self.outcome = outgoing, outgoing.dataset, outgoing.outcome
+        self.choice, self.order, self.features = choice, order, features
+        self.force, self.report = force, report
+        self.target = Path(self.outcome.target)
+        self.compression = compression_named(self.target)
 
-    def intact(self) -> Iterator[Pick]:
-        for block, rows in picks(self.dataset, self.choice, self.report):
-            kept = rows[~np.isin(rows, block.damaged())]
-            self.outcome.records += len(kept)
-            self.outcome.damaged += len(rows) - len(kept)
-            yield block, kept
-        for shard in self.choice.shards_of(self.dataset):
-            if shard.error:
-                raise ReadError(f"Nothing was written, as a file could not be read. {shard.error}")
-
-    def records(self) -> Iterator[tuple[int, StoredRecord]]:
-        for pick in self.intact():
-            yield from numbered_records(self.dataset, pick)
-
-    def settled_table(self, features: Sequence[str] | None) -> RecordsTable:
-        """A filter does not narrow the types, so that all exports of a dataset agree."""
-        families = None if features is None else frozenset(map(family, features))
-        table = RecordsTable(self.dataset, families, replace(self.choice, keys=None), self.report)
-        table.settle()
-        for name in self.features or ():
-            if name not in table.schema.features:
-                raise unknown_feature(name, "", table.feature_names)
-        return table
+    def picks(self) -> Iterator[Pick]:
+        return self.outgoing.picks(self.choice, self.report)
 
     def source(self) -> None:
-        if self.features is not None:
-            raise UsageError(
-                "The source's own format keeps whole records, so it takes no features."
-            )
-        compression = compression_named(self.target, self.dataset.shards[0].compression)
-        write_records(self.dataset, self.intact(), self.target, self.force, compression)
+        dataset, folder = self.dataset, self.target.parent
+        like, chosen = of_one_format(dataset, self.picks())
+        self.compression = compression_named(self.target, like.compression)
+        if like.table.parts:
+            arrays = ChosenArrays(dataset, chosen, like, self.features)
+            with Spool(folder) as spool:
+                if self.order is not None:
+                    arrays.reorder(self.order, spool)
+                arrays.write(self.target, self.force, self.compression)
+            self.outcome.notes += arrays.notes
+            return
+        targets.refuse_features(self.features)
+        mixed = False
+        if self.order is not None:
+            chosen = reordered_frames(chosen, self.order, folder, like.number)
+            mixed = len(self.choice.shards_of(dataset)) > 1
+        write_records(dataset, chosen, self.target, self.force, self.compression, like, mixed)
 
     def json_lines(self) -> None:
-        printer, compression = RowPrinter(self.features), compression_named(self.target)
-        with output_file(self.target, self.dataset, self.force, compression) as out:
-            out.writelines(printer.line(*numbered).encode() for numbered in self.records())
+        printer = RowPrinter(self.features)
+
+        def lines(pick: Pick) -> list[bytes]:
+            return [printer.line(*one).encode() for one in numbered_records(self.dataset, pick)]
+
+        with output_file(self.target, self.dataset, self.force, self.compression) as out:
+            if self.order is None:
+                for pick in self.picks():
+                    out.writelines(lines(pick))
+            else:
+                parts = ((keys_of(pick), lines(pick)) for pick in self.picks())
+                out.writelines(reordered(parts, self.order, self.target.parent))
         self.outcome.undecoded = printer.undecoded
         for name in printer.never_seen:
             self.outcome.notes.append(f"None of them has a feature called {name!r}.")
 
     def table(self, form: str) -> None:
-        table = self.settled_table(self.features)
-        by_feature = {one.feature: one for one in table.columns if one.feature is not None}
-        names = sorted(by_feature) if self.features is None else dict.fromkeys(self.features)
-        columns = [extra_columns()[0], *(by_feature[name] for name in names)]
-
-        def parts() -> Iterator[Chunk]:
-            for pick in self.intact():
-                yield (chunk := table.chunk(pick))
-                self.outcome.undecoded += undecoded(pick, chunk)
-
-        write_table(self.dataset, columns, lambda: gathered(parts()), form, self.target, self.force)
-        if form == targets.PARQUET:
-            self.outcome.notes += table.notes()
+        parquet = form == targets.PARQUET
+        cells = Cells(self.dataset, self.choice, self.features, parquet, self.report)
+        write_table(self.dataset, cells, self.picks(), self.order, form, self.target, self.force)
+        self.outcome.undecoded = cells.undecoded
+        self.outcome.notes += cells.notes
+        self.outcome.remarks += cells.remarks
 
     def images(self) -> None:
         from viewer.tasks.export.images import write_images
 
-        schema, outcome = self.settled_table(None).schema, self.outcome
-        outcome.images, without, failed = write_images(
-            self.dataset, self.records(), schema, self.features, self.target, self.force
-        )
-        outcome.records -= without
-        if without:
-            outcome.notes.append(f"{counted(without, 'other record')} had none.")
-        if failed:
-            outcome.notes.append(f"{counted(failed, 'image')} did not decode.")
+        schema = settled_table(self.dataset, self.choice, None, self.report).schema
+        records = (one for pick in self.picks() for one in numbered_records(self.dataset, pick))
+        write_images(self.dataset, records, schema, self.features, self.outcome, self.force)
 
 
 def export(
@@ -135,12 +103,48 @@ def export(
     features: Sequence[str] | None = None,
     force: bool = False,
     report: Report = ignore,
+    order: str | Integers | None = None,
+    shards: int = 1,
+    faulty: Integers | None = None,
 ) -> Exported:
-    job = _Export(dataset, target, choice, features, force, report)
-    writers = {
-        targets.SOURCE: job.source,
-        targets.JSON_LINES: job.json_lines,
-        targets.IMAGES: job.images,
-    }
-    writers.get(form, lambda: job.table(form))()
-    return job.outcome
+    """`order` is SQL, or the chosen keys in their order. `shards` are those of each split.
+
+    The records with the ascending keys `faulty` are left out, as damaged ones always are.
+    """
+    if form not in targets.FOLDERS:
+        check_target(target, dataset, force)
+    if order is not None and form == targets.IMAGES:
+        raise UsageError("A folder of images has no order. Sort its manifest instead.")
+    outgoing = Outgoing(dataset, outcome := Exported(target), faulty)
+    if isinstance(order, str):
+        order = _sorted_keys(outgoing, choice, order, report)
+    job = _Export(outgoing, choice, order, features, force, report)
+    with naming_failures(Path(target)):
+        if form == targets.SHARDS:
+            ShardWriter(outgoing, shards, order, features).write(choice, force, report)
+        elif form == targets.SOURCE:
+            job.source()
+        elif form == targets.JSON_LINES:
+            job.json_lines()
+        elif form == targets.IMAGES:
+            job.images()
+        else:
+            job.table(form)
+    if form != targets.SHARDS and len(splits := list(outgoing.splits)) > 1:
+        outcome.remarks.append(f"The splits {some_of(splits)} were merged; shards keep them apart.")
+    return outcome
+
+
+def _sorted_keys(outgoing: Outgoing, choice: Choice, order_by: str, report: Report) -> Integers:
+    found = [np.empty(0, np.int64)]
+
+    def take(event: Event) -> None:
+        if isinstance(event, Restart):
+            del found[1:]
+        elif isinstance(event, Matches):
+            found.append(event.keys)
+        elif isinstance(event, Progress):
+            report(event)
+
+    outgoing.outcome.remarks += search(outgoing.dataset, None, order_by, choice, take)
+    return np.concatenate(found)

@@ -1,21 +1,28 @@
 """CSV and Parquet, written by a DuckDB connection that never sees a user's SQL."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from viewer.content.saving import FORMULA_STARTS, spreadsheet_text
-from viewer.core.limits import KIB
+from viewer.core.limits import KIB, MIB
+from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.row_set import Pick
 from viewer.table.arrow import ArrowTable
-from viewer.table.chunks import Chunk
-from viewer.table.sql_columns import BYTES, TEXT, SqlColumn, quoted
+from viewer.table.chunks import Chunk, gathered, one_a_row
+from viewer.table.sql_columns import BYTES, KEY, TEXT, SqlColumn, quoted
+from viewer.tasks.export.cells import Cells
 from viewer.tasks.export.targets import PARQUET
 from viewer.tasks.output import WriteError, compression_named, output_path
 from viewer.tasks.query.conditions import text_literal
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.errors import EngineError
+from viewer.tasks.query.search import KEY_COLUMN
 
 _COLUMN_BYTES = 256 * KIB  # DuckDB's buffers for a column, which cannot spill
+_CHUNK_BYTES = 2 * MIB  # DuckDB takes tens of bytes for each number that it spells as JSON
 _PARQUET = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '64MB'"
 
 
@@ -43,19 +50,37 @@ def _csv_cell(column: SqlColumn) -> str:
     return f"{cell} AS {quoted(spreadsheet_text(column.name))}"
 
 
+def _chunks(cells: Cells, picks: Iterable[Pick], order: Integers | None) -> Iterator[Chunk]:
+    ranks = None if order is None else np.argsort(order)
+    for block, rows in picks:
+        sizes = np.cumsum(block.payload_sizes()[rows]) // _CHUNK_BYTES
+        for some in np.split(rows, np.flatnonzero(np.diff(sizes)) + 1):
+            chunk = cells.chunk((block, some))
+            if order is not None and ranks is not None:
+                chunk.added[KEY] = one_a_row(ranks[order.searchsorted(chunk.keys, sorter=ranks)])
+            yield chunk
+
+
 def write_table(
     dataset: ShardSet,
-    columns: Sequence[SqlColumn],
-    chunks: Callable[[], Iterable[Chunk]],
+    cells: Cells,
+    picks: Iterable[Pick],
+    order: Integers | None,
     form: str,
-    target: str,
+    target: Path,
     force: bool,
 ) -> None:
+    """`order` holds the keys of the picked rows in the order to write them."""
+    columns, chunks, sorting = cells.columns, _chunks(cells, picks, order), ""
     if form == PARQUET:
-        selected, options = "*", _PARQUET
+        selected, options = "*" if order is None else f"* EXCLUDE ({quoted(KEY)})", _PARQUET
     else:
         selected = ", ".join(map(_csv_cell, columns))
         options = f"FORMAT csv, HEADER, COMPRESSION {compression_named(target) or 'none'}"
+    if form == PARQUET or not any(one.listed for one in columns):
+        chunks = gathered(chunks)
+    if order is not None:
+        columns, sorting = [*columns, KEY_COLUMN], f" ORDER BY {quoted(KEY)}"
     with (
         output_path(target, dataset, force) as partial,
         Engine(True, _COLUMN_BYTES * len(columns)) as engine,
@@ -65,10 +90,10 @@ def write_table(
         if path.encode(errors="replace").decode() != path:
             raise WriteError(f"{target} was not written: its path is not UTF-8.")
         try:
-            engine.offer("records", ArrowTable(dataset, columns, chunks))
+            engine.offer("records", ArrowTable(dataset, columns, lambda: chunks))
             with engine.running() as connection:
-                copy = f"COPY (SELECT {selected} FROM records) TO {text_literal(path)} ({options})"
-                connection.execute(copy)
+                query = f"SELECT {selected} FROM records{sorting}"
+                connection.execute(f"COPY ({query}) TO {text_literal(path)} ({options})")
         except EngineError as error:
             reason = str(error).partition("\n")[0].rpartition(": ")[2]
             raise WriteError(f"{target} was not written: {reason}.") from None

@@ -1,6 +1,7 @@
 """The forms that an export can take, and how a name picks one."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from viewer.core import registry
@@ -11,6 +12,8 @@ from viewer.dataset.discovery.file_names import N_OF_M
 from viewer.tasks.output import compression_named
 
 SOURCE, JSON_LINES, CSV, PARQUET, IMAGES = "source", "jsonl", "csv", "parquet", "images"
+SHARDS = "shards"
+FOLDERS = (IMAGES, SHARDS)
 _ENDINGS = {".jsonl": JSON_LINES, ".ndjson": JSON_LINES, ".csv": CSV, ".parquet": PARQUET}
 
 
@@ -26,11 +29,35 @@ def source_format(dataset: ShardSet) -> FileFormat | None:
     return None
 
 
-def form_of(target: str, dataset: ShardSet) -> str:
+def plain_name(path: str | Path) -> str:
+    """A file's name in lower case, as it would be without its compression."""
+    name = Path(path).name.lower()
+    if name.endswith(".tgz"):
+        return f"{name[:-4]}.tar"
+    return Path(name).stem if compression_named(name) else name
+
+
+def refuse_features(features: Sequence[str] | None) -> None:
+    if features is not None:
+        raise UsageError("The source's own format keeps whole records, so it takes no features.")
+
+
+def form_of(target: str, dataset: ShardSet, sharded: bool = False) -> str:
+    if sharded:
+        name = plain_name(target)
+        endings = [*_ENDINGS, *(end for one in registry.file_formats() for end in one.extensions)]
+        if name.endswith(tuple(endings)) and not (
+            target.endswith(("/", os.sep)) or os.path.isdir(target)
+        ):
+            raise UsageError(
+                f"Shards go into a folder and keep the source's format, but {Path(target).name} "
+                "is the name of a file. Give a name without an ending."
+            )
+        return SHARDS
     if target.endswith(("/", os.sep)) or os.path.isdir(target):
         return IMAGES
     compression = compression_named(target)
-    name = (Path(target).stem if compression else Path(target).name).lower()
+    name = plain_name(target)
     ending = os.path.splitext(name)[1]
     if form := _ENDINGS.get(ending):
         if compression and (form == PARQUET or (form == CSV and compression != "gzip")):

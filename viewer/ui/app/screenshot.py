@@ -1,12 +1,14 @@
 """Saves the window once what was asked for is drawn."""
 
+import os
 import time
 
 from PySide6.QtCore import QBuffer, QEventLoop, QTimer
 
-from viewer.core.errors import RecordscopeError, explain
+from viewer.core.errors import RecordscopeError, UsageError, explain
 from viewer.ui.app.window import Window
 
+_PNG = b"\x89PNG\r\n\x1a\n"
 _POLL_MS, _CALM_POLLS = 20, 4
 _SCAN_SECONDS = 3  # a short scan is waited for, so that the picture has the verdict
 
@@ -14,6 +16,7 @@ _SCAN_SECONDS = 3  # a short scan is waited for, so that the picture has the ver
 def save_when_drawn(window: Window, target: str, record: int | None) -> str | None:
     """Closes the window. Returns why there is no picture, or why it lacks what was asked for."""
     try:
+        _refuse_other_files(target)
         _wait_until_drawn(window)
         session = window.session
         if window.opener.failure or not window.isVisible():
@@ -44,9 +47,17 @@ def _save(window: Window, target: str) -> None:
 
     buffer = QBuffer()
     window.grab().save(buffer, "PNG")
-    with (
-        output_file(target, window.session.dataset, force=True)
-        if window.session
-        else open(target, "wb")
-    ) as file:
+    with output_file(target, window.session.dataset if window.session else None, True) as file:
         file.write(buffer.data().data())
+        _refuse_other_files(target)
+
+
+def _refuse_other_files(target: str) -> None:
+    """In `--screenshot data/*`, the shell makes the first shard the picture's name."""
+    if os.path.isfile(target):
+        with open(target, "rb") as file:
+            if file.read(len(_PNG)) not in (_PNG, b""):
+                raise UsageError(
+                    f"{target} is no PNG, so it is never changed. Put the picture's name right "
+                    "after --screenshot."
+                )

@@ -18,7 +18,7 @@ from viewer.ui.jobs.work import Job, Work
 from viewer.ui.widgets.notices import Buttons
 
 if TYPE_CHECKING:
-    from viewer.tasks.export.run import Exported
+    from viewer.tasks.export.outgoing import Exported
     from viewer.ui.app.window import Window
 
 _TOPIC, _FOLDER = "export", "export_folder"

@@ -29,7 +29,7 @@ class ReportSaver(Chore):
             form = report.as_json if path.lower().endswith(".json") else report.as_text
             with output_file(path, dataset, force=True) as out:
                 for text in form(dataset, deep):
-                    out.write(text.encode())
+                    out.write(text.encode(errors="backslashreplace"))
 
         done = f"Saved the report as {path}."
         self.start("Saving the report", write, lambda: None, lambda _: self._window.say(done))

@@ -1,0 +1,110 @@
+"""The records on their way out. Every form of export takes them from here, and nowhere else."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from viewer.core.errors import ReadError
+from viewer.core.formatting import counted
+from viewer.core.values import Integers
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.record import key_of
+from viewer.dataset.row_set import Choice, Pick, picks
+from viewer.dataset.tables.base import Block
+from viewer.workers.events import Report, ignore
+
+_NAMED = 5
+
+
+@dataclass(slots=True)
+class Exported:
+    """`notes` complete the summary. `remarks` say how the output differs from its source."""
+
+    target: str
+    records: int = 0
+    damaged: int = 0
+    faulty: int = 0
+    undecoded: int = 0
+    images: int | None = None
+    notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def losses(self) -> list[str]:
+        sentences = []
+        if self.damaged:
+            sentences.append(f"Left out {counted(self.damaged, 'damaged record')}.")
+        if self.faulty:
+            sentences.append(f"Left out {counted(self.faulty, 'record')} with faulty content.")
+        if self.undecoded:
+            sentences.append(f"{counted(self.undecoded, 'record')} did not decode.")
+        return [*sentences, *self.notes]
+
+    @property
+    def summary(self) -> str:
+        what = counted(self.records, "record")
+        if self.images is not None:
+            what = f"{counted(self.images, 'image')} of {what}"
+        return " ".join([f"Wrote {what} to {self.target}.", *self.losses])
+
+
+def some_of(names: list[str]) -> str:
+    """A few names for a sentence."""
+    if len(names) > _NAMED:
+        names = [*names[:_NAMED], f"{len(names) - _NAMED:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def keys_of(pick: Pick) -> Integers:
+    block, rows = pick
+    return rows + key_of(block.shard, block.first_row)
+
+
+def faulty_keys(dataset: ShardSet) -> Integers:
+    """The records in which a deep check has found an error so far, ascending."""
+    parts = [np.empty(0, np.int64)]
+    for shard in dataset.shards:
+        cells = shard.content_findings.table()
+        is_error = np.array([one[1] == "error" for one in shard.content_findings.wordings], bool)
+        rows = np.unique(cells[is_error[cells[:, 3]], 0])
+        parts.append(rows[rows >= 0] + key_of(shard.number, 0))
+    return np.concatenate(parts)
+
+
+class Outgoing:
+    """The chosen records that are intact and not among the ascending keys `faulty`."""
+
+    def __init__(self, dataset: ShardSet, outcome: Exported, faulty: Integers | None) -> None:
+        self.dataset, self.outcome = dataset, outcome
+        self.splits: dict[str, None] = {}  # that gave records
+        self._faulty = np.empty(0, np.int64) if faulty is None else faulty
+
+    def picks(self, choice: Choice, report: Report = ignore) -> Iterator[Pick]:
+        """What is written, in file order. The outcome counts it, and what is left out.
+
+        A writer reads frames, columns and array members through these blocks alone, so a block
+        that is exchanged here changes its records in every form of output.
+        """
+        for block, rows, damaged, faulty in self._sifted(choice, report):
+            self.outcome.records += len(rows)
+            self.outcome.damaged += damaged
+            self.outcome.faulty += faulty
+            if len(rows):
+                self.splits[self.dataset.shards[block.shard].spec.split] = None
+                yield block, rows
+
+    def count(self, choice: Choice, report: Report = ignore) -> int:
+        """How many records `picks` will give. It reads them."""
+        return sum(len(rows) for _, rows, _, _ in self._sifted(choice, report))
+
+    def _sifted(self, choice: Choice, report: Report) -> Iterator[tuple[Block, Integers, int, int]]:
+        for block, rows in picks(self.dataset, choice, report):
+            intact = rows[~np.isin(rows, damaged)] if len(damaged := block.damaged()) else rows
+            first = key_of(block.shard, block.first_row)
+            faulty = self._faulty[slice(*self._faulty.searchsorted([first, first + block.count]))]
+            kept = intact[~np.isin(intact, faulty - first)] if len(faulty) else intact
+            yield block, kept, len(rows) - len(intact), len(intact) - len(kept)
+        for shard in choice.shards_of(self.dataset):
+            if shard.error:
+                raise ReadError(f"Nothing was written, as a file could not be read. {shard.error}")
