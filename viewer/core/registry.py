@@ -1,5 +1,6 @@
 """Finds plugins, the built-in ones included, through their entry points."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -102,9 +103,14 @@ def configured_payload(name: str, settings: tuple[tuple[str, str | bytes], ...])
 
 
 def best(candidates: Iterable[P], score: Callable[[P], float]) -> tuple[P | None, float]:
-    """The plugin with the highest score above 0. One that raises is noted and passed over."""
+    """The plugin with the highest score above 0. One that raises is noted and passed over.
+
+    A built-in one states its `top_score`, and is not asked where it cannot win.
+    """
     winner, highest = None, 0.0
     for plugin in candidates:
+        if getattr(plugin, "top_score", math.inf) <= highest:
+            continue
         try:
             bid = float(score(plugin))
         except Exception as error:

@@ -52,7 +52,8 @@ class Bytes(Payload):
 class Text(Bytes):
     name = "text"
     title = "Text"
+    top_score = 0.3
     traits = frozenset({TEXT})
 
     def score(self, samples: Sequence[bytes]) -> float:
-        return 0.3 if mostly(samples, is_text) else 0.0
+        return self.top_score if mostly(samples, is_text) else 0.0

@@ -14,7 +14,7 @@ from viewer.core.batch import Frame, batch_of
 from viewer.dataset.columns import type_name
 from viewer.dataset.tables.record_block import RecordBlock
 from viewer.formats.protobuf import example_columns
-from viewer.formats.protobuf.example import Example
+from viewer.formats.protobuf.example import Example, _is_example
 
 KEYS = ["a", "b", "label", "Label", "", "image/encoded", "東京", "k" * 200]
 SCHEMA = """
@@ -202,3 +202,14 @@ def test_oddities_take_the_general_way(payload):
     assert Example().columns(block.batch) is None
     assert by_row(block.columns()) == by_row(block.general_columns())
     assert by_row(block.columns())["z", 0] == ("int64", [7])
+
+
+def test_the_quick_proof_takes_only_what_the_walker_does():
+    chance, proved = random.Random(0), 0
+    for round in range(600):
+        payload = random_example(chance, lists=round % 2)
+        payload = mutated(chance, payload) if round % 3 else payload
+        if example_columns.all_regular([payload]):
+            proved += 1
+            assert _is_example(payload)
+    assert proved > 20 or not example_columns.kernel.COMPILED

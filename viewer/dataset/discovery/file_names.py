@@ -46,10 +46,10 @@ def _extensions() -> tuple[str, ...]:
 
 
 def strip_ending(name: str, endings: tuple[str, ...]) -> str:
-    for ending in sorted(endings, key=len, reverse=True):
-        if name.lower().endswith(ending):
-            return name[: -len(ending)]
-    return name
+    lower = name.lower()
+    if not lower.endswith(endings):
+        return name
+    return name[: -max(len(ending) for ending in endings if lower.endswith(ending))]
 
 
 def without_compression(name: str) -> str:

@@ -16,6 +16,7 @@ from viewer.core.contracts import Container, Payload
 from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
+from viewer.core.values import Integers
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.index.sidecar_check import IndexCheck
@@ -228,16 +229,17 @@ class RecordTable(Table):
 
     def detect_payload(self) -> Payload | None:
         """Score the first records, preferring intact ones. None if the container names fields."""
-        intact: list[bytes] = []
-        damaged: list[bytes] = []
+        intact: list[memoryview] = []
+        damaged: list[memoryview] = []
         try:
             for batch in islice(self._scan(0, self._verify), 8):
                 if batch.fields:
                     return None
                 bad = damaged_rows(batch.findings)
-                good = np.delete(np.arange(len(batch)), bad)
-                intact += map(batch.payload, good[:_FIRST_RECORDS].tolist())
-                damaged += map(batch.payload, bad[:_FIRST_RECORDS].tolist())
+                good = np.ones(len(batch), bool)
+                good[bad] = False
+                intact += _first_payloads(batch, good.nonzero()[0])
+                damaged += _first_payloads(batch, bad)
                 if len(intact) >= 8 or sum(map(len, intact)) >= 4 * MIB:
                     break
         except UnsupportedError:
@@ -247,5 +249,11 @@ class RecordTable(Table):
             return None
         first = [payload for payload in first if payload] or first  # an empty one is anything
         count = min(len(first), _SAMPLES)
-        samples = [first[place * len(first) // count] for place in range(count)]
+        samples = [bytes(first[place * len(first) // count]) for place in range(count)]
         return registry.best(registry.payloads(), lambda plugin: plugin.score(samples))[0]
+
+
+def _first_payloads(batch: Batch, rows: Integers) -> list[memoryview]:
+    rows = rows[:_FIRST_RECORDS]
+    places = zip(batch.starts[rows].tolist(), batch.lengths[rows].tolist(), strict=True)
+    return [batch.data[start : start + length] for start, length in places]

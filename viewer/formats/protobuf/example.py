@@ -19,6 +19,7 @@ from viewer.formats.protobuf.example_columns import (
     BYTES_LIST,
     FLOAT_LIST,
     INT64_LIST,
+    all_regular,
     example_columns,
 )
 from viewer.formats.protobuf.wire import Field
@@ -144,7 +145,7 @@ class Example(Payload):
     traits = frozenset({TF_EXAMPLE})
 
     def score(self, samples: Sequence[bytes]) -> float:
-        return 0.8 if mostly(samples, _is_example) else 0.0
+        return 0.8 if all_regular(samples) or mostly(samples, _is_example) else 0.0
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         # Feature lists are decoded here too: a late record that has some must not lose them.
@@ -207,10 +208,11 @@ class ExampleList(Payload):
 
     name = "example-list"
     title = "ExampleListWithContext"
+    top_score = 0.75
     traits = frozenset({STEPS})
 
     def score(self, samples: Sequence[bytes]) -> float:
-        return 0.75 if mostly(samples, _is_example_list) else 0.0
+        return self.top_score if mostly(samples, _is_example_list) else 0.0
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         decoders: dict[str, Callable[[], Value]] = {}

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from viewer.core.batch import Batch
+from viewer.core.batch import Batch, Frame, batch_of
 from viewer.core.values import Column, Integers
 from viewer.formats.protobuf import example_kernel as kernel
 
 BYTES_LIST, FLOAT_LIST, INT64_LIST = 1, 2, 3
 _FEATURE_LISTS = 2
+_QUICK_BYTES, _QUICK_KEYS = 1 << 18, 128
 _SEED = int.from_bytes(os.urandom(4)) | 0x80000001
 _FIRST_ENTRIES, _FIRST_KEYS, _FIRST_VALUES = 1 << 16, 1 << 8, 1 << 20
 
@@ -45,6 +46,19 @@ def example_columns(batch: Batch) -> Mapping[str, Sequence[Column]] | None:
             return None
         chains[name] = (section, first, rows, size)
     return _ExampleColumns(data, entries, chains)
+
+
+def all_regular(samples: Sequence[bytes]) -> bool:
+    """A quick proof that samples are Examples: each has values for the same few features."""
+    if not (kernel.COMPILED and samples and sum(map(len, samples)) <= _QUICK_BYTES):
+        return False
+    columns = example_columns(batch_of([Frame(0, 0, sample) for sample in samples]))
+    if not columns or len(columns) > _QUICK_KEYS:
+        return False
+    return all(
+        name.isprintable() and [len(one.rows) for one in found] == [len(samples)]
+        for name, found in columns.items()
+    )
 
 
 class _ExampleColumns(Mapping[str, Sequence[Column]]):

@@ -41,6 +41,7 @@ def _decode_value(data: bytes, name: str, holder: Field) -> dict[str, Value]:
 class SageMaker(Payload):
     name = "sagemaker"
     title = "SageMaker"
+    top_score = 0.65
     traits = frozenset({IRREGULAR})
 
     def score(self, samples: Sequence[bytes]) -> float:
@@ -50,7 +51,7 @@ class SageMaker(Payload):
                 "/" in name and (isinstance(one, np.ndarray) or one) for name, one in features
             )
 
-        return 0.65 if mostly(samples, has_tensors) else 0.0
+        return self.top_score if mostly(samples, has_tensors) else 0.0
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         features: dict[str, Value] = {}

@@ -99,10 +99,11 @@ def _spans_of(field: Field, label: str, feature: str | None) -> list[Span]:
 class Protobuf(Payload):
     name = "protobuf"
     title = "Protobuf"
+    top_score = 0.2
     traits = frozenset({IRREGULAR})
 
     def score(self, samples: Sequence[bytes]) -> float:
-        return 0.2 if mostly(samples, _is_message) else 0.0
+        return self.top_score if mostly(samples, _is_message) else 0.0
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         leaves = _leaves(payload, _listed(wire.fields(payload)))

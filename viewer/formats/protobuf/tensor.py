@@ -160,9 +160,14 @@ def decode_tensor(data: bytes, start: int = 0, end: int | None = None) -> Value:
 class Tensor(Payload):
     name = "tensor"
     title = "TensorProto"
+    top_score = 0.7
 
     def score(self, samples: Sequence[bytes]) -> float:
-        return 0.7 if mostly(samples, lambda one: one[0] == 8 and _Parsed(one).has_shape) else 0.0
+        return (
+            self.top_score
+            if mostly(samples, lambda one: one[0] == 8 and _Parsed(one).has_shape)
+            else 0.0
+        )
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         _Parsed(payload)

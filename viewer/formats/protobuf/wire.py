@@ -14,6 +14,7 @@ from viewer.core.values import NumpyArray
 
 VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
 _UINT64 = (1 << 64) - 1
+_new_tuple = tuple.__new__  # a NamedTuple's own constructor is Python, and slow
 
 
 class Field(NamedTuple):
@@ -60,7 +61,7 @@ def fields(data: bytes, at: int = 0, end: int | None = None) -> Iterator[Field]:
             raise DecodeError(f"byte {tag_start:,} starts no field")
         if not 8 <= tag < 1 << 32 or length > end - at:
             raise DecodeError(f"the field at byte {tag_start:,} does not fit its message")
-        yield Field(tag >> 3, wire, at, at + length, tag_start)
+        yield _new_tuple(Field, (tag >> 3, wire, at, at + length, tag_start))
         at += length
 
 

@@ -39,12 +39,17 @@ def _labels_only(payload: bytes) -> bool:
 class MxnetImage(Payload):
     name = "mxnet-image"
     title = "MXNet image"
+    top_score = 0.6
     traits = frozenset({MXNET_LABEL})
 
     def score(self, samples: Sequence[bytes]) -> float:
         # Nothing marks an IRHeader, so go by what follows it.
         fits = mostly(samples, lambda one: _has_image(one) or _labels_only(one))
-        return 0.6 if fits and any(holds(_has_image, one) for one in samples) else 0.1 * fits
+        return (
+            self.top_score
+            if fits and any(holds(_has_image, one) for one in samples)
+            else 0.1 * fits
+        )
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         start = _body_start(payload)
