@@ -1,6 +1,7 @@
 """Indexing and verifying: clean files, damaged files, and the search for the next header."""
 
 import random
+from functools import partial
 
 from tests.benchmarks import files
 from tests.benchmarks.harness import (
@@ -28,9 +29,11 @@ def index(*paths, threads=None):
     return dataset
 
 
-def against_floor(path, intact):
+def against_floor(path, intact, threads=None):
     assert index(path).intact == intact
-    return best_of_each(lambda: index(path), lambda: read_and_checksum(path), repeat=11)
+    return best_of_each(
+        partial(index, path, threads=threads), lambda: read_and_checksum(path), repeat=11
+    )
 
 
 def against_clean(path, clean):
@@ -90,7 +93,7 @@ def run():
         path = files.small_records(container=container)
         (seconds, floor), peak = in_child(against_floor, path, 2_000_000)
         work = f"{title}: index and verify 2M records of 200 B"
-        yield at_most(work, 2.5, "the floor", seconds, floor, peak)
+        yield at_most(work, 1.5, "the floor", seconds, floor, peak)
         if container == "tfrecord":
             peer = in_tensorflow(tensorflow_reads, path, "", 2_000_000)
             yield faster(work, 10, "TensorFlow", seconds, peer, peak)
@@ -99,8 +102,11 @@ def run():
         yield at_most(f"{title}: the same, 1% damaged", 3, "the clean file", seconds, clean, peak)
 
         path = files.large_records(container=container)
+        (seconds, floor), peak = in_child(against_floor, path, 10_000, 1)
+        work = f"{title}: 10k records of 100 KB, on one thread"
+        yield at_most(work, 1.3, "the floor", seconds, floor, peak)
         (seconds, floor), peak = in_child(against_floor, path, 10_000)
-        yield at_most(f"{title}: 10k records of 100 KB", 1.3, "the floor", seconds, floor, peak)
+        yield at_most(f"{title}: 10k records of 100 KB", 1.0, "the floor", seconds, floor, peak)
 
     path = files.small_records(1_000_000, compressed=True)
     (seconds, _), peak = in_child(against_floor, path, 1_000_000)

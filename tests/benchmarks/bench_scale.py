@@ -53,6 +53,17 @@ def larger_and_smaller(larger, smaller):
     return best_of_each(lambda: index(larger), lambda: index(smaller))
 
 
+def first_and_second_child():
+    """A call that does nothing, in a child that must start and in one that is kept."""
+    from viewer.workers.pool import end_idle_children, stream
+
+    def first():
+        end_idle_children()
+        stream(id)
+
+    return best_of_each(first, partial(stream, id), repeat=3)
+
+
 def scattered_and_adjacent(path):
     """The median time of a screenful of records, with no batch in the cache."""
     dataset, chance = index(path), random.Random(0)
@@ -82,6 +93,14 @@ def run():
     }.items():
         (larger, smaller), peak = in_child(larger_and_smaller, *paths)
         yield at_most(work, 12, "the time", larger, smaller, peak)
+
+    paths = shards(2000, 500), files.small_records(1_000_000)
+    (many, single), peak = in_child(larger_and_smaller, *paths)
+    measured = f"{duration((many - single) / 2000)} a shard"
+    yield Row("1M records in 2,000 shards", "cost beyond one file", measured, peak=peak)
+
+    (first, second), peak = in_child(first_and_second_child)
+    yield faster("start a pass in a kept child process", 10, "a new one", second, first, peak)
 
     for title, path in (
         ("plain", files.small_records()),

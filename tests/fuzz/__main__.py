@@ -22,11 +22,13 @@ def prepare(work):
     for package in ("viewer", "tests"):
         unwanted = shutil.ignore_patterns("*.so", "*.c", "__pycache__")
         shutil.copytree(ROOT / package, work / package, ignore=unwanted)
-    (folder := work / "kernels").mkdir()
-    sources = [shutil.copy(one, folder) for one in work.glob("viewer/formats/*/*_kernel.py")]
+    # In a second copy of the package, since two kernels share a file name.
+    folder = work / "kernels"
+    shutil.copytree(work / "viewer", folder / "viewer")
+    sources = sorted(folder.rglob("*_kernel.py"))
     # The sanitizer's runtime is the one that atheris brings, so GCC must not link its own.
     subprocess.run(
-        [sys.executable, "-m", "Cython.Build.Cythonize", "--inplace", "--quiet", "-j3", *sources],
+        [sys.executable, "-m", "Cython.Build.Cythonize", "--inplace", "--quiet", "-j2", *sources],
         cwd=folder,
         env=os.environ | {"CC": f"gcc {SANITIZE}", "LDSHARED": "gcc -shared", "CFLAGS": "-O1"},
         stdout=subprocess.DEVNULL,
@@ -85,7 +87,7 @@ def main():
         names = options.targets or TARGETS
         passed = [fuzz(name, work, kernels, kept, options.minutes) for name in names]
     if not all(passed):
-        print("Mend each crash, and move its input to tests/fuzz/crashes/ to make it a test.")
+        print("Mend each crash, and move its input to tests/fuzz/inputs/ to make it a test.")
     return int(not all(passed))
 
 

@@ -13,7 +13,7 @@ with atheris.instrument_imports(include=["viewer"], enable_loader_override=False
     from tests.fuzz import seeds, targets
     from tests.support import kernels
     from viewer.core import registry
-    from viewer.formats.common import index_text
+    from viewer.formats.common import index_text, resync
     from viewer.formats.protobuf import example_columns
     from viewer.formats.recordio import container
     from viewer.formats.tfrecord import container as tfrecord
@@ -22,9 +22,9 @@ with atheris.instrument_imports(include=["viewer"], enable_loader_override=False
 
 
 def main(name, kernel_folder, corpus, *flags):
-    for user in (tfrecord, container, index_text, example_columns):
+    for user in (tfrecord, container, index_text, resync, example_columns):
         assert not user.kernel.COMPILED
-        (built,) = Path(kernel_folder).glob(f"{user.kernel.__name__.rpartition('.')[2]}.*.so")
+        (built,) = Path(kernel_folder).glob(f"{user.kernel.__name__.replace('.', '/')}.*.so")
         user.kernel = kernels.Twins(kernels.load(built), user.kernel)
     # Small tables are quick to copy, and make the kernel meet their ends.
     example_columns._FIRST_ENTRIES = example_columns._FIRST_VALUES = 2
