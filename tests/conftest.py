@@ -1,9 +1,10 @@
 import gc
 import os
-import sys
 import threading
 
 import pytest
+
+from tests.support.children import end_idle_children
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -16,8 +17,7 @@ def private_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
     yield home
-    if pool := sys.modules.get("viewer.workers.pool"):
-        pool.end_idle_children()  # they have this test's folders
+    end_idle_children()  # they have this test's folders
 
 
 @pytest.fixture

@@ -55,7 +55,8 @@ def larger_and_smaller(larger, smaller):
 
 def first_and_second_child():
     """A call that does nothing, in a child that must start and in one that is kept."""
-    from viewer.workers.pool import end_idle_children, stream
+    from tests.support.children import end_idle_children
+    from viewer.workers.pool import stream
 
     def first():
         end_idle_children()

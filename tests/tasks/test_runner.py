@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support import example, tensor_proto, write_tfrecord
+from tests.support.children import end_idle_children
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import ReadError
 from viewer.dataset.dataset import ShardSet
@@ -17,7 +18,6 @@ from viewer.tasks.query.updates import Matches
 from viewer.tasks.runner import run_apart
 from viewer.tasks.schema_pass import settle_schema
 from viewer.workers.events import ignore
-from viewer.workers.pool import end_idle_children
 
 
 @pytest.fixture

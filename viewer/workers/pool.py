@@ -72,12 +72,6 @@ def _end_if_idle(child: "Child") -> None:
         child.close()
 
 
-def end_idle_children() -> None:
-    """Free the memory of the children that wait for work."""
-    for child in list(_idle):
-        _end_if_idle(child)
-
-
 def stream(work: Callable[[Report], T], report: Report = ignore, patience: float = _PATIENCE) -> T:
     """Call `work(report)` in a child, and return its result. Its events arrive on this thread.
 

@@ -52,6 +52,7 @@ class _Process(SpawnProcess):
 
     def run(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # which ends it when its parent exits
         super().run()
 
 
