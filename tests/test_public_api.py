@@ -46,7 +46,7 @@ API = {
     "Batch": "data starts lengths offsets sizes end findings= fields= payload(row) gather(frames)",
     "ArrayFile": "arrays= findings=",
     "Array": "row_major !read(ranges) ndim size",
-    "Column": "rows bounds values byte_bounds=",
+    "Column": "rows bounds values byte_bounds= levels= valid=",
     "SidecarIndex": "offsets sizes= keys=",
     "Span": "start end role label feature=",
 }

@@ -18,7 +18,7 @@ from viewer.dataset.record import StoredRecord
 
 if TYPE_CHECKING:
     from viewer.table.chunks import Chunk
-    from viewer.tasks.query.records_table import RecordsTable
+    from viewer.table.records import RecordsTable
 
 
 class Record(Mapping[str, NumpyArray | list[bytes] | Steps]):
@@ -126,7 +126,7 @@ class Dataset:
         The first request makes a pass to settle the types. Each one streams the records afresh.
         """
         from viewer.table.arrow import ArrowTable
-        from viewer.tasks.query.records_table import RecordsTable
+        from viewer.table.records import RecordsTable
 
         if self._table is None:
             records = RecordsTable(self._inner, None)

@@ -105,9 +105,15 @@ class Column:
     Row `rows[i]` holds the values from `bounds[i]` to `bounds[i + 1]`; rows ascend, and a row
     without the feature is not listed. For bytes, value j is
     `values[byte_bounds[j]:byte_bounds[j + 1]]`.
+
+    `levels` group those values into nested lists, outermost first: each holds the bounds of its
+    lists among those of the next, and the last among the values. The first has a list for each
+    of `rows`. Where `valid` is false, a value only holds the place of a null.
     """
 
     rows: Integers
     bounds: Integers
     values: NumpyArray
     byte_bounds: Integers | None = None
+    levels: tuple[Integers, ...] = ()
+    valid: NDArray[np.bool_] | None = None

@@ -91,19 +91,33 @@ def items_of(column: Column) -> list[bytes]:
     return [data[start:end] for start, end in pairwise(column.byte_bounds.tolist())]
 
 
+def levels_of(column: Column, depth: int) -> tuple[Integers, ...]:
+    """At least so many levels: a shallower row becomes the one item of each outer list."""
+    levels = column.levels or (column.bounds,)
+    return (np.arange(len(column.rows) + 1),) * (depth - len(levels)) + levels if depth else ()
+
+
 def join_columns(parts: Sequence[tuple[int, Column]]) -> Column:
     """Columns of one type end to end, each with the number that its row 0 takes."""
     columns = [column for _, column in parts]
+    if len(parts) == 1 and not parts[0][0]:
+        return columns[0]
     byte_bounds = [one.byte_bounds for one in columns if one.byte_bounds is not None]
+    depth, valid = max(len(one.levels) for one in columns), None
+    if any(one.valid is not None for one in columns):
+        masks = [np.ones(c.bounds[-1], bool) if c.valid is None else c.valid for c in columns]
+        valid = np.concatenate(masks)
     return Column(
         np.concatenate([column.rows + first for first, column in parts]),
         _joined_bounds([one.bounds for one in columns]),
         np.concatenate([one.values for one in columns]),
         _joined_bounds(byte_bounds) if byte_bounds else None,
+        tuple(map(_joined_bounds, zip(*(levels_of(one, depth) for one in columns), strict=True))),
+        valid,
     )
 
 
-def _joined_bounds(parts: list[Integers]) -> Integers:
+def _joined_bounds(parts: Sequence[Integers]) -> Integers:
     firsts = accumulate((int(part[-1]) for part in parts), initial=0)
     shifted = (part[1:] + first for part, first in zip(parts, firsts, strict=False))
     return np.concatenate([np.zeros(1, np.int64), *shifted])
@@ -113,21 +127,45 @@ def slice_rows(column: Column, start: int, stop: int) -> Column:
     """Like `take_rows` for a range, without a copy of the values."""
     first, last = np.searchsorted(column.rows, [start, stop]).tolist()
     rows, bounds = column.rows[first:last] - start, column.bounds[first : last + 1]
+    levels = []
+    for level in column.levels:
+        levels.append(level[first : last + 1] - level[first])
+        first, last = level[first], level[last]
+    items = slice(bounds[0], bounds[-1])
+    valid = None if column.valid is None else column.valid[items]
     if column.byte_bounds is None:
-        return Column(rows, bounds - bounds[0], column.values[bounds[0] : bounds[-1]])
+        return Column(rows, bounds - bounds[0], column.values[items], None, tuple(levels), valid)
     ends = column.byte_bounds[bounds[0] : bounds[-1] + 1]
-    return Column(rows, bounds - bounds[0], column.values[ends[0] : ends[-1]], ends - ends[0])
+    values = column.values[ends[0] : ends[-1]]
+    return Column(rows, bounds - bounds[0], values, ends - ends[0], tuple(levels), valid)
 
 
 def take_rows(column: Column, rows: Integers) -> Column:
     """Only these ascending rows, numbered anew from 0."""
     kept, counts = np.isin(column.rows, rows), np.diff(column.bounds)
     places, bounds = np.searchsorted(rows, column.rows[kept]), bounds_of(counts[kept])
-    items = np.repeat(kept, counts)
+    items, levels = np.repeat(kept, counts), []
+    for lengths in map(np.diff, column.levels):
+        levels.append(bounds_of(lengths[kept]))
+        kept = np.repeat(kept, lengths)
+    valid = None if column.valid is None else column.valid[items]
     if column.byte_bounds is None:
-        return Column(places, bounds, column.values[items])
+        return Column(places, bounds, column.values[items], None, tuple(levels), valid)
     sizes = np.diff(column.byte_bounds)
-    return Column(places, bounds, column.values[np.repeat(items, sizes)], bounds_of(sizes[items]))
+    values = column.values[np.repeat(items, sizes)]
+    return Column(places, bounds, values, bounds_of(sizes[items]), tuple(levels), valid)
+
+
+def without_nulls(column: Column) -> Column:
+    """The values that there are, in one flat list a row."""
+    if column.valid is None:
+        return column
+    bounds = bounds_of(column.valid.astype(np.int64))[column.bounds]
+    if column.byte_bounds is None:
+        return Column(column.rows, bounds, column.values[column.valid])
+    sizes = np.diff(column.byte_bounds)
+    values = column.values[np.repeat(column.valid, sizes)]
+    return Column(column.rows, bounds, values, bounds_of(sizes[column.valid]))
 
 
 def columns_from_rows(rows: Iterable[tuple[int, Mapping[str, Value]]]) -> Columns:

@@ -20,6 +20,7 @@ class FeatureType:
     max_count: int = 0
     binary: bool = False  # some bytes are not UTF-8
     min_count: int = 0  # among records with values; 0 if that is not known
+    depth: int = 0  # levels of lists; with 0 it is a list only if a record has several values
 
     @property
     def filled_types(self) -> list[str]:
@@ -37,6 +38,7 @@ class FeatureType:
         self.types[name] = self.types.get(name, 0) + int(np.count_nonzero(counts))
         self.records += len(counts)
         self.max_count = max(self.max_count, int(counts.max(initial=0)))
+        self.depth = max(self.depth, len(column.levels))
         least = counts.min(initial=self.max_count)  # several times quicker than with a mask
         self._note_least(int(least or counts.min(initial=self.max_count, where=counts > 0)))
         self.binary = self.binary or (name == "bytes" and not is_utf8(column))
@@ -46,6 +48,7 @@ class FeatureType:
             self.types[name] = self.types.get(name, 0) + count
         self.records += other.records
         self.max_count = max(self.max_count, other.max_count)
+        self.depth = max(self.depth, other.depth)
         self._note_least(other.min_count)
         self.binary |= other.binary
 
@@ -123,6 +126,7 @@ class Schema:
                     mine.types[kind] = max(mine.types.get(kind, 0), count)
                 mine.records = max(mine.records, theirs.records)
                 mine.max_count = max(mine.max_count, theirs.max_count)
+                mine.depth = max(mine.depth, theirs.depth)
                 mine.binary |= theirs.binary
 
     @classmethod

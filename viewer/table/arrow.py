@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from viewer.core.errors import ReadError, explain
 from viewer.core.values import Column, Integers, NumpyArray
-from viewer.dataset.columns import Flat, bounds_of, column_of, type_name
+from viewer.dataset.columns import Flat, bounds_of, column_of, levels_of, type_name
 from viewer.dataset.dataset import ShardSet
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import BYTES, TEXT, SqlColumn
@@ -47,10 +47,12 @@ def _item_type(kind: str) -> Any:
 
 
 @lru_cache(256)
-def _column_type(types: tuple[str, ...], listed: bool) -> Any:
+def _column_type(types: tuple[str, ...], depth: int) -> Any:
     if len(types) > 1:
-        return na.c_schema(na.struct({kind: _column_type((kind,), listed) for kind in types}))
-    return na.c_schema(na.large_list(_item_type(types[0]))) if listed else _item_type(types[0])
+        return na.c_schema(na.struct({kind: _column_type((kind,), depth) for kind in types}))
+    if not depth:
+        return _item_type(types[0])
+    return na.c_schema(na.large_list(_column_type(types, depth - 1)))
 
 
 def _bits(mask: Mask | None) -> NumpyArray | None:
@@ -71,7 +73,9 @@ def _offsets(bounds: Integers, rows: Integers, count: int) -> Integers:
 
 def _items(kind: str, column: Column, rows: Integers | None = None, count: int = 0) -> Any:
     """A column's values as they are, or spread over some of `count` rows with NULL between."""
-    valid = None if rows is None else _spread(np.ones(len(rows), bool), rows, count)
+    valid = column.valid
+    if rows is not None:
+        valid = _spread(np.ones(len(rows), bool) if valid is None else valid, rows, count)
     if column.byte_bounds is not None:
         bounds = column.byte_bounds if rows is None else _offsets(column.byte_bounds, rows, count)
         buffers = [_bits(valid), bounds, column.values]
@@ -79,6 +83,7 @@ def _items(kind: str, column: Column, rows: Integers | None = None, count: int =
     values = column.values if rows is None else _spread(column.values, rows, count)
     if values.dtype.kind == "c":
         values = np.stack([values.real, values.imag], axis=-1).reshape(-1)
+        valid = None if valid is None else np.repeat(valid, 2)
     with np.errstate(all="ignore"):
         values = np.ascontiguousarray(values, stored_as(kind))
     length = len(values)
@@ -90,29 +95,29 @@ def _items(kind: str, column: Column, rows: Integers | None = None, count: int =
     return na.c_array_from_buffers(_item_type(kind), length, [_bits(valid), values])
 
 
-def _array(types: tuple[str, ...], listed: bool, parts: Sequence[Column], count: int) -> Any:
-    if not listed and len(types) == len(parts) == 1 and parts[0].bounds[-1] == count > 0:
+def _array(types: tuple[str, ...], depth: int, parts: Sequence[Column], count: int) -> Any:
+    if not depth and len(types) == len(parts) == 1 and parts[0].bounds[-1] == count > 0:
         return _items(types[0], parts[0])  # one value in every row, as is usual
     present = np.zeros(count, bool)
     for part in parts:
-        present[part.rows if listed else part.rows[np.diff(part.bounds) > 0]] = True
+        present[part.rows if depth else part.rows[np.diff(part.bounds) > 0]] = True
     own = {kind: [one for one in parts if _is_of(one, kind)] for kind in types}
     if len(types) > 1:
-        fields = [_array((kind,), listed, own[kind], count) for kind in types]
-        schema = _column_type(types, listed)
+        fields = [_array((kind,), depth, own[kind], count) for kind in types]
+        schema = _column_type(types, depth)
         return na.c_array_from_buffers(schema, count, [_bits(present)], children=fields)
     kind, none = types[0], np.empty(0, np.int64)
     empty: Flat = [] if kind in (TEXT, BYTES) else np.empty(0, kind)
     column = own[kind][0] if own[kind] else column_of(none, bounds_of(none), empty)
-    if not listed:
+    if not depth:
         return _items(kind, column, column.rows[np.diff(column.bounds) > 0], count)
-    offsets = _offsets(column.bounds, column.rows, count) * (2 if "complex" in kind else 1)
-    return na.c_array_from_buffers(
-        _column_type(types, listed),
-        count,
-        [_bits(present), offsets],
-        children=[_items(kind, column)],
-    )
+    array, (outer, *inner) = _items(kind, column), levels_of(column, depth)
+    for level, bounds in enumerate(reversed([_offsets(outer, column.rows, count), *inner]), 1):
+        offsets = bounds * 2 if level == 1 and "complex" in kind else bounds
+        buffers = [_bits(present) if level == depth else None, offsets]
+        schema = _column_type(types, level)
+        array = na.c_array_from_buffers(schema, len(bounds) - 1, buffers, children=[array])
+    return array
 
 
 def _is_of(column: Column, kind: str) -> bool:
@@ -132,13 +137,13 @@ class ArrowTable:
         chunks: Callable[[], Iterable[Chunk]] = tuple,
     ) -> None:
         self._dataset, self._columns, self._chunks = dataset, columns, chunks
-        types = {one.name: _column_type(one.types, one.listed) for one in columns}
+        types = {one.name: _column_type(one.types, one.depth) for one in columns}
         self._schema = na.c_schema(na.struct(types, nullable=False))
         self.failure: BaseException | None = None
 
     def batch(self, chunk: Chunk) -> Any:
         arrays = [
-            _array(one.types, one.listed, self._parts(chunk, one), len(chunk))
+            _array(one.types, one.depth, self._parts(chunk, one), len(chunk))
             for one in self._columns
         ]
         return na.c_array_from_buffers(self._schema, len(chunk), [None], children=arrays)

@@ -26,13 +26,17 @@ def _none() -> Integers:
 
 @dataclass(slots=True)
 class Chunk:
-    """Rows in file order. `damaged` lists rows; `added` holds columns that are no features."""
+    """Rows in file order. `damaged` lists rows, and so does `undecoded` if every feature is read.
+
+    `features` are stored ones and those of providers. `added` holds a query's own columns.
+    """
 
     keys: Integers = field(default_factory=_none)
     sizes: Integers = field(default_factory=_none)
     damaged: Integers = field(default_factory=_none)
     features: dict[str, list[Column]] = field(default_factory=dict)
     added: dict[str, Column] = field(default_factory=dict)
+    undecoded: Integers = field(default_factory=_none)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -103,15 +107,16 @@ def chunk_of(pick: Pick, wanted: Callable[[str], bool] | None) -> Chunk:
     return Chunk(rows + key_of(block.shard, block.first_row), sizes, damaged, features)
 
 
-def undecoded(pick: Pick, chunk: Chunk) -> int:
-    """How many intact records of a chunk do not decode at all."""
+def undecoded_rows(pick: Pick, chunk: Chunk) -> Integers:
+    """The intact records of a chunk that do not decode at all."""
     block, rows = pick
     bare = np.ones(len(chunk), bool)
     bare[chunk.damaged] = False
     for columns in chunk.features.values():
         for column in columns:
             bare[column.rows] = False
-    return sum(block.record(row).error is not None for row in rows[bare].tolist())
+    places = np.flatnonzero(bare)
+    return places[[block.record(row).error is not None for row in rows[places].tolist()]]
 
 
 def gathered(parts: Iterable[Chunk], seconds: float | None = None) -> Iterator[Chunk]:
@@ -121,6 +126,9 @@ def gathered(parts: Iterable[Chunk], seconds: float | None = None) -> Iterator[C
     rows = size = 0
     due = 0.0
     for part in parts:
+        if len(part) >= _ROWS and held:  # it is full as it is, and joining would copy it
+            yield _joined(held)
+            held, names, rows, size = [], set(), 0, 0
         held.append(part)
         names.update(part.features)
         rows += len(part)
@@ -155,4 +163,5 @@ def _joined(parts: list[Chunk]) -> Chunk:
             name: join_columns([(first, part.added[name]) for first, part in placed])
             for name in parts[0].added
         },
+        np.concatenate([part.undecoded + first for first, part in placed]),
     )

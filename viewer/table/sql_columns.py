@@ -19,13 +19,23 @@ _SUFFIXES = re.compile(r"(~[0-9]+)+\Z")
 class SqlColumn:
     """`types` are NumPy's names, "text" or "bytes". With several it is a struct, a field a type.
 
-    `feature` is None for an extra column.
+    `feature` is None for an extra column. The name of a `computed` one is its expression.
     """
 
     name: str
     feature: str | None
     types: tuple[str, ...]
     listed: bool = False
+    inner: int = 0  # levels of lists within that list
+    computed: bool = False
+
+    @property
+    def sql(self) -> str:
+        return f"({self.name})" if self.computed else quoted(self.name)
+
+    @property
+    def depth(self) -> int:
+        return self.listed + self.inner
 
     @property
     def mixed(self) -> bool:
@@ -74,7 +84,8 @@ def sql_columns(schema: Schema) -> list[SqlColumn]:
         known = schema.features[feature]
         types = tuple(sorted(type_label(one, known) for one in known.filled_types)) or (TEXT,)
         paired = any(one.startswith("complex") for one in types)  # as [re, im]
-        columns.append(SqlColumn(name, feature, types, known.max_count > 1 or paired))
+        listed = known.max_count > 1 or known.depth > 0 or paired
+        columns.append(SqlColumn(name, feature, types, listed, max(known.depth - 1, 0)))
     return columns
 
 
@@ -92,3 +103,16 @@ def mixed_types(feature: FeatureType) -> str:
         f"{type_label(one, feature)} in {counted(feature.types[one], 'record')}"
         for one in feature.filled_types
     )
+
+
+def mixed_notes(columns: Iterable[SqlColumn], schema: Schema) -> list[str]:
+    notes = []
+    for column in columns:
+        if column.mixed and column.feature is not None:
+            name = quoted(column.name)
+            fields = (kind if kind.isidentifier() else quoted(kind) for kind in column.types)
+            notes.append(
+                f"{name} has mixed types: {mixed_types(schema.features[column.feature])}. "
+                f"They stand apart as {' and '.join(f'{name}.{field}' for field in fields)}."
+            )
+    return notes

@@ -1,58 +1,59 @@
-"""Settles the schema: one pass over every record of each shard."""
+"""Settles the schema: one pass over every record of each shard, which saves its small columns."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import Executor
-from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from itertools import islice
 
-from viewer.core.errors import ReadError
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.placement import has_fast_columns, pool_for
+from viewer.dataset.placement import has_fast_columns, needs_process
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.base import Block
-from viewer.dataset.work_units import WorkUnit, work_units
-from viewer.workers.pool import map_in_order
+from viewer.table.recipe import Recipe
+from viewer.table.shard_pass import ShardPass
+from viewer.tasks.runner import run_apart
+from viewer.workers.events import Event, Report, ignore
 
 
-def schema_of(blocks: Iterable[Block]) -> Schema:
-    schema = Schema()
-    for block in blocks:
-        schema.add(block.columns())
-    return schema
+@dataclass(frozen=True, slots=True)
+class _Surveyed(Event):
+    shard: int
+    schema: Schema | None
+    error: str | None
 
 
-def _survey_unit(unit: WorkUnit) -> Schema | str:
-    try:
-        return schema_of(unit.blocks())
-    except ReadError as error:
-        return str(error)
+def _unsettled(dataset: ShardSet) -> list[Shard]:
+    return [shard for shard in dataset.shards if shard.schema is None and not shard.error]
 
 
-def _pool(dataset: ShardSet, shards: list[Shard]) -> AbstractContextManager[Executor | None]:
-    first = schema_of(islice(dataset.shard_blocks(shards[0]), 1)) if shards else Schema()
-    return pool_for(shards, native=has_fast_columns(shards, first), workers=1)
+def _survey(dataset: ShardSet, report: Report) -> None:
+    for shard in _unsettled(dataset):
+        with shard.reading():
+            shard.open()
+            ShardPass(Recipe(dataset, frozenset()), shard).survey()
+        report(_Surveyed(shard.number, shard.schema, shard.error))
 
 
-def settle_schema(
-    dataset: ShardSet, processes: bool = False, on_settled: Callable[[Shard], None] | None = None
-) -> Schema:
+def _is_python_bound(dataset: ShardSet, shards: list[Shard]) -> bool:
+    first = Schema()
+    for block in islice(dataset.shard_blocks(shards[0]), 1):
+        first.add(block.columns())
+    return needs_process(shards, native=has_fast_columns(shards, first))
+
+
+def settle_schema(dataset: ShardSet, processes: bool = False) -> Schema:
     """Give each shard its `schema`, indexing first where that is still to do.
 
     With `processes`, a large pass runs in a child process, away from the window's GIL.
     """
+
+    def take(event: Event) -> None:
+        if isinstance(event, _Surveyed):
+            dataset.shards[event.shard].schema = event.schema
+            if event.error:
+                dataset.shards[event.shard].fail(event.error)
+
     dataset.index()
-    unsettled = [shard for shard in dataset.shards if shard.schema is None and not shard.error]
-    with _pool(dataset, unsettled) if processes else nullcontext() as pool:
-        for shard in unsettled:
-            schema = Schema()
-            for _, part in map_in_order(_survey_unit, work_units(shard), pool):
-                if isinstance(part, str):
-                    shard.fail(part)
-                    break
-                schema.merge(part)
-            else:
-                shard.schema = schema
-                if on_settled:
-                    on_settled(shard)
+    if processes and (unsettled := _unsettled(dataset)) and _is_python_bound(dataset, unsettled):
+        run_apart(_survey, dataset, take, with_index=True)
+    else:
+        _survey(dataset, ignore)
     return dataset.settled_schema() or Schema()

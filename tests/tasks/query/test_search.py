@@ -13,8 +13,9 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.row_set import Choice, picks
 from viewer.dataset.rows import KeySet
+from viewer.table import shard_pass
 from viewer.table.sql_columns import sql_names
-from viewer.tasks.query import engine, records_table, sorted_lines
+from viewer.tasks.query import engine, sorted_lines
 from viewer.tasks.query.search import search
 from viewer.tasks.query.select import select
 from viewer.tasks.query.updates import Doubt, Matches, Restart
@@ -43,19 +44,19 @@ def updates_of(path, where, order=None):
 
 def test_a_list_in_the_last_record_restarts_the_query(tmp_path):
     path = long_file(tmp_path, {"label": [3, 1]})
+    kinds = [type(one) for one in updates_of(path, "label IS NOT NULL")]
+    assert kinds.count(Restart) == 1 and Matches in kinds[: kinds.index(Restart)]
     assert numbers(path, "--where", "list_contains(label, 3)") == [*range(3, 120, 4), 120]
     result = recordscope("cat", path, "--where", "label = 3")
     assert (result.status, result.out) == (2, "")
     assert '"label" is a list' in result.err
-    kinds = [type(one) for one in updates_of(path, "label IS NOT NULL")]
-    assert kinds.count(Restart) == 1 and Matches in kinds[: kinds.index(Restart)]
 
 
 def test_a_feature_of_the_last_record_is_a_column(tmp_path):
     path = long_file(tmp_path, {"late": "x", "label": 9})
+    assert any(isinstance(one, Doubt) for one in updates_of(path, "late = 'x'"))
     assert numbers(path, "--where", "late = 'x'") == [120]
     assert numbers(path, "--order-by", "late", "--records", "118:") == [120, 118, 119]
-    assert any(isinstance(one, Doubt) for one in updates_of(path, "late = 'x'"))
 
 
 def test_late_bytes_make_text_a_blob_even_under_a_limit(tmp_path):
@@ -93,8 +94,8 @@ def test_an_empty_list_of_another_kind_is_no_mixed_type(tmp_path):
 
 def test_one_pass_reads_only_the_named_columns(tmp_path, monkeypatch):
     path, read = long_file(tmp_path, {"label": 3}), []
-    chunk_of = records_table.chunk_of
-    monkeypatch.setattr(records_table, "chunk_of", lambda *a: read.append(chunk_of(*a)) or read[-1])
+    chunk_of = shard_pass.chunk_of
+    monkeypatch.setattr(shard_pass, "chunk_of", lambda *a: read.append(chunk_of(*a)) or read[-1])
     with select(ShardSet([path]), "SELECT count(*) FROM records WHERE label = 3") as answer:
         assert list(answer.rows) == [(31,)]
     assert {name for chunk in read for name in chunk.features} == {"label"}

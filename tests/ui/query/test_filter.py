@@ -16,8 +16,10 @@ from tests.support.window import (
     wait_until,
 )
 from tests.ui.query.driving import all_numbers, type_filter
+from viewer.core.limits import ROW_BITS
+from viewer.table import shard_pass
 from viewer.table.sql_columns import quoted
-from viewer.tasks.query import records_table, search
+from viewer.tasks.query import search
 from viewer.ui.app.context_menus import cell_menu
 from viewer.ui.widgets import theme
 
@@ -202,13 +204,14 @@ def test_names_that_differ_in_case_are_shown_as_sql_has_them(open_tools, tmp_pat
 
 def test_matches_stream_in_and_cancel_keeps_them(open_tools, towns, monkeypatch):
     window, _ = open_tools(towns)
-    go_on, chunk_of = threading.Event(), records_table.chunk_of
+    go_on, chunks = threading.Event(), shard_pass.ShardPass.chunks
 
-    def slow(pick, wanted):
-        assert not pick[0].shard or go_on.wait(60)
-        return chunk_of(pick, wanted)
+    def slow(self, *arguments):
+        for chunk in chunks(self, *arguments):
+            assert not chunk.keys[0] >> ROW_BITS or go_on.wait(60)
+            yield chunk
 
-    monkeypatch.setattr(records_table, "chunk_of", slow)
+    monkeypatch.setattr(shard_pass.ShardPass, "chunks", slow)
     monkeypatch.setattr(search, "_LATEST_SECONDS", 0)
     type_filter(window, "label = 3", wait=False)
     wait_until(lambda: window.activity.tasks and window.status.view.text() == "10 match so far")
@@ -224,7 +227,7 @@ def test_a_payload_without_a_kernel_is_filtered_in_another_process(
 ):
     write_tfrecord(tmp_path / "a.tfrecord", [field(1, n) + field(3, 7) for n in range(5000)])
     window, tools = open_tools(tmp_path / "a.tfrecord")
-    monkeypatch.setattr(records_table, "chunk_of", None)  # it would fail in this one
+    monkeypatch.setattr(shard_pass, "chunk_of", None)  # it would fail in this one
     type_filter(window, f"{quoted(next(iter(window.session.schema.features)))} = 4999")
     assert shown_numbers(window) == [4999]
     assert tools.profile.coverage.text() == "All 5,000 records"

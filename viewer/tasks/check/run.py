@@ -19,6 +19,7 @@ from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
 from viewer.dataset.work_units import work_units
 from viewer.storage.paths import folder_of
+from viewer.table.deep_findings import DeepFindings
 from viewer.tasks.check.inspect import Inspection, inspect
 from viewer.tasks.check.notes import Notes, Wording, findings_at
 from viewer.tasks.check.tally import Tally
@@ -43,7 +44,8 @@ class DeepCheck:
 
     def run(self, executor: Executor | None) -> None:
         """Without an executor the work is done on this thread."""
-        shards = self._dataset.shards
+        shards, saved = self._dataset.shards, DeepFindings(self._dataset)
+        version = saved.version()  # of what the check starts from
         for shard in shards:
             shard.content_findings = FindingLog()
         tasks = [
@@ -67,6 +69,7 @@ class DeepCheck:
         for task, notes in map_in_order(inspect, again, executor, _AHEAD):
             self._publish(shards[task.unit.shard], notes)
         self._note_unlisted()
+        saved.save(version)
         self.progress = 1.0
 
     def _specs_of(self, shard: Shard) -> Mapping[str, FeatureSpec]:

@@ -21,10 +21,17 @@ from viewer.dataset.row_set import Choice, Pick, picks
 from viewer.dataset.schema import Schema
 from viewer.table.arrow import stored_as
 from viewer.table.chunks import Chunk
-from viewer.table.sql_columns import TEXT, SqlColumn, extra_columns, family, sql_columns
+from viewer.table.records import RecordsTable
+from viewer.table.sql_columns import (
+    TEXT,
+    SqlColumn,
+    extra_columns,
+    family,
+    mixed_notes,
+    sql_columns,
+)
 from viewer.tasks.export.outgoing import some_of
-from viewer.tasks.query.errors import mixed_notes, unknown_feature
-from viewer.tasks.query.records_table import RecordsTable
+from viewer.tasks.query.errors import unknown_feature
 from viewer.workers.events import Report
 
 _LISTS = "sequences/"  # what a feature list's name starts with, where a context has its key

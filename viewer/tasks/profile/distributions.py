@@ -1,7 +1,7 @@
 """A feature's figures as bars, each with the condition that finds its records."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from viewer.content.summaries import short_text
 from viewer.core.formatting import printable
 from viewer.table.sql_columns import SqlColumn, quoted
+from viewer.tasks.profile.bins import Span
 from viewer.tasks.profile.figures import Numbers, Strings
 from viewer.tasks.profile.tallies import MOST_COMMON
 from viewer.tasks.query.conditions import has_item, lacking, literal, on_any
@@ -68,9 +69,16 @@ def _edge(edge: float) -> str:
     return literal(edge) if abs(edge) < 1e4 else f"'{edge!r}'::DOUBLE"
 
 
-def _word_bin(on: Callable[[Test], str], width: float, index: int) -> Wording:
-    low, high = index * width, (index + 1) * width
-    if isinstance(width, int):
+def _word_bin(on: Callable[[Test], str], span: Span) -> Wording:
+    low, high = span
+    if low is None or high is None:  # the outliers on one side
+        edge, sign = (high, "<") if low is None else (low, ">=")
+        assert edge is not None
+        test = f"{{0}} {sign} {edge}"
+        if not isinstance(edge, int):
+            test = f"isfinite({{0}}) AND {{0}} {sign} {_edge(edge)}"
+        return f"{sign.replace('>=', '≥')} {number_text(edge)}", on(test.format), None
+    if isinstance(high, int):
         test, high = f"{{0}} BETWEEN {low} AND {high - 1}", high - 1
     else:
         test = f"{{0}} >= {_edge(low)} AND {{0}} < {_edge(high)}"
@@ -103,10 +111,13 @@ def _of_numbers(
     found = []
     if numbers.histogram:
         low, high = numbers.low.item(), numbers.high.item()
-        width, indices, counts = numbers.histogram.bins(low, high, _MOST_BINS)
-        end = indices.stop * width - isinstance(width, int)
-        ends = (number_text(indices.start * width), number_text(end))
-        found.append(Distribution(title, indices, counts, partial(_word_bin, on, width), ends))
+        spans, counts = numbers.histogram.spans(low, high, _MOST_BINS)
+        (start, second), (last, end) = spans[0], spans[-1]
+        ends = (
+            f"< {number_text(second)}" if start is None else number_text(start),
+            f"≥ {number_text(last)}" if end is None else number_text(end - isinstance(end, int)),
+        )
+        found.append(Distribution(title, spans, counts, partial(_word_bin, on), ends))
     if common := [pair for pair in tally.commonest(MOST_COMMON) if pair[1] > 1]:
         found.append(_listed(f"Commonest {title.lower()}", common, word, tally.exact))
     return found
@@ -119,6 +130,32 @@ def _word_named(conditions: dict[str, str], name: str) -> Wording:
 def _named(title: str, bars: dict[str, tuple[int, str]]) -> Distribution:
     pairs = [(name, count) for name, (count, _) in bars.items() if count]
     return _listed(title, pairs, partial(_word_named, {name: bars[name][1] for name in bars}))
+
+
+def recounted(
+    whole: Distribution, values: Numbers | Strings | None, lengths: Numbers, own: list[Distribution]
+) -> Distribution:
+    """The bars of `whole` with the counts of some of its records, whose `own` bars differ."""
+    items, title = list(whole.items), whole.title.removeprefix("Commonest ").capitalize()
+    sources: dict[str, Numbers | Strings | None] = {"Values": values, "Lengths": lengths}
+    if isinstance(values, Strings):
+        sources["Sizes in bytes"] = values.sizes
+        sources |= {"Image widths": values.widths, "Image heights": values.heights}
+    source, exact = sources.get(title), True
+    if isinstance(values, Strings) and title == "Image sizes":
+        tally = values.image_sizes
+        counts, exact = tally.counts_of(w << 32 | h for w, h in items), tally.exact
+    elif isinstance(source, Strings):
+        counts, exact = source.tally.counts_of(items), source.tally.hashes.exact
+    elif source and source.histogram and isinstance(items[0], tuple):
+        counts = source.histogram.counts_in(items)
+    elif source:
+        counts, exact = source.tally.counts_of(items), source.tally.exact
+    else:
+        same = (zip(one.items, one.counts, strict=True) for one in own if one.title == title)
+        named = dict(next(same, ()))
+        counts = [named.get(item, 0) for item in items]
+    return replace(whole, counts=counts, exact=exact)
 
 
 def of_values(column: SqlColumn, numbers: Numbers) -> list[Distribution]:
@@ -178,7 +215,7 @@ def _of_images(column: SqlColumn, strings: Strings) -> list[Distribution]:
 
 
 def _on_length(column: SqlColumn, test: Test) -> str:
-    return test(f"len({quoted(column.name)}){' // 2' if 'complex' in column.types[0] else ''}")
+    return test(f"len({column.sql}){' // 2' if 'complex' in column.types[0] else ''}")
 
 
 def of_lengths(column: SqlColumn, lengths: Numbers) -> list[Distribution]:
@@ -194,7 +231,7 @@ def of_presence(column: SqlColumn, present: int, missing: int) -> Distribution:
 
 def of_types(column: SqlColumn, counts: dict[str, int]) -> Distribution:
     def holding(kind: str) -> str:
-        field = f"{quoted(column.name)}.{quoted(kind)}"
+        field = f"{column.sql}.{quoted(kind)}"
         return f"len({field}) > 0" if column.listed else f"{field} IS NOT NULL"
 
     return _named("Types", {kind: (counts[kind], holding(kind)) for kind in counts})

@@ -10,7 +10,8 @@ from viewer.core.values import Column, NumpyArray
 from viewer.dataset.columns import items_of
 from viewer.dataset.schema import is_utf8
 from viewer.table.derived import header_if_image
-from viewer.tasks.profile.tallies import BinCounts, NumberTally, TextTally
+from viewer.tasks.profile.bins import BinCounts
+from viewer.tasks.profile.tallies import NumberTally, TextTally
 
 
 class Numbers:
@@ -24,7 +25,7 @@ class Numbers:
         self.low: Any = None
         self.high: Any = None
         self.tally = NumberTally(dtype)
-        self.histogram = BinCounts(dtype.kind != "f") if dtype.kind in "biuf" else None
+        self.histogram = BinCounts(dtype) if dtype.kind in "biuf" else None
         self._total = Fraction()
 
     @property
@@ -51,7 +52,7 @@ class Numbers:
         self.low = low if self.low is None else min(self.low, low)
         self.high = high if self.high is None else max(self.high, high)
         if self.histogram:
-            self.histogram.add(values, weights, self.low.item(), self.high.item())
+            self.histogram.add(values, weights)
             # Doubles near the largest would overflow their sum.
             scale = 2.0**-64 if max(-float(low), float(high)) > 1e280 else 1.0
             terms = values if scale == 1 else values * scale

@@ -1,22 +1,24 @@
 """The pass that profiles every feature."""
 
 import time
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from viewer.core.values import Column
-from viewer.dataset.columns import type_name
+from viewer.dataset.columns import type_name, without_nulls
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import EVERYTHING, Choice, picks
+from viewer.dataset.row_set import EVERYTHING, Choice
 from viewer.dataset.schema import FeatureType, Schema
-from viewer.table.chunks import Chunk, chunk_of, gathered, undecoded
+from viewer.table.recipe import Recipe
 from viewer.table.sql_columns import SqlColumn, sql_columns, type_label
+from viewer.table.table_pass import TablePass
 from viewer.tasks.profile import distributions
 from viewer.tasks.profile.figures import Numbers, Strings
 from viewer.tasks.profile.summary import FeatureProfile, Profile
 from viewer.tasks.profile.tallies import NumberTally
+from viewer.tasks.query.values import computed_chunks
 from viewer.workers.events import Report, ignore
 
 _TALLIED = 1 << 21  # distinct values, over all features
@@ -44,12 +46,10 @@ class _Feature:
 
     def profile(self, column: SqlColumn, known: FeatureType, records: int) -> FeatureProfile:
         present = self.lengths.finite
-        figures: dict[str, Any] = {
-            "type": "mixed" if column.mixed else column.types[0],
+        figures: dict[str, Any] = _figures("mixed" if column.mixed else column.types[0]) | {
             "present": present,
             "min_count": int(self.lengths.low or 0),
             "max_count": int(self.lengths.high or 0),
-            **dict.fromkeys(["min", "max", "mean"]),
             "nonfinite": sum(getattr(one, "nonfinite", 0) for one in self.by_type.values()),
         }
         if column.name != column.feature:
@@ -70,6 +70,27 @@ class _Feature:
         if present < records:
             found.append(distributions.of_presence(column, present, records - present))
         return FeatureProfile(figures, found)
+
+    def like(
+        self, whole: FeatureProfile, own: FeatureProfile | None, records: int
+    ) -> FeatureProfile:
+        """With the bars of `whole`. `own` is None if none of the records has the feature."""
+        column, present = SqlColumn("", None, ()), self.lengths.finite
+        values = next(iter(self.by_type.values()), None)
+        named = [distributions.of_presence(column, present, records - present)]
+        if own:
+            types = own.figures.get("types", {own.figures["type"]: present})
+            named += [distributions.of_types(column, types), *own.distributions]
+        bars = [
+            distributions.recounted(one, values, self.lengths, named) for one in whole.distributions
+        ]
+        return FeatureProfile(own.figures if own else _figures(whole.figures["type"]), bars)
+
+
+def _figures(kind: str) -> dict[str, Any]:
+    """Of a feature without values."""
+    counts = dict.fromkeys(["present", "min_count", "max_count"], 0)
+    return {"type": kind, **counts, **dict.fromkeys(["min", "max", "mean"]), "nonfinite": 0}
 
 
 def _plain(value: Any) -> Any:
@@ -117,37 +138,54 @@ def profile(
     over: Choice = EVERYTHING,
     interval: float | None = None,
     report: Report = ignore,
+    like: Profile | None = None,
+    expression: str | None = None,
 ) -> Profile:
-    """Report a partial Profile every `interval` seconds."""
+    """Of every stored feature, or of one SQL `expression`, which is then the feature's name.
+
+    With `like`, the profile of more records, each feature has the bars that it has there.
+    A partial Profile is reported every `interval` seconds.
+    """
     schema, features = Schema(), dict[str, _Feature]()
     records = damaged = not_decoded = 0
 
-    def parts() -> Iterator[Chunk]:
-        nonlocal not_decoded
-        for pick in picks(dataset, over, report):
-            chunk = chunk_of(pick, schema.has_room_for)
-            not_decoded += 0 if schema.overflowed else undecoded(pick, chunk)
-            yield chunk
-
     def so_far() -> Profile:
+        columns = dict(zip(schema.features, sql_columns(schema), strict=True))
+        if expression is not None:
+            columns = {n: replace(one, name=n, computed=True) for n, one in columns.items()}
+        # An expression has a value for a damaged record too.
+        intact = records - damaged * (expression is None)
         found = {
-            name: features[name].profile(column, schema.features[name], records - damaged)
-            for name, column in zip(schema.features, sql_columns(schema), strict=True)
+            name: features[name].profile(column, schema.features[name], intact)
+            for name, column in columns.items()
         }
-        shards = over.shards_of(dataset)
-        complete = all(shard.table.done and not shard.error for shard in shards)
-        complete &= records == sum(shard.rows for shard in shards)
-        return Profile(records, damaged, not_decoded, complete, schema.overflowed, found)
+        if like:
+            found = {
+                name: features.get(name, _Feature()).like(whole, found.get(name), intact)
+                for name, whole in like.features.items()
+            }
+        shards, chosen = over.shards_of(dataset), over.keys
+        complete = not any(shard.error for shard in shards)
+        if chosen is None:
+            complete &= all(shard.table.done for shard in shards)
+        complete &= records == (sum(one.rows for one in shards) if chosen is None else len(chosen))
+        undecoded = 0 if schema.overflowed else not_decoded
+        return Profile(records, damaged, undecoded, complete, schema.overflowed, found)
 
+    if expression is None:
+        chunks = TablePass(Recipe(dataset, None), over).chunks(interval, report)
+    else:
+        chunks = computed_chunks(dataset, expression, over, interval, report)
     due = time.monotonic() + (interval or 0) / 4
-    for chunk in gathered(parts(), interval):
+    for chunk in chunks:
         records, damaged = records + len(chunk), damaged + len(chunk.damaged)
+        not_decoded += len(chunk.undecoded)
         schema.add(chunk.features)
         room = min(_TALLIED // max(len(schema.features), 1), _TALLIED_EACH)
         for name in chunk.features.keys() & schema.features.keys():
             feature = features.get(name) or features.setdefault(name, _Feature())
             for column in chunk.features[name]:
-                feature.add(column, room)
+                feature.add(without_nulls(column), room)
         if interval and (began := time.monotonic()) >= due:
             report(so_far())
             due = time.monotonic() + max(interval, 10 * (time.monotonic() - began))

@@ -1,15 +1,15 @@
 """Counts values in one pass and in bounded memory."""
 
-import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from viewer.core.values import Column, Integers, NumpyArray
+from viewer.dataset.columns import bounds_of
 
 MOST_COMMON = 30
 LONGEST_COUNTED = 1024  # bytes; longer text is not tallied
-_FINE_BINS = 256
 _FLOAT_ROOM = 4096
 _WATCHED_FLOATS = 8
 _SLICE = 1 << 16  # stays in the processor's cache
@@ -75,6 +75,10 @@ class NumberTally:
         kept = np.sort(repeated[np.argsort(-counts[repeated], kind="stable")[:room]])
         return values[kept], counts[kept]
 
+    def counts_of(self, values: Iterable[Any]) -> list[int]:
+        known = dict(zip(self.values.tolist(), self.counts.tolist(), strict=True))
+        return [known.get(np.asarray(one).item(), 0) for one in values]
+
     def commonest(self, most: int) -> list[tuple[Any, int]]:
         """Of equally common values, the lowest."""
         ranks = np.arange(len(self.counts)) - self.counts * len(self.counts)
@@ -122,58 +126,10 @@ class TextTally:
                 known[one] = column.values[starts[place] :][: sizes[place]].tobytes()
             self._texts[one] = known[one]
 
+    def counts_of(self, texts: list[bytes]) -> list[int]:
+        bounds, data = bounds_of(map(len, texts)), np.frombuffer(b"".join(texts), np.uint8)
+        return self.hashes.counts_of(_hashes(data, bounds[:-1], np.diff(bounds)))
+
     def commonest(self, most: int) -> list[tuple[bytes, int]]:
         pairs = [(self._texts[one], count) for one, count in self.hashes.commonest(MOST_COMMON)]
         return sorted(pairs, key=lambda pair: (-pair[1], pair[0]))[:most]
-
-
-class BinCounts:
-    """Bins are a power of two wide and aligned to zero, so they merge without loss as the range
-    grows, and their edges are exact in SQL. Bin i starts at `(first + i) * 2**power`."""
-
-    def __init__(self, whole_numbers: bool) -> None:
-        self._whole = whole_numbers
-        self._power = 0 if whole_numbers else -1000
-        self._first = 0
-        self._counts = np.zeros(0, np.int64)
-
-    def _index(self, value: float, power: int) -> int:
-        numerator, denominator = value.as_integer_ratio()
-        return (numerator << max(-power, 0)) // (denominator << max(power, 0))
-
-    def _fitted(self, low: float, high: float, most: int) -> tuple[int, int, Integers]:
-        """The power, first index and counts of at most so many bins from `low` to `high`."""
-        power = self._power
-        if not self._whole and (low or high):
-            power = max(power, math.frexp(max(-low, high))[1] - 52)
-        while (span := self._index(high, power) - self._index(low, power)) >= most:
-            power += max(span.bit_length() - most.bit_length() - 1, 1)
-        first, counts = self._index(low, power), np.zeros(span + 1, np.int64)
-        if power == self._power and len(self._counts):
-            counts[self._first - first :][: len(self._counts)] = self._counts
-        else:
-            for place in np.flatnonzero(self._counts).tolist():
-                counts[(self._first + place >> power - self._power) - first] += self._counts[place]
-        return power, first, counts
-
-    def add(self, values: NumpyArray, weights: Integers | None, low: float, high: float) -> None:
-        """`low` and `high` are the extremes of all values so far, which must be finite."""
-        self._power, self._first, self._counts = self._fitted(low, high, _FINE_BINS)
-        for start in range(0, len(values), _SLICE):
-            part = values[start : start + _SLICE]
-            if self._whole:
-                wide = part if part.dtype == np.uint64 else part.astype(np.int64)
-                places = (wide >> self._power) - self._first
-            else:
-                scaled = np.multiply(part, 2.0**-self._power, dtype=np.float64)
-                places = np.floor(scaled) - float(self._first)
-            shares = None if weights is None else weights[start : start + _SLICE]
-            found = np.bincount(places.astype(np.int64), shares, len(self._counts))
-            # Only a negative value that underflows to zero can land past the end.
-            self._counts += found[: len(self._counts)].astype(np.int64)
-
-    def bins(self, low: float, high: float, most: int) -> tuple[float, range, list[int]]:
-        """The width, indices and counts of the bins. A bin starts at its index times the width."""
-        power, first, counts = self._fitted(low, high, most)
-        width = 1 << power if self._whole else 2.0**power
-        return width, range(first, first + len(counts)), counts.tolist()

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewer.core.values import Column, Integers, NumpyArray
+from viewer.dataset.columns import without_nulls
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.row_set import Choice, picks
-from viewer.table.chunks import chunk_of, gathered
+from viewer.dataset.row_set import Choice
+from viewer.table.recipe import Recipe
+from viewer.table.sql_columns import family
+from viewer.table.table_pass import TablePass
 from viewer.workers.events import Event, Report
 
 _MOST_POINTS = 12_000
@@ -54,10 +57,10 @@ def trend(dataset: ShardSet, feature: str, over: Choice, report: Report) -> Tren
     """Reports the Trend so far as it goes."""
     keys = numbers = np.empty(0, np.int64)
     values, stride, averaged, due = np.empty(0), 1, False, 0.0
-    parts = (chunk_of(pick, feature.__eq__) for pick in picks(dataset, over, report))
-    for chunk in gathered(parts, _INTERVAL_SECONDS):
+    reading = TablePass(Recipe(dataset, frozenset([family(feature)])), over)
+    for chunk in reading.chunks(_INTERVAL_SECONDS, report):
         means = np.full(len(chunk), np.nan)
-        for column in chunk.features.get(feature, ()):
+        for column in map(without_nulls, chunk.features.get(feature, ())):
             if column.byte_bounds is None and column.values.dtype.kind in "biuf":
                 averaged |= bool((np.diff(column.bounds) > 1).any())
                 rows, found = _means(column)

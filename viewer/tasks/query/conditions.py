@@ -61,17 +61,17 @@ def literal(item: object) -> str:
 
 def on_any(column: SqlColumn, test: Callable[[str], str]) -> str:
     """The records of which some value passes a test."""
-    name = quoted(column.name)
+    name = column.sql
     return f"len(list_filter({name}, lambda x: {test('x')})) > 0" if column.listed else test(name)
 
 
 def has_item(column: SqlColumn, item: object) -> str:
-    name, value = quoted(column.name), literal(item)
+    name, value = column.sql, literal(item)
     return f"list_contains({name}, {value})" if column.listed else f"{name} = {value}"
 
 
 def lacking(column: SqlColumn) -> str:
-    name = quoted(column.name)
+    name = column.sql
     if column.listed and not column.mixed:
         return f"coalesce(len({name}), 0) = 0"
     return f"{name} IS NULL"
@@ -97,7 +97,7 @@ def same_value(column: SqlColumn, value: Value | None, keep: bool) -> str:
             items = np.stack([items.real, items.imag], axis=-1).reshape(-1)
     if len(items) > _MOST_ITEMS:
         raise UsageError(f"A list of over {_MOST_ITEMS} values is too long to filter by.")
-    subject = quoted(column.name) + (f".{quoted(kind)}" if column.mixed else "")
+    subject = column.sql + (f".{quoted(kind)}" if column.mixed else "")
     if isinstance(items, list) and max(map(len, items)) > _LONGEST_LITERAL:
         hashed = f"list_transform({subject}, lambda x: sha256(x))"
         subject = hashed if column.listed else f"sha256({subject})"
@@ -143,7 +143,7 @@ def words_condition(
     for column in columns:
         labels = classes.get(column.feature or "") if classes else None
         if TEXT in column.types:
-            name = quoted(column.name) + (f".{TEXT}" if column.mixed else "")
+            name = column.sql + (f".{TEXT}" if column.mixed else "")
             # The cast holds if a later record makes the feature a list or bytes.
             texts.append(f"array_to_string({name}, ' ')" if column.listed else f"{name}::VARCHAR")
         elif labels and is_numeric(column.types[0]) and not column.mixed:
@@ -165,7 +165,7 @@ def words_condition(
 
 def order_of(column: SqlColumn, descending: bool) -> str:
     """Bytes sort by their size. A list or a text sorts by its start, to bound its memory."""
-    subject = quoted(column.name)
+    subject = column.sql
     if column.types == (BYTES,):
         sizes = f"list_sum(list_transform({subject}, lambda x: octet_length(x)))"
         subject = sizes if column.listed else f"octet_length({subject})"

@@ -16,7 +16,7 @@ from viewer.core.errors import UnsupportedError
 from viewer.core.formatting import byte_size
 from viewer.core.limits import QUERY_MEMORY_BYTES
 from viewer.table.arrow import ArrowTable, OneBatch
-from viewer.table.derived import IMAGE_FUNCTIONS, header_if_image
+from viewer.table.derived import MEASURES
 from viewer.tasks.query.errors import EngineError
 
 _STALE_SECONDS = 24 * 3600
@@ -57,12 +57,11 @@ class Engine:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def define(self, function: str) -> None:
-        """Make one of IMAGE_FUNCTIONS known. Each gives NULL for what is no image."""
-        field, kind = IMAGE_FUNCTIONS[function]
+        """Make one of MEASURES known, for the calls that no column stands for."""
+        known = MEASURES[function]
 
         def measure(data: bytes | None) -> object:
-            header = data and header_if_image(data)
-            return getattr(header, field) if header else None
+            return None if data is None else known.of_value(data)
 
         if function not in self._defined:
             self._defined.add(function)
@@ -70,7 +69,7 @@ class Engine:
                 function,
                 measure,
                 [duckdb.sqltype("BLOB")],
-                duckdb.sqltype(kind),
+                duckdb.sqltype(known.kind),
                 null_handling=FunctionNullHandling.SPECIAL,
             )
 

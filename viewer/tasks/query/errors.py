@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from viewer.core.errors import UsageError
-from viewer.dataset.schema import Schema
-from viewer.table.sql_columns import EXTRAS, SqlColumn, family, folded, mixed_types, quoted
+from viewer.table.sql_columns import EXTRAS, SqlColumn, family, folded, quoted
 
 _UNKNOWN = re.compile(
     r'(?:Referenced column|does not have a column named) "(.*?)"(?: not found| was not found|$)'
@@ -87,16 +86,3 @@ def explained(
     if "[]" in message and _ARRAY_LITERAL.search(text):  # it parses, as a list of constants
         sentences.insert(0, keyword_advice("array"))
     return QueryError(" ".join(sentences))
-
-
-def mixed_notes(columns: Sequence[SqlColumn], schema: Schema) -> list[str]:
-    notes = []
-    for column in columns:
-        if column.mixed and column.feature is not None:
-            name = quoted(column.name)
-            fields = (kind if kind.isidentifier() else quoted(kind) for kind in column.types)
-            notes.append(
-                f"{name} has mixed types: {mixed_types(schema.features[column.feature])}. "
-                f"They stand apart as {' and '.join(f'{name}.{field}' for field in fields)}."
-            )
-    return notes

@@ -2,17 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from viewer.table.derived import image_functions_in
-from viewer.table.sql_columns import family
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.row_set import EVERYTHING, Choice
+from viewer.table.derived import MEASURES, functions_in
+from viewer.table.records import RecordsTable
+from viewer.table.sql_columns import family, quoted
+from viewer.tasks.query.calls import feature_calls, nodes_of
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.errors import EngineError, QueryError, keyword_advice
+from viewer.workers.events import Report, ignore
 
 _PARSE = "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)"
 _FRAME = {"type", "cte_map", "select_list", "from_table", "aggregate_handling"}
+_PRINT = "SELECT json_deserialize_sql(json_serialize_sql(?))"
+_WHERE, _ORDER = "SELECT 1 FROM records WHERE ", "SELECT 1 FROM records ORDER BY "
 _ONE_SELECT = "Only a single SELECT is run."
 _QUOTED_OR_WORD = re.compile(r"""'[^']*'|"[^"]*"|([^\W\d]\w*)""")
 _WORDS_TRIED = 30
@@ -20,41 +26,62 @@ _WORDS_TRIED = 30
 
 @dataclass(frozen=True, slots=True)
 class Sql:
-    """`families` are those of the columns that it names, or None if it may need every column.
+    """`text` is what runs: what was `typed`, with columns in the place of `calls`.
 
-    `nested` says that a condition or an order reads a table itself.
+    `named` are the families of the columns that it names, and `everything` says that it may need
+    the others too. `nested` says that a condition or an order reads a table itself.
     """
 
+    typed: str
     text: str
-    families: frozenset[str] | None
+    named: frozenset[str]
+    everything: bool
     nested: bool
+    calls: dict[str, str]  # for each such column, the call as DuckDB prints it
+    tree: Any
 
 
-def families_of(*parts: Sql | None) -> frozenset[str] | None:
-    named = [part.families for part in parts if part]
-    return None if None in named else frozenset().union(*filter(None, named))
+def table_for(
+    dataset: ShardSet, *parts: Sql | None, over: Choice = EVERYTHING, report: Report = ignore
+) -> RecordsTable:
+    """With the columns that some SQL needs."""
+    named = frozenset[str]().union(*(part.named for part in parts if part))
+    everything = any(part.everything for part in parts if part)
+    return RecordsTable(dataset, None if everything else named, over, report, named)
 
 
 def parse_select(engine: Engine, text: str) -> Sql:
-    return _summary(text, _tree(engine, "", text))
+    return _summary(engine, "", text, _tree(engine, "", text))
 
 
 def parse_condition(engine: Engine, text: str) -> Sql:
     text = text.rstrip("; \t\r\n")
-    tree = _tree(engine, "SELECT 1 FROM records WHERE ", text)
+    tree = _tree(engine, _WHERE, text)
     if tree.keys() - _FRAME != {"where_clause"}:
         raise QueryError("Only a condition goes here, such as label = 3.")
-    return _summary(text, tree["where_clause"])
+    return _summary(engine, _WHERE, text, tree["where_clause"])
 
 
 def parse_order(engine: Engine, text: str) -> Sql:
     text = text.rstrip("; \t\r\n")
-    tree = _tree(engine, "SELECT 1 FROM records ORDER BY ", text)
+    tree = _tree(engine, _ORDER, text)
     if tree.keys() - _FRAME != {"modifiers"} or len(tree["modifiers"]) > 1:
         raise QueryError("Only an order goes here, such as score DESC.")
     if any(one["expression"]["class"] == "CONSTANT" for one in tree["modifiers"][0]["orders"]):
         raise QueryError("Order by a feature, not by a constant. A name goes in double quotes.")
-    return _summary(text, tree["modifiers"])
+    return _summary(engine, _ORDER, text, tree["modifiers"])
+
+
+def parse_expression(engine: Engine, text: str) -> Sql:
+    """One value for each record."""
+    text = text.rstrip("; \t\r\n")
+    tree = _tree(engine, _WHERE, text)
+    if tree.keys() - _FRAME != {"where_clause"}:
+        raise QueryError("Only an expression goes here, such as score * 100.")
+    sql = _summary(engine, _WHERE, text, tree["where_clause"])
+    if any(node.get("class") in ("WINDOW", "STAR") for node in nodes_of(sql.tree)) or sql.nested:
+        raise QueryError("A column is made from one record at a time, such as score * 100.")
+    return sql
 
 
 def _tree(engine: Engine, frame: str, text: str) -> Any:
@@ -70,7 +97,7 @@ def _tree(engine: Engine, frame: str, text: str) -> Any:
         raise error
     if parsed["error"] or len(parsed.get("statements", ())) != 1:
         raise QueryError(_ONE_SELECT)
-    for function in image_functions_in(text):
+    for function in MEASURES.keys() & functions_in(text):
         engine.define(function)
     return parsed["statements"][0]["node"]
 
@@ -106,23 +133,28 @@ def _syntax_error(parsed: dict[str, Any], skipped: int, text: str) -> QueryError
     return QueryError(message, (start, stop))
 
 
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    waiting = [tree]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, dict):
-            yield node
-            waiting += node.values()
-        elif isinstance(node, list):
-            waiting += node
+def _with_columns(engine: Engine, frame: str, text: str, tree: Any) -> tuple[str, dict[str, str]]:
+    """Put columns in the place of calls, in the tree too."""
+    data, calls = (frame + text).encode(), {}
+    found = list(feature_calls(list(nodes_of(tree))))
+    for node, name in sorted(found, key=lambda call: -call[0]["query_location"]):
+        start = node["query_location"]
+        stop = start + node["query_location_length"]
+        with engine.running() as connection:
+            printed = connection.execute(_PRINT, [f"SELECT {data[start:stop].decode()}"])
+            calls[name] = printed.fetchall()[0][0].removeprefix("SELECT ")
+        data = data[:start] + quoted(name).encode() + data[stop:]
+        node.update(arguments=[], column_names=[name])
+    return data.decode().removeprefix(frame), calls
 
 
-def _summary(text: str, tree: Any) -> Sql:
+def _summary(engine: Engine, frame: str, typed: str, tree: Any) -> Sql:
+    text, calls = _with_columns(engine, frame, typed, tree)
     names: set[str] = set()
     last_names: set[str] = set()
     tables = {"records"}
     everything = nested = False
-    for node in _nodes(tree):
+    for node in nodes_of(tree):
         path = node.get("column_names", [])
         names.update(path, node.get("using_columns", ()))
         if node.get("class") == "FUNCTION":  # name.lower() calls a function on a column
@@ -138,4 +170,4 @@ def _summary(text: str, tree: Any) -> Sql:
             or (node.get("type") == "BASE_TABLE" and "column_name_alias" in node)
         )
     everything |= not tables.isdisjoint(last_names)  # a whole row as a struct
-    return Sql(text, None if everything else frozenset(map(family, names)), nested)
+    return Sql(typed, text, frozenset(map(family, names)), everything, nested, calls, tree)

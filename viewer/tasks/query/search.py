@@ -7,10 +7,11 @@ from viewer.dataset.row_set import EVERYTHING, Choice
 from viewer.dataset.rows import KeySet
 from viewer.table.arrow import ArrowTable, OneBatch
 from viewer.table.chunks import Chunk
+from viewer.table.records import RecordsTable
 from viewer.table.sql_columns import KEY, SqlColumn, quoted
+from viewer.tasks.query.attempts import answered
 from viewer.tasks.query.engine import Engine
-from viewer.tasks.query.parse import Sql, families_of, parse_condition, parse_order
-from viewer.tasks.query.records_table import RecordsTable
+from viewer.tasks.query.parse import Sql, parse_condition, parse_order, table_for
 from viewer.tasks.query.updates import Matches, Restart
 from viewer.workers.events import Note, Report, ignore
 
@@ -37,7 +38,7 @@ def search(
     with Engine() as engine:
         condition = parse_condition(engine, where) if where is not None else None
         order = parse_order(engine, order_by) if order_by is not None else None
-        table = RecordsTable(dataset, families_of(condition, order), over, report)
+        table = table_for(dataset, condition, order, over=over, report=report)
         find(engine, table, condition, order, report)
     return table.notes() + dataset.errors
 
@@ -67,7 +68,7 @@ def find(
         if empty:  # bad SQL is bad without records too
             run(OneBatch(chosen.batch(Chunk())))
 
-    table.answer(attempt, " ".join(part.text for part in (where, order) if part), report)
+    answered(table, attempt, " ".join(part.typed for part in (where, order) if part), report)
 
 
 def choose(
@@ -79,7 +80,7 @@ def choose(
     """Each note on the query is reported."""
     with Engine() as engine:
         condition = parse_condition(engine, where)
-        table = RecordsTable(dataset, condition.families, report=report)
+        table = table_for(dataset, condition, report=report)
         choice = matching(engine, table, condition, records)
     for note in table.notes():
         report(Note(note))

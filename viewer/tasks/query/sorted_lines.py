@@ -11,11 +11,12 @@ from viewer.dataset.record import StoredRecord
 from viewer.dataset.row_set import Choice, Pick, numbered_records, picks
 from viewer.table.arrow import ArrowTable
 from viewer.table.chunks import Chunk, gathered, one_a_row
+from viewer.table.records import RecordsTable
 from viewer.table.sql_columns import LINE, SPOOLED, TEXT, SqlColumn, quoted
+from viewer.tasks.query.attempts import mistake, require_inputs
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.errors import EngineError
-from viewer.tasks.query.parse import Sql, families_of, parse_condition, parse_order
-from viewer.tasks.query.records_table import RecordsTable
+from viewer.tasks.query.parse import Sql, parse_condition, parse_order, table_for
 from viewer.tasks.query.search import KEY_COLUMN, matching, ordered_select
 from viewer.tasks.query.select import fetched
 from viewer.workers.events import Note, Report
@@ -37,11 +38,12 @@ def chosen_lines(
     with Engine() as engine:
         condition = parse_condition(engine, where) if where is not None else None
         order = parse_order(engine, order_by) if order_by is not None else None
-        table = RecordsTable(dataset, families_of(condition, order), report=report)
+        table = table_for(dataset, condition, order, report=report)
         choice = Choice(records=records)
         if condition:
             choice = matching(engine, table, condition, records)
         table.settle()  # making lines is the slow pass, which must not be restarted
+        require_inputs(table, order_by or "")
         for note in table.notes():
             report(Note(note))
         if order is None:
@@ -54,7 +56,7 @@ def chosen_lines(
                     engine, table, picks(dataset, choice, report), order, line, spool
                 )
             except EngineError as error:
-                raise table.mistake(error, order.text) from None
+                raise mistake(table, error, order.typed) from None
 
 
 def _sorted(

@@ -128,5 +128,5 @@ class Scan(QObject):
 
         # A second download is too dear for a list of features; a filter settles them if asked.
         if not (self._dataset.remote and self._dataset.size > UNASKED_REMOTE_BYTES):
-            settle_schema(self._dataset, processes=True, on_settled=cache.save)
+            settle_schema(self._dataset, processes=True)
         cache.prune()

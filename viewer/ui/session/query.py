@@ -12,7 +12,7 @@ from viewer.core.errors import UsageError, explain
 from viewer.core.formatting import printable
 from viewer.dataset.row_set import Choice
 from viewer.dataset.rows import ListedRows, Rows
-from viewer.table.derived import image_functions_in
+from viewer.table.derived import functions_in
 from viewer.table.sql_columns import extra_columns
 from viewer.tasks.query import conditions
 from viewer.tasks.query.updates import Doubt, Matches, Restart
@@ -153,7 +153,7 @@ class Searcher(QObject):
         self._run = _Run(question, session.rows, self.shown, resuming)
         job = Job("Sorting" if order else "Filtering", prepare, self._finish, self._update)
         job.on_error, job.on_cancel = self._fail, self._stop_short
-        job.light, job.skips = not image_functions_in(question.where or ""), session.narrowed
+        job.light, job.skips = not functions_in(question.where or ""), session.narrowed
         self.work.start(job)
 
     def _update(self, update: object) -> None:

@@ -1,0 +1,71 @@
+"""The contract for columns that a file does not store, and the list of those who give them."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from importlib import import_module
+
+from viewer.dataset.columns import Columns
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.row_set import Pick
+from viewer.dataset.schema import Schema
+from viewer.table.chunks import Chunk
+
+
+class Provider(ABC):
+    """Adds columns to the table `records`, which then filter, sort, profile and export as features.
+
+    Names here are families (see `family`). A stored feature of the same family wins.
+    """
+
+    names: frozenset[str]
+    """The columns that it gives."""
+    needs: frozenset[str] = frozenset()
+    """The columns that it works from: stored features, or those of other providers."""
+    reads_records = False
+    """Whether it needs whole records, and so a `pick`."""
+    version: str | None = None
+    """All that its values depend on, besides the shard. With None they are never saved."""
+    typed = True
+    """Whether `schema` is final. If not, the values widen it, as they do for a stored feature."""
+    costly = False
+    """Whether it is slow Python. Given an executor, it then runs in workers, so it must pickle."""
+
+    def schema(self) -> Schema:
+        """What is known of its columns before a record is read."""
+        return Schema()
+
+    @abstractmethod
+    def columns(self, chunk: Chunk, pick: Pick | None) -> Columns:
+        """For some rows of one shard, counted from the chunk's start. A row not listed is NULL."""
+
+    def lacking(self, known: Iterable[str]) -> str | None:
+        """A feature that the query is wrong to name, given the SQL names of all that there are."""
+        return None
+
+
+Claim = Callable[[ShardSet, str], object]
+
+# Which names a module may give. It is imported only for those, and then asked for its
+# `providers(dataset, names)`.
+_MODULES: dict[str, Claim] = {
+    "viewer.table.problems": lambda _, name: name == "_problems",
+    "viewer.table.derived": lambda _, name: re.fullmatch(r"\w+\(.*\)", name, re.DOTALL),
+}
+
+
+def providers_for(dataset: ShardSet, names: Iterable[str]) -> list[Provider]:
+    """Those of these names and of what they need, each after the ones that it needs."""
+    found: list[Provider] = []
+
+    def ask(wanted: set[str]) -> None:
+        for module, claims in _MODULES.items():
+            if claimed := frozenset(name for name in wanted if claims(dataset, name)):
+                for provider in import_module(module).providers(dataset, claimed):
+                    given = {name for one in found for name in one.names}
+                    ask(set(provider.needs) - given - provider.names)
+                    if not provider.names <= given:
+                        found.append(provider)
+
+    ask(set(names))
+    return found
