@@ -23,7 +23,8 @@ FILE_FORMAT = f"{PLUGIN} extensions guarantee !score(head)"
 # first, in order, with = after those that have a default.
 API = {
     "open": "(*paths,ignore_checksums=,payload=)",
-    "Dataset": "where(condition) findings() close()",
+    "Dataset": "where(condition) findings() close() "
+    "export(path,where=,order_by=,shards=,features=,deep=,force=)",
     "Record": "",
     "Value": "",
     "Steps": "key steps",

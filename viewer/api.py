@@ -2,7 +2,8 @@
 
 import operator
 import os
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
 from typing import TYPE_CHECKING, Self, overload
@@ -119,6 +120,52 @@ class Dataset:
             self._raise_read_errors()
 
         return chosen()
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        where: str | None = None,
+        order_by: str | None = None,
+        shards: int | None = None,
+        features: Sequence[str] | None = None,
+        deep: bool = False,
+        force: bool = False,
+    ) -> int:
+        """Do what `recordscope export` does, and count the records written.
+
+        What was left out or merged is told as a warning.
+        """
+        from viewer.dataset.row_set import EVERYTHING
+        from viewer.tasks.check.run import DeepCheck
+        from viewer.tasks.export.outgoing import faulty_keys
+        from viewer.tasks.export.run import export
+        from viewer.tasks.export.targets import form_of
+        from viewer.tasks.query.search import choose
+
+        inner, target, faulty = self._inner, os.fspath(path), None
+        inner.retry()
+        form = form_of(target, inner, shards is not None)
+        if deep:
+            inner.index()
+            DeepCheck(inner).run(None)
+            faulty = faulty_keys(inner.shards)
+        choice = EVERYTHING if where is None else choose(inner, where)
+        count = 1 if shards is None else shards
+        done = export(
+            inner,
+            target,
+            form,
+            choice,
+            features,
+            force,
+            order=order_by,
+            shards=count,
+            faulty=faulty,
+        )
+        if told := [*done.losses, *done.remarks]:
+            warnings.warn(" ".join(told), stacklevel=2)
+        return done.records
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The table `records` for DuckDB, Polars or pyarrow, with the columns that SQL has here.

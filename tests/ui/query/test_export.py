@@ -1,12 +1,15 @@
 import json
 
 import numpy as np
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
 import viewer
+from tests.support import example, picture, png, write_tfrecord
 from tests.support.window import action, click_cell, settle
 from tests.ui.query.driving import all_numbers, click_bar
+from viewer.dataset.rows import ListedRows
 from viewer.ui.export.dialog import ExportDialog
 
 
@@ -74,3 +77,52 @@ def test_what_is_proposed_can_be_written(open_tools, towns, tmp_path):
     assert not dialog.in_view.isEnabled()
     export(window, dialog, tmp_path / "all")
     assert len((tmp_path / "all.jsonl").read_text().splitlines()) == 59 + 3
+
+
+def test_the_dialog_says_what_is_left_out_and_merged(open_tools, towns):
+    window, _ = open_tools(towns, "--where", "_record < 10")
+    dialog = open_dialog(window)
+    assert dialog.damage.text() == "Nothing, as no record is damaged."
+    assert not dialog.splits.isVisible()
+    dialog.everything.click()
+    assert dialog.damage.text() == "1 damaged record (checksum mismatch)."
+    assert dialog.splits.isVisible() and "merges the splits train and val" in dialog.splits.text()
+
+
+def test_shuffled_shards_keep_the_splits(open_tools, towns, tmp_path):
+    window, _ = open_tools(towns)
+    dialog = open_dialog(window)
+    dialog.form.setCurrentText("Shards of TFRecord")
+    assert dialog.count.isVisible() and "stay apart" in dialog.splits.text()
+    dialog.count.setValue(2)
+    dialog.order.setCurrentText("Shuffled")
+    export(window, dialog, out := tmp_path / "clean")
+    assert len(list(out.iterdir())) == 4
+    for split, kept in (("train", slice(40)), ("val", slice(40, None))):
+        wanted = [one.payload for one in viewer.open(towns)[kept] if one.status == "ok"]
+        written = [one.payload for one in viewer.open(out / f"{split}@2")]
+        assert written != wanted and sorted(written) == sorted(wanted)
+
+
+def test_the_order_of_the_view_can_be_kept(open_tools, towns, tmp_path):
+    window, _ = open_tools(towns)
+    window.session.show_rows(ListedRows([7, 2, 5]))
+    dialog = open_dialog(window)
+    dialog.order.setCurrentText("As in the view")
+    export(window, dialog, out := tmp_path / "a.jsonl")
+    assert [json.loads(line)["record"] for line in out.read_text().splitlines()] == [7, 2, 5]
+
+
+@pytest.mark.parametrize(("leave_out", "written"), [(True, 7), (False, 8)])
+def test_faulty_content_goes_as_the_dialog_says(open_tools, tmp_path, leave_out, written):
+    images = [png(picture(16, 16, n))[: -40 if n == 2 else None] for n in range(8)]
+    source = write_tfrecord(tmp_path / "a.tfrecord", [example({"image": one}) for one in images])
+    window, _ = open_tools(source)
+    action(window, "Deep Check").trigger()
+    settle(window)
+    dialog = open_dialog(window)
+    assert dialog.faulty.isVisible() and dialog.faulty.isChecked()
+    assert dialog.faulty.text() == "1 record with faulty content (bad image)"
+    dialog.faulty.setChecked(leave_out)
+    export(window, dialog, out := tmp_path / "b.tfrecord")
+    assert len(viewer.open(out)) == written

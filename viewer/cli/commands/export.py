@@ -60,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
             choice = interruptibly(lambda: choose(dataset, options.where, options.records, watcher))
     with Watcher("Writing") as watcher:
         asked = (dataset, options.output, form, choice, options.feature, options.force, watcher)
-        faulty = faulty_keys(dataset) if options.deep else None
+        faulty = faulty_keys(dataset.shards) if options.deep else None
         done = interruptibly(lambda: export(*asked, options.order_by, options.shards, faulty))
     print(printable(done.summary))
     for remark in done.remarks:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from viewer.core.errors import UsageError
+from viewer.core.errors import UnsupportedError, UsageError
+from viewer.core.limits import MAX_SPARSE_CELLS, MAX_SPARSE_COLUMNS
 from viewer.core.values import Column, Integers, Steps
 from viewer.dataset.columns import (
     column_of,
@@ -76,6 +77,7 @@ class Cells:
         names += [
             _LISTS + one for one in self._shared if one in names and _LISTS + one not in names
         ]
+        _refuse_sparse(dataset, choice, [known[name].records for name in names])
         by_feature = {one.feature: one for one in sql_columns(self._schema)}
         self._names = set(names)
         self._recast: dict[str, str] = {}
@@ -190,6 +192,19 @@ class Cells:
                 own += _only(column, column.rows[~stepped])
                 lists = _merged(lists + _only(column, column.rows[stepped]))
             chunk.features[name], chunk.features[_LISTS + name] = own, lists
+
+
+def _refuse_sparse(dataset: ShardSet, choice: Choice, filled: list[int]) -> None:
+    """An empty cell costs as much time as a full one, and these grow as the records' square."""
+    rows = sum(shard.rows for shard in choice.shards_of(dataset))
+    chosen = len(range(rows)[slice(*choice.records)] if choice.keys is None else choice.keys)
+    wide = len(filled) > MAX_SPARSE_COLUMNS and chosen * len(filled) > MAX_SPARSE_CELLS
+    if wide and 100 * sum(filled) < rows * len(filled):
+        raise UnsupportedError(
+            f"These records have {len(filled):,} different features, but each has few of them: a "
+            f"table would have {chosen * len(filled):,} cells, nearly all empty. Write JSON Lines, "
+            "or name the features that you need with --feature."
+        )
 
 
 def _is_long(kind: str) -> bool:

@@ -1,6 +1,6 @@
 """The records on their way out. Every form of export takes them from here, and nowhere else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +11,7 @@ from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.row_set import Choice, Pick, picks
+from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
 from viewer.workers.events import Report, ignore
 
@@ -61,10 +62,10 @@ def keys_of(pick: Pick) -> Integers:
     return rows + key_of(block.shard, block.first_row)
 
 
-def faulty_keys(dataset: ShardSet) -> Integers:
+def faulty_keys(shards: Iterable[Shard]) -> Integers:
     """The records in which a deep check has found an error so far, ascending."""
     parts = [np.empty(0, np.int64)]
-    for shard in dataset.shards:
+    for shard in shards:
         cells = shard.content_findings.table()
         is_error = np.array([one[1] == "error" for one in shard.content_findings.wordings], bool)
         rows = np.unique(cells[is_error[cells[:, 3]], 0])

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject
 
 from viewer.core.errors import explain
+from viewer.core.values import Integers
 from viewer.dataset.row_set import Choice
 from viewer.dataset.rows import Rows
+from viewer.tasks.export.outgoing import Exported, faulty_keys
 from viewer.tasks.output import OutputExistsError
-from viewer.ui.export.dialog import ExportDialog
+from viewer.ui.export.dialog import SHUFFLED, VIEW_ORDER, ExportDialog
 from viewer.ui.jobs.work import Job, Work
 from viewer.ui.widgets.notices import Buttons
 
 if TYPE_CHECKING:
-    from viewer.tasks.export.outgoing import Exported
     from viewer.ui.app.window import Window
 
 _TOPIC, _FOLDER = "export", "export_folder"
@@ -31,6 +32,9 @@ class _Order:
     shards: Sequence[int] | None
     features: Sequence[str] | None
     force: bool
+    sorting: str
+    shard_count: int | None
+    faulty: Integers | None
 
 
 class Exporter(QObject):
@@ -54,9 +58,11 @@ class Exporter(QObject):
         session, browser, target = self._window.session, self._window.browser, dialog.target
         assert session and browser
         some = dialog.columns.isEnabled() and dialog.columns.isChecked()
-        shards = None if dialog.everything.isChecked() else list(session.scope)
+        count = dialog.count.value() if dialog.chosen_form.sharded else None
+        faulty = faulty_keys(session.dataset.shards) if dialog.faulty.isChecked() else None
         features = list(browser.columns.names) if some else None
-        self._start(_Order(target, dialog.rows, shards, features, target == dialog.confirmed))
+        chosen = (dialog.rows, dialog.shards, features, target == dialog.confirmed)
+        self._start(_Order(target, *chosen, dialog.chosen_order, count, faulty))
 
     def _start(self, order: _Order) -> None:
         assert self._window.session
@@ -64,14 +70,16 @@ class Exporter(QObject):
 
         def prepare() -> Callable[..., Any]:
             from viewer.tasks.export.run import export
-            from viewer.tasks.export.targets import IMAGES, form_of
-            from viewer.tasks.output import check_target
+            from viewer.tasks.export.targets import form_of
 
-            form = form_of(order.target, dataset)
-            if form != IMAGES:
-                check_target(order.target, dataset, order.force)
+            form = form_of(order.target, dataset, order.shard_count is not None)
             choice = Choice(order.rows, order.shards)
             asked: dict[str, Any] = {"features": order.features, "force": order.force}
+            asked |= {"shards": order.shard_count or 1, "faulty": order.faulty}
+            if order.sorting == SHUFFLED:
+                asked["order"] = "hash(_record)"
+            elif order.sorting == VIEW_ORDER and order.rows is not None:
+                asked["order"] = order.rows.keys(0, len(order.rows))
             return partial(export, target=order.target, form=form, choice=choice, **asked)
 
         self._window.notices.remove(_TOPIC)
@@ -80,10 +88,10 @@ class Exporter(QObject):
         job.on_cancel = lambda: self._window.say("Export cancelled: nothing was written")
         self.work.start(job)
 
-    def _finish(self, done: "Exported") -> None:
+    def _finish(self, done: Exported) -> None:
         self._window.settings.set(_FOLDER, os.path.dirname(done.target.rstrip(os.sep)))
-        kind = "warning" if done.damaged or done.undecoded else "good"
-        self._window.notice(done.summary, kind=kind, topic=_TOPIC)
+        kind = "warning" if done.losses else "good"
+        self._window.notice(" ".join([done.summary, *done.remarks]), kind=kind, topic=_TOPIC)
 
     def _fail(self, order: _Order, error: Exception) -> None:
         again = ("Choose Again…", self.ask)

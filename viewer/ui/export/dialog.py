@@ -1,6 +1,7 @@
 """Asks which records to export, in what form and where."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,18 +14,26 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QFormLayout,
     QHBoxLayout,
+    QLabel,
     QLineEdit,
     QRadioButton,
+    QSpinBox,
     QVBoxLayout,
     QWidget,
 )
 
 from viewer.core.contracts import ArrayFormat, title_of
 from viewer.core.formatting import counted
+from viewer.core.limits import MAX_NUMBERED_SHARDS
 from viewer.dataset.discovery.file_names import stem_of
-from viewer.dataset.rows import Rows
+from viewer.dataset.row_set import Choice
+from viewer.dataset.rows import ListedRows, Rows
+from viewer.ui.export.forecast import Forecast
 from viewer.ui.session.session import Session
 from viewer.ui.widgets.labels import button, menu_text, plain_label
+
+FILE_ORDER, VIEW_ORDER, SHUFFLED = "As in the files", "As in the view", "Shuffled"
+_UNCHECKED = "Faulty content, such as a broken image, can be left out once a deep check finds it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +42,7 @@ class Form:
     ending: str
     about: str
     takes_features: bool = True
+    sharded: bool = False
 
 
 _FORMS = [
@@ -52,9 +62,12 @@ def _own_forms(session: Session) -> list[Form]:
     title, ending = title_of(shard.format), shard.format.extensions[0]
     if isinstance(shard.format, ArrayFormat) and shard.spec.names:
         title, ending = "NPZ", ".npz"  # several arrays side by side
-    form = Form(f"{title}, like the source", ending, "The records, byte for byte.", False)
-    packed = Form(f"{title}, gzip", f"{ending}.gz", form.about, False)
-    return [packed, form] if shard.compression else [form]
+    arrays = isinstance(shard.format, ArrayFormat)
+    form = Form(f"{title}, like the source", ending, "The records, byte for byte.", arrays)
+    packed = Form(f"{title}, gzip", f"{ending}.gz", form.about, arrays)
+    about = "A folder to train on: the records byte for byte, with their sidecars."
+    shards = Form(f"Shards of {title}", os.sep, about, arrays, sharded=True)
+    return [packed, form, shards] if shard.compression else [form, shards]
 
 
 class ExportDialog(QDialog):
@@ -71,6 +84,14 @@ class ExportDialog(QDialog):
         if len({shards[number].format for number in session.scope} - {None}) > 1:
             self.form.setCurrentText(_FORMS[0].title)  # one file cannot be like them all
         self.about = plain_label(muted=True)
+        self.count = QSpinBox(minimum=1, maximum=MAX_NUMBERED_SHARDS, suffix=" for each split")
+        self.count.setAccessibleName("Shards for each split")
+        self.count.setValue(max(Counter(one.spec.split for one in shards).values()))
+        self.order = QComboBox()
+        self.damage, self.splits = plain_label(wrap=True), plain_label(wrap=True)
+        self.unchecked = plain_label(_UNCHECKED, wrap=True, muted=True)
+        self.faulty = QCheckBox()
+        self.faulty.setChecked(True)
         self.columns = QCheckBox("Only the &columns shown in the table")
         first = session.dataset.shards[session.scope[0]] if session.scope else None
         stem = stem_of(Path(first.spec.split).name if first else "") or "records"
@@ -83,7 +104,10 @@ class ExportDialog(QDialog):
         buttons.rejected.connect(self.reject)
         self.form.currentIndexChanged.connect(self._follow_form)
         self.path.textEdited.connect(self._follow_path)
-        self._follow_form()
+        for choice in (self.everything, self.in_view, self.selected):
+            choice.toggled.connect(self._follow_rows)
+        session.indexed.connect(self._follow_rows)
+        self._follow_rows()
 
     def _add_row_choices(self) -> None:
         session, rows = self._session, self._session.rows
@@ -107,12 +131,20 @@ class ExportDialog(QDialog):
         choices, place, layout = QVBoxLayout(), QHBoxLayout(), QFormLayout(self)
         for choice in (self.everything, self.in_view, self.selected):
             choices.addWidget(choice)
-        choices.addWidget(plain_label("In file order. Damaged records are left out.", muted=True))
+        left_out, form = QVBoxLayout(), QHBoxLayout()
+        for widget in (self.damage, self.faulty, self.unchecked):
+            left_out.addWidget(widget)
+        form.addWidget(self.form, 1)
+        form.addWidget(self.count)
         place.addWidget(self.path, 1)
         place.addWidget(button("&Browse…", self._browse))
         layout.addRow("Records:", choices)
-        layout.addRow("&Format:", self.form)
+        layout.addRow("Left out:", left_out)
+        layout.addRow("&Order:", self.order)
+        layout.addRow(label := QLabel("&Format:"), form)
+        label.setBuddy(self.form)
         layout.addRow("", self.about)
+        layout.addRow("", self.splits)
         layout.addRow("", self.columns)
         layout.addRow("Write to:", place)
         layout.addRow(buttons)
@@ -132,6 +164,28 @@ class ExportDialog(QDialog):
         return session.rows if listed else None
 
     @property
+    def shards(self) -> list[int] | None:
+        """None for all."""
+        return None if self.everything.isChecked() else list(self._session.scope)
+
+    @property
+    def chosen_order(self) -> str:
+        return self.order.currentText() if self.order.isEnabled() else FILE_ORDER
+
+    def _follow_rows(self) -> None:
+        rows, shards = self.rows, Choice(shards=self.shards).shards_of(self._session.dataset)
+        self._forecast = forecast = Forecast(shards, rows)
+        self.damage.setText(forecast.damage_text)
+        self.faulty.setText(menu_text(forecast.faulty_text))
+        self.faulty.setVisible(forecast.faulty > 0)
+        self.unchecked.setVisible(not forecast.faulty)
+        before = self.order.currentText()
+        self.order.clear()
+        self.order.addItems([FILE_ORDER, *[VIEW_ORDER] * isinstance(rows, ListedRows), SHUFFLED])
+        self.order.setCurrentText(before)
+        self._follow_form()
+
+    @property
     def target(self) -> str:
         """A relative name counts from the home folder, since a window has no working one."""
         text, ending = self.path.text().strip(), self.chosen_form.ending
@@ -147,7 +201,8 @@ class ExportDialog(QDialog):
 
     def _follow_form(self) -> None:
         text, form = self.path.text(), self.chosen_form
-        if (named := self._form_named(text)) is not form:
+        named = self._form_named(text)
+        if named is None or named.ending != form.ending:
             stem = (
                 text.removesuffix(".gz")[: -len(named.ending.removesuffix(".gz"))]
                 if named
@@ -156,6 +211,10 @@ class ExportDialog(QDialog):
             self.path.setText(stem + form.ending)
         self.about.setText(form.about)
         self.columns.setEnabled(form.takes_features)
+        self.count.setVisible(form.sharded)
+        self.order.setEnabled(form.sharded or form.ending != os.sep)
+        self.splits.setText(self._forecast.splits_text(form.sharded))
+        self.splits.setVisible(bool(self.splits.text()))
 
     def _follow_path(self, text: str) -> None:
         self.go.setEnabled(bool(text.strip()))
