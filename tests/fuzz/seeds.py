@@ -1,8 +1,11 @@
 """Small valid inputs for each target to start from."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
+import pickle
 import tarfile
 import wave
 import zlib
@@ -12,6 +15,7 @@ import numpy as np
 from tests import support
 from tests.fuzz.targets import SEPARATOR
 from tests.support import MAGIC, example, field, tensor_proto, tfrecord
+from viewer.storage.compression.codecs import CODECS
 
 
 def _written(write):
@@ -54,6 +58,16 @@ def arrays():
         yield from (archive, archive[:-60])
 
 
+def objects():
+    shared = [1.5] * 9
+    ragged = np.empty(4, object)
+    ragged[:] = [list(range(250, 260)), shared, [shared, [1]], (np.eye(2).T, "é", b"\xff", None)]
+    saved = {"a": {1: np.float32(2)}, "t": np.ones(1, "M8[s]"), "r": np.ones(2, "U2,(2,)i2,O")}
+    for protocol in (2, 4):
+        yield b"\4" + pickle.dumps(ragged, protocol)
+        yield b"\0" + pickle.dumps(np.array(saved), protocol)
+
+
 def _tar(out):
     with tarfile.open(fileobj=out, mode="w") as archive:
         for name in ("a.cls", "a.txt", "b" * 101 + ".json"):
@@ -82,6 +96,10 @@ def files():
     )
     yield from (_written(_tar)[:4096], gzip.compress(_written(_tar)))
     yield b"\0\0\0\x30\x5d\x2c" + records[:12]  # Snappy
+    for name in ("zstd", "snappy", "hadoop-snappy"):
+        packer = CODECS[name].packer()
+        yield (packer.compress(records) + packer.flush()) * 2
+    yield from (bz2.compress(records), lzma.compress(records, preset=0))
     yield from (b"<!-- --><html>", b"\x80\x04\x95", example({"a": 1}), b"version https://git-lfs")
 
 

@@ -1,11 +1,14 @@
 """What is fuzzed. A first byte often chooses settings, so that the fuzzer varies those too."""
 
+import io
 import json
 import math
 import tempfile
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from tests.support import example, recordio_frame, tfrecord_frame
 from tests.support.scanning import scan, windows_of
@@ -59,8 +62,15 @@ def arrays(data):
     _read_folder({"data.npz": data})
 
 
+def objects(data):
+    """The pickle of an array of Python objects. The first byte is the array's length."""
+    header = {"descr": "|O", "fortran_order": False, "shape": tuple(filter(None, data[:1]))}
+    np.lib.format.write_array_header_1_0(out := io.BytesIO(), header)
+    _read_folder({"data.npy": out.getvalue() + data[1:]})
+
+
 def files(data):
-    """Detection, gzip and zlib, impostors, tar, and the sidecars that describe shards."""
+    """Detection, compression, impostors, tar, and the sidecars that describe shards."""
     shard, *sidecars = data.split(SEPARATOR)
     names = ("set-train.tfrecord-00000-of-00001.idx", "dataset_info.json")
     _read_folder(
@@ -133,4 +143,6 @@ def content(data):
         dataset.close()
 
 
-TARGETS = {target.__name__: target for target in (containers, arrays, files, payloads, content)}
+TARGETS = {
+    target.__name__: target for target in (containers, arrays, objects, files, payloads, content)
+}

@@ -106,7 +106,7 @@ def _write_npy(
         return []
     first, faults = _pixels(content.item(numbers[0]), coloured), []
     shape = (len(numbers), *first.shape) if len(numbers) > 1 else first.shape
-    descr = np.lib.format.dtype_to_descr(first.dtype)
+    descr = np.lib.format.dtype_to_descr(np.lib.format.drop_metadata(first.dtype))
     np.lib.format.write_array_header_1_0(
         out, {"descr": descr, "fortran_order": False, "shape": shape}
     )

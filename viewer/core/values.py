@@ -55,6 +55,25 @@ class Array(ABC):
         return np.asarray(self[()], dtype)
 
 
+class MemoryArray(Array):
+    def __init__(self, values: NumpyArray) -> None:
+        super().__init__(values.shape, values.dtype)
+        self.values = values
+
+    def read(self, ranges: tuple[range, ...]) -> NumpyArray:
+        slices = (slice(one.start, one.stop, one.step) for one in ranges)
+        index: Any = (*slices, ...)  # the ellipsis keeps a lone number an array
+        return np.asarray(self.values[index])
+
+
+class ObjectArray(MemoryArray):
+    """Lists, tuples, dicts, numbers, text, bytes, None and arrays, stored in `nbytes`."""
+
+    def __init__(self, values: NumpyArray, nbytes: int) -> None:
+        super().__init__(values)
+        self.nbytes = nbytes
+
+
 @dataclass(slots=True)
 class Steps:
     """A feature with one value a step, as in a SequenceExample. `key` is its stored name."""

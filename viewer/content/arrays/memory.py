@@ -2,27 +2,16 @@
 
 from collections.abc import Iterator
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError
 from viewer.core.values import Array, NumpyArray, Steps, Value
+from viewer.core.values import MemoryArray as MemoryArray
 from viewer.dataset.columns import flatten
-from viewer.dataset.tables.array_views import as_slices
 
 CHUNK_ELEMENTS = 1 << 21
-
-
-class MemoryArray(Array):
-    def __init__(self, values: NumpyArray) -> None:
-        super().__init__(values.shape, values.dtype)
-        self.values = values
-
-    def read(self, ranges: tuple[range, ...]) -> NumpyArray:
-        index: Any = (*as_slices(ranges), ...)  # the ellipsis keeps a lone number an array
-        return np.asarray(self.values[index])
 
 
 class Head(Array):

@@ -8,7 +8,8 @@ from viewer.core.contracts import SURE, ArrayFormat, Payload
 from viewer.core.errors import DecodeError, RecordscopeError
 from viewer.core.limits import KIB
 from viewer.core.source import MemorySource
-from viewer.core.values import Array, LazyFeatures, Steps, Value
+from viewer.core.values import LazyFeatures, ObjectArray, Steps, Value
+from viewer.dataset.tables.object_fields import object_fields
 
 _HEAD_BYTES = 4 * KIB
 _ALWAYS_PARSED_BYTES = 256 * KIB
@@ -41,13 +42,20 @@ def array_format(data: bytes) -> ArrayFormat | None:
     return plugin if score >= SURE else None
 
 
-def open_arrays(plugin: ArrayFormat, data: bytes) -> tuple[dict[str, Array], str | None]:
-    """The arrays of a file in memory, and its first fault."""
+def open_arrays(plugin: ArrayFormat, data: bytes) -> tuple[dict[str, Value], str | None]:
+    """The arrays of a file in memory, and its first fault. Python objects give their fields."""
     file = plugin.open(MemorySource(data))
     fault = file.findings[0].message if file.findings else None
     if not file.arrays:
         raise DecodeError(fault or "The archive holds no arrays.")
-    return file.arrays, fault
+    values: dict[str, Value] = {}
+    for name, array in file.arrays.items():
+        if isinstance(array, ObjectArray):
+            for path, rows in object_fields(array, whole=True).items():
+                values["/".join(path if plugin.single and path else (name, *path))] = rows[0]
+        else:
+            values[name] = array
+    return values, fault
 
 
 def holds_media(data: bytes) -> bool:

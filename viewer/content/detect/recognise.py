@@ -189,14 +189,16 @@ def _tensors(strings: list[bytes], context: Context) -> Content:
 
 def _array_files(plugin: ArrayFormat, strings: list[bytes]) -> Content:
     arrays, fault = nested.open_arrays(plugin, strings[0])
-    if len(arrays) > 1 or not plugin.single:
+    if len(arrays) != 1 or not plugin.single or not isinstance(next(iter(arrays.values())), Array):
         label = f"{title_of(plugin)}, {counted(len(arrays), 'array')}"
         content = Content(MESSAGE, label, fault=fault)
         content.fields = lambda: nested.merged([nested.open_arrays(plugin, s)[0] for s in strings])
         return content
 
     def decode(data: bytes) -> Array:
-        array = next(iter(nested.open_arrays(plugin, data)[0].values()))
+        array = next(iter(nested.open_arrays(plugin, data)[0].values()), None)
+        if not isinstance(array, Array):
+            raise DecodeError("This file holds Python objects, and the first holds an array.")
         return Head(array) if array.ndim else array
 
     content = decoded_content(strings, decode, title_of(plugin))

@@ -9,11 +9,12 @@ import numpy as np
 
 from viewer.core.errors import DecodeError
 from viewer.core.values import Column, Integers, LazyFeatures, NumpyArray, Value
-from viewer.dataset.columns import Columns, LazyColumns, column_of, flatten
+from viewer.dataset.columns import Columns, LazyColumns, column_of, columns_from_rows, flatten
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.array_parts import ArrayMember
 from viewer.dataset.tables.array_views import ArrayRow, FieldPath, field_view, take_field
 from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.object_fields import ByRow
 
 
 def _impossible(values: NumpyArray) -> NumpyArray | None:
@@ -33,6 +34,12 @@ def _checked(values: NumpyArray) -> NumpyArray:
         what = "a character beyond Unicode" if values.dtype.kind == "U" else "a date without a unit"
         raise DecodeError(f"it holds {what}: its bytes were altered")
     return values
+
+
+def object_columns(values: ByRow, rows: range) -> list[Column]:
+    """Some rows of one field of an array of objects, numbered from 0."""
+    held = ((row - rows.start, {"": values[row]}) for row in rows if row in values)
+    return list(columns_from_rows(held).get("", ()))
 
 
 class ArrayBlock(Block):
@@ -64,6 +71,9 @@ class ArrayBlock(Block):
         return rows
 
     def _value(self, member: ArrayMember, path: FieldPath, row: int) -> Value:
+        if member.objects is not None:
+            value = member.objects[path][self.first_row + row]
+            return value.copy() if isinstance(value, np.ndarray | list) else value  # it is kept
         if not member.lazy:
             return _checked(take_field(self._rows_of(member), path)[row, ...])
         array = member.array if member.whole else ArrayRow(member.array, self.first_row + row)
@@ -78,6 +88,7 @@ class ArrayBlock(Block):
                 for one in members
                 if number < one.good_rows
                 for name, path in one.features.items()
+                if one.objects is None or number in one.objects[path]
             }
         )
         faults = [
@@ -96,6 +107,9 @@ class ArrayBlock(Block):
 
     def _column(self, member: ArrayMember, name: str) -> list[Column]:
         count = self._good_count(member)
+        if member.objects is not None:
+            values_by_row = member.objects[member.features[name]]
+            return object_columns(values_by_row, range(self.first_row, self.first_row + count))
         try:
             values = take_field(self._rows_of(member)[:count], member.features[name])
         except DecodeError:

@@ -7,9 +7,10 @@ from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
 from viewer.core.source import ByteSource
-from viewer.core.values import Array
+from viewer.core.values import Array, ObjectArray
 from viewer.dataset.discovery.identify import Identity
 from viewer.dataset.tables.array_views import FieldPath
+from viewer.dataset.tables.object_fields import ByRow
 
 _LAZY_ROW_BYTES = 8 * MIB  # a larger row stays in the file, to be read in parts
 _LAZY_GRID_BYTES = 2 * MIB  # sooner for a picture, of which a table's cell needs little
@@ -17,13 +18,17 @@ _LAZY_GRID_BYTES = 2 * MIB  # sooner for a picture, of which a table's cell need
 
 @dataclass(slots=True, eq=False)
 class ArrayMember:
-    """A stored array. `whole` makes it one row; `fault` spoils its rows from `good_rows` on."""
+    """A stored array. `whole` makes it one row; `fault` spoils its rows from `good_rows` on.
+
+    An array of Python objects has the values of its features in `objects`.
+    """
 
     array: Array
     whole: bool
     features: dict[str, FieldPath] = field(default_factory=dict)
     fault: Finding | None = None
     corrupt: bool = False
+    objects: dict[FieldPath, ByRow] | None = None
 
     @property
     def declared_rows(self) -> int:
@@ -43,6 +48,8 @@ class ArrayMember:
 
     @property
     def row_bytes(self) -> int:
+        if isinstance(self.array, ObjectArray):  # on average
+            return self.array.nbytes // max(self.declared_rows, 1)
         return prod(self.row_shape) * self.array.dtype.itemsize
 
     @property

@@ -10,17 +10,19 @@ import numpy as np
 
 from viewer.core import registry
 from viewer.core.contracts import ArrayFormat
-from viewer.core.errors import ReadError, RecordscopeError
+from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_ROWS, MIB
-from viewer.core.values import Integers
+from viewer.core.source import ByteSource, SliceSource
+from viewer.core.values import Integers, MemoryArray, ObjectArray, Steps
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.schema import FeatureType, Schema
-from viewer.dataset.tables.array_block import ArrayBlock
+from viewer.dataset.tables.array_block import ArrayBlock, object_columns
 from viewer.dataset.tables.array_parts import ArrayMember, ArrayPart, CountingSource
-from viewer.dataset.tables.array_views import field_paths, field_view
+from viewer.dataset.tables.array_views import StackedRows, field_paths, field_view
 from viewer.dataset.tables.base import ScanResult, Table
+from viewer.dataset.tables.object_fields import ByRow, object_fields
 
 T = TypeVar("T")
 _BLOCK_ROWS = 1 << 16
@@ -48,6 +50,7 @@ class ArrayTable(Table):
         self.members: list[ArrayMember] = []
         self.parts: list[ArrayPart] = []
         self.part_of_finding: list[int] = []
+        self._names: set[str] = set()
         for identity, label in zip(identities, labels or [""], strict=True):
             self._open_part(identity, label, whole)
         # The row where a cut falls is shown, as damaged; those declared after it are not.
@@ -60,7 +63,7 @@ class ArrayTable(Table):
         self._block_rows = max(min(budget // max(row_bytes, 1), _BLOCK_ROWS), 1)
 
     def _open_part(self, identity: Identity, label: str, whole: bool) -> None:
-        plugin, source = identity.format, CountingSource(identity.source)
+        plugin, source = identity.format, CountingSource(_in_place(identity))
         if not isinstance(plugin, ArrayFormat):
             what = " ".join(finding.message for finding in identity.findings)
             raise ReadError(f"{label} holds no array to stand beside the others. {what}")
@@ -75,15 +78,35 @@ class ArrayTable(Table):
                 file.findings.append(Finding("unsupported", message))
                 continue
             name = label + stored.removeprefix(first) if label else stored
-            for path in field_paths(array.dtype):
+            try:
+                if isinstance(array, ObjectArray):
+                    member.objects = object_fields(array, member.whole)
+            except UnsupportedError as error:
+                message = f"{stored} is not shown: {error}."
+                file.findings.append(Finding("unsupported", message, feature=stored))
+                continue
+            for path in field_paths(array.dtype) if member.objects is None else member.objects:
                 bare = path and plugin.single and not label and stored == first
                 feature = "/".join(path if bare else (name, *path))
-                while feature in self.arrays:
+                while feature in self._names:
                     feature += "~"
                 member.features[feature] = path
-                self.arrays[feature] = field_view(array, path)
+                self._names.add(feature)
+                if member.objects is None:
+                    self.arrays[feature] = field_view(array, path)
+                else:
+                    self._add_objects(feature, member, member.objects[path])
             part.members[stored] = member
             self.members.append(member)
+
+    def _add_objects(self, feature: str, member: ArrayMember, values: ByRow) -> None:
+        """Only a field that every row has in one shape is also an array."""
+        for value in values.values():
+            if isinstance(value, Steps):
+                value.key = feature
+        rows = [one for one in values.values() if isinstance(one, np.ndarray)]
+        if len(rows) == member.declared_rows and len({(one.shape, one.dtype) for one in rows}) == 1:
+            self.arrays[feature] = MemoryArray(rows[0]) if member.whole else StackedRows(rows)
 
     def add_findings(self, place: int, findings: list[Finding]) -> None:
         for finding in findings:
@@ -169,13 +192,27 @@ class ArrayTable(Table):
         """From the headers alone. Byte strings count as text until a value proves otherwise."""
         schema = Schema()
         for member in self.members:
-            for name in member.features:
+            for name, path in member.features.items():
+                if member.objects is not None:
+                    rows_held = range(member.good_rows)
+                    schema.add({name: object_columns(member.objects[path], rows_held)})
+                    continue
                 array, rows = self.arrays[name], member.good_rows
                 count = prod(array.shape if member.whole else array.shape[1:])
                 kind = "bytes" if array.dtype.kind in "SUV" else array.dtype.name
                 types = {kind: rows if count else 0}
                 schema.features[name] = FeatureType(types, rows, count, array.dtype.kind == "V")
         return schema
+
+
+def _in_place(identity: Identity) -> ByteSource:
+    """What follows a gap in a compressed stream has shifted, and a bare array cannot tell."""
+    source = identity.source
+    if identity.compression and isinstance(identity.format, ArrayFormat) and identity.format.single:
+        size = source.size
+        for finding in identity.stream_findings()[:1]:
+            return SliceSource(source, 0, min(finding.offset or 0, size))
+    return source
 
 
 def _guarded(plugin: ArrayFormat, call: Callable[[], T]) -> T:

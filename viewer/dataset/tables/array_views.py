@@ -45,6 +45,20 @@ class ArrayRow(Array):
         return self._whole.read((range(self._row, self._row + 1), *ranges))[0, ...]
 
 
+class StackedRows(Array):
+    """Arrays in memory of one shape and type, as the rows of one."""
+
+    def __init__(self, rows: list[NumpyArray]) -> None:
+        super().__init__((len(rows), *rows[0].shape), rows[0].dtype)
+        self._rows = rows
+
+    def read(self, ranges: tuple[range, ...]) -> NumpyArray:
+        values = np.empty([len(one) for one in ranges], self.dtype)
+        for place, row in enumerate(ranges[0]):
+            values[place] = self._rows[row][as_slices(ranges[1:])]
+        return values
+
+
 class FieldView(Array):
     """One field of a structured array. A field's own axes follow the array's."""
 

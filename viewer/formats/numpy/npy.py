@@ -1,6 +1,6 @@
 """NumPy's NPY: a header and raw data, possibly several times over."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import prod
 from typing import IO, BinaryIO
 
@@ -10,8 +10,15 @@ from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_FEATURES, MIB
 from viewer.core.source import ByteSource
-from viewer.core.values import Array
-from viewer.formats.numpy.npy_header import MAGIC, HeaderCut, format_header, read_header
+from viewer.core.values import Array, NumpyArray, ObjectArray
+from viewer.formats.numpy.narrow_floats import (
+    GUESSED,
+    NARROW_FLOATS,
+    WidenedArray,
+    narrowed,
+    stored_descr,
+)
+from viewer.formats.numpy.npy_header import MAGIC, HeaderCut, NpyHeader, format_header, read_header
 from viewer.formats.numpy.stored_array import StoredArray
 
 _UNFINISHED = "an unfinished download, or a writer that was stopped"
@@ -37,8 +44,8 @@ class Npy(ArrayFormat):
         file, offset, size = ArrayFile(), 0, source.size
         while len(file.arrays) < MAX_FEATURES:
             name = f"array_{len(file.arrays)}" if file.arrays else "array"
-            array = add_array(file, name, source, offset, size)
-            if array is None or (offset := array.offset + array.nbytes) >= size:
+            end = add_array(file, name, source, offset, size)
+            if end is None or (offset := end) >= size:
                 return file
             if not MAGIC.startswith(source.read(offset, len(MAGIC))):
                 message = (
@@ -59,8 +66,11 @@ class Npy(ArrayFormat):
 
 def add_array(
     file: ArrayFile, name: str, source: ByteSource, offset: int, size: int, base: int = 0
-) -> StoredArray | None:
-    """Add the array at an offset, or the reason why not. `base` is where the source starts."""
+) -> int | None:
+    """Add the array at an offset and say where it ends, or add the reason why not.
+
+    `base` is where the source starts.
+    """
 
     def report(kind: str, message: str, at: int = offset) -> None:
         file.findings.append(Finding(kind, message, base or at, feature=name))
@@ -84,13 +94,7 @@ def add_array(
         )
         return None
     if header.dtype.hasobject:
-        report(
-            "unsupported",
-            f"{name} is an array of Python objects with shape {header.shape}, stored as a pickle. "
-            "It is never opened, because unpickling can run code. Save it as plain arrays to "
-            "see it.",
-        )
-        return None
+        return _add_objects(file, name, source, header, report)
     array = StoredArray(source, header.data_offset, header.shape, header.dtype, header.fortran)
     rows, available = array.readable_rows, size - header.data_offset
     array.limit_to(available)
@@ -103,16 +107,63 @@ def add_array(
             "repair it to keep the complete rows.",
             header.data_offset + whole_bytes,
         )
-    file.arrays[name] = array
-    return array
+    file.arrays[name] = WidenedArray(array, header.narrow) if header.narrow else array
+    if header.narrow == GUESSED:
+        report(
+            "schema",
+            f"{name} is shown as {NARROW_FLOATS[GUESSED]}, which is a guess: ml_dtypes saves its "
+            "other one-byte types, such as int4, alike. Save it as float32 to keep its meaning.",
+        )
+    return array.offset + array.nbytes
+
+
+def _add_objects(
+    file: ArrayFile,
+    name: str,
+    source: ByteSource,
+    header: NpyHeader,
+    report: Callable[[str, str], None],
+) -> int | None:
+    from viewer.formats.numpy.object_array import read_objects
+    from viewer.formats.numpy.pickle_reader import PickleCut
+
+    subject = f"{name} is an array of Python objects, stored as a pickle"
+    try:
+        values, length = read_objects(source, header.data_offset)
+        if values.shape != header.shape:
+            raise DecodeError("it has another shape than the header")
+    except PickleCut:
+        report("truncated", f"{subject} that ends early: {_UNFINISHED}. Fetch it again.")
+    except DecodeError as error:
+        report("framing", f"{subject} that is damaged: {error}. Fetch or write the file again.")
+    except UnsupportedError as error:
+        report(
+            "unsupported",
+            f"{subject}, and is not shown: {error}. Nothing in it was run. Save it as plain "
+            "arrays to see it.",
+        )
+    else:
+        file.arrays[name] = ObjectArray(values, length)
+        return header.data_offset + length
+    return None
 
 
 def write_array(array: Array, out: IO[bytes]) -> None:
     out.write(format_header(array.shape, array.dtype))
+    if array.dtype.hasobject:  # as NumPy stores them; they are plain data, having been read here
+        import pickle
+
+        pickle.dump(array.read(tuple(map(range, array.shape))), out, protocol=4)
+        return
+    narrow = stored_descr(array.dtype)
+
+    def write(values: NumpyArray) -> None:
+        out.write((narrowed(values, narrow) if narrow else values).tobytes())
+
     if not array.ndim:
-        out.write(array[()].tobytes())
+        write(array[()])
         return
     row_bytes = prod(array.shape[1:]) * array.dtype.itemsize
     step = max(32 * MIB // max(row_bytes, 1), 1)
     for first in range(0, array.shape[0] if row_bytes else 0, step):
-        out.write(array[first : first + step].tobytes())
+        write(array[first : first + step])

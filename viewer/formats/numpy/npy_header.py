@@ -18,12 +18,15 @@ from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_FEATURES, MAX_HEADER_BYTES, MAX_NESTING
 from viewer.core.source import ByteSource
+from viewer.formats.numpy.narrow_floats import NARROW_FLOATS, stored_descr
 
 MAGIC = b"\x93NUMPY"
 _MAX_AXES = 32
 # A string need not end, so that no quote sets off a second pass over the rest.
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)"""
-_STRING_OR_LONG = re.compile(rf"({_STRING})|(?<=[0-9])L\b", re.S)
+_STRING_OR_INTEGER = re.compile(
+    rf"({_STRING})|(?<=[0-9])L\b|\b(?:np|numpy)\.u?int\w{{0,2}}\(([0-9]+)\)", re.S
+)
 _TOO_MANY_FIELDS = f"its header has more than the limit of {MAX_FEATURES:,} fields"
 _MAX_TOKENS = 12 * MAX_FEATURES  # the parser takes about a kilobyte for each
 
@@ -37,6 +40,7 @@ class NpyHeader:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     fortran: bool
+    narrow: str | None  # the descr, if it is that of a narrow float
     data_offset: int
 
 
@@ -69,10 +73,11 @@ def _literal(text: str) -> Any:
         raise UnsupportedError(_TOO_MANY_FIELDS)
     if re.search(r"[fF][rR]?'", outline):  # the parser would look into it
         raise ValueError("an f-string is no literal")
-    return ast.literal_eval(_STRING_OR_LONG.sub(r"\1", text).strip())  # Python 2 wrote 3L for 3
+    # For 3, Python 2 wrote 3L, and open_memmap writes np.int64(3) if it is given one.
+    return ast.literal_eval(_STRING_OR_INTEGER.sub(r"\1\2", text).strip())
 
 
-def _parse(text: bytes, encoding: str) -> tuple[tuple[int, ...], np.dtype[Any], bool]:
+def _parse(text: bytes, encoding: str) -> tuple[tuple[int, ...], np.dtype[Any], bool, str | None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             fields = _literal(text.decode(encoding))
@@ -95,7 +100,13 @@ def _parse(text: bytes, encoding: str) -> tuple[tuple[int, ...], np.dtype[Any], 
         raise UnsupportedError("its axes and fields are nested past the limit")
     if prod(max(n, 1) for n in shape) * max(dtype.itemsize, 1) >> 62:
         raise DecodeError("its shape is larger than any file")
-    return shape, dtype, fortran
+    descr = fields["descr"]
+    return (
+        shape,
+        dtype,
+        fortran,
+        descr if isinstance(descr, str) and descr in NARROW_FLOATS else None,
+    )
 
 
 _parse_again = lru_cache(256)(_parse)
@@ -115,7 +126,8 @@ def _depth(dtype: np.dtype[Any]) -> int:
 
 
 def format_header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
-    fields = {"descr": npy_format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+    descr = stored_descr(dtype) or npy_format.dtype_to_descr(dtype)
+    fields = {"descr": descr, "fortran_order": False, "shape": shape}
     text = repr(fields)
     version = 3 if not text.isascii() else 2 if len(text) > 65_000 else 1
     width, body = 2 if version == 1 else 4, text.encode()

@@ -1,19 +1,23 @@
 """NumPy's NPZ: a ZIP of NPY members. Members are read in place, never extracted."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from math import prod
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 from zlib_ng import zlib_ng
 
 from viewer.core.contracts import ArrayFile, ArrayFormat
+from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_INFLATED_BYTES, MIB
 from viewer.core.source import ByteSource, SliceSource, read_window
 from viewer.core.values import Array
 from viewer.formats.numpy.npy import add_array, write_array
-from viewer.formats.numpy.npy_header import MAGIC
+from viewer.formats.numpy.npy_header import MAGIC, read_header
 from viewer.formats.numpy.stored_array import StoredArray
 from viewer.storage.inflated_source import InflatedSource
 
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
 _STORED, _DEFLATED = 0, 8
 _START_MAGIC, _END_MAGIC = b"PK\x03\x04", b"PK\x05\x06"
 _END_BYTES = 22
+_WRAP = 1 << 32
+_BEST_DEFLATE_RATIO = 1032
 _ALTERED = "Fetch the archive again, or repair it to keep the other members."
 
 
@@ -65,9 +71,23 @@ class Npz(ArrayFormat):
         if members is None:
             members = list(zip_members.from_local_headers(source))
             archive.findings.append(_lost_directory(source))
-        for member in members:
-            if not member.name.endswith("/"):
-                _add_member(archive, source, member)
+        last = {member.name: member for member in members if not member.name.endswith("/")}
+        for member in last.values():
+            _add_member(archive, source, member)
+        for name, count in Counter(member.name for member in members).items():
+            if count > 1 and name in last:
+                message = (
+                    f"The archive has {count:,} members called {name}, as after appending to it. "
+                    "Only the last is shown, which is the one that NumPy loads."
+                )
+                archive.findings.append(Finding("unsupported", message))
+        if any(member.wrapped for member in members):
+            message = (
+                "The archive was written without Zip64, so its sizes and places wrapped at 4 GiB. "
+                "They were worked out and nothing is lost, but NumPy cannot load it: export it to "
+                "a new NPZ file."
+            )
+            archive.findings.append(Finding("framing", message, severity="warning"))
         return archive
 
     def verify(self, source: ByteSource, file: ArrayFile) -> Iterator[Finding]:
@@ -115,10 +135,20 @@ def _lost_directory(source: ByteSource) -> Finding:
     return Finding("truncated", f"{found} {rest}; later ones may be lost. {advice}", source.size)
 
 
+def _unwrap_size(member: "ZipMember", data: ByteSource) -> None:
+    """A deflated array's own header tells whether its size lost its upper bits."""
+    if member.size is not None and member.packed_size * _BEST_DEFLATE_RATIO >= _WRAP:
+        with suppress(DecodeError, UnsupportedError):
+            header = read_header(data, 0)
+            size = header.data_offset + prod(header.shape) * header.dtype.itemsize
+            if size > member.size and size % _WRAP == member.size:
+                member.size, member.wrapped = size, True
+
+
 def _add_member(archive: _Archive, source: ByteSource, member: "ZipMember") -> None:
     is_array = member.name.lower().endswith(".npy")
     name = member.name[:-4] if is_array else member.name
-    if name in archive.arrays:  # appended to an archive that had it already
+    if name in archive.arrays:  # such as x.npy and x
         name = f"{name}~{len(archive.arrays)}"
 
     def report(kind: str, what: str) -> None:
@@ -136,6 +166,8 @@ def _add_member(archive: _Archive, source: ByteSource, member: "ZipMember") -> N
     if member.method == _DEFLATED:
         data = InflatedSource(data, "deflate")
     trusted = complete and member.method == _DEFLATED and member.size is not None
+    if trusted:
+        _unwrap_size(member, data)
     size = member.size or 0 if trusted else data.size
     if complete and member.crc is not None:
         archive.to_verify.append((name, member, data))

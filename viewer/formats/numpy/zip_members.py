@@ -15,6 +15,9 @@ _ENTRY_MAGIC = b"PK\x01\x02"
 _DESCRIPTOR_MAGIC = b"PK\x07\x08"
 _MAGICS = (LOCAL_MAGIC, _ENTRY_MAGIC)
 _LOCAL = struct.Struct("<4sHHHHHIIIHH")
+_WRAP = 1 << 32
+_END_REACH = 22 + 20 + 0xFFFF  # the end record, the Zip64 locator and a comment
+_ZIP64_LOCATOR = b"PK\x06\x07"
 _ENCRYPTED, _HAS_DESCRIPTOR, _UTF8_NAME = 0x1, 0x8, 0x800
 
 
@@ -33,13 +36,14 @@ class ZipMember:
     packed_size: int
     size: int | None
     crc: int | None
+    wrapped: bool = False  # a size or its place lost the bits above 32
 
 
 def from_directory(source: ByteSource) -> list[ZipMember] | None:
     """None if the archive has no usable central directory."""
     try:
         with zipfile.ZipFile(SourceFile(source)) as archive:
-            listed = archive.infolist()
+            listed, directory = archive.infolist(), archive.start_dir
     except ReadError:
         raise
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError, struct.error):
@@ -47,6 +51,7 @@ def from_directory(source: ByteSource) -> list[ZipMember] | None:
     # A damaged length in one entry makes zipfile pass over the next without a word.
     if any(_ENTRY_MAGIC in one.orig_filename.encode() + one.extra + one.comment for one in listed):
         return None
+    wrapped = directory >= _WRAP and _unwrap(source, listed, directory)
     members = []
     for info in listed:
         local = _local_member(source, info.header_offset) if info.header_offset >= 0 else None
@@ -63,11 +68,33 @@ def from_directory(source: ByteSource) -> list[ZipMember] | None:
                 info.compress_size,
                 info.file_size,
                 info.CRC,
+                wrapped,
             )
         )
     # Where the directory's own place is stated wrongly, every member's is.
     lost = all(one.start is None for one in members) and all(one.header_offset for one in listed)
     return None if lost and _local_member(source, 0) else members
+
+
+def _unwrap(source: ByteSource, listed: list[zipfile.ZipInfo], directory: int) -> bool:
+    """Mend places and sizes that a writer without Zip64 cut to 32 bits. True if it was one.
+
+    Each member ends where the next begins, and begins where its own header is found.
+    """
+    if _ZIP64_LOCATOR in source.read(source.size - _END_REACH, _END_REACH):
+        return False
+    end = directory
+    for info in reversed(listed):
+        latest = end - _LOCAL.size - info.compress_size
+        for at in range(latest - (latest - info.header_offset) % _WRAP, -1, -_WRAP):
+            local = _local_member(source, at)
+            if local and local.start and local.name == info.orig_filename:
+                lost = max(end - local.start - info.compress_size, 0) // _WRAP * _WRAP
+                info.header_offset, end = at, at
+                info.compress_size += lost
+                info.file_size += lost * (info.compress_type == zipfile.ZIP_STORED)
+                break
+    return True
 
 
 def from_local_headers(source: ByteSource) -> Iterator[ZipMember]:
