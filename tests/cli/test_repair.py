@@ -150,7 +150,7 @@ def test_numpy_reads_the_complete_rows(tmp_path, order, rows):
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_numpy_reads_the_sound_members(tmp_path, save):
     noise = np.random.default_rng(0).random(500)
-    data = saved(save, a=np.arange(3), b=noise, c=np.array(2.5), d=np.array([{}]))
+    data = saved(save, a=np.arange(3), b=noise, c=np.array(2.5), d=np.array([{1}]))
     (tmp_path / "a.npz").write_bytes(flipped(data, data.index(b"b.npy") + 2000))
     target, said = repaired(tmp_path / "a.npz")
     with np.load(target) as got:

@@ -15,6 +15,9 @@ class Options:
     payload_settings: tuple[tuple[str, str | bytes], ...] = ()  # for the plugin named `payload`
     per_file: bool = False  # each array file is one record
 
+    def same_rows_as(self, other: "Options") -> bool:
+        return (self.stack, self.per_file) == (other.stack, other.per_file)
+
     def payload_plugin(self) -> Payload | None:
         if not self.payload:
             return None

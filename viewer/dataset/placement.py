@@ -43,6 +43,9 @@ def has_fast_columns(shards: Sequence[Shard], schema: Schema) -> bool:
 
     def fast(shard: Shard) -> bool:
         if not isinstance(shard.format, Container):
+            arrays = (one for part in shard.table.parts for one in part.file.arrays.values())
+            if any(array.dtype.hasobject for array in arrays):
+                return False
             return all(array.dtype.kind not in "SUV" for array in shard.table.arrays.values())
         payload = shard.table.payload
         has_kernel = payload is not None and type(payload).columns is not Payload.columns

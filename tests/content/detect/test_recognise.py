@@ -43,7 +43,7 @@ def test_unlike_tensors_come_one_at_a_time(opened):
 
 
 def test_a_pickle_inside_bytes_is_named_and_not_opened(opened):
-    assert "pickle" in opened({"x": npy(np.array([{}], object))}).content("x").fault
+    assert "pickle" in opened({"x": npy(np.array([{1}], object))}).content("x").fault
 
 
 def test_a_tensor_past_the_limit_is_refused(opened):

@@ -208,7 +208,7 @@ def test_numbered_npy_files_can_be_stacked(open_window, tmp_path):
         np.save(tmp_path / f"part-{part}.npy", np.arange(4) + 4 * part)
     window = open_window(tmp_path)
     assert shown_numbers(window) == [0, 1, 2]
-    action(window, "Stack Rows of NPY Files").trigger()
+    action(window, "Stack Rows of Array Files").trigger()
     settle(window)
     assert shown_column(window, "array") == [str(number) for number in range(12)]
 

@@ -20,14 +20,14 @@ def expand_braces(path: str) -> list[str]:
     """The paths that a pattern names. A path that is no pattern names itself."""
     if "{" not in path:
         return [path]
-    from braceexpand import UnbalancedBracesError, braceexpand
+    from braceexpand import braceexpand
 
     pattern = _VARIABLE.sub(lambda match: os.environ.get(f"WDS_{match[1]}", match[0]), path)
     if _count(pattern) > MAX_NUMBERED_SHARDS or re.search(r"\d{19}\.\.|\.\.-?\d{19}", pattern):
         raise UsageError(_TOO_MANY)
     try:
         return list(braceexpand(pattern, escape=os.sep != "\\"))
-    except UnbalancedBracesError:
+    except ValueError:  # its braces are unbalanced
         return [path]
 
 

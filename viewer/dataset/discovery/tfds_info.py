@@ -84,7 +84,7 @@ def place_of(name: str, splits: list[SplitInfo]) -> tuple[SplitInfo, int] | None
 def alternatives(shard_names: list[str], splits: list[SplitInfo]) -> dict[str, str]:
     """The shards that repeat a split in another format, each with the format that is read."""
     readable = ("tfrecord", "array_record") if ARRAYRECORD.installed else ("tfrecord",)
-    copies = {}
+    copies: dict[str, str] = {}
     for split in splits:
         matches = filter(None, map(split.pattern.fullmatch, shard_names))
         formats = {one.string: one.groupdict().get("format", "").lower() for one in matches}

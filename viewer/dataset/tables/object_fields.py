@@ -91,7 +91,7 @@ def _value(item: Any) -> Value | None:
 
 
 def _list_value(items: list[Any] | tuple[Any, ...]) -> Value | None:
-    kinds = set(map(type, items))
+    kinds: set[Any] = set(map(type, items))
     if not kinds:
         return _EMPTY
     if all(issubclass(kind, str | bytes) for kind in kinds):

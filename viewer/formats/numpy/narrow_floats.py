@@ -33,7 +33,7 @@ class WidenedArray(Array):
 
 
 def stored_descr(dtype: np.dtype[Any]) -> str | None:
-    return (dtype.metadata or {}).get("stored")
+    return dtype.metadata.get("stored") if dtype.metadata else None
 
 
 def narrowed(values: NumpyArray, descr: str) -> NumpyArray:

@@ -143,9 +143,9 @@ class PickleReader:
             raise UnsupportedError(f"it holds more than plain data (the pickle step {name})")
 
     def _top(self, kind: type, items: list[Any]) -> None:
-        top = self._stack[-1]
-        if type(top) is not kind:
+        if type(self._stack[-1]) is not kind:
             raise TypeError
+        top = self._stack[-1]
         (top.items if isinstance(top, Pairs) else top).extend(items)
 
     def _name(self, module: Any, name: Any) -> PickledName:

@@ -124,5 +124,13 @@ def _inspect_arrays(block: Block, task: Inspection, notes: Notes) -> None:
     columns = block.columns()
     for name in floats:
         notes.add(block, rows_not_finite(columns.get(name, ())), not_finite_wording(name))
-    strings = {name: columns[name] for name in columns if arrays[name].dtype.kind == "S"}
+    ragged = {name: columns[name] for name in columns if name not in arrays}  # Python objects
+    for name, held in ragged.items():
+        notes.add(block, rows_not_finite(held), not_finite_wording(name))
+    strings = {
+        name: held for name, held in ragged.items() if held and held[0].byte_bounds is not None
+    }
+    strings |= {
+        name: columns[name] for name in columns if name in arrays and arrays[name].dtype.kind == "S"
+    }
     check_pictures(BlockRows(block, strings), task.specs, notes)

@@ -79,7 +79,7 @@ class Opener(QObject):
             return
         dataset = session.dataset
         request = Request(dataset.paths, options or dataset.options, use_cache=use_cache)
-        if request.options.stack == dataset.options.stack and session.key is not None:
+        if request.options.same_rows_as(dataset.options) and session.key is not None:
             shard, row = split_key(session.key)
             request.place = session.wanted or Place(path=dataset.shards[shard].path, row=row)
         if request.options.payload == dataset.options.payload:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from viewer.ui.app.menus import Menus
     from viewer.ui.app.window import Window
 
+_ASKED_SHARDS = 16
+
 
 class ReadingMenu(QObject):
     def __init__(self, window: "Window", menus: "Menus") -> None:
@@ -24,8 +26,9 @@ class ReadingMenu(QObject):
         self.payloads.setEnabled(False)
         self.payloads.aboutToShow.connect(self._fill_payloads)
         self.unverified = menus.add("Tools", "&Ignore Checksums", self._toggle_checksums)
-        self.stacked = menus.add("Tools", "Stack Rows of &NPY Files", self._toggle_stacking)
-        for switch in (self.unverified, self.stacked):
+        self.stacked = menus.add("Tools", "Stac&k Rows of Array Files", self._toggle_stacking)
+        self.per_file = menus.add("Tools", "&One Record per Array File", self._toggle_per_file)
+        for switch in (self.unverified, self.stacked, self.per_file):
             switch.setCheckable(True)
         tools.addSeparator()
         self.resume = menus.add("Tools", "&Scan the Rest", self._resume)
@@ -45,6 +48,10 @@ class ReadingMenu(QObject):
             self.stacked.setChecked(options.stack)
             stackable = any(shard.spec.whole or shard.spec.names for shard in shards)
             self.stacked.setEnabled(options.stack or stackable)
+            arrays = [shard for shard in shards[:_ASKED_SHARDS] if shard.table.parts]
+            whole = bool(arrays) and all(shard.spec.whole for shard in arrays)
+            self.per_file.setChecked(whole)
+            self.per_file.setEnabled(bool(arrays))
             self.resume.setEnabled(not (session.scan.running or session.dataset.done))
 
     def _fill_payloads(self) -> None:
@@ -62,7 +69,12 @@ class ReadingMenu(QObject):
         self._window.reopen(verify=not self.unverified.isChecked())
 
     def _toggle_stacking(self) -> None:
-        self._window.reopen(stack=self.stacked.isChecked())
+        self._window.reopen(stack=self.stacked.isChecked(), per_file=False)
+
+    def _toggle_per_file(self) -> None:
+        chosen, session = self.per_file.isChecked(), self._window.session
+        detected = session is not None and not session.dataset.options.per_file
+        self._window.reopen(per_file=chosen, stack=detected and not chosen)
 
     def _resume(self) -> None:
         if self._window.session:

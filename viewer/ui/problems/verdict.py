@@ -22,6 +22,8 @@ def verdict(dataset: ShardSet, catalogue: Catalogue, deep: DeepRun) -> tuple[str
         title += " after a deep check"
     elif not counts:
         title = "No damage found" if dataset.options.verify else "Checksums ignored"
+    if dataset.skipped:
+        title += f"; {counted(len(dataset.skipped), 'path')} not read"
     if counts:
         return "error" if errors or unread else "warning", title
     return "good" if dataset.options.verify and not unfinished else "info", title

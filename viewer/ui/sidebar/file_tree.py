@@ -1,5 +1,6 @@
 """The files by split, each with its count and its health. A click narrows the view."""
 
+from itertools import islice
 from typing import Any
 
 from PySide6.QtCore import (
@@ -72,15 +73,21 @@ class ShardTree(SideTree):
             splits.setdefault(shard.spec.split, []).append(shard)
         if len(shards) > 1:
             self._add(self, f"All {counted(len(shards), 'file')}", shards)
+        many = len(shards) > _EXPANDED_UP_TO  # then the end of the list is out of sight
+        unread = self._add_skipped(session.dataset.skipped) if many else None
         for split, members in splits.items():
             lone = len(members) == 1 and members[0].name.startswith(split)
             parent = self if lone else self._add(self, split, members)
             for shard in members:
                 self._add(parent, shard.name, [shard])
         self._add_absences(session.dataset.set_findings)
+        if not many:
+            self._add_skipped(session.dataset.skipped)
         self.setRootIsDecorated(len(self._items) > self.topLevelItemCount())
         if len(shards) <= _EXPANDED_UP_TO or len(splits) == 1:
             self.expandAll()
+        if unread:
+            unread.setExpanded(False)
         self._session = session
         for signal in (session.progressed, session.findings_changed, problems.changed):
             signal.connect(self.viewport().update)
@@ -102,6 +109,23 @@ class ShardTree(SideTree):
             item.setFlags(Qt.ItemFlag.ItemIsEnabled)
             item.setIcon(0, theme.icon(finding.severity))
             item.setToolTip(0, tooltip(printable(finding.message)))
+
+    def _add_skipped(self, skipped: dict[str, str]) -> QTreeWidgetItem | None:
+        if not skipped:
+            return None
+        parent = self._add(self, f"Not read: {len(skipped):,}", [])
+        parent.setIcon(0, theme.icon("info"))
+        hints = [(parent, "These may hold data, but are no part of what is shown and checked.")]
+        for path, what in islice(skipped.items(), _EXPANDED_UP_TO):
+            hints.append((self._add(parent, name_of(path), []), f"{path} is {what}."))
+        if (more := len(skipped) - _EXPANDED_UP_TO) > 0:
+            item = self._add(parent, f"and {more:,} more", [])
+            hints.append((item, "A report saved as JSON names them all."))
+        for item, hint in hints:
+            item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+            item.setForeground(0, theme.colour("muted"))
+            item.setToolTip(0, tooltip(printable(hint)))
+        return parent
 
     def _numbers(self, item: QTreeWidgetItem | None) -> list[int]:
         return [shard.number for shard in self.groups[item.data(0, _GROUP)]] if item else []
