@@ -89,9 +89,10 @@ class ShardSet:
 
     def first_number(self, shard: int) -> int | None:
         firsts = self._first_numbers
-        if shard >= len(firsts):
+        waiting = len(firsts) - 1  # the first shard whose rows are not yet added
+        if shard > waiting and waiting < len(self.shards) and self.shards[waiting].counted:
             counts = []
-            for earlier in self.shards[len(firsts) - 1 :]:
+            for earlier in self.shards[waiting:]:
                 if not earlier.counted:
                     break
                 counts.append(earlier.rows)

@@ -183,6 +183,16 @@ def test_every_command_takes_them(saved, tmp_path):
     for name in ("o.csv", "o.parquet", "o.jsonl", "o.npy"):
         assert recordscope("export", path, "--where", "y > 1", "-o", tmp_path / name).status == 0
     assert plain(np.load(tmp_path / "o.npy", allow_pickle=True)) == plain(boxed(*rows[2:]))
+    recordscope("export", path, "--order-by", "y DESC", "-o", tmp_path / "r.npz")
+    assert [one["y"] for one in np.load(tmp_path / "r.npz", allow_pickle=True)["array"]] == [
+        3,
+        2,
+        1,
+        0,
+    ]
+    recordscope("export", path, "--feature", "y", "-o", tmp_path / "f.npy")
+    assert np.load(tmp_path / "f.npy").tolist() == [0, 1, 2, 3]
+    assert recordscope("export", path, "--feature", "ids", "-o", tmp_path / "g.npy").status == 2
 
 
 def test_a_folder_of_saved_dicts_is_one_record_a_file(tmp_path):

@@ -47,9 +47,11 @@ class Discovery:
     def _settle_skipped(self) -> None:
         """What one path passed over, another may have named."""
         if self.skipped:
-            read = {_identity(entry.path) for spec in self.specs for entry in spec.entries}
-            read |= {_identity(path) for path, _ in self.findings}
-            folders = set(map(folder_of, read))
+            paths = [entry.path for spec in self.specs for entry in spec.entries]
+            paths += [path for path, _ in self.findings]
+            names = set(map(os.path.basename, self.skipped))
+            read = {_identity(path) for path in paths if os.path.basename(path) in names}
+            folders = set(map(_identity, set(map(folder_of, paths))))
             while above := set(map(os.path.dirname, folders)) - folders:
                 folders |= above
             read |= folders

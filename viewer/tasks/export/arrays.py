@@ -13,13 +13,12 @@ from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import UsageError
 from viewer.core.limits import MIB
 from viewer.core.source import MemorySource
-from viewer.core.values import Array, Integers, NumpyArray
+from viewer.core.values import Array, Integers, MemoryArray, NumpyArray
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Pick
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.array_block import ArrayBlock
 from viewer.dataset.tables.array_parts import ArrayMember
-from viewer.dataset.tables.array_views import field_view
 from viewer.tasks.export.outgoing import keys_of, some_of
 from viewer.tasks.export.reorder import ReorderedRows, Spool, places_in
 from viewer.tasks.export.targets import plain_name
@@ -127,7 +126,10 @@ class ChosenArrays:
                 there = np.flatnonzero(places < array.shape[0])
                 if not _is_start(there):
                     raise _misaligned(name, len(places) - len(there))
-                self.arrays[name] = ReorderedRows(array, places[there], spool)
+                if array.dtype.hasobject:  # which are in memory already, and have no bytes
+                    self.arrays[name] = MemoryArray(array[()][places[there]])
+                else:
+                    self.arrays[name] = ReorderedRows(array, places[there], spool)
 
     def write(
         self,
@@ -179,7 +181,9 @@ def _named(
         return named
     for member in members:
         for name in member.features.keys() & set(features) - named.keys():
-            named[name] = replace(member, array=field_view(member.array, member.features[name]))
+            if name not in shard.table.arrays:
+                raise UsageError(f"The values of {name} form no array. Write JSON Lines instead.")
+            named[name] = replace(member, array=shard.table.arrays[name], objects=None)
     return {name: named[name] for name in features if name in named}
 
 
@@ -213,11 +217,11 @@ def _common(name: str, values: list[Array], has_rows: bool) -> Array:
             f"{name} is one value for a whole file, and it differs from file to file, so no row "
             f"can hold it. Read each file as one record with --per-file. Or: {_OTHERWISE}"
         )
-    return _plain(name, values[0])
+    return values[0]
 
 
 def _joined(name: str, parts: Parts) -> Array:
-    types = list(dict.fromkeys(_plain(name, one.array).dtype for one, _ in parts))
+    types = list(dict.fromkeys(one.array.dtype for one, _ in parts))
     strings = {one.kind for one in types} in ({"U"}, {"S"})  # a wider string is the same string
     if len({one.row_shape for one, _ in parts}) > 1 or (len(types) > 1 and not strings):
         raise UsageError(
@@ -225,11 +229,3 @@ def _joined(name: str, parts: Parts) -> Array:
             f"form one array. {_OTHERWISE}"
         )
     return _PickedRows(parts, max(types, key=lambda one: one.itemsize))
-
-
-def _plain(name: str, array: Array) -> Array:
-    if array.dtype.hasobject:
-        raise UsageError(
-            f"{name} holds Python objects, which only a pickle can store. {_OTHERWISE}"
-        )
-    return array
