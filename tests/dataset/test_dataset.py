@@ -195,7 +195,7 @@ def test_rows_that_touch_a_bad_member_are_damaged_yet_keep_the_others(tmp_path):
 
 
 def test_a_lone_file_that_cannot_be_shown_does_not_pass_for_empty(tmp_path):
-    np.save(path := tmp_path / "a.npy", np.array([{}]))
+    np.save(path := tmp_path / "a.npy", np.array([{1}]))
     dataset = viewer.open(path)
     for read in (len, lambda one: next(iter(one)), lambda one: one[0]):
         with pytest.raises(UnsupportedError, match="pickle"):
