@@ -220,7 +220,9 @@ def test_mutated_values_never_raise(opened):
             1 + number % 2
         )
     record = opened(features)
-    for name in features:
-        assert record.text(name)
-        thumbnail = record.interpreter.thumbnail(record.record, name, 16)
-        assert thumbnail is None or max(thumbnail.shape[:2]) <= 16
+    assert all(map(record.text, features))
+    thumbnails = {name: record.interpreter.thumbnail(record.record, name, 16) for name in features}
+    drawn = {name: one for name, one in thumbnails.items() if one is not None}
+    assert all(one.shape[2] == 4 and 0 < max(one.shape[:2]) <= 16 for one in drawn.values())
+    assert {record.content(name).kind for name in drawn} >= {"image", "array"}
+    assert 50 < len(drawn) < len(features) - 500

@@ -133,3 +133,34 @@ def test_mutated_images_decode_or_say_why(name):
         except (DecodeError, UnsupportedError) as error:
             outcomes.add(bool(str(error)))
     assert outcomes == {True}
+
+
+def test_a_cmyk_jpeg_is_shown_as_pillow_converts_it():
+    data = saved(Image.fromarray(PICTURE).convert("CMYK"), "JPEG")
+    got, expected = decoded(data), np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
+    assert np.abs(got.pixels.astype(int) - expected).max() <= 2
+    assert "CMYK" in got.notes[0]
+
+
+def test_a_jpeg_of_rare_sampling_factors_decodes():
+    data = bytearray(encoded(np.full((16, 24, 3), 128, np.uint8), "JPEG", subsampling=0))
+    frame = data.index(b"\xff\xc0")
+    data[frame + 11] = 0x31  # three blocks of luma to one of each chroma
+    assert decoded(bytes(data)).pixels.shape == (16, 24, 3)
+
+
+@pytest.mark.parametrize("name", ["BMP", "TIFF"])
+def test_a_cut_image_of_plain_rows_gives_those_that_are_there(name):
+    data = encoded(PICTURE, name)
+    cut, row = decoded(data[: len(data) * 2 // 3]), -1 if name == "BMP" else 0
+    assert "ends early" in cut.fault
+    assert np.array_equal(cut.pixels[row], PICTURE[row])
+
+
+def test_a_png_with_bad_data_gives_the_rows_before_it():
+    pixels = picture(200, 200)
+    data = png(pixels)
+    middle = len(data) // 2
+    got = decoded(data[:middle] + b"\xff" * 64 + data[middle + 64 :])
+    assert "damaged" in got.fault
+    assert np.array_equal(got.pixels[:40], pixels[:40])

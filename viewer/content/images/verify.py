@@ -4,11 +4,11 @@ import struct
 from dataclasses import dataclass
 
 import numpy as np
-import simplejpeg
 from zlib_ng import zlib_ng
 
 from viewer.content.images.decode import decode_image
 from viewer.content.images.headers import check_pixels, open_image, read_header
+from viewer.content.images.jpeg import decode_jpeg, refusal_of
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MIB
 
@@ -61,19 +61,16 @@ def describe_impostor(data: bytes) -> str:
 
 
 def _judge_jpeg(data: bytes, verdict: Verdict) -> None:
-    try:
-        height, width, space, _ = simplejpeg.decode_jpeg_header(data)
-        check_pixels(width, height)
-        verdict.size = (width, height)
+    if not (complaint := refusal_of(data)):
+        header = read_header(data)
+        verdict.size = (header.width, header.height)
         # The smallest grey picture still takes every coded bit, and little else.
-        colours = "CMYK" if space in ("CMYK", "YCCK") else "GRAY"
-        small = simplejpeg.decode_jpeg(data, colours, min_height=1, min_width=1, strict=True)
-        verdict.blank = int(small[..., 0].max()) - int(small[..., 0].min()) <= 1
-    except (ValueError, KeyError) as error:
-        stray = "extraneous bytes" in str(error)
-        # Its wrapper refuses sampling factors that are rare but valid.
-        if not (stray or "subsampling" in str(error) or isinstance(error, KeyError)):
-            raise
+        small, complaint = decode_jpeg(data, 4 if header.channels == 4 else 1, (1, 1))
+        verdict.blank = int(small.max()) - int(small.min()) <= 1
+    if complaint:
+        stray = "extraneous bytes" in complaint
+        if not stray and "subsampling" not in complaint:
+            raise DecodeError(complaint)
         _judge_with_pillow(data, "JPEG", verdict)
         verdict.warning = _STRAY if stray else None
     if not data.endswith(b"\xff\xd9"):
