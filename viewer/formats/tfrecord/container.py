@@ -45,7 +45,7 @@ def _header_holds(header: bytes | memoryview) -> bool:
 
 
 def _find_header(window: memoryview, at_end: bool) -> int:
-    return kernel.find_header(window)
+    return int(kernel.find_header(window))
 
 
 def _length_fits(header: bytes, size: int) -> bool:
