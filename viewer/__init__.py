@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from viewer._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from viewer.api import Dataset, Record, open
     from viewer.core.batch import Batch, Frame
@@ -18,8 +20,6 @@ if TYPE_CHECKING:
     from viewer.core.source import ByteSource
     from viewer.core.values import Array, Column, Steps, Value
     from viewer.ui.panes.contract import Pane, PaneView, Subject
-
-__version__ = "1.0.0"
 
 __all__ = [
     "Array",

@@ -32,7 +32,7 @@ def test_a_filter_reads_its_fields(weather_log):
 
 
 def test_a_large_file_is_scanned_in_a_child_process(weather_log, monkeypatch):
-    monkeypatch.setattr("viewer.dataset.index.indexer._IN_THREAD_BYTES", 1000)
+    monkeypatch.setattr("viewer.dataset.placement._FEW_BYTES", 1000)
     weather_log.write_bytes(reading(1) * 9000 + b"W")
     report = recordscope("check", weather_log, "--json").json
     assert (report["intact"], report["findings"][0]["record"]) == (9000, 9000)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-import viewer
+from viewer._version import __version__
 from viewer.core.contracts import ArrayFormat, Container, FileFormat
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
@@ -99,7 +99,7 @@ class Shard:
         payload, options = self.table.payload, self.options
         reading = (self.format.name, payload and payload.name, options.payload_settings)
         shape = (options.verify, self.declared_rows, self.spec.whole, self.spec.names)
-        facts = ascii((viewer.__version__, sys.byteorder, files, reading, shape))
+        facts = ascii((__version__, sys.byteorder, files, reading, shape))
         return hashlib.sha256(facts.encode()).hexdigest()[:40]
 
     def unchanged(self) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-import viewer
+from viewer._version import __version__
 from viewer.content.overrides import Choices
 from viewer.content.sidecars.tfds_features import FEATURES_NAME
 from viewer.core.atomic import replacing
@@ -26,7 +26,7 @@ _SIDECAR_ENDINGS = (".json", ".txt", ".pbtxt")
 @cache
 def checks_version() -> str:
     """Follows the source of the checks. A frozen application has none, but has its version."""
-    digest, package = hashlib.sha256(viewer.__version__.encode()), Path(viewer.__file__).parent
+    digest, package = hashlib.sha256(__version__.encode()), Path(__file__).parents[1]
     for path in sorted(one for folder in _CHECKS for one in (package / folder).rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()
