@@ -3,54 +3,93 @@
 import operator
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, KeysView, Mapping, Sequence
 from dataclasses import replace
-from itertools import starmap
-from typing import TYPE_CHECKING, Self, overload
+from itertools import compress, repeat
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
 from viewer.core.errors import ReadError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
-from viewer.core.values import Array, NumpyArray, Steps
+from viewer.core.limits import KIB
+from viewer.core.values import Array, NumpyArray, Steps, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.dataset.record import StoredRecord
+from viewer.dataset.row_set import EVERYTHING, Choice, Pick, first_number, picks
 
 if TYPE_CHECKING:
     from viewer.table.chunks import Chunk
     from viewer.table.records import RecordsTable
 
 
+_EAGER_BYTES = 16 * KIB  # a larger record may hold much that its reader never asks for
+
+
 class Record(Mapping[str, NumpyArray | list[bytes] | Steps]):
-    """Features by name, each decoded when asked for. One that does not raises DecodeError.
+    """Features by name, and asking for one that does not decode raises DecodeError.
 
     `status` is "ok" or "damaged"; a damaged record offers whatever still decodes. `payload` and
     `offset` are None for a row of arrays.
     """
 
-    def __init__(self, number: int, stored: StoredRecord) -> None:
-        self.number = number
-        self.status = stored.status
-        self.offset = stored.offset
-        self.payload = stored.payload
-        self._stored = stored
+    def __init__(
+        self,
+        number: int,
+        status: str,
+        offset: int | None,
+        payload: bytes | None,
+        features: Mapping[str, Any],
+    ) -> None:
+        self.number, self.status, self.offset, self.payload = number, status, offset, payload
+        self._features: Mapping[str, NumpyArray | list[bytes] | Steps] = features
 
     def __getitem__(self, name: str) -> NumpyArray | list[bytes] | Steps:
-        value = self._stored[name]
-        return np.asarray(value) if isinstance(value, Array) else value
+        return self._features[name]
+
+    def keys(self) -> KeysView[str]:
+        return self._features.keys()
 
     def __contains__(self, name: object) -> bool:
-        return name in self._stored
+        return name in self._features
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._stored)
+        return iter(self._features)
 
     def __len__(self) -> int:
-        return len(self._stored)
+        return len(self._features)
 
     def __repr__(self) -> str:
         return f"<Record {self.number} ({self.status}): {list(self)!r}>"
+
+
+class _LazyRecord(Record):
+    def __init__(self, number: int, stored: StoredRecord) -> None:
+        super().__init__(number, stored.status, stored.offset, stored.payload, stored)
+
+    def __getitem__(self, name: str) -> NumpyArray | list[bytes] | Steps:
+        value: Value = self._features[name]
+        return np.asarray(value) if isinstance(value, Array) else value
+
+
+def _records(dataset: ShardSet, pick: Pick) -> Iterator[Record]:
+    block, rows = pick
+    first, intact = first_number(dataset, block.shard) + block.first_row, block.intact_of(rows)
+    small = block.payload_sizes().sum() <= _EAGER_BYTES * block.count
+    cells = block.cells(intact) if small else None
+    if cells is None:
+        return (_LazyRecord(first + row, block.record(row)) for row in rows.tolist())
+    places, numbers = block.places(), (intact + first).tolist()
+    offsets = places[0][intact].tolist() if places else repeat(None)
+    made = map(Record, numbers, repeat("ok"), offsets, block.payloads(intact), cells.features())
+    if np.count_nonzero(cells.whole) == len(rows):
+        return made
+    whole, kept = np.isin(rows, intact[cells.whole]), compress(made, cells.whole.tolist())
+    return (
+        next(kept) if is_whole else _LazyRecord(first + row, block.record(row))
+        for row, is_whole in zip(rows.tolist(), whole.tolist(), strict=True)
+    )
 
 
 class Dataset:
@@ -95,31 +134,28 @@ class Dataset:
         self._raise_read_errors()
         if stored is None:
             raise IndexError(f"There is no record {index}: the dataset has {len(self):,}.")
-        return Record(number, stored)
+        return _LazyRecord(number, stored)
 
     def __iter__(self) -> Iterator[Record]:
-        shard = 0
-        for number, stored in self._inner.records():
-            if stored.shard != shard:
-                shard = stored.shard
-                self._raise_read_errors()
-            yield Record(number, stored)
+        yield from self._chosen(EVERYTHING)
         self._raise_if_unread()
 
     def where(self, condition: str) -> Iterator[Record]:
         """The records that meet a SQL condition, in order. Bad SQL raises UsageError."""
-        from viewer.dataset.row_set import numbered_records, picks
         from viewer.tasks.query.search import choose
 
         choice = choose(self._inner, condition)
         self._raise_read_errors()
+        return self._chosen(choice)
 
-        def chosen() -> Iterator[Record]:
-            for pick in picks(self._inner, choice):
-                yield from starmap(Record, numbered_records(self._inner, pick))
-            self._raise_read_errors()
-
-        return chosen()
+    def _chosen(self, choice: Choice) -> Iterator[Record]:
+        shard = 0
+        for block, rows in picks(self._inner, choice):
+            if block.shard != shard:
+                shard = block.shard
+                self._raise_read_errors()
+            yield from _records(self._inner, (block, rows))
+        self._raise_read_errors()
 
     def export(
         self,

@@ -1,6 +1,6 @@
 """The messages that payloads hold, declared to the protobuf library."""
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 # A field is name:number:type, with * after a repeated type.
 MESSAGES = {
@@ -25,6 +25,28 @@ MESSAGES = {
     "Entry": "key:1:string value:2:Held",
     "Record": "features:1:Entry* label:2:Entry* uid:3:string",
 }
+EXAMPLE_SCHEMA = """
+name: "example.proto" syntax: "proto3"
+message_type { name: "B" field { name: "value" number: 1 type: TYPE_BYTES label: LABEL_REPEATED } }
+message_type { name: "F" field { name: "value" number: 1 type: TYPE_FLOAT label: LABEL_REPEATED } }
+message_type { name: "I" field { name: "value" number: 1 type: TYPE_INT64 label: LABEL_REPEATED } }
+message_type { name: "Feature" oneof_decl { name: "kind" }
+  field { name: "bytes" number: 1 type_name: "B" oneof_index: 0 }
+  field { name: "float32" number: 2 type_name: "F" oneof_index: 0 }
+  field { name: "int64" number: 3 type_name: "I" oneof_index: 0 } }
+message_type { name: "Features"
+  nested_type { name: "FeatureEntry" options { map_entry: true }
+    field { name: "key" number: 1 type: TYPE_STRING label: LABEL_OPTIONAL }
+    field { name: "value" number: 2 type_name: "Feature" label: LABEL_OPTIONAL } }
+  field { name: "feature" number: 1 type_name: "FeatureEntry" label: LABEL_REPEATED } }
+message_type { name: "Example" field { name: "features" number: 1 type_name: "Features" } }
+"""
+
+
+def example_class():
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(text_format.Parse(EXAMPLE_SCHEMA, descriptor_pb2.FileDescriptorProto()))
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
 
 
 def _declare():

@@ -88,6 +88,18 @@ class Striped(ABC):
         """Where the first row from `start` on seems to begin; `stop` or more if none does."""
 
 
+class StoredOrder(ABC):
+    """Columns from which whole records can be put together again, in place of decoding them."""
+
+    @abstractmethod
+    def holders(self) -> Mapping[str, tuple[Integers, Integers]] | None:
+        """For each feature, the rows that have it, and numbers that sort it among a row's others.
+
+        A row is listed even if its value does not decode. None unless every value is a flat list,
+        which its column holds just as `decode` gives it.
+        """
+
+
 def damaged_rows(findings: Sequence[Finding]) -> Integers:
     """The rows that a batch's findings mark, ascending."""
     if isinstance(findings, RowFindings):

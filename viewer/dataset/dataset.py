@@ -22,6 +22,7 @@ from viewer.storage.paths import is_url, public_path
 
 _CACHED_BLOCK_BYTES = 64 * MIB
 _REBUILT_SHARDS = 16
+_VISITS_KEPT = 8  # few, so that random access does not pass for reading on
 
 
 class ShardSet:
@@ -54,6 +55,7 @@ class ShardSet:
         self.size = sum(shard.size for shard in self.shards)
         self.remote = any(map(is_url, self.paths))
         self._blocks: LruCache[tuple[int, int], Block] = LruCache(_CACHED_BLOCK_BYTES)
+        self._visited: LruCache[tuple[int, int], int] = LruCache(_VISITS_KEPT)
         self._first_numbers = [0]
 
     @property
@@ -133,8 +135,16 @@ class ShardSet:
         return block
 
     def record(self, key: int) -> StoredRecord:
-        block = self.block_of(key)
-        return block.record(split_key(key)[1] - block.first_row)
+        """An indexed record. Its whole block is read only once a second row of it is wanted."""
+        shard, row = split_key(key)
+        table = self.shards[shard].table
+        place = (shard, table.block_of(row))
+        block = self._blocks.get(place)
+        if block is None and self._visited.get(place) in (None, row):
+            self._visited.put(place, row, 1)
+            block = table.block_around(row)
+        block = block or self.block_of(key)
+        return block.record(row - block.first_row)
 
     def shard_blocks(self, shard: Shard, row: int = 0) -> Iterator[Block]:
         """A shard's blocks from the one that holds a row, or from the last indexed before it."""
@@ -207,4 +217,5 @@ class ShardSet:
     def close(self) -> None:
         """Free caches and files. The dataset stays usable."""
         self._blocks.clear()
+        self._visited.clear()
         close_idle_files()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
+from tests.formats.protos import example_class
 from tests.support import example, feature, field, sequence_example, varint
 from viewer.core.batch import Frame, batch_of
 from viewer.dataset.columns import type_name
@@ -17,22 +17,6 @@ from viewer.formats.protobuf import example_columns
 from viewer.formats.protobuf.example import Example, _is_example
 
 KEYS = ["a", "b", "label", "Label", "", "image/encoded", "東京", "k" * 200]
-SCHEMA = """
-name: "example.proto" syntax: "proto3"
-message_type { name: "B" field { name: "value" number: 1 type: TYPE_BYTES label: LABEL_REPEATED } }
-message_type { name: "F" field { name: "value" number: 1 type: TYPE_FLOAT label: LABEL_REPEATED } }
-message_type { name: "I" field { name: "value" number: 1 type: TYPE_INT64 label: LABEL_REPEATED } }
-message_type { name: "Feature" oneof_decl { name: "kind" }
-  field { name: "bytes" number: 1 type_name: "B" oneof_index: 0 }
-  field { name: "float32" number: 2 type_name: "F" oneof_index: 0 }
-  field { name: "int64" number: 3 type_name: "I" oneof_index: 0 } }
-message_type { name: "Features"
-  nested_type { name: "FeatureEntry" options { map_entry: true }
-    field { name: "key" number: 1 type: TYPE_STRING label: LABEL_OPTIONAL }
-    field { name: "value" number: 2 type_name: "Feature" label: LABEL_OPTIONAL } }
-  field { name: "feature" number: 1 type_name: "FeatureEntry" label: LABEL_REPEATED } }
-message_type { name: "Example" field { name: "features" number: 1 type_name: "Features" } }
-"""
 
 
 def random_list(chance, kind):
@@ -166,9 +150,7 @@ def test_every_cut_of_a_record_stays_inside_it(rounds):
 
 
 def test_the_protobuf_library_reads_the_same_values(rounds):
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(text_format.Parse(SCHEMA, descriptor_pb2.FileDescriptorProto()))
-    message = message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
+    message = example_class()
     chance = random.Random(1)
     payloads = [random_example(chance) for _ in range(rounds)]
     expected = {}

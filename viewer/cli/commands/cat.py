@@ -2,13 +2,16 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 from contextlib import closing
+from itertools import chain
 
 from viewer.cli import arguments
 from viewer.cli.common import Watcher, add_where, closing_status, interruptibly, open_dataset
 from viewer.cli.main import DAMAGE, say
 from viewer.cli.progress import progress_bar
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.row_set import Choice, picks
 from viewer.tasks.export.json_lines import RowPrinter
 
 
@@ -29,8 +32,8 @@ def run(options: argparse.Namespace) -> int:
     printer = RowPrinter(options.feature, options.raw)
     if options.where is None and options.order_by is None:
         with progress_bar("Reading", lambda: dataset.progress, shown=not sys.stdout.isatty()):
-            for number, record in dataset.records(*options.records):
-                sys.stdout.write(printer.line(number, record))
+            for pick in picks(dataset, Choice(records=options.records)):
+                _write(printer.lines(dataset, pick))
     else:
         interruptibly(lambda: _print_chosen(dataset, printer, options))
     status = closing_status(dataset, options.records)
@@ -47,12 +50,17 @@ def _print_chosen(dataset: ShardSet, printer: RowPrinter, options: argparse.Name
     asked = (options.where, options.order_by, options.records)
     with (
         Watcher("Reading") as watcher,
-        closing(chosen_lines(dataset, printer.line, *asked, watcher)) as lines,
+        closing(chosen_lines(dataset, printer.lines, *asked, watcher)) as lines,
     ):
         if (first := next(lines, None)) is None:
             printer.never_seen.clear()
             return
         if sys.stdout.isatty():
             watcher.close()
-        sys.stdout.write(first)
-        sys.stdout.writelines(lines)
+        _write(chain([first], lines))
+
+
+def _write(chunks: Iterable[bytes]) -> None:
+    sys.stdout.buffer.writelines(chunks)
+    if sys.stdout.isatty():
+        sys.stdout.flush()

@@ -21,7 +21,7 @@ from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import ScanResult
 
-VERSION = 5  # raise it whenever a built-in scan would cut batches or word findings otherwise
+VERSION = 6  # raise it whenever a built-in scan would cut batches or word findings otherwise
 MAX_BYTES = 512 * MIB
 _DISK_BLOCK = 4096
 
@@ -47,9 +47,11 @@ def save(shard: Shard) -> None:
         "wordings": scanned.wordings,
         "intact": scanned.intact,
         "bounds": len(scanned.positions),
+        "waypoints": len(scanned.waypoints),
         "schema": asdict(shard.schema) if scanned.positions and shard.schema else None,
     }
-    numbers = [one.tobytes() for one in (scanned.positions, scanned.first_rows, scanned.findings)]
+    tables = (scanned.positions, scanned.first_rows, scanned.waypoints, scanned.findings)
+    numbers = [one.tobytes() for one in tables]
     body = b"".join([json.dumps(facts).encode(), b"\n", *numbers])
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -77,8 +79,10 @@ def restore(shard: Shard) -> bool:
     facts, numbers = json.loads(line), array("q", rest)
     bounds, wordings = facts["bounds"], list(map(tuple, facts["wordings"]))
     positions, first_rows = numbers[:bounds], numbers[bounds : 2 * bounds]
-    cells = np.frombuffer(numbers[2 * bounds :], np.int64).reshape(-1, 4)
-    table.restore(ScanResult(cells, wordings, facts["intact"], positions, first_rows))
+    indexed = 2 * bounds + facts["waypoints"]
+    waypoints = numbers[2 * bounds : indexed]
+    cells = np.frombuffer(numbers[indexed:], np.int64).reshape(-1, 4)
+    table.restore(ScanResult(cells, wordings, facts["intact"], positions, first_rows, waypoints))
     shard.schema = Schema.from_plain(facts["schema"]) if facts["schema"] else shard.schema
     with suppress(OSError):
         os.utime(path)

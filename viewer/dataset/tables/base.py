@@ -16,6 +16,7 @@ from viewer.dataset.columns import Columns
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.tables.array_parts import ArrayPart
+from viewer.dataset.tables.cells import RowCells
 from viewer.storage.paths import Entry
 from viewer.workers.events import Event, Report
 
@@ -46,11 +47,26 @@ class Block(ABC):
     @abstractmethod
     def payload_sizes(self) -> Integers: ...
 
+    def intact_of(self, rows: Integers) -> Integers:
+        damaged = self.damaged()
+        return rows[~np.isin(rows, damaged)] if len(damaged) else rows
+
     def records(self) -> Iterator[StoredRecord]:
         return map(self.record, range(self.count))
 
     def places(self) -> tuple[Integers, Integers] | None:
         """The offset and size in bytes of each row, where the format says."""
+        return None
+
+    def cells(self, rows: Integers, names: Sequence[str] | None = None) -> RowCells | None:
+        """Intact rows all at once, where that is quicker than `record` for each."""
+        return None
+
+    def payloads(self, rows: Integers) -> list[bytes | None]:
+        return [None] * len(rows)
+
+    def stored_runs(self, rows: Integers) -> Iterator[memoryview] | None:
+        """The file's own bytes of intact rows, where a copy of them is as good as writing them."""
         return None
 
     def frame(self, row: int) -> Frame:
@@ -67,14 +83,15 @@ class IndexEntry(Event):
     count: int
     findings: Sequence[Finding]
     progress: float
+    waypoints: bytes = b""
 
 
 @dataclass(slots=True)
 class ScanResult:
     """What a finished scan found, in a form that can be saved or cross between processes.
 
-    `positions` and `first_rows` are the index of a container. `parts` say which file each
-    finding is about, where a table has several.
+    `positions`, `first_rows` and `waypoints` are the index of a container. `parts` say which file
+    each finding is about, where a table has several.
     """
 
     findings: Integers
@@ -82,6 +99,7 @@ class ScanResult:
     intact: int
     positions: "array[int]" = field(default_factory=lambda: array("q"))
     first_rows: "array[int]" = field(default_factory=lambda: array("q"))
+    waypoints: "array[int]" = field(default_factory=lambda: array("q"))
     parts: list[int] = field(default_factory=list)
 
 
@@ -148,6 +166,10 @@ class Table:
     def block(self, number: int) -> Block:
         """Read one block that is already indexed."""
         raise IndexError(number)
+
+    def block_around(self, row: int) -> Block | None:
+        """An indexed row with a few neighbours, if they can be read without their whole block."""
+        return None
 
     def blocks(self, first: int = 0) -> Iterator[Block]:
         """Read on from a block to the end, extending the index wherever it is passed."""

@@ -1,20 +1,35 @@
 """A container's batch as rows of a dataset."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from viewer.core import registry
+from viewer.core import registry, traits
 from viewer.core.batch import Batch, Frame, damaged_rows
 from viewer.core.contracts import Payload
 from viewer.core.findings import Finding, RowFindings
+from viewer.core.limits import KIB
+from viewer.core.source import ByteSource, read_window
 from viewer.core.values import Integers
 from viewer.dataset.columns import Columns, LazyColumns, columns_from_rows
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.cells import RowCells, cells_of
+
+# Below these, records are decoded or framed one by one as quickly.
+_BULK_ROWS = 8
+_RUN_ROWS = 4
+_SMALL_BYTES = 32 * KIB
+
+
+def _ascend(rows: Integers) -> bool:
+    return bool((rows[1:] > rows[:-1]).all())
 
 
 class RecordBlock(Block):
+    """`stored` is the file that the batch was verified in, if frames can be copied from it."""
+
     def __init__(
         self,
         shard: int,
@@ -22,10 +37,11 @@ class RecordBlock(Block):
         batch: Batch,
         payload: Payload | None,
         by_row: bool = False,
+        stored: ByteSource | None = None,
     ) -> None:
         self.shard, self.first_row, self.count = shard, first_row, len(batch)
         self.batch = batch
-        self._payload, self._by_row = payload, by_row
+        self._payload, self._by_row, self._stored = payload, by_row, stored
 
     @property
     def nbytes(self) -> int:
@@ -67,20 +83,52 @@ class RecordBlock(Block):
         rows = enumerate(self.records())
         return columns_from_rows(row for row in rows if row[1].intact and not row[1].error)
 
-    def _fast_columns(self) -> Columns | None:
+    def payloads(self, rows: Integers) -> list[bytes | None]:
+        data, starts = self.batch.data, self.batch.starts[rows]
+        spans = zip(starts.tolist(), (starts + self.batch.lengths[rows]).tolist(), strict=True)
+        return [data[start:end].tobytes() for start, end in spans]
+
+    def stored_runs(self, rows: Integers) -> Iterator[memoryview] | None:
+        source, firsts = self._stored, np.flatnonzero(np.diff(rows, prepend=-2) != 1)
+        if source is None or not len(rows) or _RUN_ROWS * len(firsts) > len(rows):
+            return None
+        offsets, sizes = self.batch.offsets, self.batch.sizes
+        if self.batch.end - offsets[0] > _SMALL_BYTES * self.count or not _ascend(rows):
+            return None
+        lasts = rows[np.r_[firsts[1:], 0] - 1]
+        starts, ends = offsets[rows[firsts]], offsets[lasts] + sizes[lasts]
+        # Read again, since a scan may rework its buffer. The source refuses if the file changed.
+        base = int(starts[0])
+        window = read_window(source, base, int(ends[-1]) - base)
+        spans = zip((starts - base).tolist(), (ends - base).tolist(), strict=True)
+        return (window[start:end] for start, end in spans)
+
+    def cells(self, rows: Integers, names: Sequence[str] | None = None) -> RowCells | None:
+        if len(rows) < _BULK_ROWS or not traits.has(self._payload, traits.TF_EXAMPLE):
+            return None
+        if not _ascend(rows):
+            return None
+        columns = self._plugin_columns(None if len(rows) == self.count else rows)
+        return None if columns is None else cells_of(columns, len(rows), names)
+
+    def _plugin_columns(self, rows: Integers | None) -> Columns | None:
+        """Of all rows or of some, which are numbered anew."""
         payload, batch = self._payload, self.batch
         if payload is None or batch.fields:
             return None
-        kept = np.delete(np.arange(self.count), self.damaged()) if batch.findings else None
-        if kept is not None:
+        if rows is not None:
             arrays = (batch.starts, batch.lengths, batch.offsets, batch.sizes)
-            starts, lengths, offsets, sizes = (array[kept] for array in arrays)
+            starts, lengths, offsets, sizes = (array[rows] for array in arrays)
             batch = Batch(batch.data, starts, lengths, offsets, sizes, batch.end)
         try:
-            columns = payload.columns(batch)
+            return payload.columns(batch)
         except Exception as error:
             registry.note_failure(payload, error)
             return None
+
+    def _fast_columns(self) -> Columns | None:
+        kept = np.delete(np.arange(self.count), self.damaged()) if self.batch.findings else None
+        columns = self._plugin_columns(kept)
         if columns is None or kept is None:
             return columns
         return LazyColumns(

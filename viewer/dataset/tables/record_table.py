@@ -10,18 +10,20 @@ from itertools import islice
 
 import numpy as np
 
-from viewer.core import registry
+from viewer.core import registry, traits
 from viewer.core.batch import Batch, Striped, damaged_rows, stripe_end
 from viewer.core.contracts import Container, Payload
 from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
+from viewer.core.source import ByteSource, SliceSource
 from viewer.core.values import Integers
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.index.sidecar_check import IndexCheck
 from viewer.dataset.tables.base import IndexEntry, ScanResult, Table
 from viewer.dataset.tables.record_block import RecordBlock
+from viewer.dataset.tables.waypoints import stretch_around, waypoints_of
 from viewer.storage.inflated_source import InflatedSource
 from viewer.storage.local import FileSource
 from viewer.storage.paths import Entry, public_path
@@ -55,6 +57,10 @@ class RecordTable(Table):
         self.has_offsets = not container.by_row
         self.positions = array("q", [0])  # one more than there are blocks
         self.first_rows = array("q", [0])
+        self._waypoints = array("q")
+        stands_alone = traits.has(container, traits.SELF_CONTAINED) and self.has_offsets
+        self._copyable = self.source if stands_alone and verify else None
+        self._read_in_parts = stands_alone and not identity.compression
         self.expected: Callable[[int, int], list[Finding]] = lambda rows, intact: []
         self._shard, self._entry, self._identity, self._verify = shard, entry, identity, verify
         self._progress = 0.0
@@ -79,9 +85,9 @@ class RecordTable(Table):
     def start_of(self, number: int) -> tuple[int, int]:
         return self.positions[number], self.first_rows[number]
 
-    def _scan(self, position: int, verify: bool) -> Iterator[Batch]:
+    def _scan(self, position: int, verify: bool, part: ByteSource | None = None) -> Iterator[Batch]:
         try:
-            yield from self.container.scan(self.source, position, verify)
+            yield from self.container.scan(part or self.source, position, verify)
         except RecordscopeError:
             raise
         except Exception as error:
@@ -90,12 +96,29 @@ class RecordTable(Table):
     def read_from(self, position: int, first_row: int) -> Iterator[RecordBlock]:
         """Read without touching the index, as a worker process does."""
         for batch in self._scan(position, self._verify):
-            yield RecordBlock(self._shard, first_row, batch, self.payload, self.container.by_row)
+            yield RecordBlock(
+                self._shard, first_row, batch, self.payload, self.container.by_row, self._copyable
+            )
             first_row += len(batch)
 
     def block(self, number: int) -> RecordBlock:
         block = next(self.read_from(self.positions[number], self.first_rows[number]), None)
         return self._unchanged(number, block)
+
+    def block_around(self, row: int) -> RecordBlock | None:
+        number = self.block_of(row)
+        (start, first), (end, after) = self.start_of(number), self.start_of(number + 1)
+        stretch = stretch_around(self._waypoints, start, end, after - first, row - first)
+        if stretch is None or len(stretch[2]) == after - first:
+            return None
+        start, end, rows = stretch
+        batch = next(
+            self._scan(0, self._verify, SliceSource(self.source, start, end - start)), None
+        )
+        if batch is None or batch.findings or (len(batch), batch.end) != (len(rows), end - start):
+            return None  # the whole block tells what is wrong
+        batch.offsets, batch.end = batch.offsets + start, end
+        return RecordBlock(self._shard, first + rows.start, batch, self.payload)
 
     def _unchanged(self, number: int, block: RecordBlock | None) -> RecordBlock:
         indexed = (self.positions[number + 1], self.first_rows[number + 1])
@@ -148,7 +171,10 @@ class RecordTable(Table):
     def _note(self, number: int, block: RecordBlock) -> None:
         batch, progress = block.batch, min(self._share_before(block.batch.end), 1.0)
         with self._lock:
-            self.adopt(IndexEntry(number, batch.end, block.count, batch.findings, progress))
+            waypoints = waypoints_of(batch) if self._read_in_parts else b""
+            self.adopt(
+                IndexEntry(number, batch.end, block.count, batch.findings, progress, waypoints)
+            )
             self._unchanged(number, block)
             # The rows are published first: a large sidecar takes a while to read.
             if number == self._checked_blocks and not self.done:
@@ -181,6 +207,7 @@ class RecordTable(Table):
             if entry.findings:
                 damaged = len(damaged_rows(entry.findings))
                 self.findings.extend(entry.findings, self.rows)
+            self._waypoints.frombytes(entry.waypoints)
             self.positions.append(entry.end)
             self.first_rows.append(self.rows + entry.count)
             self.rows += entry.count
@@ -218,10 +245,16 @@ class RecordTable(Table):
             self.done = True
 
     def scanned(self) -> ScanResult:
-        return replace(super().scanned(), positions=self.positions, first_rows=self.first_rows)
+        return replace(
+            super().scanned(),
+            positions=self.positions,
+            first_rows=self.first_rows,
+            waypoints=self._waypoints,
+        )
 
     def restore(self, scanned: ScanResult) -> None:
         with self._lock:
+            self._waypoints = scanned.waypoints
             self.positions, self.first_rows = scanned.positions, scanned.first_rows
             self.rows, self.intact = self.first_rows[-1], scanned.intact
             self.findings = FindingLog.restore(scanned.findings, scanned.wordings)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from viewer.core.batch import Batch, Frame, batch_of
+from viewer.core.batch import Batch, Frame, StoredOrder, batch_of
 from viewer.core.values import Column, Integers
 from viewer.formats.protobuf import example_kernel as kernel
 
@@ -45,7 +45,7 @@ def example_columns(batch: Batch) -> Mapping[str, Sequence[Column]] | None:
         if name in chains:  # a feature list may have to give way to a feature of its name
             return None
         chains[name] = (section, first, rows, size)
-    return _ExampleColumns(data, entries, chains)
+    return _ExampleColumns(data, entries, chains, found[found[:, 3] >= 0, 4])
 
 
 def all_regular(samples: Sequence[bytes]) -> bool:
@@ -61,11 +61,15 @@ def all_regular(samples: Sequence[bytes]) -> bool:
     )
 
 
-class _ExampleColumns(Mapping[str, Sequence[Column]]):
+class _ExampleColumns(Mapping[str, Sequence[Column]], StoredOrder):
     def __init__(
-        self, data: memoryview, entries: Integers, chains: dict[str, tuple[int, ...]]
+        self,
+        data: memoryview,
+        entries: Integers,
+        chains: dict[str, tuple[int, ...]],
+        lasts: Integers,
     ) -> None:
-        self._data, self._entries, self._chains = data, entries, chains
+        self._data, self._entries, self._chains, self._lasts = data, entries, chains, lasts
 
     def __contains__(self, name: object) -> bool:
         return name in self._chains
@@ -85,6 +89,21 @@ class _ExampleColumns(Mapping[str, Sequence[Column]]):
         others = (kind for kind in (1, 2, 3) if kind != guess and kinds >> kind & 1)
         columns = [column, *(self._extract(name, kind)[0] for kind in others)]
         return [one for one in columns if len(one.rows)]
+
+    def holders(self) -> dict[str, tuple[Integers, Integers]] | None:
+        if not self._chains or any(one[0] == _FEATURE_LISTS for one in self._chains.values()):
+            return None
+        count = int(self._lasts.max()) + 1
+        rows, _, _, links = self._entries.reshape(-1, kernel.ENTRY_WIDTH)[:count].T
+        # An entry's key is told by the end of its chain, which doubling strides reach quickly.
+        ends = np.where(links < 0, np.arange(count), links)
+        for _ in range(max(one[2] for one in self._chains.values()).bit_length()):
+            ends = ends[ends]
+        order = np.argsort(ends, kind="stable")
+        starts = ends[order].searchsorted(self._lasts).tolist()
+        chained = zip(self._chains.items(), starts, strict=True)
+        entries = {name: order[start : start + chain[2]] for (name, chain), start in chained}
+        return {name: (rows[own], own) for name, own in entries.items()}
 
     def _extract(self, name: str, kind: int) -> tuple[Column, int]:
         section, first, most_rows, most_bytes = self._chains[name]

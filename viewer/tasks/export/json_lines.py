@@ -4,23 +4,39 @@ import base64
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import pairwise
 
 import numpy as np
+import orjson
 
 from viewer.core import traits
-from viewer.core.values import NumpyArray, Steps, Value
+from viewer.core.cancel import check_cancelled
+from viewer.core.values import Column, NumpyArray, Steps, Value
+from viewer.dataset.columns import items_of
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
+from viewer.dataset.row_set import Pick, first_number
+from viewer.dataset.tables.cells import RowCells, common_count
 
 # JSON lets these through, but they steer terminals, split lines or cannot be encoded.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
+_encode_row = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, separators=(",", ":")
+).encode
+_ROW_START = b'{"record":%d,"offset":%d,"status":"ok","features":{'
+_ROW_START_NO_OFFSET = b'{"record":%d,"offset":null,"status":"ok","features":{'
+
 
 def dumps(plain: object) -> str:
-    text = _encode(plain)
+    return _escaped(_encode(plain))
+
+
+def _escaped(text: str) -> str:
     if text.isascii() and "\x7f" not in text:
         return text
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
@@ -87,6 +103,49 @@ def plain_cell(cell: object) -> object:
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
+def _lists_of(column: Column) -> list[bytes]:
+    """Each row's values as JSON, without the brackets."""
+    if column.byte_bounds is not None:
+        items = list(map(plain_bytes, items_of(column)))
+        spans = pairwise(column.bounds.tolist())
+        texts = [orjson.dumps(items[start:end])[1:-1] for start, end in spans]
+        if (column.values >= 0x7F).any():
+            return _escaped(b"\n".join(texts).decode()).encode().split(b"\n")
+        return texts
+    numbers, bounds = column.values, column.bounds
+    if numbers.dtype.kind == "f":
+        with np.errstate(invalid="ignore"):  # a float32 prints as its exact double
+            numbers = numbers.astype(np.float64)
+    if count := common_count(column):
+        rows = orjson.dumps(numbers.reshape(-1, count), option=orjson.OPT_SERIALIZE_NUMPY)
+        texts = rows[2:-2].split(b"],[")
+    else:
+        flat = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
+        commas = np.flatnonzero(np.frombuffer(flat, np.uint8) == ord(","))
+        marks = np.r_[0, commas, len(flat) - 1][bounds].tolist()
+        texts = [flat[start + 1 : end] for start, end in pairwise(marks)]
+    not_finite = np.flatnonzero(~np.isfinite(numbers))  # orjson would make them null
+    for row in np.unique(bounds.searchsorted(not_finite, "right") - 1).tolist():
+        texts[row] = orjson.dumps(_plain_floats(numbers[bounds[row] : bounds[row + 1]]))[1:-1]
+    return texts
+
+
+def _pieces(cells: RowCells, starts: list[bytes]) -> tuple[list[bytes], list[int]]:
+    """Each row's start, then a name and a list for each cell; and where each row begins."""
+    counts = np.diff(cells.bounds)
+    firsts = 2 * cells.bounds + 2 * np.arange(len(cells.bounds))
+    pieces = np.empty(firsts[-1], object)
+    pieces[firsts[:-1]] = np.fromiter(starts, object, len(starts))
+    pieces[firsts[1:] - 1] = b"]}}\n"
+    rows = np.repeat(np.arange(len(counts)), counts)
+    for name, column, numbers in cells.columns:
+        key, places = dumps(name).encode() + b":[", 2 * (numbers + rows[numbers]) + 1
+        keys = np.array([key, b"]," + key], object)
+        pieces[places] = keys[(numbers > cells.bounds[column.rows]).view(np.uint8)]
+        pieces[places + 1] = np.fromiter(_lists_of(column), object, len(places))
+    return pieces.tolist(), firsts.tolist()
+
+
 class RowPrinter:
     """`names` limits the features. It counts what a user should be told afterwards."""
 
@@ -96,6 +155,35 @@ class RowPrinter:
         self._names = names and [one for name in names for one in (name, f"sequences/{name}")]
         self.never_seen = dict.fromkeys(names or ())
         self.undecoded = 0
+
+    def lines(self, dataset: ShardSet, pick: Pick) -> Iterator[bytes]:
+        """What `line` gives for each row, in chunks of whole lines."""
+        block, rows = pick
+        first = first_number(dataset, block.shard) + block.first_row
+        intact = block.intact_of(rows)
+        cells = None if self._raw else block.cells(intact, self._names)
+        if cells is None:
+            for row in rows.tolist():
+                check_cancelled()
+                yield self.line(first + row, block.record(row)).encode()
+            return
+        numbers = (intact + first).tolist()
+        if places := block.places():
+            heads = zip(numbers, places[0][intact].tolist(), strict=True)
+            starts = list(map(_ROW_START.__mod__, heads))
+        else:
+            starts = list(map(_ROW_START_NO_OFFSET.__mod__, numbers))
+        pieces, firsts = _pieces(cells, starts)
+        for name, _, _ in cells.columns:
+            self.never_seen.pop(name, None)
+        done = 0  # of the intact rows
+        for row in np.setdiff1d(rows, intact[cells.whole], assume_unique=True).tolist():
+            before = int(intact.searchsorted(row))
+            run = b"".join(pieces[firsts[done] : firsts[before]])
+            yield run + self.line(first + row, block.record(row)).encode()
+            done = int(intact.searchsorted(row, "right"))
+        if done < len(intact):
+            yield b"".join(pieces[firsts[done] :])
 
     def line(self, number: int, record: StoredRecord) -> str:
         row: dict[str, object] = {
@@ -110,7 +198,7 @@ class RowPrinter:
             self._add_features(row, record)
         if record.findings:
             row["error"] = record.findings[0].message
-        return dumps(row) + "\n"
+        return _escaped(_encode_row(row)) + "\n"
 
     def _add_features(self, row: dict[str, object], record: StoredRecord) -> None:
         values, reasons = record.readable(self._names)

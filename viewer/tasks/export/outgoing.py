@@ -101,7 +101,7 @@ class Outgoing:
 
     def _sifted(self, choice: Choice, report: Report) -> Iterator[tuple[Block, Integers, int, int]]:
         for block, rows in picks(self.dataset, choice, report):
-            intact = rows[~np.isin(rows, damaged)] if len(damaged := block.damaged()) else rows
+            intact = block.intact_of(rows)
             first = key_of(block.shard, block.first_row)
             faulty = self._faulty[slice(*self._faulty.searchsorted([first, first + block.count]))]
             kept = intact[~np.isin(intact, faulty - first)] if len(faulty) else intact

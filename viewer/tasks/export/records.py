@@ -4,10 +4,11 @@ from array import array
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
-from viewer.core.batch import Frame
+from viewer.core import traits
 from viewer.core.contracts import Container, SidecarIndex
 from viewer.core.errors import DecodeError, UsageError
 from viewer.core.source import ByteSource
@@ -41,7 +42,7 @@ def write_records(
     alone keep their keys in the index, unless asked to `renumber`.
     """
     path = check_target(target, dataset, force)
-    intact = ((block, rows[~np.isin(rows, block.damaged())]) for block, rows in picks)
+    intact = ((block, block.intact_of(rows)) for block, rows in picks)
     like, chosen = of_one_format(dataset, intact, like)
     return _write_frames(dataset, chosen, like, path, force, compression, renumber)
 
@@ -101,21 +102,21 @@ def _write_frames(
         raise UsageError(f"{like.name} is in no format that can be written.")
     shards, origins, count = set(), array("q"), 0
 
-    def frames() -> Iterator[Frame]:
+    def counted_picks() -> Iterator[Pick]:
         nonlocal count
         for block, rows in picks:
             shards.add(block.shard)
             count += len(rows)
             if index_path and (places := block.places()):
                 origins.frombytes(places[0][rows].astype(np.int64).tobytes())
-            yield from map(block.frame, rows.tolist())
+            yield block, rows
 
     if index_path:
         check_target(index_path, dataset, force)
     # The data takes its name last, so that it is never there without its index.
     with output_path(path, dataset, force) as partial:
         with opened(partial, compression) as out:
-            container.write(frames(), out)
+            _write_picks(container, counted_picks(), out)
         if index_path:
             index, alone = _index_of(container, partial, compression), shards == {like.number}
             alone = alone and like.table.has_offsets and not renumber
@@ -124,6 +125,17 @@ def _write_frames(
             with output_file(index_path, dataset, force) as out:
                 out.write(container.format_index(index))
     return count
+
+
+def _write_picks(container: Container, picks: Iterator[Pick], out: BinaryIO) -> None:
+    if not traits.has(container, traits.SELF_CONTAINED):
+        container.write((block.frame(row) for block, rows in picks for row in rows.tolist()), out)
+        return
+    for block, rows in picks:
+        if runs := block.stored_runs(rows):
+            out.writelines(runs)
+        else:
+            container.write(map(block.frame, rows.tolist()), out)
 
 
 def _index_of(container: Container, path: Path, compression: str | None) -> SidecarIndex:

@@ -66,12 +66,12 @@ class _Export:
         printer = RowPrinter(self.features)
 
         def lines(pick: Pick) -> list[bytes]:
-            return [printer.line(*one).encode() for one in numbered_records(self.dataset, pick)]
+            return b"".join(printer.lines(self.dataset, pick)).splitlines(keepends=True)
 
         with output_file(self.target, self.dataset, self.force, self.compression) as out:
             if self.order is None:
                 for pick in self.picks():
-                    out.writelines(lines(pick))
+                    out.writelines(printer.lines(self.dataset, pick))
             else:
                 parts = ((keys_of(pick), lines(pick)) for pick in self.picks())
                 out.writelines(reordered(parts, self.order, self.target.parent))

@@ -7,8 +7,7 @@ import numpy as np
 
 from viewer.core.limits import KIB
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.record import StoredRecord
-from viewer.dataset.row_set import Choice, Pick, numbered_records, picks
+from viewer.dataset.row_set import Choice, Pick, picks
 from viewer.table.arrow import ArrowTable
 from viewer.table.chunks import Chunk, gathered, one_a_row
 from viewer.table.records import RecordsTable
@@ -21,7 +20,7 @@ from viewer.tasks.query.search import KEY_COLUMN, matching, ordered_select
 from viewer.tasks.query.select import fetched
 from viewer.workers.events import Note, Report
 
-Line = Callable[[int, StoredRecord], str]
+Line = Callable[[ShardSet, Pick], Iterator[bytes]]
 _INLINE_BYTES = 8 * KIB  # DuckDB moves 2,048 rows at a time, so longer lines wait in a file
 _ADDED = [KEY_COLUMN, SqlColumn(LINE, None, (TEXT,)), SqlColumn(SPOOLED, None, ("int64",))]
 
@@ -33,7 +32,7 @@ def chosen_lines(
     order_by: str | None,
     records: tuple[int, int | None],
     report: Report,
-) -> Generator[str, None, None]:
+) -> Generator[bytes, None, None]:
     """Each note on the query is reported as a string."""
     with Engine() as engine:
         condition = parse_condition(engine, where) if where is not None else None
@@ -48,7 +47,7 @@ def chosen_lines(
             report(Note(note))
         if order is None:
             for pick in picks(dataset, choice, report):
-                yield from (line(*numbered) for numbered in numbered_records(dataset, pick))
+                yield from line(dataset, pick)
             return
         with (engine.folder / "lines").open("w+b") as spool:
             try:
@@ -66,12 +65,12 @@ def _sorted(
     order: Sql,
     line: Line,
     spool: BinaryIO,
-) -> Iterator[str]:
+) -> Iterator[bytes]:
     """One pass into DuckDB's spilling sort."""
 
     def with_lines(pick: Pick) -> Chunk:
         chunk = table.chunk(pick)
-        lines = [line(*numbered).encode() for numbered in numbered_records(table.dataset, pick)]
+        lines = b"".join(line(table.dataset, pick)).splitlines(keepends=True)
         places = np.full(len(lines), -1)
         for row, text in enumerate(lines):
             if len(text) > _INLINE_BYTES:
@@ -90,4 +89,4 @@ def _sorted(
     for text, place in fetched(engine):
         if place >= 0:
             spool.seek(place)
-        yield text or spool.readline().decode()
+        yield text.encode() or spool.readline()
