@@ -16,7 +16,7 @@ class AcyclicModules(Contract):
     def check(self, graph, verbose):
         roots = {package.name for package in self.packages}
         modules = roots.union(*map(graph.find_descendants, roots))
-        modules -= {module.name for module in self.excepting}
+        modules = modules.difference(*(graph.find_descendants(one.name) for one in self.excepting))
         imports = {one: graph.find_modules_directly_imported_by(one) for one in sorted(modules)}
         try:
             TopologicalSorter(imports).prepare()
