@@ -144,7 +144,8 @@ class Interpreter:
         arrays = shard.table.arrays
         if is_sparse(arrays):
             return "data"
-        if len(arrays) != 1 or shard.spec.whole:
+        ragged = shard.schema is not None and len(shard.schema.features) > len(arrays)
+        if len(arrays) != 1 or ragged or shard.spec.whole:
             return None
         ((name, array),) = arrays.items()
         if name in self.choices.now.views:  # its rows were given a shape

@@ -25,9 +25,10 @@ from PySide6.QtWidgets import (
 from viewer.core.contracts import ArrayFormat, title_of
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_NUMBERED_SHARDS
-from viewer.dataset.discovery.file_names import stem_of
+from viewer.dataset.discovery.file_names import stem_of, without_compression
 from viewer.dataset.row_set import Choice
 from viewer.dataset.rows import ListedRows, Rows
+from viewer.storage.compression.codecs import CODECS
 from viewer.ui.export.forecast import Forecast
 from viewer.ui.session.session import Session
 from viewer.ui.widgets.labels import button, menu_text, plain_label
@@ -64,7 +65,8 @@ def _own_forms(session: Session) -> list[Form]:
         title, ending = "NPZ", ".npz"  # several arrays side by side
     arrays = isinstance(shard.format, ArrayFormat)
     form = Form(f"{title}, like the source", ending, "The records, byte for byte.", arrays)
-    packed = Form(f"{title}, gzip", f"{ending}.gz", form.about, arrays)
+    codec = CODECS[shard.compression or "gzip"]
+    packed = Form(f"{title}, {codec.title}", ending + codec.endings[0], form.about, arrays)
     about = "A folder to train on: the records byte for byte, with their sidecars."
     shards = Form(f"Shards of {title}", os.sep, about, arrays, sharded=True)
     return [packed, form, shards] if shard.compression else [form, shards]
@@ -190,11 +192,11 @@ class ExportDialog(QDialog):
         """A relative name counts from the home folder, since a window has no working one."""
         text, ending = self.path.text().strip(), self.chosen_form.ending
         path = os.path.join(Path.home(), os.path.expanduser(text))
-        whole = path.lower().removesuffix(".gz").endswith(ending.removesuffix(".gz"))
+        whole = without_compression(path.lower()).endswith(without_compression(ending))
         return path if whole or (ending != os.sep and Path(path).suffix) else path + ending
 
     def _form_named(self, text: str) -> Form | None:
-        names = (text.lower(), text.lower().removesuffix(".gz"))
+        names = (text.lower(), without_compression(text.lower()))
         return next(
             (one for name in names for one in self._forms if name.endswith(one.ending)), None
         )
@@ -204,7 +206,7 @@ class ExportDialog(QDialog):
         named = self._form_named(text)
         if named is None or named.ending != form.ending:
             stem = (
-                text.removesuffix(".gz")[: -len(named.ending.removesuffix(".gz"))]
+                without_compression(text)[: -len(without_compression(named.ending))]
                 if named
                 else text
             )
