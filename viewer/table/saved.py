@@ -19,13 +19,16 @@ SIZE, DAMAGED, UNDECODED = "size", "damaged", "undecoded"
 SMALL_BYTES = 256  # a row, on average
 MOST_FEATURES = 256
 _SPARE_BYTES = 4096  # so that a few long values do not condemn a column
+_SAVED_FROM_BYTES = 1 << 18
 
 
 class SavedColumns:
     """Those of an opened shard. It holds nothing if the file has changed."""
 
     def __init__(self, shard: Shard) -> None:
-        self.shard, self.folder = shard, store.folder_for(shard)
+        # One small record is read sooner than a file of its columns is, and there may be thousands.
+        trifle = shard.spec.whole and shard.size < _SAVED_FROM_BYTES
+        self.shard, self.folder = shard, None if trifle else store.folder_for(shard)
         self.files: list[ColumnFile] = []
         with suppress(OSError):
             for path in sorted(self.folder.glob("*.npz")) if self.folder else ():

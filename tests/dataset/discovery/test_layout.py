@@ -35,7 +35,8 @@ def test_patterns_expand_as_in_webdataset(monkeypatch):
         path = "::".join("t" + "".join(chance.choices([*parts, "${ROOT}"], k=3)) for _ in range(2))
         ours = [one for part in joined_paths(path) for one in expand_braces(part)]
         assert ours == expand_urls(path)
-    assert joined_paths("http://[::1]:80/a.tar") == ["http://[::1]:80/a.tar"]
+    urls = ["http://[::1]:80/a.tar", "sftp://ada:pass::word@host/b.tar"]
+    assert joined_paths("::".join(urls)) == urls
 
 
 @pytest.mark.parametrize("pattern", ["{0..9999999999}", "{a,{0..999}{0..999}}", "{a,b}" * 40])

@@ -180,6 +180,7 @@ def test_every_command_takes_them(saved, tmp_path):
     assert viewer.open(path)[2]["box"].shape == (2, 2)
     recordscope("get", path, "all", "y", "-o", tmp_path / "y.npy")
     assert np.load(tmp_path / "y.npy").tolist() == [0, 1, 2, 3]
+    assert "no one array" in recordscope("get", path, "all", "ids", "-o", tmp_path / "i.npy").err
     for name in ("o.csv", "o.parquet", "o.jsonl", "o.npy"):
         assert recordscope("export", path, "--where", "y > 1", "-o", tmp_path / name).status == 0
     assert plain(np.load(tmp_path / "o.npy", allow_pickle=True)) == plain(boxed(*rows[2:]))

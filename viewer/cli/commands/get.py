@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
     interpreter = Interpreter(dataset)
     span = (0, None) if options.record is None else (options.record, options.record + 1)
     try:
-        reading = _reading(interpreter, options.record)
+        reading = _reading(interpreter, options.record, options.feature)
         focus = _focus(interpreter, reading, options.feature, options.item, form)
         piped = nullcontext(sys.stdout.buffer)
         with piped if target == _STDOUT else output_file(target, dataset, options.force) as out:
@@ -64,17 +64,20 @@ def run(options: argparse.Namespace) -> int:
     return max(closing_status(dataset, span), DAMAGE * bool(faults))
 
 
-def _reading(interpreter: Interpreter, number: int | None) -> Reading:
+def _reading(interpreter: Interpreter, number: int | None, feature: str) -> Reading:
     dataset = interpreter.dataset
     if number is not None:
         record = dataset.record_number(number)
         if record is None:
             raise UsageError(f"There is no record {number}: the data has {dataset.rows:,}, from 0.")
         return interpreter.reading(record)
-    if len(dataset.shards) != 1 or not dataset.shards[0].open().arrays:
+    shard = dataset.shards[0]
+    if len(dataset.shards) != 1 or not shard.open().parts:
         raise UsageError("`all` takes an array of one NPY or NPZ file. Give a record's number.")
+    if shard.schema and feature in shard.schema.features and feature not in shard.table.arrays:
+        raise UsageError(f"The values of {feature} form no one array. Give a record's number.")
     index_with_progress(dataset)
-    return interpreter.whole_reading(dataset.shards[0])
+    return interpreter.whole_reading(shard)
 
 
 def _focus(

@@ -5,15 +5,20 @@ import re
 
 from viewer.core.errors import UsageError
 from viewer.core.limits import MAX_NESTING, MAX_NUMBERED_SHARDS
+from viewer.storage.paths import is_url
 
 _JOINT = re.compile(r"::(?![0-9A-Fa-f:.]*\])")  # but not inside an IPv6 address
+_URL_JOINT = re.compile(r"::(?=[A-Za-z][\w+.-]+://)")  # nor inside a password
+_CHAIN = re.compile(r"(zip|tar|libarchive|reference|\w*cached?)://", re.I)  # fsspec's use of ::
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _RANGE = r"\{(-?\d{1,18}|[A-Za-z])\.\.(-?\d{1,18}|[A-Za-z])(?:\.\.-?(\d{1,18}))?\}"
 _TOO_MANY = f"A range may name at most {MAX_NUMBERED_SHARDS:,} shards."
 
 
 def joined_paths(path: str) -> list[str]:
-    return [part for part in _JOINT.split(path) if part]
+    if _CHAIN.match(path):
+        return [path]
+    return [part for part in (_URL_JOINT if is_url(path) else _JOINT).split(path) if part]
 
 
 def expand_braces(path: str) -> list[str]:
