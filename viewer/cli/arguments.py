@@ -72,6 +72,12 @@ def add_records(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_deep(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--deep", action="store_true", help="run the deep check first; _problems has its findings"
+    )
+
+
 def add_ignore_checksums(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ignore-checksums", action="store_true", help="take every well-framed record as intact"
@@ -95,6 +101,7 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
         "--screenshot", metavar="OUT.png", help="save the window once drawn, and exit"
     )
     parser.add_argument("--demo", action="store_true", help="open a small generated dataset")
+    add_deep(parser)
     add_ignore_checksums(parser)
     add_array_layout(parser)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")

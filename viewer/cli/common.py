@@ -2,8 +2,8 @@
 
 import argparse
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from contextlib import ExitStack, nullcontext
 from itertools import islice
 from typing import TypeVar
 
@@ -67,6 +67,31 @@ def index_with_progress(dataset: ShardSet) -> None:
     finally:
         indexer.cancel()
         indexer.wait()
+
+
+def check_deeply(dataset: ShardSet, executor: Executor | None = None) -> None:
+    """Without an executor, on the cores of this machine."""
+    # A plain command should not pay for importing pools and image decoders.
+    from viewer.dataset.placement import pool_for
+    from viewer.tasks.check.run import DeepCheck
+
+    check = DeepCheck(dataset)
+    with (
+        nullcontext(executor) if executor else pool_for(dataset.shards) as pool,
+        progress_bar("Decoding", lambda: check.progress),
+    ):
+        check.run(pool)
+    for remark in check.remarks:
+        say(remark)
+
+
+def open_checked(options: argparse.Namespace) -> ShardSet:
+    """After the deep check, if --deep asks for it."""
+    dataset = open_dataset(options)
+    if options.deep:
+        index_with_progress(dataset)
+        check_deeply(dataset)
+    return dataset
 
 
 def report_failures(dataset: ShardSet) -> bool:

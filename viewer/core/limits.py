@@ -26,4 +26,5 @@ MAX_SPARSE_CELLS = 1 << 26
 MAX_NUMBERED_SHARDS = 100_000  # in one brace pattern
 ROW_BITS = 40
 MAX_ROWS = 1 << ROW_BITS  # in one shard
+MAX_EMPTY_ROWS = 1 << 24  # of no bytes each: a header alone can declare hours of work
 QUERY_MEMORY_BYTES = 10**9  # DuckDB's share of a query; past it, it spills to the cache folder

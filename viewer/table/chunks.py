@@ -127,7 +127,7 @@ def gathered(parts: Iterable[Chunk], seconds: float | None = None) -> Iterator[C
     due = 0.0
     for part in parts:
         if len(part) >= _ROWS and held:  # it is full as it is, and joining would copy it
-            yield _joined(held)
+            yield joined(held)
             held, names, rows, size = [], set(), 0, 0
         held.append(part)
         names.update(part.features)
@@ -136,14 +136,14 @@ def gathered(parts: Iterable[Chunk], seconds: float | None = None) -> Iterator[C
         size += sum(one.values.nbytes for one in part.added.values())
         full = rows >= _ROWS or size >= _BYTES or rows * len(names) >= _CELLS
         if full or (seconds is not None and time.monotonic() >= due):
-            yield _joined(held)
+            yield joined(held)
             held, names, rows, size = [], set(), 0, 0
             due = time.monotonic() + (seconds or 0)
     if held:
-        yield _joined(held)
+        yield joined(held)
 
 
-def _joined(parts: list[Chunk]) -> Chunk:
+def joined(parts: list[Chunk]) -> Chunk:
     if len(parts) == 1:
         return parts[0]
     firsts = np.cumsum([0, *map(len, parts[:-1])]).tolist()

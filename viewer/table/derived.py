@@ -42,14 +42,16 @@ class Measure:
     of_value: Callable[[bytes], object]
     kind: str  # "text", or NumPy's name
     version: int = 1
+    seconds: float = 1e-5
 
 
 class _Measured(Provider):
-    typed, costly = False, True
+    typed = False
 
     def __init__(self, measure: Measure, _: ShardSet, function: str, feature: str) -> None:
         self._measure, self._function, self._feature = measure, function, feature
         self._name, self.version = call_name(function, feature), str(measure.version)
+        self.row_seconds = measure.seconds
         self.names, self.needs = frozenset([self._name]), frozenset([feature])
 
     def schema(self) -> Schema:

@@ -28,8 +28,8 @@ class Provider(ABC):
     """All that its values depend on, besides the shard. With None they are never saved."""
     typed = True
     """Whether `schema` is final. If not, the values widen it, as they do for a stored feature."""
-    costly = False
-    """Whether it is slow Python. Given an executor, it then runs in workers, so it must pickle."""
+    row_seconds = 0.0
+    """About what a row costs. With much to do it runs in workers, so it must then pickle."""
 
     def schema(self) -> Schema:
         """What is known of its columns before a record is read."""

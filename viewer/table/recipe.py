@@ -1,7 +1,7 @@
 """Which columns a pass makes, and from what."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from viewer.core.limits import MAX_FEATURES
 from viewer.dataset.dataset import ShardSet
@@ -9,6 +9,7 @@ from viewer.table.provider import Provider, providers_for
 from viewer.table.sql_columns import family
 
 family_of = lru_cache(2 * MAX_FEATURES)(family)
+WORKER_SECONDS = 2  # less is done before they have started
 
 
 class Recipe:
@@ -51,6 +52,17 @@ class Recipe:
                 needed |= provider.needs
                 serving.insert(0, provider)
         return serving
+
+    @cached_property
+    def _expected_rows(self) -> float:
+        return self.dataset.rows / max(self.dataset.progress, 1e-9)
+
+    def for_workers(self, running: list[Provider]) -> list[Provider]:
+        """Those that work from the file alone, if they have enough to do."""
+        added = self._offered - self.shadowed
+        costly = [one for one in running if one.row_seconds and not one.needs & added]
+        seconds = sum(one.row_seconds for one in costly)
+        return costly if seconds and seconds * self._expected_rows > WORKER_SECONDS else []
 
     def version_of(self, provider: Provider) -> str | None:
         """Its own and those of the providers that it needs. None if it may not be saved."""

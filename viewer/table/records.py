@@ -74,14 +74,15 @@ class RecordsTable:
 
     def assume(self, known: Schema) -> None:
         """Take in what other records than those of this table are known to hold."""
-        self._recipe.meet(known.features)
-        self._known = Schema({n: one for n, one in known.features.items() if self._recipe.shows(n)})
-        self.schema.widen(self._known)
+        self._known = known
+        self.schema.widen(self._declared())
         self._fit()
 
     def _declared(self) -> Schema:
         """What providers say of their columns, and what was assumed."""
-        schema = Schema(dict(self._known.features))
+        schema = Schema(
+            {n: one for n, one in self._known.features.items() if self._recipe.shows(n)}
+        )
         for provider in self._recipe.providers:
             given = provider.schema().features
             schema.features |= {n: given[n] for n in given if self._recipe.shows_added(n)}
@@ -157,7 +158,7 @@ class RecordsTable:
         providers = self._recipe.providers
         if not providers:
             return None
-        known = [*sql_names(self._recipe.met).values()]
+        known = [*sql_names([*self._recipe.met, *self._known.features]).values()]
         known += [name for one in providers for name in one.schema().features]
         return next(filter(None, (one.lacking(known) for one in providers)), None)
 

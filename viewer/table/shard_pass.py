@@ -9,7 +9,7 @@ import numpy as np
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UnsupportedError
 from viewer.core.limits import KIB
-from viewer.core.values import Integers
+from viewer.core.values import Column, Integers
 from viewer.dataset.index import cache
 from viewer.dataset.record import key_of
 from viewer.dataset.row_set import Choice, Pick, picks
@@ -49,6 +49,7 @@ class ShardPass:
         self._saver: Saver | None = None
         self._survey: Schema | None = None
         self._surveying = False
+        self._made: dict[Provider, dict[str, list[Column]]] = {}  # by workers, for the next chunk
         recipe.meet(self._saved.features or ())
 
     def chunks(
@@ -86,11 +87,14 @@ class ShardPass:
     ) -> Iterator[Chunk]:
         inputs, whole = self._inputs(), False
         self._saver = self._survey = None
+        self._made = {}
         parts: Iterable[tuple[Chunk, Pick | None]]
         if (stored := self._saved_families(inputs)) is not None:
             parts = ((chunk, None) for chunk in self._saved_chunks(stored, row, keys))
             if saving and self._saved.folder:
                 self._saver = Saver(self._saved, 0)
+        elif saving and inputs is not None and (costly := self._recipe.for_workers(self._to_run())):
+            parts = ((chunk, None) for chunk in self._worked_chunks(costly))
         else:
             chosen = self._picks(row, keys, saving)
             if any(one.reads_records for one in self._to_run()):
@@ -170,6 +174,24 @@ class ShardPass:
                 chunk.undecoded = known[UNDECODED].rows if UNDECODED in known else chunk.undecoded
                 yield chunk
 
+    def _worked_chunks(self, costly: list[Provider]) -> Iterator[Chunk]:
+        from viewer.table.in_workers import worked_units
+
+        others = (one.needs for one in self._to_run() if one not in costly)
+        for worked in worked_units(self._shard, costly, self._recipe.named.union(*others)):
+            if not self._made:
+                self._begin_saving(float(worked.stored.sizes.mean()))
+                self._survey = None
+            self._recipe.meet(worked.met)
+            if self._saver:
+                self._saver.meet(worked.met)
+            made = worked.made.features
+            for one in costly:
+                self._made[one] = {
+                    name: made[name] for name in made if family_of(name) in one.names
+                }
+            yield worked.stored
+
     def _picks(self, row: int, keys: Rows | None, saving: bool) -> Iterator[Pick]:
         for block, rows in picks(self._recipe.dataset, Choice(keys, [self._shard.number])):
             if saving and block.count:
@@ -239,7 +261,9 @@ class ShardPass:
             saver.note(STORED, (), chunk.features, count)
         for provider in recipe.providers if count else ():
             version, rows = recipe.version_of(provider), self._rows_of(chunk)
-            if version and self._saved.has(version, provider.names, int(rows[-1]) + 1):
+            if provider in self._made:
+                given = self._made[provider]
+            elif version and self._saved.has(version, provider.names, int(rows[-1]) + 1):
                 given = self._saved.read(version, provider.names, rows)
             else:
                 given = {name: list(parts) for name, parts in provider.columns(chunk, pick).items()}

@@ -12,6 +12,7 @@ from viewer.tasks.profile import run
 from viewer.tasks.profile.figures import Numbers
 from viewer.tasks.profile.tallies import TextTally
 from viewer.tasks.profile.trend import trend
+from viewer.tasks.query.search import choose
 from viewer.tasks.query.select import select
 from viewer.workers.events import ignore
 
@@ -171,3 +172,47 @@ def test_a_thinned_trend_keeps_a_lone_spike(tmp_path):
         5: -1,
         123_457: 6,
     }
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i8"])
+def test_an_outlier_has_a_bar_of_its_own(tmp_path, dtype):
+    values = np.random.default_rng(0).uniform(0, 10_000, 100_000).astype(dtype)
+    values[[5, 70_000]] = -1e15, 1e12
+    np.save(path := tmp_path / "a.npy", values)
+    shown = run.profile(ShardSet([path])).features["array"].distributions[0]
+    assert (shown.counts[0], shown.counts[-1], shown.axis[0]) == (1, 1, "< 0")
+    assert shown.axis[1].replace(",", "") == "≥ 10240"
+    assert max(shown.counts) < len(values) / 15 and sum(shown.counts) == len(values)
+    assert bars_find_their_counts(path) > 16
+
+
+def test_chosen_records_are_counted_in_the_bars_of_all(varied):
+    dataset, where = ShardSet([varied]), "_record % 4 = 0 AND _record > 10"
+    whole = run.profile(dataset)
+    part = run.profile(dataset, choose(dataset, where), like=whole)
+    assert part.records == 12 and part.complete
+    bars = []
+    for name, feature in whole.features.items():
+        for theirs, own in zip(
+            feature.distributions, part.features[name].distributions, strict=True
+        ):
+            assert [bar.label for bar in own.bars()] == [bar.label for bar in theirs.bars()]
+            bars += own.bars()
+    counts = ", ".join(f"count(*) FILTER ({bar.condition})" for bar in bars)
+    with select(dataset, f"SELECT {counts} FROM records WHERE {where}") as answer:
+        assert list(next(answer.rows)) == [bar.count for bar in bars]
+
+
+@pytest.mark.parametrize(
+    ("expression", "counts"),
+    [
+        ("image_width(image) * 0.5", {"4": 15, "8": 45}),
+        ("nullif(lower(city), '<b>')", {"o'fallon": 20, "oslo": 20}),
+        ("range(label)", {"0": 40, "1": 20}),
+    ],
+)
+def test_an_expression_is_profiled(varied, expression, counts):
+    dataset = ShardSet([varied])
+    bars = run.profile(dataset, expression=expression).features[expression].distributions[0].bars()
+    assert {bar.label: bar.count for bar in bars} == counts
+    assert len(choose(dataset, bars[0].condition).keys) == bars[0].count

@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import chain
 
 from viewer.cli import arguments
-from viewer.cli.common import Watcher, add_where, closing_status, interruptibly, open_dataset
+from viewer.cli.common import Watcher, add_where, closing_status, interruptibly, open_checked
 from viewer.cli.main import DAMAGE, say
 from viewer.cli.progress import progress_bar
 from viewer.dataset.dataset import ShardSet
@@ -24,11 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--raw", action="store_true", help="print payloads undecoded")
     add_where(parser)
     parser.add_argument("--order-by", metavar="SQL", help="sort, as in: score DESC")
+    arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    dataset = open_dataset(options)
+    dataset = open_checked(options)
     printer = RowPrinter(options.feature, options.raw)
     if options.where is None and options.order_by is None:
         with progress_bar("Reading", lambda: dataset.progress, shown=not sys.stdout.isatty()):

@@ -3,19 +3,13 @@
 import argparse
 import os
 import sys
-from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 from viewer.cli import arguments
-from viewer.cli.common import index_with_progress, open_dataset, report_failures
+from viewer.cli.common import check_deeply, index_with_progress, open_dataset, report_failures
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import report
-
-# A plain check should not pay for importing pools, clusters and image decoders.
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,21 +43,6 @@ def run(options: argparse.Namespace) -> int:
     if report_failures(dataset):
         return FAILED
     return DAMAGE if report.error_count(dataset) else DONE
-
-
-def check_deeply(dataset: ShardSet, executor: "Executor | None" = None) -> None:
-    """Without an executor, on the cores of this machine."""
-    from viewer.dataset.placement import pool_for
-    from viewer.tasks.check.run import DeepCheck
-
-    check = DeepCheck(dataset)
-    with (
-        nullcontext(executor) if executor else pool_for(dataset.shards) as pool,
-        progress_bar("Decoding", lambda: check.progress),
-    ):
-        check.run(pool)
-    for remark in check.remarks:
-        say(remark)
 
 
 def _check_on_cluster(dataset: ShardSet, address: str, deep: bool) -> None:

@@ -8,10 +8,10 @@ With --shards, OUT is a folder that gets each split in the source's format, and 
 import argparse
 
 from viewer.cli import arguments
-from viewer.cli.commands.check import check_deeply
 from viewer.cli.common import (
     Watcher,
     add_where,
+    check_deeply,
     closing_status,
     index_with_progress,
     interruptibly,

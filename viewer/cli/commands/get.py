@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from difflib import get_close_matches
 
 from viewer.cli import arguments
-from viewer.cli.common import closing_status, index_with_progress, open_dataset
+from viewer.cli.common import closing_status, index_with_progress, open_checked
 from viewer.cli.main import DAMAGE, FAILED, say
 from viewer.content import saving
 from viewer.content.interpreter import Interpreter
@@ -38,12 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--item", type=arguments.record_number, metavar="N", help="only this frame or string"
     )
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
     arguments.add_array_layout(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    dataset, target = open_dataset(options), options.output
+    dataset, target = open_checked(options), options.output
     if target != _STDOUT:
         check_target(target, dataset, options.force)
     form = options.form or (saving.NPY if target.lower().endswith(".npy") else saving.STORED)

@@ -6,8 +6,7 @@ If PATH names several files, OUT is a folder, and gets a repaired copy of each d
 import argparse
 
 from viewer.cli import arguments
-from viewer.cli.commands.check import check_deeply
-from viewer.cli.common import index_with_progress, open_dataset, report_failures
+from viewer.cli.common import check_deeply, index_with_progress, open_dataset, report_failures
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
 from viewer.core.formatting import counted, printable

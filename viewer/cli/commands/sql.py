@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import chain
 
 from viewer.cli import arguments
-from viewer.cli.common import Watcher, closing_status, interruptibly, open_dataset
+from viewer.cli.common import Watcher, closing_status, interruptibly, open_checked
 from viewer.cli.main import say
 from viewer.cli.text_table import table_lines
 from viewer.dataset.dataset import ShardSet
@@ -23,11 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", metavar="QUERY", help="such as: SELECT count(*) FROM records")
     arguments.add_paths(parser)
     parser.add_argument("--json", action="store_true", help="print JSON Lines on a terminal too")
+    arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    dataset = open_dataset(options)
+    dataset = open_checked(options)
     interruptibly(lambda: _print_answer(dataset, options))
     return closing_status(dataset)
 

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from viewer.cli import arguments
-from viewer.cli.common import Watcher, closing_status, open_dataset
+from viewer.cli.common import Watcher, closing_status, open_checked
 from viewer.cli.main import DAMAGE, say
 from viewer.cli.text_table import table_lines
 from viewer.core.limits import MAX_FEATURES
@@ -20,11 +20,12 @@ _WIDEST = 70
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_paths(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    dataset = open_dataset(options)
+    dataset = open_checked(options)
     with Watcher("Profiling") as watcher:
         found = profile(dataset, report=watcher)
     if options.json:

@@ -12,7 +12,7 @@ from viewer.core import registry
 from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
 from viewer.core.findings import Finding
-from viewer.core.limits import MAX_ROWS, MIB
+from viewer.core.limits import MAX_EMPTY_ROWS, MAX_ROWS, MIB
 from viewer.core.source import ByteSource, SliceSource
 from viewer.core.values import Integers, MemoryArray, ObjectArray, Steps
 from viewer.dataset.discovery.identify import Identity, empty_finding
@@ -73,8 +73,9 @@ class ArrayTable(Table):
         first = next(iter(file.arrays), "")
         for stored, array in file.arrays.items():
             member = ArrayMember(array, whole=not array.ndim or whole)
-            if member.declared_rows >= MAX_ROWS:
-                message = f"{stored} declares {member.declared_rows:,} rows, past the limit."
+            if member.declared_rows >= (MAX_ROWS if member.row_bytes else MAX_EMPTY_ROWS):
+                rows = "rows" if member.row_bytes else "rows that hold nothing"
+                message = f"{stored} declares {member.declared_rows:,} {rows}, past the limit."
                 file.findings.append(Finding("unsupported", message))
                 continue
             name = label + stored.removeprefix(first) if label else stored

@@ -47,4 +47,5 @@ def mistake(table: RecordsTable, error: EngineError, text: str) -> QueryError:
 
 
 def _names(table: RecordsTable) -> list[str]:
-    return list(sql_names(table.feature_names).values())
+    calls = {one for one in table.added_names if one.endswith(")")}
+    return [one for one in sql_names(table.feature_names).values() if one not in calls]

@@ -1,5 +1,6 @@
 """An embedded DuckDB that can reach nothing but the tables it is handed."""
 
+import os
 import shutil
 import tempfile
 import time
@@ -31,6 +32,7 @@ class Engine:
 
     def __init__(self, writing: bool = False, spare_bytes: int = 0) -> None:
         self.folder = _spill_folder()  # a private one, since SQL can always reach it
+        self._writing = writing
         self._tables: dict[str, ArrowTable | OneBatch] = {}
         self._defined: set[str] = set()
         self._connection = duckdb.connect(
@@ -97,6 +99,11 @@ class Engine:
                     f"The query needs more than its {byte_size(QUERY_MEMORY_BYTES)} of memory, or "
                     f"more room in {self.folder.parent}. Ask for fewer or smaller features."
                 ) from None
+            if isinstance(error, duckdb.IOException) and not self._writing:
+                raise UnsupportedError(
+                    f"The query needs room in {self.folder.parent}, which is full or cannot be "
+                    "written. Free some space there, or ask for fewer or smaller features."
+                ) from None
             raise EngineError(str(error)) from None
 
 
@@ -105,8 +112,10 @@ def _spill_folder() -> Path:
     try:
         parent.mkdir(parents=True, exist_ok=True)
         folder = tempfile.mkdtemp(dir=parent)
-    except OSError:  # a read-only home
-        return Path(tempfile.mkdtemp(prefix="recordscope-"))
+    except OSError:  # a read-only home, or a full disk
+        with suppress(OSError):
+            return Path(tempfile.mkdtemp(prefix="recordscope-"))
+        return parent / os.urandom(8).hex()  # most queries never need it
     for left in parent.iterdir():  # by a process that was killed
         with suppress(OSError):
             if left.stat().st_mtime < time.time() - _STALE_SECONDS:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from viewer.core.errors import UsageError
-from viewer.table.sql_columns import EXTRAS, SqlColumn, family, folded, quoted
+from viewer.table.sql_columns import BYTES, EXTRAS, SqlColumn, family, folded, quoted
+from viewer.tasks.query.wording import reworded
 
 _UNKNOWN = re.compile(
     r'(?:Referenced column|does not have a column named) "(.*?)"(?: not found| was not found|$)'
@@ -14,7 +15,6 @@ _UNKNOWN = re.compile(
 )
 _SUGGESTION = re.compile(r"^Did you mean .*\?$", re.MULTILINE)
 _ARRAY_LITERAL = re.compile(r'(?<![\w"])array\s*\[', re.IGNORECASE)
-_LONGEST = 300
 
 
 class QueryError(UsageError):
@@ -44,6 +44,7 @@ def unknown_feature(name: str, text: str, names: Sequence[str]) -> QueryError:
     place = found and found.span()
     message = f"There is no feature called {quoted(name)}."
     bare = [one for one in names if one != name and name in one and one in text]
+    bare = [one for one in bare if not one.isidentifier()]
     if bare := [one for one in bare if quoted(one) not in text]:
         return QueryError(f"{message} Write {quoted(max(bare, key=len))} in double quotes.", place)
     if alike := nearest(name, [*names, *EXTRAS]):
@@ -76,13 +77,15 @@ def explained(
         return QueryError("A query reads only the table records: no other file, and no extension.")
     if notes and kind in ("Binder", "Conversion"):
         return QueryError(" ".join(notes))
-    message = (message or kind).replace(" You might need to add explicit type casts.", "")
-    sentences = [message[:_LONGEST].rstrip(".! ") + "."]
+    sentences = [reworded(kind, message or kind)]
     sentences += _SUGGESTION.findall(said)
     lists = [quoted(one.name) for one in columns if one.listed]
     if lists and "[]" in message:
         advice = f"Try list_contains({lists[0]}, …), or list_max, list_min, len or [1]."
         sentences.insert(0, f"{lists[0]} is a list. {advice}")
+    blobs = [quoted(one.name) for one in columns if BYTES in one.types]
+    if blobs and "BLOB" in message:
+        sentences.insert(0, f"{blobs[0]} holds bytes, since not all of its values are UTF-8.")
     if "[]" in message and _ARRAY_LITERAL.search(text):  # it parses, as a list of constants
         sentences.insert(0, keyword_advice("array"))
     return QueryError(" ".join(sentences))

@@ -1,0 +1,186 @@
+"""Saved columns spare a second reading, and never change an answer."""
+
+import os
+import zipfile
+
+import numpy as np
+import pytest
+
+from tests.support import example, field, jpeg, picture, recordscope, write_tfrecord
+from viewer.core.values import Column
+from viewer.dataset.dataset import ShardSet
+from viewer.storage.local import FileSource
+from viewer.table import chunks, column_file, derived, recipe, store
+from viewer.tasks.schema_pass import settle_schema
+
+THREES = "SELECT count(*) AS n, sum(_size) AS size FROM records WHERE label = 3"
+EVERYTHING = "SELECT * FROM records"
+
+
+@pytest.fixture
+def saved(private_folders):
+    return lambda: sorted((private_folders / "cache/recordscope/columns").glob("*/*"))
+
+
+@pytest.fixture
+def reading(monkeypatch):
+    """Runs a command, and gives its result with the bytes of data files that it read."""
+    counts, readinto = [], FileSource.readinto
+    monkeypatch.setattr(
+        FileSource, "readinto", lambda *a: counts.append(readinto(*a)) or counts[-1]
+    )
+
+    def run(*arguments):
+        counts.clear()
+        return recordscope(*arguments), sum(counts)
+
+    return run
+
+
+@pytest.fixture
+def large(tmp_path):
+    blob = b"\xff" * 100_000
+    records = (example({"label": n % 5, "name": f"n{n}", "blob": blob}) for n in range(800))
+    write_tfrecord(path := tmp_path / "large.tfrecord", records)
+    return path
+
+
+@pytest.fixture
+def small(tmp_path, monkeypatch):
+    monkeypatch.setattr(chunks, "_ROWS", 1)
+    chance = np.random.default_rng(0)
+
+    def features(n):
+        return {
+            "label": n % 5,
+            "wide": int(chance.integers(-(2**63), 2**63)) >> n % 64,
+            "mixed": "x" if n % 7 == 0 else chance.random(),
+            **({"words": ["é", ""][: n % 3], "bytes": b"\xff" * n} if n % 2 else {}),
+        }
+
+    records = [example(features(n)) for n in range(60)] + [field(7, 1)]
+    write_tfrecord(path := tmp_path / "small.tfrecord", records, damaged=[8])
+    return path
+
+
+def test_a_second_filter_or_sort_reads_little_of_the_file(large, reading):
+    first, read = reading("sql", THREES, large)
+    assert first.rows[0]["n"] == 160 and read >= large.stat().st_size
+    again, read = reading("sql", THREES, large)
+    assert again.rows == first.rows and read < 0.05 * large.stat().st_size
+    other, read = reading("sql", "SELECT _record FROM records ORDER BY name DESC LIMIT 1", large)
+    assert other.rows == [{"_record": 99}] and read < 0.05 * large.stat().st_size
+
+
+def test_the_schema_pass_saves_for_later_filters(large, reading):
+    settle_schema(ShardSet([large]))
+    result, read = reading("sql", THREES, large)
+    assert result.rows[0]["n"] == 160 and read < 0.05 * large.stat().st_size
+
+
+def test_a_filtered_table_is_exported_in_one_pass(large, reading, tmp_path):
+    recordscope("sql", THREES, large)
+    arguments = ("export", large, "--where", "label = 3", "--feature", "name")
+    result, read = reading(*arguments, "-o", tmp_path / "a.csv")
+    assert "160 records" in result.out and read < 1.1 * large.stat().st_size
+
+
+@pytest.mark.parametrize("command", [("sql", EVERYTHING), ("stats", "--json")])
+def test_saved_columns_give_what_the_file_gave(small, saved, command, monkeypatch):
+    first = recordscope(*command, small)
+    assert first.status == 1 and saved()
+    monkeypatch.setattr("viewer.table.shard_pass.chunk_of", None)
+    again = recordscope(*command, small)
+    assert (again.status, again.out, again.err) == (first.status, first.out, first.err)
+
+
+def test_a_file_that_changed_with_its_size_and_time_kept_is_read_again(tmp_path):
+    path = tmp_path / "a.tfrecord"
+    write_tfrecord(path, [example({"label": 3})] * 4)
+    before, opened = path.stat(), ShardSet([path])
+    assert recordscope("sql", THREES, path).rows[0]["n"] == 4
+    opened.index()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        write_tfrecord(path, [example({"label": 4})] * 4)
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert recordscope("sql", THREES, path).rows[0]["n"] == 0
+    assert store.folder_for(opened.shards[0]) is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_damaged_cache_only_costs_time(small, saved, seed):
+    right, chance = recordscope("sql", EVERYTHING, small).out, np.random.default_rng(seed)
+    (path,) = saved()
+    data = bytearray(path.read_bytes())
+    if seed == 0:
+        del data[len(data) // 2 :]
+    elif seed == 1:  # a name in the directory, which no checksum of the archive covers
+        data[data.rindex(b"0/1/") + 2] = ord("9")
+    else:
+        for place in chance.integers(0, len(data), 3):
+            data[place] ^= 1 << chance.integers(8)
+    path.write_bytes(data)
+    assert recordscope("sql", EVERYTHING, small).out == right
+
+
+def test_damage_in_a_late_page_goes_on_from_the_file(large, saved, monkeypatch):
+    monkeypatch.setattr(chunks, "_ROWS", 1)
+    query = "SELECT name FROM records"
+    right, (path,) = recordscope("sql", query, large).out, saved()
+    path.write_bytes(path.read_bytes().replace(b"n700", b"n007"))
+    assert recordscope("sql", query, large).out == right
+    assert not path.exists()
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(small, saved, monkeypatch, tmp_path):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(zipfile.ZipFile, "writestr", full)
+    assert recordscope("sql", THREES, small).rows[0]["n"] == 11 and not saved()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(small))
+    assert recordscope("sql", THREES, small).rows[0]["n"] == 11
+
+
+def test_the_least_used_shards_are_dropped(tmp_path, saved, monkeypatch):
+    paths = [tmp_path / f"{name}.tfrecord" for name in "abc"]
+    folders = []
+    for age, path in enumerate(paths):
+        write_tfrecord(path, [example({"label": 3})])
+        recordscope("sql", THREES, path)
+        (folder,) = {one.parent for one in saved()} - set(folders)
+        os.utime(folder, (age, age))
+        folders.append(folder)
+    recordscope("sql", THREES, paths[0])
+    monkeypatch.setattr(store, "MAX_BYTES", 2 * 4096)
+    store.prune()
+    assert [folder.exists() for folder in folders] == [True, False, True]
+
+
+def test_nested_lists_and_nulls_are_saved(tmp_path):
+    levels, valid = (np.array([0, 2, 3]), np.array([0, 2, 2, 3])), np.array([True, False, True])
+    column = Column(
+        np.array([0, 2]), np.array([0, 2, 3]), np.array([-1, 0, 300]), None, levels, valid
+    )
+    writer = column_file.ColumnWriter(tmp_path)
+    for _ in range(2):
+        writer.add(3, {("a", "b"): {"int64": column_file.packed(column, 3)}})
+    assert writer.commit([("a", "b")], None)
+    (read,) = column_file.ColumnFile(next(tmp_path.glob("*.npz"))).read(("a", "b"), 2, 4)
+    assert (read.rows.tolist(), read.values.tolist()) == ([0, 1], [300, -1, 0])
+    assert [one.tolist() for one in read.levels] == [[0, 1, 3], [0, 1, 3, 3]]
+    assert read.valid.tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("in_workers", [False, True])
+def test_a_derived_column_is_made_once(tmp_path, monkeypatch, in_workers):
+    images = [jpeg(picture(8 + n, 8)) for n in range(5)] + [b"\xff"]
+    write_tfrecord(path := tmp_path / "a.tfrecord", (example({"a/b": one}) for one in images))
+    query = 'SELECT image_width("a/b") AS w FROM records'
+    if in_workers:
+        monkeypatch.setattr(recipe, "WORKER_SECONDS", 0)
+        monkeypatch.setattr(derived, "header_if_image", lambda _: None)  # but not in a worker
+    widths = [8, 9, 10, 11, 12, None]
+    assert [row["w"] for row in recordscope("sql", query, path).rows] == widths
+    monkeypatch.setattr(derived, "header_if_image", None)
+    assert [row["w"] for row in recordscope("sql", query, path).rows] == widths
