@@ -12,8 +12,9 @@ from viewer.content.overrides import Choices, View
 from viewer.core.values import Column
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
-from viewer.table import deep_findings, provider
+from viewer.table import provider
 from viewer.table.lasting_name import lasting_name
+from viewer.table.saved import deep_findings
 from viewer.tasks.query.errors import QueryError
 from viewer.tasks.query.select import result_table
 from viewer.tasks.query.values import values_at

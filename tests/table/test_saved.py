@@ -10,7 +10,8 @@ from tests.support import example, field, jpeg, picture, recordscope, write_tfre
 from viewer.core.values import Column
 from viewer.dataset.dataset import ShardSet
 from viewer.storage.local import FileSource
-from viewer.table import chunks, column_file, derived, recipe, store
+from viewer.table import chunks, derived, recipe
+from viewer.table.saved import column_file, store
 from viewer.tasks.schema_pass import settle_schema
 
 THREES = "SELECT count(*) AS n, sum(_size) AS size FROM records WHERE label = 3"

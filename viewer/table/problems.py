@@ -14,8 +14,8 @@ from viewer.dataset.row_set import Pick
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.dataset.shard import Shard
 from viewer.table.chunks import Chunk
-from viewer.table.deep_findings import DeepFindings
 from viewer.table.provider import Provider
+from viewer.table.saved.deep_findings import DeepFindings
 
 NAME = "_problems"
 

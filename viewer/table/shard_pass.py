@@ -16,12 +16,12 @@ from viewer.dataset.row_set import Choice, Pick, picks
 from viewer.dataset.rows import Rows
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
-from viewer.table import store
 from viewer.table.chunks import Chunk, chunk_of, gathered, one_a_row, undecoded_rows
-from viewer.table.column_file import Unsound
 from viewer.table.provider import Provider
 from viewer.table.recipe import Recipe, family_of
-from viewer.table.saved import (
+from viewer.table.saved import store
+from viewer.table.saved.column_file import Unsound
+from viewer.table.saved.columns import (
     DAMAGED,
     MOST_FEATURES,
     ROWS,

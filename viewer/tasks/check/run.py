@@ -19,7 +19,7 @@ from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
 from viewer.dataset.work_units import work_units
 from viewer.storage.paths import folder_of
-from viewer.table.deep_findings import DeepFindings
+from viewer.table.saved.deep_findings import DeepFindings
 from viewer.tasks.check.inspect import Inspection, inspect
 from viewer.tasks.check.notes import Notes, Wording, findings_at
 from viewer.tasks.check.tally import Tally

@@ -20,7 +20,7 @@ import numpy as np
 from viewer.core.atomic import replacing
 from viewer.core.values import Column, NumpyArray
 from viewer.dataset.columns import bounds_of, join_columns, slice_rows, type_name
-from viewer.table import store
+from viewer.table.saved import store
 
 Name = tuple[str, str]  # who gives a column, and what it is called
 _FACTS = "facts.json"

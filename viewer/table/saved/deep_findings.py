@@ -17,7 +17,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
 from viewer.storage.paths import Entry, folder_of, name_of
-from viewer.table import store
+from viewer.table.saved import store
 
 _CHECKS = ("tasks/check", "content", "formats")
 _SIDECAR_ENDINGS = (".json", ".txt", ".pbtxt")

@@ -10,9 +10,9 @@ from viewer.core.values import Column, Integers, NumpyArray
 from viewer.dataset.columns import take_rows, type_name
 from viewer.dataset.index import cache
 from viewer.dataset.shard import Shard
-from viewer.table import store
-from viewer.table.column_file import ColumnFile, ColumnWriter, Name, Unsound, packed
 from viewer.table.recipe import family_of
+from viewer.table.saved import store
+from viewer.table.saved.column_file import ColumnFile, ColumnWriter, Name, Unsound, packed
 
 STORED, ROWS = "stored", "rows"  # who gives features, and what is known of any row
 SIZE, DAMAGED, UNDECODED = "size", "damaged", "undecoded"

@@ -1,0 +1,1 @@
+"""What is kept about a shard in the cache folder, to spare reading it again."""
