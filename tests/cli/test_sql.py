@@ -112,7 +112,7 @@ def test_other_formats_are_tables_too(tmp_path):
         ("label = 1 LIMIT 1", "Only a condition goes here"),
         ("true) OR (true", "Syntax error"),
         ("label = 1; SELECT 1", "Only a single SELECT"),
-        ("name = 1", "Could not convert string 'cat'"),
+        ("name = 1", "The text 'cat' is used as a whole number"),
         (" ", "The SQL is empty."),
         ("label = \udcff", "not UTF-8"),
         ("NOT " * 3000 + "true", ""),
