@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from viewer.core.errors import ReadError
+from viewer.core.findings import Wording
+from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.index import cache
 from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.placement import needs_process
@@ -47,6 +50,11 @@ def run_apart(
         [shard.spec for shard in shards],
         [shard.schema for shard in shards],
         [shard.number for shard in shards if with_index and shard.table.done],
+        {
+            one.number: (log.table(), log.wordings)
+            for one in shards
+            if (log := one.content_findings)
+        },
     )
     return stream(reopening, report)
 
@@ -59,6 +67,7 @@ class _Reopening(Generic[T]):
     specs: list[ShardSpec]
     schemas: list[Schema | None]
     indexed: list[int]
+    deep_findings: dict[int, tuple[Integers, list[Wording]]]
 
     def __call__(self, report: Report) -> T:
         dataset = ShardSet(self.paths, self.options)
@@ -69,4 +78,6 @@ class _Reopening(Generic[T]):
             cache.restore(dataset.shards[number])
         for shard, schema in zip(dataset.shards, self.schemas, strict=True):
             shard.schema = schema
+        for number, log in self.deep_findings.items():
+            dataset.shards[number].content_findings = FindingLog.restore(*log)
         return self.task(dataset, report=report)

@@ -146,6 +146,20 @@ def test_deep_check_then_report(open_window, tmp_path):
     assert "was decoded" in saved["checked"][-1]
 
 
+def test_deep_findings_are_there_when_the_data_is_opened_again(open_window, tmp_path):
+    payloads = [example({"image": jpeg()})] * 7 + [example({"image": jpeg()[:800]})]
+    path = write_tfrecord(tmp_path / "a.tfrecord", payloads)
+    click(open_window(path), "Deep check")
+    window = open_window(path, "--where", "list_contains(_problems, 'image')")
+    assert panel_of(window).title.text() == "1 error" and panel_of(window).is_open
+    assert (len(window.session.rows), current_number(window)) == (1, 7)
+
+
+def test_the_window_can_start_with_a_deep_check(open_window, tmp_path):
+    window = open_window(write_tfrecord(tmp_path / "a", SMALL), "--deep")
+    assert panel_of(window).title.text() == "No problems after a deep check"
+
+
 def test_a_cancelled_deep_check_claims_nothing(open_window, tmp_path):
     window = open_window(write_tfrecord(tmp_path / "a", SMALL))
     click(window, "Deep check", wait=False)

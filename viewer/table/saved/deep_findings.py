@@ -13,6 +13,7 @@ from viewer._version import __version__
 from viewer.content.overrides import Choices
 from viewer.content.sidecars.tfds_features import FEATURES_NAME
 from viewer.core.atomic import replacing
+from viewer.core.cancel import check_cancelled
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
@@ -95,6 +96,7 @@ class DeepFindings:
         for shard in self._dataset.shards:
             if shard.format:
                 if (log := self.saved(shard)) is not None:
+                    check_cancelled()  # a fresh check may have begun
                     shard.content_findings = log
                 checked.append(log is not None)
         return bool(checked) and all(checked)

@@ -47,7 +47,7 @@ def unknown_feature(name: str, text: str, names: Sequence[str]) -> QueryError:
     bare = [one for one in bare if not one.isidentifier()]
     if bare := [one for one in bare if quoted(one) not in text]:
         return QueryError(f"{message} Write {quoted(max(bare, key=len))} in double quotes.", place)
-    if alike := nearest(name, [*names, *EXTRAS]):
+    if alike := nearest(name, [*names, *EXTRAS, "_problems"]):
         message += f" Did you mean {' or '.join(map(quoted, alike))}?"
     if found and re.search(r'(=|<>|like)\s*"?\Z', text[: found.start()], re.IGNORECASE):
         message += f" Text goes in single quotes: '{name}'."

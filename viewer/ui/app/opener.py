@@ -39,6 +39,7 @@ class Request:
     scope: frozenset[str] = frozenset()
     arrangement: Arrangement = field(default_factory=Arrangement)
     demo: bool = False
+    deep: bool = False
 
 
 class Opener(QObject):
@@ -61,7 +62,9 @@ class Opener(QObject):
         self._lane = Lane(self)  # the last one may be stuck in a network call
         self.failure = None
         title = "the demo" if request.demo else title_of_paths(request.paths)
-        self._task = self._window.activity.begin(f"Opening {title}", self._give_up)
+        self._task = self._window.activity.begin(
+            f"{'Checking' if request.deep else 'Opening'} {title}", self._give_up
+        )
         self._lane.submit(
             partial(_open, request), partial(self._show, request), partial(self._fail, request)
         )
@@ -165,4 +168,12 @@ def _open(request: Request) -> Opened:
         from viewer.demo.writer import demo_folder
 
         paths = [str(demo_folder())]
-    return open_dataset(paths, request.options, request.use_cache)
+    opened = open_dataset(paths, request.options, request.use_cache)
+    if request.deep:  # before any row is shown, since the filter may ask for its findings
+        from viewer.dataset.placement import pool_for
+        from viewer.tasks.check.run import DeepCheck
+
+        opened.dataset.index()
+        with pool_for(opened.dataset.shards) as pool:
+            DeepCheck(opened.dataset).run(pool)
+    return opened

@@ -23,6 +23,7 @@ def first_window(arguments: argparse.Namespace) -> Window:
         None if arguments.record is None else Place(arguments.record),
         arguments.feature,
         where=arguments.where,
+        deep=arguments.deep,
         demo=arguments.demo and not arguments.paths,
     )
     window = Window(settings, request if request.paths or request.demo else None)

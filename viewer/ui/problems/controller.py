@@ -98,7 +98,7 @@ class Problems(QObject):
 
     def _is_busy(self) -> bool:
         now = self._open
-        parts = (now.lane, now.only, now.deep, now.repairer, now.saver)
+        parts = (now.lane, now.only, now.deep, now.deep.recalling, now.repairer, now.saver)
         return now.stale or any(part.busy for part in parts)
 
     def _attach(self) -> None:
@@ -127,7 +127,7 @@ class Problems(QObject):
 
     def _offer_deep_check(self) -> None:
         now = self._open
-        if not now.offered_deep and now.deep.progress is None:
+        if not (now.offered_deep or now.deep.finished) and now.deep.progress is None:
             now.offered_deep = True
             self._window.notice(_UNDECODABLE, [("Deep check", now.deep.run)], "warning")
 
@@ -170,7 +170,7 @@ class Problems(QObject):
     def _show_state(self) -> None:
         now, catalogue, actions = self._open, self.catalogue, self.actions
         dataset, problem = now.session.dataset, self.panel.list.current
-        if now.deep.progress is not None:
+        if now.deep.progress is not None or now.deep.finished:
             self._deeply_checked = dataset.paths
             self._window.notices.remove(_UNDECODABLE)
         has_rows, grave = now.only.possible, bool(catalogue.count("error"))

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from viewer.ui.jobs.lane import Lane
 from viewer.ui.jobs.task_runner import Chore
 from viewer.ui.session.session import Session
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class DeepRun(Chore):
-    """`finished` says that the last run came to its end."""
+    """`finished` says that the last run came to its end, now or when the data was last open."""
 
     def __init__(self, window: "Window", session: Session) -> None:
         super().__init__(window, session)
@@ -19,6 +20,24 @@ class DeepRun(Chore):
         self._check: DeepCheck | None = None
         self._published = (0, False)
         self.ticked.connect(self._publish)
+        self.recalling = Lane(self)
+        session.indexed.connect(self._recall)
+        self._recall()
+
+    def _recall(self) -> None:
+        """Take up what an earlier check of the same files found."""
+
+        def load() -> bool:
+            from viewer.table.saved.deep_findings import DeepFindings
+
+            return DeepFindings(self._session.dataset).load()
+
+        def show(checked: bool) -> None:
+            self.finished = checked
+            self.ticked.emit()
+
+        if self._session.dataset.done and self.progress is None:
+            self.recalling.submit(load, show)
 
     @property
     def progress(self) -> float | None:
@@ -29,6 +48,7 @@ class DeepRun(Chore):
         self.when_verified("The deep check", self._run)
 
     def _run(self) -> None:
+        self.recalling.cancel()
         self.finished, self._check = False, None
         self.start("Deep check", self._work, lambda: self.progress, self._conclude)
 
