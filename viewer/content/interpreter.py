@@ -68,7 +68,11 @@ class Interpreter:
     def labels(self, shard: Shard, name: str) -> Labels | None:
         files = self.choices.now.label_files
         path = files.get(name) or (files.get("") if Role.LABEL in role_of(name) else None)
-        return (self._picked_labels(path) if path else None) or self.sidecars(shard).labels(name)
+        sidecars = self.sidecars(shard)
+        labels = (self._picked_labels(path) if path else None) or sidecars.labels(name)
+        spec = sidecars.specs.get(name)
+        numbered = spec.role == "label" if spec else Role.PER_OBJECT in role_of(name)
+        return Labels(labels.names, numbered) if labels and numbered else labels
 
     def _picked_labels(self, path: str) -> Labels | None:
         if path not in self._picked:

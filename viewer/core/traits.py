@@ -18,3 +18,9 @@ TEXT = "text"  # it is plain text, not a message
 
 def has(plugin: Plugin | None, trait: str) -> bool:
     return isinstance(plugin, Container | Payload) and trait in plugin.traits
+
+
+def of(*plugins: Plugin | None) -> frozenset[str]:
+    """Those of a container and its payload together."""
+    known = (one for one in plugins if isinstance(one, Container | Payload))
+    return frozenset(trait for one in known for trait in one.traits)

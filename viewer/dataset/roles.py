@@ -13,6 +13,7 @@ class Role(Flag):
     NONE = 0
     PICTURE = auto()
     MAIN_PICTURE = auto()  # the one that `width`, `height` and `format` beside it describe
+    IMAGE_FILE = auto()  # a member of an archive, by its ending
     MASK = auto()
     MEASUREMENT = auto()  # a picture of numbers, such as depth, which no mask should tint
     SOUND = auto()
@@ -29,6 +30,7 @@ class Role(Flag):
 _WORDS = {
     Role.PICTURE: r"ima?g|rgb|frame|photo|video",
     Role.MAIN_PICTURE: r"(^|/)(encoded|image|image_raw|img)$",
+    Role.IMAGE_FILE: r"(^|\.)(jpe?g|png|gif|bmp|webp|tiff?)$",
     Role.MASK: r"^(?!.*masked).*(mask|segment|(^|[/_.])(seg|anno\w*|labels?|gt)($|[/_.]))",
     Role.MEASUREMENT: r"depth|disparity|flow|normals",
     Role.SOUND: r"audio|wav|speech|samples|pcm",

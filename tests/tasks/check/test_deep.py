@@ -19,7 +19,7 @@ from tests.support import (
     write_tfrecord,
 )
 from viewer.dataset.dataset import ShardSet
-from viewer.tasks.check import run
+from viewer.tasks.check import listing
 from viewer.tasks.check.run import DeepCheck
 
 JPEG, BOX = jpeg(), "image/object/bbox/"
@@ -31,7 +31,7 @@ SCENE = {
     BOX + "xmin": [0.1, -0.1],
     BOX + "ymin": [0.1, 0.2],
     BOX + "xmax": [0.5, 1.1],
-    BOX + "ymax": [0.5, 0.2],
+    BOX + "ymax": [0.5, 0.3],
     "image/object/class/label": [1, 2],
     "score": 0.5,
     "image/object/mask": [png(np.zeros((48, 64), np.uint8))] * 2,
@@ -76,6 +76,7 @@ PIXELS = SCENE | edges([4.0, 9.0], [4.0, 9.0], [60.0, 30.0], [40.0, 30.0])
         ({"image/encoded": jpeg(np.zeros((48, 64), np.uint8))}, "image", "warning", "blank"),
         ({BOX + "xmin": [0.6, 0.0]}, "annotation", "error", "inverted"),
         ({BOX + "ymax": [0.5, 1.11]}, "annotation", "error", "outside"),
+        ({BOX + "ymax": [0.5, 0.2]}, "annotation", "warning", "no area"),
         ({BOX + "ymax": [0.5]}, "annotation", "error", "differ in length"),
         (PIXELS, "annotation", "error", "in pixels"),
         ({"image/object/class/label": [1]}, "annotation", "error", "fewer values"),
@@ -208,8 +209,8 @@ def test_arrays(tmp_path):
 
 
 def test_warnings_past_the_cap_are_counted(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "LISTED_WARNINGS", 10)
-    np.save(tmp_path / "a.npy", np.full(25, np.nan))
+    monkeypatch.setattr(listing, "LISTED_WARNINGS", 10)
+    np.save(tmp_path / "a.npy", np.append(np.full(25, np.nan), 0))
     found = checked(tmp_path / "a.npy")
     assert [number for number, _ in found] == [*range(10), None]
     assert "In 15 later records" in found[-1][1].message

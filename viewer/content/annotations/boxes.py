@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewer.content.arrays.memory import numbers_of
-from viewer.content.sidecars.tfds_features import FeatureSpec
+from viewer.content.sidecars.tfds_features import FLAT_VALUES, FeatureSpec
 from viewer.core.errors import DecodeError
 from viewer.core.values import NumpyArray, Value
 
@@ -28,13 +28,15 @@ class BoxSource:
     """Where a record's boxes are: one feature of four numbers a box, or four parallel ones.
 
     `relative` says whether coordinates are fractions of the image; None goes by their size.
-    `labels` are the features that may hold a class for each box, as numbers or text.
+    `labels` are the features that may hold a class for each box, as numbers or text. `guessed`
+    says that features.json leaves the order open.
     """
 
     features: tuple[str, ...]
     order: str = "xyxy"
     relative: bool | None = None
     labels: tuple[str, ...] = ()
+    guessed: bool = False
 
 
 @dataclass(slots=True)
@@ -64,8 +66,10 @@ def box_sources(
         spec = specs.get(name) if specs else None
         if spec and spec.role == "box":
             order = spec.box_format.lower().removeprefix("rel_")
-            labels = _labels_beside(name.removesuffix("/ragged_flat_values"), features)
-            if order in ORDERS:
+            labels = _declared_labels(name, features, specs or {})
+            if not order:
+                sources.append(BoxSource((name,), "yxyx", None, labels, guessed=True))
+            elif order in ORDERS:
                 sources.append(BoxSource((name,), order, "REL" in spec.box_format, labels))
         elif not spec and name.endswith("objects/bbox"):  # TFDS shards without their sidecar
             sources.append(BoxSource((name,), "yxyx", None, _labels_beside(name, features)))
@@ -94,6 +98,19 @@ def _labels_beside(name: str, features: Iterable[str]) -> tuple[str, ...]:
         wanted = [f"{above}class/text", f"{above}class/label", *wanted]
     present = set(features)
     return tuple(one for one in wanted if one in present)
+
+
+def _declared_labels(
+    name: str, features: Mapping[str, Value], specs: Mapping[str, FeatureSpec]
+) -> tuple[str, ...]:
+    """A label outside all sequences is the image's own, unless the box is outside them too."""
+    beside = _labels_beside(name.removesuffix(FLAT_VALUES), features)
+    if name.endswith(FLAT_VALUES):
+        stems = (one.removesuffix(FLAT_VALUES) for one in features if one.endswith(FLAT_VALUES))
+        inner = _labels_beside(name.removesuffix(FLAT_VALUES), stems)
+        beside = (*(one + FLAT_VALUES for one in inner), *beside)
+    depth = specs[name].depth
+    return tuple(one for one in beside if one not in specs or specs[one].depth >= depth)
 
 
 def _mxnet_objects(label: NumpyArray) -> NumpyArray | None:

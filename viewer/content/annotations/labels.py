@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from viewer.core.errors import DecodeError
-from viewer.core.values import NumpyArray
+from viewer.core.values import Integers, NumpyArray
 
 _NUMBERED = re.compile(r"([0-9]{1,18})\s*[:\t]\s*(.*)")
 _SPACED = re.compile(r"([0-9]{1,18})[ ,]\s*(.*)")
@@ -15,7 +17,14 @@ _LABEL_MAP = re.compile(r"^\s*item\s*:?\s*[{<\[]", re.M)
 
 @dataclass(slots=True)
 class Labels:
+    """`numbered` says that the feature is known to hold class numbers, and so no flags."""
+
     names: dict[int, str]
+    numbered: bool = False
+
+    @property
+    def ids(self) -> Integers:
+        return np.fromiter(self.names, np.int64)
 
     def name_of(self, value: float) -> str | None:
         """Labels may be stored as floats."""
@@ -23,7 +32,9 @@ class Labels:
 
     def is_one_hot(self, values: NumpyArray) -> bool:
         """A flag for each class: its ones and zeros are no class numbers."""
-        return 2 < values.size == len(self.names) and bool(((values == 0) | (values == 1)).all())
+        if self.numbered or not 2 < values.size == len(self.names):
+            return False
+        return bool(((values == 0) | (values == 1)).all() and not values.all())
 
 
 def parse_labels(data: bytes, file_name: str) -> Labels:

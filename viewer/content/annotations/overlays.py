@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from viewer.content.annotations.boxes import BoxSource, box_sources, read_boxes
+from viewer.content.annotations.boxes import ORDERS, BoxSource, box_sources, read_boxes
 from viewer.content.annotations.labels import Labels
 from viewer.content.annotations.masks import Mask, find_mask
 from viewer.content.arrays.memory import numbers_of, step_of
+from viewer.content.arrays.ragged import frame_part
 from viewer.content.images.colours import object_colour
 from viewer.content.model import Content
 from viewer.content.record_content import Reading
@@ -105,13 +106,10 @@ class _Frame(Mapping[str, Value]):
 
     def __getitem__(self, name: str) -> Value:
         value = self._features[name]
-        if name.endswith("/ragged_flat_values"):
-            lengths = self._features.get(name.replace("_flat_values", "_row_lengths_0"))
-            if isinstance(lengths, np.ndarray) and isinstance(value, np.ndarray):
-                total = int(lengths.sum()) if lengths.dtype.kind == "i" else 0
-                if lengths.shape == (self._frames,) and total > 0:
-                    start, width = int(lengths[: self._frame].sum()), value.size // total
-                    return value[start * width :][: int(lengths[self._frame]) * width]
+        if isinstance(value, np.ndarray):
+            part = frame_part(self._features, name, self._frame, self._frames)
+            if part is not None:
+                return part
         step = step_of(value, self._frame, self._frames)
         return [] if step is None else step
 
@@ -167,6 +165,10 @@ def _add_boxes(
     if boxes.classes is not None:
         name, numbers = source.features[0], boxes.classes
     labels = (reading.labels(name) or reading.labels("label")) if name else None
+    if source.guessed and not boxes.relative:
+        found.notes.append(
+            f"The order of the boxes is not declared. It is taken as {ORDERS[source.order]}."
+        )
     tones = _tones(texts or [])
     by_instance = found.mask is not None and found.mask.instances == len(corners)
     finite = np.asarray(np.isfinite(corners).all(axis=1))

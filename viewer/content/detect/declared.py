@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from viewer.content.arrays.memory import MemoryArray, numbers_of
+from viewer.content.arrays.ragged import row_lengths
 from viewer.content.arrays.stacking import decoded_content, stacked_content
 from viewer.content.detect import nested, raw_shapes
 from viewer.content.detect.strings import bytes_content, message_content, text_content
@@ -79,25 +80,19 @@ def specified_content(
         if strings and spec.role == "text":
             return text_content(strings)
         if strings and spec.encoding in ("bytes", "zlib") and spec.dtype in raw_shapes.DTYPES:
-            return _encoded(strings, spec, _stored_shapes(name, siblings, len(strings)))
+            return _encoded(strings, spec, stored_shapes(name, siblings, len(strings)))
         return None
     if not isinstance(value, np.ndarray) or spec.role in ("image", "mask", "text"):
         return None
     values = _in_dtype(value, spec.dtype)
     whose = f"its shape in {FEATURES_NAME}"
-    if name.endswith("/ragged_flat_values") and not spec.shape:
-        lengths = numbers_of(siblings.get(name.replace("_flat_values", "_row_lengths_0")))
-        if lengths is not None and _divide(lengths, len(values)):
-            return stacked_content(np.split(values, np.cumsum(lengths)[:-1]))
+    levels = [] if spec.shape else row_lengths(siblings, name)
+    if levels and len(levels[-1]) and levels[-1].sum() == len(values):
+        return stacked_content(np.split(values, np.cumsum(levels[-1])[:-1]))
     shape = (-1, *spec.shape) if spec.depth else spec.shape
     if shape.count(-1) > 1 or not (values.size or spec.depth):
         return array_content(values)
     return array_content(values.reshape(_fitted(shape, values.size, whose)), rate=spec.sample_rate)
-
-
-def _divide(lengths: NumpyArray, count: int) -> bool:
-    whole = lengths.dtype.kind == "i" and len(lengths) > 0
-    return whole and 0 <= lengths.min() <= lengths.max() <= count == lengths.sum()
 
 
 def _in_dtype(values: NumpyArray, dtype: str) -> NumpyArray:
@@ -110,7 +105,7 @@ def _in_dtype(values: NumpyArray, dtype: str) -> NumpyArray:
     return cast if exact else values
 
 
-def _stored_shapes(name: str, siblings: Mapping[str, Value], count: int) -> list[raw_shapes.Shape]:
+def stored_shapes(name: str, siblings: Mapping[str, Value], count: int) -> list[raw_shapes.Shape]:
     """With several unknown dimensions, `NAME/value` has its shapes in `NAME/shape`."""
     if not name.endswith("/value"):
         return []
@@ -120,20 +115,22 @@ def _stored_shapes(name: str, siblings: Mapping[str, Value], count: int) -> list
     return [tuple(one) for one in sizes.reshape(count, -1).tolist()]
 
 
+def encoded_tensor(data: bytes, spec: FeatureSpec, shape: raw_shapes.Shape) -> NumpyArray:
+    """One that TFDS stored as bytes. Raises DecodeError or UnsupportedError."""
+    if abs(prod(shape)) > MAX_ELEMENTS:
+        raise UnsupportedError(
+            f"The tensor declares {shape_text(shape)}; the limit is {MAX_ELEMENTS:,} elements."
+        )
+    if spec.encoding == "zlib":
+        count = MAX_ELEMENTS if min(shape, default=0) < 0 else prod(shape)
+        data = _inflated(data, min(count * raw_shapes.item_size(spec.dtype), MAX_INFLATED_BYTES))
+    values = raw_shapes.from_bytes(data, spec.dtype)
+    return values.reshape(_fitted(shape, values.size, f"its shape in {FEATURES_NAME}"))
+
+
 def _encoded(strings: list[bytes], spec: FeatureSpec, shapes: list[raw_shapes.Shape]) -> Content:
     def decode(number: int) -> NumpyArray:
-        data, shape = strings[number], shapes[number] if shapes else spec.shape
-        if abs(prod(shape)) > MAX_ELEMENTS:
-            raise UnsupportedError(
-                f"The tensor declares {shape_text(shape)}; the limit is {MAX_ELEMENTS:,} elements."
-            )
-        if spec.encoding == "zlib":
-            count = MAX_ELEMENTS if min(shape, default=0) < 0 else prod(shape)
-            data = _inflated(
-                data, min(count * raw_shapes.item_size(spec.dtype), MAX_INFLATED_BYTES)
-            )
-        values = raw_shapes.from_bytes(data, spec.dtype)
-        return values.reshape(_fitted(shape, values.size, f"its shape in {FEATURES_NAME}"))
+        return encoded_tensor(strings[number], spec, shapes[number] if shapes else spec.shape)
 
     if spec.depth and len(strings) == 1:
         return stacked_content([decode(0)])

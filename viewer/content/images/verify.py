@@ -16,23 +16,17 @@ ENCODE_AGAIN = "Encode it again from its original, or drop the record."
 _CUT = f"ends early: it was cut before it was stored. {ENCODE_AGAIN}"
 _STRAY = "has stray bytes, which lenient decoders skip. Encode it again to be rid of them."
 _PNG_SAMPLES = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by colour type
-_IMPOSTORS = {
-    (b"b'", b'b"'): "the printed form of Python bytes: its writer called str() on the image",
-    (b"/9j/", b"_9j_", b"iVBOR", b"data:image"): "base64 text: its writer did not decode it",
-    (b"<!doctype", b"<!DOCTYPE", b"<html", b"<HTML", b"<?xml"): "a web page: a download failed",
-    (b"version https://git-lfs",): "a Git LFS pointer: the image was never fetched",
-    (bytes(8),): "zero bytes, or raw pixels",
-}
 
 
 @dataclass(slots=True)
 class Verdict:
-    """`error` and `warning` complete a sentence that starts "The JPEG in FEATURE"."""
+    """`error`, `warning` and `unread` complete a sentence that starts "The JPEG in FEATURE"."""
 
     size: tuple[int, int] | None = None
     error: str | None = None
     warning: str | None = None
     blank: bool = False
+    unread: str | None = None
 
 
 def judge_image(data: bytes, format_name: str) -> Verdict:
@@ -52,12 +46,6 @@ def judge_image(data: bytes, format_name: str) -> Verdict:
         damaged = f"does not decode cleanly ({complaint}): it is damaged. {ENCODE_AGAIN}"
         return Verdict(verdict.size, _CUT if cut else damaged)
     return verdict
-
-
-def describe_impostor(data: bytes) -> str:
-    """What stands in an image's place."""
-    known = (what for starts, what in _IMPOSTORS.items() if data.startswith(starts))
-    return next(known, "bytes of no known image format" if data else "an empty value")
 
 
 def _judge_jpeg(data: bytes, verdict: Verdict) -> None:

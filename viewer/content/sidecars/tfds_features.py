@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Any
 
 from viewer.core.errors import DecodeError, explain
 from viewer.core.limits import MAX_NESTING
 
 FEATURES_NAME = "features.json"
+FLAT_VALUES = "/ragged_flat_values"  # ends the key of a sequence of sequences
 _BODIES = {
     "featuresDict": "FeaturesDict",
     "sequence": "Sequence",
@@ -39,6 +41,8 @@ class FeatureSpec:
     """`shape` is that of one item, with -1 for unknown; `depth` counts the sequences around it.
 
     `role` is tensor, image, mask, label, box, audio or text. `label_stem` names its label file.
+    `sequence` is the path of the outermost sequence, whose features have equally many steps, and
+    `length` their number if it is fixed. `classes` is 0, and `box_format` empty, unless declared.
     """
 
     role: str
@@ -46,9 +50,18 @@ class FeatureSpec:
     dtype: str = ""
     encoding: str = "none"
     depth: int = 0
-    box_format: str = "REL_YXYX"
+    box_format: str = ""
     sample_rate: float | None = None
     label_stem: str = ""
+    sequence: str = ""
+    length: int = -1
+    classes: int = 0
+    optional: bool = False
+
+    @property
+    def width(self) -> int:
+        """The elements of one item; 0 if that is not fixed."""
+        return prod(self.shape) if min(self.shape, default=0) >= 0 else 0
 
 
 def parse_features(data: bytes) -> dict[str, FeatureSpec]:
@@ -87,14 +100,17 @@ def _leaves(
         for key, child in (body.get("features", {}) if wrapped else body).items():
             yield from _leaves(child, (*path, key), depth, nesting + 1)
     elif name in ("Sequence", "Dataset"):
-        yield from _leaves(body["feature"], path, depth + 1, nesting + 1)
+        length = int(body.get("length") or -1)
+        for key, spec in _leaves(body["feature"], path, depth + 1, nesting + 1):
+            yield key, replace(spec, sequence="/".join(path), length=length)
     elif name == "Optional" and "feature" in body:
-        yield from _leaves(body["feature"], path, depth, nesting + 1)
+        for key, spec in _leaves(body["feature"], path, depth, nesting + 1):
+            yield key, replace(spec, optional=True)
     elif name in _ROLES:
         key, spec = "/".join(path), _spec(_ROLES[name], body, path, depth)
         yield key, spec
         if depth > 1:
-            yield f"{key}/ragged_flat_values", replace(spec, depth=1)
+            yield key + FLAT_VALUES, replace(spec, depth=1)
         if spec.role == "tensor" and spec.encoding != "none":
             yield f"{key}/value", spec  # where several dimensions are unknown
 
@@ -109,7 +125,9 @@ def _spec(role: str, body: dict[str, Any], path: tuple[str, ...], depth: int) ->
         str(body.get("dtype") or "").removeprefix("tf."),
         str(body.get("encoding") or "none").lower(),
         depth,
-        str(body.get("bboxFormat") or body.get("bbox_format") or "REL_YXYX").upper(),
+        str(body.get("bboxFormat") or body.get("bbox_format") or "").upper(),
         float(rate) if rate and float(rate) > 0 else None,
         "-".join(part.replace("/", ".") for part in path),
+        classes=int(body.get("numClasses") or body.get("num_classes") or 0),
+        optional=bool(body.get("optional")),
     )

@@ -1,5 +1,6 @@
 """tf.train.Example and its relatives. Where readers differ, this follows the protobuf library."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -25,6 +26,7 @@ from viewer.formats.protobuf.example_columns import (
 from viewer.formats.protobuf.wire import Field
 
 _SCORED = 32  # entries looked at to tell an Example from other bytes
+_EMPTY_LIST = re.compile(rb"\x02[\x0a\x12\x1a]\x00")  # or an empty packed run
 Entries = dict[str, list[Field]]  # the value fields of each key's last entry
 
 
@@ -48,14 +50,26 @@ def map_entries(data: bytes, entries: Iterable[Field], number: int = 1) -> Entri
 def _split(
     data: bytes, message: Iterable[Field], most: int | None = None
 ) -> tuple[Entries, Entries]:
-    """The features and the feature lists of an Example or a SequenceExample, or their first."""
+    """The features and the feature lists of an Example or a SequenceExample, or their first.
+
+    An unknown field is skipped, as TensorFlow does at this level and no other. With no entry
+    beside it, it is rather a spoiled tag or another message.
+    """
     maps: tuple[Entries, Entries] = ({}, {})
+    unknown = None
     for field in islice(message, most):
-        if field.number > 2:
-            raise wire.unexpected(field)
+        if _is_unknown(field):
+            unknown = field
+            continue
         entries = islice(wire.inner_fields(data, field), most)
         maps[field.number - 1].update(map_entries(data, entries))
+    if unknown and not any(maps):
+        raise wire.unexpected(unknown)
     return maps
+
+
+def _is_unknown(field: Field) -> bool:
+    return field.number > 2 or (field.number == 2 and field.wire != wire.DELIMITED)
 
 
 def _kind_and_runs(data: bytes, feature: list[Field]) -> tuple[int, list[Field]]:
@@ -127,7 +141,9 @@ def _is_example(data: bytes, message: Iterable[Field] | None = None) -> bool:
 
 
 def _has_lists(data: bytes) -> bool:
-    return any(field.number != 1 for field in wire.fields(data)) and _is_example(data)
+    return any(
+        one.number == 2 and not _is_unknown(one) for one in wire.fields(data)
+    ) and _is_example(data)
 
 
 def _entry_spans(data: bytes, entries: Field, name_of: Callable[[str], str]) -> Iterator[Span]:
@@ -165,6 +181,25 @@ class Example(Payload):
     def columns(self, batch: Batch) -> Mapping[str, Sequence[Column]] | None:
         return example_columns(batch)
 
+    def empty_types(self, payload: bytes) -> Iterator[tuple[str, str]]:
+        """Each feature with an empty list or step that states a type, and that type.
+
+        Decoded, an empty list of bytes is the same as a Feature of no kind. To TensorFlow it is not.
+        """
+        if not _EMPTY_LIST.search(payload):
+            return
+        features, lists = _split(payload, wire.fields(payload))
+        parts = list(features.items())
+        for key, feature_list in lists.items():
+            parts += [
+                (_step_name(key, features), step) for step in _each_step(payload, feature_list)
+            ]
+        for name, feature in parts:
+            if any(part.start < part.end for part in feature):
+                value = decode_feature(payload, feature)
+                if isinstance(value, list | np.ndarray) and not len(value):
+                    yield name, "bytes" if isinstance(value, list) else value.dtype.name
+
     def encode(self, features: Mapping[str, Value]) -> bytes:
         """Write lists of bytes, floats or integers as TensorFlow would. The demo needs it."""
         entries = b"".join(_encode_entry(key, value) for key, value in features.items())
@@ -179,7 +214,7 @@ class Example(Payload):
                     for span in _entry_spans(payload, field, str):
                         spans.append(span)
                         context[span.feature or ""] = None
-                else:
+                elif not _is_unknown(field):
                     spans += _entry_spans(payload, field, lambda key: _step_name(key, context))
         except DecodeError:
             pass  # a damaged record still shows the parts before the fault

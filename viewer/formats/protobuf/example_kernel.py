@@ -218,6 +218,8 @@ def locate(
             while sound and at < end:
                 tag, inner, at = _field(data, at, end)
                 section: cython.longlong = tag >> 3
+                if section > 1 and tag != 0x12:  # an unknown field
+                    continue
                 sound = tag in (0x0A, 0x12)
                 while sound and inner < at:
                     most: cython.longlong = min(key_count - key - 1, entry_room - entry_count)

@@ -5,24 +5,26 @@ import io
 import re
 import zlib
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
 from viewer import DecodeError, Finding, Frame, Value
 from viewer.core.limits import MAX_INFLATED_BYTES, MAX_RECORD_BYTES
+from viewer.formats.webdataset.library import INTEGER_ENDINGS, METADATA, field_faults, stray_faults
 from viewer.formats.webdataset.tar import Member, Read, members
 
 _KEY = "__key__"
-_INTEGER_ENDINGS = ("cls", "cls2", "index", "inx", "id")
+_FOLDER = b"5"
+_MOST_STRAYS = 64  # remembered between two files of samples
 _INTEGER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([-+]?[0-9]{1,18})\s*")
-_METADATA = re.compile(r"__[^/]*__(/|$)")
 
 
 def split_name(name: str) -> tuple[str, str] | None:
     """The key of a member's sample, and its field. None for a name that belongs to no sample."""
     folder, slash, base = name.rpartition("/")
     stem, dot, field = base.partition(".")
-    if not (stem and dot) or _METADATA.match(name):
+    if not (stem and dot) or METADATA.match(name):
         return None
     return folder + slash + stem, field.lower()
 
@@ -33,21 +35,37 @@ def key_of(member: Member) -> str | None:
 
 
 class Fields(Mapping[str, Value]):
-    """A sample's members, each decoded when asked for. Pickles stay bytes."""
+    """A sample's members, each decoded when asked for. Pickles stay bytes.
 
-    def __init__(self, key: str, payload: bytes, places: dict[str, slice]) -> None:
-        self.key, self._payload = key, payload
+    `strays` are the members among and before them that are part of no sample.
+    """
+
+    def __init__(
+        self, key: str, payload: bytes, places: dict[str, slice], strays: list[Member]
+    ) -> None:
+        self.key, self._payload, self._strays = key, payload, strays
         self._places = {_KEY: slice(0), **places}
 
     def __getitem__(self, name: str) -> Value:
-        data = self._payload[self._places[name]]
+        data = self._plain(name)
         if name == _KEY:
             return [self.key.encode(errors="surrogateescape")]
-        if name.rpartition(".")[2] == "gz":
-            data, name = _gunzipped(data, name), name.removesuffix(".gz")
-        if name.rpartition(".")[2] in _INTEGER_ENDINGS and (number := _INTEGER.fullmatch(data)):
+        ending = name.removesuffix(".gz").rpartition(".")[2]
+        if ending in INTEGER_ENDINGS and (number := _INTEGER.fullmatch(data)):
             return np.array([int(number[1])], np.int64)
         return [data]
+
+    def faults(self) -> Iterator[Finding]:
+        """Where the webdataset library would yield another sample than this one, or raise."""
+        for member in self._strays:
+            yield from stray_faults(member, self.key)
+        for name, place in self._places.items():
+            if name != _KEY or place != slice(0):
+                yield from field_faults(name, partial(self._plain, name))
+
+    def _plain(self, name: str) -> bytes:
+        data = self._payload[self._places[name]]
+        return _gunzipped(data, name) if name.rpartition(".")[2] == "gz" else data
 
     def __contains__(self, name: object) -> bool:
         return name in self._places
@@ -78,6 +96,7 @@ class _Sample:
         self._held = 0
         self._places: dict[str, slice] = {}
         self.finding: Finding | None = None
+        self.strays: list[Member] = []
 
     def add_stretch(self, stretch: Member) -> None:
         # After a member that was cut, the archive's missing end lies beyond the file.
@@ -121,28 +140,40 @@ class _Sample:
 
     def frame(self) -> Frame:
         payload = b"".join(self._parts)
-        fields = Fields(self.key, payload, self._places) if self.key and self._places else {}
+        fields = (
+            Fields(self.key, payload, self._places, self.strays)
+            if self.key and self._places
+            else {}
+        )
         return Frame(self._start, self._end - self._start, payload, fields, self.finding)
 
 
 def samples(read: Read, position: int) -> Iterator[Frame]:
     """A frame for each sample. Damage joins the sample that it cuts into, or else stands alone."""
     sample: _Sample | None = None
-    for key, member in _keyed(members(read, position)):
+    strays: list[Member] = []
+    for key, member in _keyed(members(read, position), strays):
         if sample and (key is None or key != sample.key):
+            sample.strays += [one for one in strays if one.name == sample.key]
             yield sample.frame()
             sample = None
         sample = sample or _Sample(key, member.start)
+        sample.strays += strays
+        strays.clear()
         if member.finding:
             sample.add_stretch(member)
         elif parts := split_name(member.name):
             sample.add_file(member, parts[1], read)
     if sample:
+        sample.strays += strays
         yield sample.frame()
 
 
-def _keyed(walk: Iterator[Member]) -> Iterator[tuple[str | None, Member]]:
-    """The files of samples, and the damaged stretches, each with the key that it belongs to."""
+def _keyed(walk: Iterator[Member], strays: list[Member]) -> Iterator[tuple[str | None, Member]]:
+    """The files of samples, and the damaged stretches, each with the key that it belongs to.
+
+    Other members but folders are added to `strays`.
+    """
     before: str | None = None
     stretches: list[Member] = []
     for member in walk:
@@ -152,6 +183,8 @@ def _keyed(walk: Iterator[Member]) -> Iterator[tuple[str | None, Member]]:
             yield from _placed(stretches, before, key)
             yield key, member
             before, stretches = key, []
+        elif member.kind != _FOLDER and len(strays) < _MOST_STRAYS:
+            strays.append(member)
     yield from _placed(stretches, before, None)
 
 

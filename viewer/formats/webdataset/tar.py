@@ -42,6 +42,7 @@ class Member:
     size: int = 0
     is_file: bool = False
     finding: Finding | None = None
+    kind: bytes = b""
 
 
 def parse_header(block: bytes) -> Header | None:
@@ -104,7 +105,7 @@ def _member_at(read: Read, start: int) -> Member | None:
         if kind not in _PREFIXES:
             size = 0 if kind in _WITHOUT_DATA else own_size if size is None else size
             end = place + _padded(size)
-            return Member(start, end, name or own_name, place, size, kind in _FILES)
+            return Member(start, end, name or own_name, place, size, kind in _FILES, kind=kind)
         if own_size > MAX_HEADER_BYTES:
             return _stretch(read, start, place - BLOCK, "")
         if kind == _LONG_NAME:

@@ -1,20 +1,51 @@
 """The decoded values of a block, by column and by row."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.values import Column, Integers, LazyFeatures, Value
 from viewer.dataset.tables.base import Block
+from viewer.tasks.check.notes import NO_ITEM
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    """What is known of a shard beside its values: its sidecars, and its plugins' traits.
+
+    `classes` are the ids in a label map that belongs to no one feature.
+    """
+
+    specs: Mapping[str, FeatureSpec]
+    classes: Integers | None
+    traits: frozenset[str]
+
+
+class Picture(NamedTuple):
+    row: int
+    item: int
+    data: memoryview
+    format: str
 
 
 class BlockRows:
-    """`sound` marks the rows whose frame is whole and that decode."""
+    """`sound` marks the rows whose frame is whole and that decode.
 
-    def __init__(self, block: Block, columns: Mapping[str, Sequence[Column]]) -> None:
-        self.block, self.columns = block, columns
+    `pictures` has each feature's encoded images, and `image_sizes` the width and height for each
+    row whose images are of one size. The rules that find them fill them in.
+    """
+
+    def __init__(
+        self, block: Block, columns: Mapping[str, Sequence[Column]], declared: Declared
+    ) -> None:
+        self.block, self.columns, self.declared = block, columns, declared
+        self.pictures: dict[str, list[Picture]] = {}
+        self.image_sizes: dict[int, tuple[int, int]] = {}
         self.sound = np.ones(block.count, bool)
         self.sound[block.damaged()] = False
         self._places: dict[str, dict[int, tuple[Column, int]]] = {}
@@ -45,19 +76,34 @@ class BlockRows:
         place = self._places_of(name).get(row)
         return int(place[0].bounds[place[1] + 1] - place[0].bounds[place[1]]) if place else 0
 
+    def counts(self, name: str) -> Integers:
+        """The number of values in each row; -1 where it lacks the feature, or is not sound."""
+        counts = np.full(self.block.count, -1, np.int64)
+        for column in self.columns.get(name, ()):
+            counts[column.rows] = np.diff(column.bounds)
+        counts[~self.sound] = -1
+        return counts
+
+    def locate(self, column: Column, places: Integers) -> tuple[Integers, Integers]:
+        """The sound rows that some of a column's values lie in, and their list positions there."""
+        index = np.searchsorted(column.bounds, places, "right") - 1
+        rows, starts = column.rows[index], column.bounds[index]
+        items = np.where(column.bounds[index + 1] - starts > 1, places - starts, NO_ITEM)
+        return rows[self.sound[rows]], items[self.sound[rows]]
+
     def features(self, row: int) -> Mapping[str, Value]:
         """A row with every feature of the block."""
         return LazyFeatures({name: partial(self.value, name, row) for name in self.columns})
 
-    def blobs(self, name: str) -> Iterator[tuple[int, memoryview]]:
-        """Each bytes value of a feature in the sound rows, with its row."""
+    def blobs(self, name: str) -> Iterator[tuple[int, int, memoryview]]:
+        """Each bytes value of a feature in the sound rows, with its row and list position."""
         for column in self.columns[name]:
             if column.byte_bounds is not None:
-                rows, data = np.repeat(column.rows, np.diff(column.bounds)), column.values.data
-                kept = np.flatnonzero(self.sound[rows])
-                parts = (rows[kept], column.byte_bounds[kept], column.byte_bounds[kept + 1])
-                for row, start, end in zip(*(part.tolist() for part in parts), strict=True):
-                    yield row, data[start:end]
+                kept = np.flatnonzero(np.repeat(self.sound[column.rows], np.diff(column.bounds)))
+                data, ends = column.values.data, column.byte_bounds
+                parts = (*self.locate(column, kept), ends[kept], ends[kept + 1])
+                for row, item, start, end in zip(*(one.tolist() for one in parts), strict=True):
+                    yield row, item, data[start:end]
 
     def _places_of(self, name: str) -> dict[int, tuple[Column, int]]:
         if name not in self._places:

@@ -3,20 +3,24 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from viewer.core.findings import RowFindings
 from viewer.core.values import Integers
 from viewer.dataset.tables.base import Block
 
-Wording = tuple[str, str, str, str | None]
-PRESENCE, TYPE, CONTENT, SCALE = "presence", "type", "content", "scale"
-PRESENT, MISSING = "present", "missing"
-IMAGE, OTHER = "image", "other"
-FRACTIONS, PIXELS = "fractions", "pixels"
+NO_ITEM = -1
+
+
+class Fault(NamedTuple):
+    """What is wrong. The message leaves out what differs by record, so that repeats fold."""
+
+    kind: str
+    severity: str
+    message: str
+    feature: str | None
 
 
 class Trait(NamedTuple):
@@ -27,49 +31,61 @@ class Trait(NamedTuple):
     value: str
 
 
+Places = dict[Fault, Integers]
+"""For each fault, lines of row, offset, length and item; -1 stands for none."""
+
+
 @dataclass(slots=True)
 class Notes:
-    """`places` hold, for each wording, lines of row, offset and length; -1 stands for none.
+    """Rows are those of `block`, the one being looked at.
 
     With `odd` these are the notes of a second look, which keeps only the rows with those traits.
+    `holders` counts the sound rows with a value of each feature, and under None all of them.
+    `taken` is what each collector took from each block, by the collector's number.
     """
 
-    odd: Mapping[Trait, Wording] | None = None
-    records: int = 0
+    odd: Mapping[Trait, Fault] | None = None
+    block: Block | None = None
+    holders: Counter[str | None] = field(default_factory=Counter)
     traits: Counter[Trait] = field(default_factory=Counter)
-    places: dict[Wording, list[Integers]] = field(default_factory=dict)
+    taken: list[tuple[int, Any]] = field(default_factory=list)
+    _places: dict[Fault, list[Integers]] = field(default_factory=dict)
 
-    def trait(self, block: Block, rows: Integers | list[int], trait: Trait) -> None:
-        if self.odd is None and len(rows):
-            self.traits[trait] += len(rows)
-        elif self.odd and trait in self.odd:
-            self.add(block, rows, self.odd[trait], second_look=True)
+    @property
+    def first_look(self) -> bool:
+        return self.odd is None
 
-    def add(
-        self, block: Block, rows: ArrayLike, wording: Wording, second_look: bool = False
-    ) -> None:
-        """Note a finding in each of these rows of a block."""
-        rows = np.atleast_1d(np.asarray(rows, np.int64))
-        if len(rows) and second_look == (self.odd is not None):
-            cells = np.full((len(rows), 3), -1, np.int64)
-            cells[:, 0] = block.first_row + rows
-            if places := block.places():
-                cells[:, 1], cells[:, 2] = places[0][rows], places[1][rows]
-            self.places.setdefault(wording, []).append(cells)
+    def add(self, rows: ArrayLike, fault: Fault, items: ArrayLike = NO_ITEM) -> None:
+        """Note a fault that is plain from the row alone."""
+        if self.first_look:
+            self._place(rows, fault, items)
 
-    def merged_places(self) -> dict[Wording, Integers]:
-        """A line a row: a row with many bad frames is one finding."""
-        joined = {wording: np.concatenate(parts) for wording, parts in self.places.items()}
+    def trait(self, rows: ArrayLike, trait: Trait, items: ArrayLike = NO_ITEM) -> None:
+        if self.odd is None:
+            if count := np.size(rows):
+                self.traits[trait] += count
+        elif trait in self.odd:
+            self._place(rows, self.odd[trait], items)
+
+    def _place(self, rows: ArrayLike, fault: Fault, items: ArrayLike) -> None:
+        if np.size(rows):
+            assert self.block
+            self._places.setdefault(fault, []).append(cells_of(self.block, rows, items))
+
+    def places(self) -> Places:
+        """A line a row: a row with many bad frames is one finding, at the first of them."""
+        joined = {fault: np.concatenate(parts) for fault, parts in self._places.items()}
         return {
-            wording: cells[np.unique(cells[:, 0], return_index=True)[1]]
-            for wording, cells in joined.items()
+            fault: cells[np.unique(cells[:, 0], return_index=True)[1]]
+            for fault, cells in joined.items()
         }
 
 
-def findings_at(places: Mapping[Wording, Integers]) -> RowFindings:
-    """In the order of their rows, for a FindingLog."""
-    wordings = [(*wording, None) for wording, cells in places.items() for _ in range(len(cells))]
-    cells = np.concatenate([np.empty((0, 3), np.int64), *places.values()])
-    order = np.argsort(cells[:, 0], kind="stable")
-    rows, offsets, lengths = cells[order].T
-    return RowFindings(rows, offsets, lengths, [wordings[place] for place in order.tolist()])
+def cells_of(block: Block, rows: ArrayLike, items: ArrayLike = NO_ITEM) -> Integers:
+    """Rows of a block as lines of `Places`."""
+    rows = np.atleast_1d(np.asarray(rows, np.int64))
+    cells = np.full((len(rows), 4), -1, np.int64)
+    cells[:, 0], cells[:, 3] = block.first_row + rows, items
+    if places := block.places():
+        cells[:, 1], cells[:, 2] = places[0][rows], places[1][rows]
+    return cells

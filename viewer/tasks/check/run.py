@@ -4,43 +4,96 @@ A first look at each unit finds the plain faults and counts traits. What is odd 
 once all are counted, so a second look at the few units that have odd rows then finds them.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
 
 from viewer.content.sidecars.reader import Sidecars
-from viewer.content.sidecars.tfds_features import FeatureSpec
-from viewer.core.findings import Finding
+from viewer.core import traits
 from viewer.core.limits import MIB
-from viewer.core.values import Integers
+from viewer.core.values import NumpyArray
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
 from viewer.dataset.work_units import work_units
 from viewer.storage.paths import folder_of
 from viewer.table.saved.deep_findings import DeepFindings
-from viewer.tasks.check.inspect import Inspection, inspect
-from viewer.tasks.check.notes import Notes, Wording, findings_at
+from viewer.tasks.check.block_rows import BlockRows, Declared
+from viewer.tasks.check.inspect import RULES, Inspection, inspect
+from viewer.tasks.check.listing import Listing, everywhere, say_once
+from viewer.tasks.check.notes import Fault, Notes, Places, Trait
+from viewer.tasks.check.rules.features import MISSING, PRESENCE, PRESENT
+from viewer.tasks.check.rules.keys import SampleKeys
 from viewer.tasks.check.tally import Tally
 from viewer.workers.pool import map_in_order
 
-LISTED_WARNINGS = 100_000  # of one wording in one shard: NaN may well be in every row by design
 _UNIT_BYTES = 4 * MIB
 _FEW_SHARDS = 8  # too few to keep the cores busy with one compressed file each
 _AHEAD = 1024
 
 
+class Collector(Protocol):
+    """Work that shares the deep check's read, and whose results outlive a block."""
+
+    @property
+    def take(self) -> Callable[[BlockRows], Any]:
+        """Runs in a worker, once a block. The function and its result must pickle."""
+
+    def keep(self, shard: Shard, taken: Any) -> None:
+        """Gets each result, in the order of the records."""
+
+    def finish(self) -> Iterable[tuple[Shard, Places]]:
+        """The faults that the results together show."""
+
+
+class _Split:
+    """A split is judged by itself: that for testing may well lack labels."""
+
+    def __init__(self, declared: Declared) -> None:
+        self.tally = Tally(declared)
+        self.listing = Listing(self.tally)
+        # For each unit, the traits that some of its records have, and those that all have.
+        self._units: list[tuple[Inspection, NumpyArray, NumpyArray]] = []
+
+    def add(self, shard: Shard, task: Inspection, notes: Notes) -> None:
+        self.tally.add(notes)
+        in_all = (trait for trait, count in notes.traits.items() if count == notes.holders[None])
+        self._units.append((task, self._numbered(notes.traits), self._numbered(in_all)))
+        self.listing.add(shard, notes.places())
+
+    def _numbered(self, found: Iterable[Trait]) -> NumpyArray:
+        numbers = self.tally.numbers
+        return np.array([numbers[one] for one in found if one in numbers], np.int32)
+
+    def second_looks(self) -> Iterator[Inspection]:
+        faults = dict(pair for rule in RULES if rule.odd for pair in rule.odd(self.tally))
+        numbers = self.tally.numbers
+        for task, some, in_all in self._units if faults else ():
+            had, always, odd = set(some.tolist()), set(in_all.tolist()), {}
+            for trait, fault in faults.items():
+                if (trait.aspect, trait.value) == (PRESENCE, MISSING):  # it cannot be counted
+                    if numbers[trait._replace(value=PRESENT)] not in always:
+                        odd[trait] = fault
+                elif numbers[trait] in had:
+                    odd[trait] = fault
+            if odd:
+                yield replace(task, takers=(), odd=odd)
+
+
 class DeepCheck:
     """Fills the `content_findings` of an indexed dataset. Any thread may read `progress`."""
 
-    def __init__(self, dataset: ShardSet) -> None:
+    def __init__(self, dataset: ShardSet, collectors: Sequence[Collector] = ()) -> None:
         self.progress = 0.0
         self.remarks: list[str] = []  # on sidecars that it had to do without
         self._dataset = dataset
-        self._tallies: dict[str, Tally] = defaultdict(Tally)  # a test split may well lack labels
-        self._specs: dict[str, Mapping[str, FeatureSpec]] = {}
-        self._warnings: Counter[tuple[int, Wording]] = Counter()
+        self._collectors: list[Collector] = [SampleKeys(), *collectors]
+        self._splits: dict[str, _Split] = {}
+        self._sidecars: dict[str, Sidecars] = {}
 
     def run(self, executor: Executor | None) -> None:
         """Without an executor the work is done on this thread."""
@@ -48,64 +101,61 @@ class DeepCheck:
         version = saved.version()  # of what the check starts from
         for shard in shards:
             shard.content_findings = FindingLog()
-        tasks = [
-            Inspection(unit, self._specs_of(shard))
-            for shard in shards
-            for unit in work_units(shard, _UNIT_BYTES, split_packed=len(shards) < _FEW_SHARDS)
-        ]
-        held_back: list[tuple[Shard, dict[Wording, Integers]]] = []
-        for done, (task, notes) in enumerate(map_in_order(inspect, tasks, executor, _AHEAD), 1):
-            shard = shards[task.unit.shard]
-            if isinstance(notes, Notes):
-                self._tallies[shard.spec.split].add(task, notes)
-            if doubtful := self._publish(shard, notes):
-                held_back.append((shard, doubtful))
-            self.progress = 0.98 * done / len(tasks)
-        for shard, places in held_back:
-            self._publish_places(shard, places)
-        again = [
-            replace(task, odd=odd) for tally in self._tallies.values() for task, odd in tally.odd()
-        ]
+        self._look(executor)
+        again = [task for split in self._splits.values() for task in split.second_looks()]
         for task, notes in map_in_order(inspect, again, executor, _AHEAD):
-            self._publish(shards[task.unit.shard], notes)
-        self._note_unlisted()
+            shard = shards[task.unit.shard]
+            if isinstance(notes, str):
+                shard.fail(notes)
+            else:
+                self._splits[shard.spec.split].listing.add(shard, notes.places(), settled=True)
+        for collector in self._collectors:
+            for shard, places in collector.finish():
+                self._splits[shard.spec.split].listing.add(shard, places, settled=True)
+        self._finish_listings()
         saved.save(version)
         self.progress = 1.0
 
-    def _specs_of(self, shard: Shard) -> Mapping[str, FeatureSpec]:
-        folder = folder_of(shard.spec.entries[0].path)
-        if folder not in self._specs:
-            self._specs[folder] = Sidecars(self._dataset.folders, folder, self.remarks).specs
-        return self._specs[folder]
-
-    def _publish(self, shard: Shard, notes: Notes | str) -> dict[Wording, Integers]:
-        if isinstance(notes, str):
-            shard.fail(notes)
-            return {}
-        return self._publish_places(shard, notes.merged_places())
-
-    def _publish_places(
-        self, shard: Shard, places: dict[Wording, Integers]
-    ) -> dict[Wording, Integers]:
-        """Returns the faults of "images" in features that so far hold mostly other things."""
-        tally = self._tallies[shard.spec.split]
-        listed, doubtful = {}, {}
-        for wording, cells in places.items():
-            kind, severity, _, feature = wording
-            if kind == "image" and not tally.mostly_images(feature or ""):
-                doubtful[wording] = cells
-            elif severity == "error":
-                listed[wording] = cells
+    def _look(self, executor: Executor | None) -> None:
+        shards = self._dataset.shards
+        takers = tuple(collector.take for collector in self._collectors)
+        tasks = [
+            Inspection(unit, self._declared(shard), takers)
+            for shard in shards
+            for unit in work_units(shard, _UNIT_BYTES, split_packed=len(shards) < _FEW_SHARDS)
+        ]
+        for done, (task, notes) in enumerate(map_in_order(inspect, tasks, executor, _AHEAD), 1):
+            shard = shards[task.unit.shard]
+            if isinstance(notes, str):
+                shard.fail(notes)
             else:
-                room = LISTED_WARNINGS - self._warnings[shard.number, wording]
-                listed[wording] = cells[: max(room, 0)]
-                self._warnings[shard.number, wording] += len(cells)
-        shard.content_findings.extend(findings_at(listed))
-        return doubtful
+                if shard.spec.split not in self._splits:
+                    self._splits[shard.spec.split] = _Split(task.declared)
+                self._splits[shard.spec.split].add(shard, task, notes)
+                for number, taken in notes.taken:
+                    self._collectors[number].keep(shard, taken)
+            self.progress = 0.98 * done / len(tasks)
 
-    def _note_unlisted(self) -> None:
-        for (number, (kind, severity, message, feature)), count in self._warnings.items():
-            if count > LISTED_WARNINGS:
-                more = f"In {count - LISTED_WARNINGS:,} later records, which are not listed: "
-                finding = Finding(kind, more + message, feature=feature, severity=severity)
-                self._dataset.shards[number].content_findings.extend([finding])
+    def _declared(self, shard: Shard) -> Declared:
+        folder = folder_of(shard.spec.entries[0].path)
+        if folder not in self._sidecars:
+            self._sidecars[folder] = Sidecars(self._dataset.folders, folder, self.remarks)
+        sidecars, table = self._sidecars[folder], shard.table
+        labels = None if table.parts else sidecars.shared_labels
+        return Declared(
+            sidecars.specs, labels and labels.ids, traits.of(shard.format, table.payload)
+        )
+
+    def _finish_listings(self) -> None:
+        """A warning that holds for a whole feature is said once: for the dataset, or a split."""
+        whole: dict[Fault, dict[str, tuple[Shard, int]]] = defaultdict(dict)
+        for name, split in self._splits.items():
+            for fault, found in split.listing.finish().items():
+                whole[fault][name] = found
+        for fault, splits in whole.items():
+            total = sum(count for _, count in splits.values())
+            if total == sum(one.tally.holders[fault.feature] for one in self._splits.values()):
+                say_once(next(iter(splits.values()))[0], fault, everywhere(total, None))
+            else:
+                for name, (shard, count) in splits.items():
+                    say_once(shard, fault, everywhere(count, name))

@@ -5,18 +5,24 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from viewer.content.annotations.boxes import MXNET, Boxes, BoxSource, box_sources, read_boxes
-from viewer.content.sidecars.tfds_features import FeatureSpec
+from viewer.core import traits
 from viewer.core.errors import DecodeError
-from viewer.core.values import Value
+from viewer.core.values import NumpyArray, Value
+from viewer.dataset.roles import Role, role_of
 from viewer.tasks.check.block_rows import BlockRows
-from viewer.tasks.check.notes import FRACTIONS, PIXELS, SCALE, Notes, Trait
+from viewer.tasks.check.notes import Fault, Notes, Trait
+from viewer.tasks.check.tally import Odd, Tally
 
+_SCALE, _FRACTIONS, _PIXELS = "scale", "fractions", "pixels"
+_IF_RARE = "box fault"
+_FEW = 0.25
 _MARGIN = 0.1 + 1e-6  # 1.1 as a float32 is a little more
 _SHORTEST_MXNET_LABEL = 7
 _PER_OBJECT = (
     *("class/label", "class/text", "is_crowd", "difficult", "group_of", "truncated", "view"),
     *("area", "weight", "id", "label", "pose", "is_difficult", "is_truncated"),
 )
+_MAY_BE_TENSORS = ("/pose", "/view", "/weight")
 _MEND = "Mend the annotation, and write the record again."
 _OUTSIDE = (
     "lies more than 10% outside the image: x and y were swapped, or it was scaled by another "
@@ -26,48 +32,96 @@ _INVERTED = (
     "is inverted, with a minimum above its maximum: corners were swapped, or a width was stored "
     f"in place of an edge. {_MEND}"
 )
+_NO_AREA = (
+    "has no area: a stray click, or it was clipped away. Detectors refuse it, or their loss "
+    f"becomes NaN. {_MEND}"
+)
 _UNEVEN = f"An object was added to or dropped from one list only. {_MEND}"
 
 
-def check_boxes(
-    rows: BlockRows,
-    specs: Mapping[str, FeatureSpec],
-    mxnet: bool,
-    sizes: Mapping[int, tuple[int, int]],
-    notes: Notes,
-) -> None:
-    """`sizes` are those of the rows' images."""
-
-    def note(row: int, feature: str, message: str) -> None:
-        notes.add(rows.block, row, ("annotation", "error", message, feature))
-
-    for source in _mxnet_sources(rows) if mxnet else box_sources(rows.features(0), specs):
-        first, lists = source.features[0], _parallel_lists(rows, source)
-        shared = (first.rpartition("/")[0] or first) if len(source.features) > 1 else first
-        # Edges that are merely called xmin and so on may as well be those of a map.
-        on_image = mxnet or first in specs or "box" in first.lower() or "object" in first.lower()
+def look(rows: BlockRows, notes: Notes) -> None:
+    for source in sources_of(rows):
+        lists = _parallel_lists(rows, source)
         for row in np.unique(np.concatenate(list(map(rows.holding, source.features)))).tolist():
-            features = {name: rows.value(name, row) for name in source.features}
-            if any(isinstance(value, list) and value for value in features.values()):
-                continue  # text in place of numbers is a matter of its type
-            try:
-                boxes, count = _unpadded_boxes(features, source)
-            except DecodeError as error:
-                note(row, first, f"The boxes cannot be read: {error}. {_UNEVEN}")
-                continue
-            for name, least in lists.items():
-                if least <= (length := rows.count(name, row)) != count:
-                    more = "more" if length > count else "fewer"
-                    note(row, name, f"{name} has {more} values than there are boxes. {_UNEVEN}")
-            if (boxes.corners[:, :2] > boxes.corners[:, 2:]).any():
-                note(row, first, f"A box of {shared} {_INVERTED}")
-            if on_image and len(boxes.corners):
-                scale = FRACTIONS if boxes.relative else PIXELS
-                notes.trait(rows.block, [row], Trait(first, SCALE, scale))
-                if _outside(boxes, sizes.get(row)):
-                    note(row, first, f"A box of {shared} {_OUTSIDE}")
+            _look_at_row(rows, row, source, lists, notes)
     for row, name, other in _uneven_keypoints(rows):
-        note(row, other, f"{other} and {name} differ in length. {_UNEVEN}")
+        notes.add(row, _error(other, f"{other} and {name} differ in length. {_UNEVEN}"))
+
+
+def odd(tally: Tally) -> Odd:
+    for name, counts in tally.of(_SCALE).items():
+        if 0 < counts[_PIXELS] < counts[_FRACTIONS]:
+            message = (
+                f"{name} and its box are in pixels, but most records give fractions of the "
+                "image, so it lies far outside. Divide by the image's size."
+            )
+            yield Trait(name, _SCALE, _PIXELS), _error(name, message)
+    for name, counts in tally.of(_IF_RARE).items():
+        for message, count in counts.items():
+            if count <= max(_FEW * tally.holders[name], 1) < tally.holders[name]:
+                yield Trait(name, _IF_RARE, message), _error(name, message)
+
+
+def sources_of(rows: BlockRows) -> list[BoxSource]:
+    if traits.MXNET_LABEL in rows.declared.traits:
+        return _mxnet_sources(rows)
+    return box_sources(rows.features(0), rows.declared.specs)
+
+
+def _error(feature: str, message: str) -> Fault:
+    return Fault("annotation", "error", message, feature)
+
+
+def _look_at_row(
+    rows: BlockRows, row: int, source: BoxSource, lists: Mapping[str, int], notes: Notes
+) -> None:
+    first = source.features[0]
+    features = {name: rows.value(name, row) for name in source.features}
+    if any(isinstance(value, list) and value for value in features.values()):
+        return  # text in place of numbers is a matter of its type
+    try:
+        boxes, real = _unpadded_boxes(features, source)
+    except DecodeError as error:
+        notes.add(row, _error(first, f"The boxes cannot be read: {error}. {_UNEVEN}"))
+        return
+    for name, least in lists.items():
+        length, count = rows.count(name, row), len(real)
+        several = count and not length % count and name.endswith(_MAY_BE_TENSORS)
+        if least <= length != count and not several:
+            more = "more" if length > count else "fewer"
+            notes.add(
+                row, _error(name, f"{name} has {more} values than there are boxes. {_UNEVEN}")
+            )
+    if not len(boxes.corners):
+        return
+    shared = (first.rpartition("/")[0] or first) if len(source.features) > 1 else first
+    on_image = (
+        source.order == MXNET or first in rows.declared.specs or Role.ON_PICTURE in role_of(first)
+    )
+    if on_image:
+        notes.trait(row, Trait(first, _SCALE, _FRACTIONS if boxes.relative else _PIXELS))
+    if source.guessed and not boxes.relative:
+        return  # TFDS's usual order is one of fractions
+    for wrong, severity, what in _faults(boxes, on_image, rows.image_sizes.get(row)):
+        if wrong.any():
+            item, message = int(np.flatnonzero(real)[wrong.argmax()]), f"A box of {shared} {what}"
+            if source.guessed and severity == "error":  # in many records, the guess is at fault
+                notes.trait(row, Trait(first, _IF_RARE, message), item)
+            else:
+                notes.add(row, Fault("annotation", severity, message, first), item)
+
+
+def _faults(
+    boxes: Boxes, on_image: bool, size: tuple[int, int] | None
+) -> Iterator[tuple[NumpyArray, str, str]]:
+    """Which boxes have a fault, its severity, and its wording."""
+    lows, highs = boxes.corners[:, :2], boxes.corners[:, 2:]
+    yield (lows > highs).any(axis=1), "error", _INVERTED
+    if on_image:
+        yield (lows == highs).any(axis=1), "warning", _NO_AREA
+        if extent := (1, 1) if boxes.relative else size:
+            beyond = np.abs(boxes.corners / [*extent, *extent] - 0.5) > 0.5 + _MARGIN
+            yield beyond.any(axis=1), "error", _OUTSIDE
 
 
 def _mxnet_sources(rows: BlockRows) -> list[BoxSource]:
@@ -77,8 +131,8 @@ def _mxnet_sources(rows: BlockRows) -> list[BoxSource]:
     return found[:1] if 2 * len(found) > len(sample) else []
 
 
-def _unpadded_boxes(features: Mapping[str, Value], source: BoxSource) -> tuple[Boxes, int]:
-    """The boxes without those that only fill a fixed length, and the count with them."""
+def _unpadded_boxes(features: Mapping[str, Value], source: BoxSource) -> tuple[Boxes, NumpyArray]:
+    """The boxes without those that only fill a fixed length, and which those are."""
     if source.order == MXNET and not box_sources(features, mxnet=True):
         label = np.asarray(features["label"])
         if len(label) >= _SHORTEST_MXNET_LABEL and label[0] != len(label):
@@ -89,18 +143,13 @@ def _unpadded_boxes(features: Mapping[str, Value], source: BoxSource) -> tuple[B
     if padding.any():  # it would pass pixels off as fractions
         plain = BoxSource(("corners",), relative=source.relative)
         boxes = read_boxes({"corners": corners[~padding]}, plain)
-    return boxes, len(corners)
-
-
-def _outside(boxes: Boxes, size: tuple[int, int] | None) -> bool:
-    extent = (1, 1) if boxes.relative else size
-    if extent is None:
-        return False
-    return bool((np.abs(boxes.corners / [*extent, *extent] - 0.5) > 0.5 + _MARGIN).any())
+    return boxes, ~padding
 
 
 def _parallel_lists(rows: BlockRows, source: BoxSource) -> dict[str, int]:
     """The lists with a value for each box, each with the length from which it surely is one."""
+    if source.features[0] in rows.declared.specs:
+        return {}  # features.json says which are, and another rule holds them to it
     parts = source.features[0].split("/")
     depth = max((n + 1 for n, part in enumerate(parts) if part in ("object", "objects")), default=0)
     if not depth:

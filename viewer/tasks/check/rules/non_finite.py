@@ -1,6 +1,6 @@
 """Looks for NaN and infinity, in plain lists and in tensors inside bytes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from viewer.content.detect.recognise import Context, recognise
 from viewer.content.model import ARRAY
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.values import Array, Column, Integers, Value
+from viewer.core.values import Array, Column, Value
+from viewer.dataset.tables.base import Block
 from viewer.tasks.check.block_rows import BlockRows
-from viewer.tasks.check.notes import Wording
+from viewer.tasks.check.notes import NO_ITEM, Fault, Notes
 
 _NOT_FINITE = (
     "holds NaN or infinity, which spreads through training: a division by zero, an overflow, or "
@@ -20,27 +21,48 @@ _NOT_FINITE = (
 )
 
 
-def not_finite_wording(name: str) -> Wording:
-    return "value", "warning", f"{name} {_NOT_FINITE}", name
+def look(rows: BlockRows, notes: Notes) -> None:
+    for name, columns in rows.columns.items():
+        spec = rows.declared.specs.get(name)
+        for column in columns:
+            if column.values.dtype.kind in "fc":
+                _look_at_floats(rows, name, column, notes)
+        notes.add(list(_tensors_not_finite(rows, name, spec)), _fault(name))
 
 
-def is_finite(value: Value) -> bool:
+def look_piecewise(block: Block, names: list[str], notes: Notes) -> None:
+    """For rows of arrays that are too large to load."""
+    for row, record in enumerate(block.records()):
+        for name, value in record.readable(names)[0].items():
+            notes.holders[name] += 1
+            if not _is_finite(value):
+                notes.add(row, _fault(name))
+
+
+def _fault(name: str) -> Fault:
+    return Fault("value", "warning", f"{name} {_NOT_FINITE}", name)
+
+
+def _is_finite(value: Value) -> bool:
     pieces = chunks(value) if isinstance(value, Array) else [np.asarray(value)]
     return all(np.isfinite(piece).all() for piece in pieces)
 
 
-def rows_not_finite(columns: Sequence[Column]) -> Integers:
-    found = [np.empty(0, np.int64)]
-    for column in columns:
-        if column.values.dtype.kind in "fc":
-            places = np.flatnonzero(~np.isfinite(column.values))
-            found.append(column.rows[np.searchsorted(column.bounds, places, "right") - 1])
-    return np.unique(np.concatenate(found))
+def _look_at_floats(rows: BlockRows, name: str, column: Column, notes: Notes) -> None:
+    """The item is a step where features.json gives the width of one."""
+    places = np.flatnonzero(~np.isfinite(column.values))
+    if len(places):
+        # Only the first of each row is kept, and a row may have millions.
+        firsts = np.unique(np.searchsorted(places, column.bounds[:-1]))
+        found, items = rows.locate(column, places[firsts[firsts < len(places)]])
+        spec = rows.declared.specs.get(name)
+        stepped = spec and spec.depth and spec.width
+        notes.add(found, _fault(name), items // spec.width if spec and stepped else NO_ITEM)
 
 
-def tensors_not_finite(rows: BlockRows, name: str, spec: FeatureSpec | None) -> Iterator[int]:
+def _tensors_not_finite(rows: BlockRows, name: str, spec: FeatureSpec | None) -> Iterator[int]:
     """Only where the dtype is stated. Raw bytes that are guessed to be floats may be integers."""
-    first = next((bytes(data) for _, data in rows.blobs(name) if data), None)
+    first = next((bytes(data) for *_, data in rows.blobs(name) if data), None)
     if first is None:
         return
     if not (
@@ -55,7 +77,7 @@ def tensors_not_finite(rows: BlockRows, name: str, spec: FeatureSpec | None) -> 
         try:
             arrays = (content.item(number).array for number in range(content.item_count))
             if content.kind == ARRAY and not all(
-                is_finite(array) for array in arrays if array.dtype.kind in "fc"
+                _is_finite(array) for array in arrays if array.dtype.kind in "fc"
             ):
                 yield row
         except (DecodeError, UnsupportedError):

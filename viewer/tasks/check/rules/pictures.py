@@ -1,68 +1,43 @@
-"""Finds the images in a block, and holds each against what its record declares."""
+"""Decodes each image strictly, and holds it against what its record declares."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
-from viewer.content.images.headers import image_format
-from viewer.content.images.verify import ENCODE_AGAIN, Verdict, describe_impostor, judge_image
+from viewer.content.images.verify import Verdict, judge_image
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.cancel import check_cancelled
 from viewer.dataset.roles import Role, role_of
 from viewer.tasks.check.block_rows import BlockRows
-from viewer.tasks.check.notes import CONTENT, IMAGE, OTHER, Notes, Trait
+from viewer.tasks.check.notes import Fault, Notes
 
-Size = tuple[int, int]
-_HEAD_BYTES = 32
-_MAIN_LEAVES = ("encoded", "image", "image_raw", "img")
 _FORMATS = {"jpg": "jpeg", "tif": "tiff"} | {
     name: name for name in ("jpeg", "png", "gif", "bmp", "webp", "tiff")
 }
 
 
-def check_pictures(
-    rows: BlockRows, specs: Mapping[str, FeatureSpec], notes: Notes
-) -> dict[int, Size]:
-    """Note what is amiss. Returns the size of the image, for each row with just one size."""
-    found = {name: images for name in rows.columns if (images := _sort_out(rows, name, notes))}
-    sizes: dict[int, set[Size]] = {}
-    for name, images in found.items() if notes.odd is None else ():
-        parent, slash, leaf = name.rpartition("/")
-        rivals = [one for one in found if one.rpartition("/")[0] == parent]
-        prefix = parent + slash if leaf in _MAIN_LEAVES or len(rivals) == 1 else None
-        spec = specs.get(name)
-        is_mask = bool(Role.MASK in role_of(name) or (spec and spec.role == "mask"))
-        for row, data, format_name in images:
+def look(rows: BlockRows, notes: Notes) -> None:
+    """Fills in `rows.image_sizes`."""
+    sizes: dict[int, set[tuple[int, int]]] = defaultdict(set)
+    for name, pictures in rows.pictures.items():
+        spec = rows.declared.specs.get(name)
+        role = role_of(name, spec.role if spec else "")
+        parent, slash, _ = name.rpartition("/")
+        rivals = [one for one in rows.pictures if one.rpartition("/")[0] == parent]
+        prefix = parent + slash if Role.MAIN_PICTURE in role or len(rivals) == 1 else None
+        for row, item, data, format_name in pictures:
             check_cancelled()
             verdict = judge_image(bytes(data), format_name)
-            verdict.blank &= not is_mask  # a mask of nothing is a common and healthy one
+            verdict.blank &= Role.MASK not in role  # a mask of nothing is common and healthy
             declared = _declared(rows, row, prefix, spec)
-            for severity, fault in _faults(verdict, format_name, *declared):
+            for kind, severity, fault in _faults(verdict, format_name, *declared):
                 message = f"The {format_name} in {name} {fault}"
-                notes.add(rows.block, row, ("image", severity, message, name))
+                notes.add(row, Fault(kind, severity, message, name), item)
             if verdict.size:
-                sizes.setdefault(row, set()).add(verdict.size)
-    return {row: min(held) for row, held in sizes.items() if len(held) == 1}
-
-
-def _sort_out(rows: BlockRows, name: str, notes: Notes) -> list[tuple[int, memoryview, str]]:
-    """A feature's images with their rows and formats. Its other values are counted."""
-    images, others, other = [], [], Trait(name, CONTENT, OTHER)
-    for row, data in rows.blobs(name):
-        head = bytes(data[:_HEAD_BYTES])
-        if format_name := image_format(head):
-            images.append((row, data, format_name))
-        elif notes.odd is None:
-            others.append(row)
-        elif other in notes.odd:
-            kind, severity, start, _ = notes.odd[other]
-            message = f"{start} {describe_impostor(head)}. {ENCODE_AGAIN}"
-            notes.add(rows.block, row, (kind, severity, message, name), second_look=True)
-    if notes.odd is None:
-        notes.trait(rows.block, others, other)
-        notes.trait(rows.block, [row for row, _, _ in images], Trait(name, CONTENT, IMAGE))
-    return images
+                sizes[row].add(verdict.size)
+    rows.image_sizes = {row: min(held) for row, held in sizes.items() if len(held) == 1}
 
 
 def _declared(
@@ -94,19 +69,21 @@ def _integer(rows: BlockRows, name: str, row: int) -> int | None:
 
 def _faults(
     verdict: Verdict, format_name: str, stated: str | None, width: int | None, height: int | None
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[str, str, str]]:
     """Sizes stay out of the messages, so that repeats fold."""
     if verdict.error:
-        yield "error", verdict.error
+        yield "image", "error", verdict.error
         return
+    if verdict.unread:
+        yield "unsupported", "warning", verdict.unread
     if verdict.warning:
-        yield "warning", verdict.warning
+        yield "image", "warning", verdict.warning
     if verdict.blank:
         cause = "a placeholder, or a failed read or render. Replace it, unless it is meant."
-        yield "warning", f"is blank, one colour throughout: {cause}"
+        yield "image", "warning", f"is blank, one colour throughout: {cause}"
     if stated and stated != format_name.lower():
         cause = "its writer went by a file's name, or by a constant. Decode it by its content."
-        yield "warning", f"is declared as {stated}: {cause}"
+        yield "image", "warning", f"is declared as {stated}: {cause}"
     if (
         verdict.size
         and width is not None
@@ -118,4 +95,4 @@ def _faults(
             if verdict.size == (height, width)
             else "it was resized after it was measured"
         )
-        yield "warning", f"is not of its declared size: {cause}. Check any boxes on it."
+        yield "image", "warning", f"is not of its declared size: {cause}. Check any boxes on it."
