@@ -6,9 +6,10 @@ import subprocess
 import numpy as np
 import pytest
 
-from tests.support import example, sequence_example, write_tfrecord
+from tests.support import example, feature, field, sequence_example, write_tfrecord
 from viewer.core.errors import UsageError
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.options import Options
 from viewer.dataset.row_set import EVERYTHING
 from viewer.tasks.codegen import tensorflow_code, viewer_code
 
@@ -64,16 +65,68 @@ def test_other_formats_have_no_spec(tmp_path):
         tensorflow_code(ShardSet([tmp_path / "a.npy"]), EVERYTHING)
 
 
+def raw(features, lists=None):
+    """An Example or SequenceExample of Features that are encoded already."""
+
+    def entries(values):
+        return b"".join(field(1, field(1, key) + field(2, one)) for key, one in values.items())
+
+    steps = {key: b"".join(field(1, one) for one in held) for key, held in (lists or {}).items()}
+    return field(1, entries(features)) + (field(2, entries(steps)) if lists else b"")
+
+
+NO_BYTES, NO_FLOATS, ONE = field(1, b""), field(2, field(1, b"")), feature(1)
+AWKWARD = {  # records, and the features that the code parses
+    "no features": ([b"", example({})], None),
+    "only empty ones": ([raw({"a": b""})], None),
+    "no kind": ([raw({"a": ONE}), raw({"a": b""})], ["a"]),
+    "empty bytes": ([raw({"a": ONE, "b": ONE}), raw({"a": NO_BYTES, "b": ONE})], ["b"]),
+    "empty floats": ([raw({"a": ONE}), raw({"a": NO_FLOATS})], None),
+    "empty step": ([raw({}, {"a": [ONE, NO_FLOATS], "b": [ONE, b""]})], ["b"]),
+    "missing list": ([raw({}, {"a": [ONE]}), raw({}, {"b": [ONE]})], ["a", "b"]),
+    "mixed lists": ([raw({}, {"a": [ONE]}), raw({}, {"a": [feature("x")]})], None),
+    "unknown fields": ([raw({"a": ONE + field(9, 1)}) + field(3, "x")], ["a"]),
+}
+PARSED_NAMES = """
+last = list(dataset)[-1]
+parts = last if isinstance(last, tuple) else [last]
+print(json.dumps(None if tf.is_tensor(last) else sorted(name for one in parts for name in one)))
+"""
+
+
+@pytest.fixture
+def awkward(tmp_path):
+    paths = (write_tfrecord(tmp_path / name, held) for name, (held, _) in AWKWARD.items())
+    options = (
+        Options(payload="sequence-example" if "list" in name or "step" in name else "example")
+        for name in AWKWARD
+    )
+    return [
+        tensorflow_code(ShardSet([path], one), EVERYTHING)
+        for path, one in zip(paths, options, strict=True)
+    ]
+
+
+def test_what_tensorflow_would_refuse_is_left_out_with_its_reason(awkward):
+    codes = dict(zip(AWKWARD, awkward, strict=True))
+    assert (
+        "'a' is left out: it is int64, but some of its empty lists are bytes"
+        in codes["empty bytes"]
+    )
+    assert "left out" not in codes["no kind"] and "parse_single" not in codes["no features"]
+
+
 @pytest.mark.skipif("RECORDSCOPE_TF_PYTHON" not in os.environ, reason="needs TensorFlow")
-def test_tensorflow_runs_the_spec(shards, clips):
+def test_tensorflow_runs_the_spec(shards, clips, awkward):
     script = [
+        "import json",
         tensorflow_code(shards, EVERYTHING),
         f"print([int(one[{ODD!r}]) for one in dataset])",
         tensorflow_code(clips, EVERYTHING),
         "print([lists['x'].values.numpy().tolist() for _, lists in dataset])",
+        *(code + PARSED_NAMES for code in awkward),
     ]
     command = [os.environ["RECORDSCOPE_TF_PYTHON"], "-c", "\n".join(script)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert list(map(json.loads, done.stdout.splitlines())) == [list(range(10)), [[1, 2]]], (
-        done.stderr
-    )
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    wanted = [list(range(10)), [[1, 2]], *(names for _, names in AWKWARD.values())]
+    assert list(map(json.loads, done.stdout.splitlines())) == wanted, done.stderr[-1500:]

@@ -2,10 +2,12 @@
 
 import glob
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Protocol, runtime_checkable
 
 from viewer.core import traits
-from viewer.core.errors import UsageError
+from viewer.core.errors import DecodeError, UsageError
 from viewer.core.values import Steps
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, picks
@@ -15,7 +17,15 @@ from viewer.storage.paths import is_url, public_path
 from viewer.workers.events import Report, ignore
 
 _TF_TYPES = {"int64": "tf.int64", "float32": "tf.float32", "bytes": "tf.string"}
+_TF_COMPRESSIONS = {None, "gzip", "zlib", "snappy"}
 _MOST_LISTED_FILES = 8
+
+
+@runtime_checkable
+class TypedLists(Protocol):
+    """A payload whose empty lists state a type."""
+
+    def empty_types(self, payload: bytes) -> Iterator[tuple[str, str]]: ...
 
 
 def _absolute(path: str) -> str:
@@ -57,11 +67,17 @@ def _files(shards: Sequence[Shard]) -> str:
     return "[\n" + "".join(f"    {path!r},\n" for path in paths) + "]"
 
 
-def _spec_line(name: str, known: FeatureType, records: int, stepped: bool) -> str:
+def _spec_line(name: str, known: FeatureType, records: int, stepped: bool, empty: set[str]) -> str:
+    """`empty` are the types that its empty lists state."""
     kinds = known.filled_types
     if len(kinds) != 1 or not known.max_count:
         reason = "mixed types" if known.max_count else "no values"
         return f"    # {name!r} is left out: it has {reason}."
+    if others := sorted(empty - {kinds[0]}):
+        return (
+            f"    # {name!r} is left out: it is {kinds[0]}, but some of its empty lists are "
+            f"{others[0]}, which tf.io refuses."
+        )
     dtype = _TF_TYPES[kinds[0]]
     fixed = known.types[kinds[0]] == records and known.min_count == known.max_count
     if stepped or not fixed:
@@ -78,6 +94,10 @@ def tensorflow_code(dataset: ShardSet, over: Choice, report: Report = ignore) ->
     shards = [shard for shard in shards if shard.table.payload]
     if not shards or not all(map(reads_in_tensorflow, shards)):
         raise UsageError("A tf.io feature spec reads only TFRecord files of Examples.")
+    if foreign := {shard.compression for shard in shards} - _TF_COMPRESSIONS:
+        raise UsageError(
+            f"TensorFlow does not read {min(map(str, foreign))}. Export the records first."
+        )
     schema = Schema()
     for shard in shards:
         if shard.schema is None or not shard.table.done:
@@ -89,23 +109,46 @@ def tensorflow_code(dataset: ShardSet, over: Choice, report: Report = ignore) ->
         raise UsageError(dataset.errors[0])
     records = sum(shard.table.intact for shard in shards)
     steps = _feature_lists(dataset, shards, schema, report)
+    empty = _empty_types(dataset, shards, report) if steps or _has_stray_types(schema) else {}
     context = [
-        _spec_line(name, schema.features[name], records, False)
+        _spec_line(name, schema.features[name], records, False, empty.get(name, set()))
         for name in sorted(schema.features.keys() - steps.keys())
     ]
     lists = [
-        _spec_line(steps[name], schema.features[name], records, True) for name in sorted(steps)
+        _spec_line(steps[name], schema.features[name], records, True, empty.get(name, set()))
+        for name in sorted(steps)
     ]
     body = ["spec = {", *context, "}"]
     parse = "tf.io.parse_single_example(record, spec)"
     if lists:
         body += ["sequence_spec = {", *lists, "}"]
         parse = "tf.io.parse_single_sequence_example(record, spec, sequence_spec)"
-    body += ["", *_reading(shards), f"dataset = records.map(lambda record: {parse})"]
+    last = f"dataset = records.map(lambda record: {parse})"
+    if all(line.lstrip().startswith("#") for line in context + lists):
+        last = "dataset = records  # tf.io refuses an empty spec, so they stay unparsed"
+    body += ["", *_reading(shards), last]
     if any(shard.table.intact < shard.rows for shard in shards):
         body.insert(0, "# Some records are damaged, and TensorFlow stops there: repair them first.")
     imports = ["import glob", ""] * any("sorted(glob.glob(" in line for line in body)
     return "\n".join([*imports, "import tensorflow as tf", "", *body]) + "\n"
+
+
+def _has_stray_types(schema: Schema) -> bool:
+    return any(len(known.types) > len(known.filled_types) for known in schema.features.values())
+
+
+def _empty_types(dataset: ShardSet, shards: Sequence[Shard], report: Report) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for block, _ in picks(dataset, Choice(shards=[one.number for one in shards]), report):
+        typed = dataset.shards[block.shard].table.payload
+        if not isinstance(typed, TypedLists):
+            continue
+        for record in block.records():
+            if record.intact and record.payload:
+                with suppress(DecodeError):
+                    for name, kind in typed.empty_types(record.payload):
+                        found.setdefault(name, set()).add(kind)
+    return found
 
 
 def _reading(shards: Sequence[Shard]) -> list[str]:

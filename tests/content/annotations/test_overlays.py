@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support import mxnet_image, png, sequence_example, write_recordio
+from tests.support.tfds import group, ragged, sequence, tensor
 from viewer.content.images.colours import object_colour
 from viewer.content.images.thumbnails import thumbnail_of
 from viewer.content.overrides import OverlayChoice
@@ -133,3 +134,53 @@ def test_classes_that_do_not_match_the_boxes_are_named_and_not_guessed(opened):
     record = opened(DETECTION | {"image/object/class/label": [1, 2]})
     assert boxes(record) == [(BOX, "")]
     assert "class/label has not one" in record.focus("image/encoded").overlays().notes[0]
+
+
+YXYX, OTHER = [0.25, 0.1, 0.75, 0.5], [0.0, 0.0, 1.0, 1.0]
+BBOX = {"boundingBox": {"bboxFormat": "REL_YXYX"}}
+
+
+def described(**features):
+    return {"features.json": json.dumps(group(**features))}
+
+
+@pytest.mark.parametrize(
+    ("lengths", "frames", "wanted"),
+    [
+        ([2, 2], None, [((0, 0, 80, 40), "5"), (BOX, "6")]),
+        ([3, 1], [0, 0, 0, 1], [(BOX, "6")]),
+    ],
+)
+def test_a_track_has_a_box_in_each_of_its_frames(opened, lengths, frames, wanted):
+    features = {"video": [BLACK] * 2, "tracks/category": [5, 6]}
+    features |= ragged("tracks/bboxes", OTHER * 3 + YXYX, lengths)
+    features |= ragged("tracks/frames", frames, lengths) if frames else {}
+    tracks = sequence(group(bboxes=sequence(BBOX), category={"classLabel": {}}))
+    assert boxes(opened(features, described(tracks=tracks)), "video", item=1) == wanted
+
+
+def test_the_label_of_the_image_does_not_name_its_one_box(opened):
+    sidecars = described(bbox=sequence(BBOX), label={"classLabel": {}})
+    assert boxes(opened({"image": BLACK, "bbox": YXYX, "label": 4}, sidecars), "image") == [
+        (BOX, "")
+    ]
+
+
+def test_boxes_of_no_declared_format_may_be_in_pixels(opened):
+    record = opened(
+        {"image": BLACK, "bbox": [10.0, 8, 30, 40]}, described(bbox={"boundingBox": {}})
+    )
+    assert boxes(record, "image") == [(BOX, "")]
+    assert "not declared" in record.focus("image").overlays().notes[0]
+
+
+def test_boxes_three_levels_deep_go_by_their_outermost_row(opened):
+    features = {"video": [BLACK] * 2} | ragged("bbox", OTHER * 3 + YXYX, [2, 1], [1, 2, 1])
+    record = opened(features, described(bbox=sequence(sequence(sequence(BBOX)))))
+    assert boxes(record, "video", item=1) == [(BOX, "")]
+
+
+def test_numbers_three_levels_deep_are_shown_by_their_innermost_rows(opened):
+    sidecars = described(a=sequence(sequence(sequence(tensor()))))
+    record = opened(ragged("a", [1.0, 2.0, 3.0], [2, 1], [2, 0, 1]), sidecars)
+    assert record.focus("a/ragged_flat_values").item.lengths.tolist() == [2, 0, 1]

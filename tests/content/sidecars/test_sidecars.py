@@ -154,6 +154,11 @@ def test_a_picked_label_file_is_remembered_and_a_bad_one_refused(opened, tmp_pat
     assert "cannot be found" in again.interpreter.notes[0]
 
 
+def test_a_list_of_ones_keeps_its_names(opened):
+    record = opened({"label": [1, 1, 1], "objects/label": [1, 0, 1]}, {"labels.txt": "a\nb\nc"})
+    assert (record.text("label"), record.text("objects/label")) == ("[b, b, b]", "[b, a, b]")
+
+
 def test_a_one_hot_label_is_not_read_as_class_numbers(opened):
     record = opened({"label": [0, 0, 1], "objects/label": [2, 0, 1]}, {"labels.txt": "a\nb\nc"})
     assert (record.text("label"), record.text("objects/label")) == ("[0, 0, 1]", "[c, a, b]")

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import example, feature, field, sequence_example, tensor_proto
+from viewer.core.batch import Batch, Frame
 from viewer.core.errors import DecodeError
 from viewer.formats.protobuf.example import Example, ExampleList, SequenceExample
 
@@ -74,3 +75,24 @@ def test_relatives_are_told_apart():
         assert max(plugins, key=lambda plugin: plugin.score([sample])).name == name
     assert not any(plugin.score([tensor_proto([1.5])]) for plugin in plugins)
     assert sorted(ExampleList().decode(samples["example-list"])) == ["context/a", "examples/a"]
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        example({"a": 6}) + field(3, "hi"),
+        field(900, 1.5) + example({"a": 6}),
+        example({"a": 6}) + field(2, 5),
+        entry("a", feature(6) + field(4, "hi")),
+    ],
+)
+def test_an_unknown_field_is_skipped(payload):
+    assert Example().score([payload]) > SequenceExample().score([payload])
+    assert Example().decode(payload)["a"].tolist() == [6]
+    (batch,) = Batch.gather([Frame(0, 1, payload)])
+    assert Example().columns(batch)["a"][0].values.tolist() == [6]
+
+
+def test_unknown_fields_alone_are_no_example():
+    with pytest.raises(DecodeError):
+        Example().decode(field(3, "hi"))

@@ -22,7 +22,7 @@ from viewer.content.model import AUDIO, MESSAGE, Content, array_content, nothing
 from viewer.content.overrides import View
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.contracts import ArrayFormat, title_of
-from viewer.core.errors import DecodeError, ReadError, RecordscopeError
+from viewer.core.errors import DecodeError, ReadError, RecordscopeError, UnsupportedError
 from viewer.core.formatting import counted
 from viewer.core.values import Array, NumpyArray, Steps, Value
 from viewer.dataset.roles import Role, role_of
@@ -65,7 +65,8 @@ def recognise(value: Value, context: Context) -> Content:
     except RecordscopeError as error:
         content = bytes_content(strings) if strings else nothing("does not decode")
         if kind := strings and image_format(strings[0]):
-            content.label = f"bad {kind}, {content.label}"
+            state = "unread" if isinstance(error, UnsupportedError) else "bad"
+            content.label = f"{state} {kind}, {content.label}"
         doubt = str(error)
     content.strings = content.strings or strings or []
     content.stepped |= isinstance(value, Steps) or bool(context.spec and context.spec.depth)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from viewer.content.images import png
+from viewer.content.images import png, tiff
 from viewer.content.images.headers import ImageHeader, check_pixels, open_image, orientation_of
 from viewer.content.images.jpeg import decode_jpeg, refusal_of
 from viewer.core.cancel import check_cancelled
@@ -33,12 +33,16 @@ class Decoded:
 
 def decode_image(data: bytes, header: ImageHeader, fit: int | None = None) -> Decoded:
     """The first frame. With `fit`, a JPEG may come smaller, its longer side at least that."""
+    if header.measured:
+        return Decoded(next(tiff.frames_of(data)))
     if header.format == "JPEG" and not refusal_of(data):
         return _decode_jpeg(data, header, fit)
     return _decode_frame(data, open_image(data), header, 0)
 
 
 def decode_frames(data: bytes, header: ImageHeader) -> list[Decoded]:
+    if header.measured:
+        return list(map(Decoded, tiff.frames_of(data)))
     image, frames = open_image(data), list[Decoded]()
     for frame in range(header.frames):
         check_cancelled()

@@ -8,6 +8,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from viewer.content.images import tiff
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MAX_PIXELS
 
@@ -45,6 +46,7 @@ class ImageHeader:
     height: int
     channels: int
     frames: int = 1
+    measured: bool = False  # a TIFF that is not for Pillow
 
     @property
     def label(self) -> str:
@@ -114,6 +116,10 @@ def read_header(data: bytes) -> ImageHeader:
     if header := _jpeg_header(data) if name == "JPEG" else name == "PNG" and _png_header(data):
         check_pixels(header.width, header.height)
         return header
+    if name == "TIFF" and tiff.is_measured(data):
+        header = ImageHeader(name, *tiff.measure(data), measured=True)
+        check_pixels(header.width, header.height, header.frames)
+        return header
     image = open_image(data)
     width, height = image.size
     if name == "TIFF" and orientation_of(image) > 4:  # Pillow turns this format by itself
@@ -149,7 +155,7 @@ def _png_header(data: bytes) -> ImageHeader | None:
 
 def rotation_note(data: bytes, header: ImageHeader) -> str | None:
     """A sentence on the EXIF orientation, which is never applied."""
-    if header.format == "JPEG" and data.find(b"Exif\0", 0, 1 << 17) < 0:
+    if header.measured or (header.format == "JPEG" and data.find(b"Exif\0", 0, 1 << 17) < 0):
         return None
     how = _ORIENTATIONS.get(orientation_of(open_image(data)))
     return how and f"Shown as stored. Its EXIF tag has photo viewers show it {how}."

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from zlib_ng import zlib_ng
 
+from viewer.content.images import tiff
 from viewer.content.images.decode import decode_image
 from viewer.content.images.headers import check_pixels, open_image, read_header
 from viewer.content.images.jpeg import decode_jpeg, refusal_of
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MIB
+from viewer.core.values import NumpyArray
 
 ENCODE_AGAIN = "Encode it again from its original, or drop the record."
 _CUT = f"ends early: it was cut before it was stored. {ENCODE_AGAIN}"
@@ -34,17 +36,29 @@ def judge_image(data: bytes, format_name: str) -> Verdict:
     try:
         if format_name == "JPEG":
             _judge_jpeg(data, verdict)
+        elif format_name == "TIFF" and tiff.is_measured(data):
+            return _judge_measured(data)
         else:
             _judge_with_pillow(data, format_name, verdict)
         # Blank at an eighth of its size, or in eight of its bits, is only a suspicion.
         verdict.blank = verdict.blank and _is_blank(data)
     except UnsupportedError as error:
+        if format_name == "TIFF":
+            return Verdict(unread=f"was not checked. {error}")
         return Verdict(warning=f"was not checked. {error}")
     except Exception as error:  # decoders raise nearly anything on bad bytes
         complaint = str(error.__cause__ or error).rstrip(".")
         cut = "Premature end of JPEG" in complaint or "truncated" in complaint.lower()
         damaged = f"does not decode cleanly ({complaint}): it is damaged. {ENCODE_AGAIN}"
         return Verdict(verdict.size, _CUT if cut else damaged)
+    return verdict
+
+
+def _judge_measured(data: bytes) -> Verdict:
+    header = read_header(data)
+    verdict = Verdict((header.width, header.height))
+    for pixels in tiff.frames_of(data):
+        verdict.blank = header.frames == 1 and _is_one_colour(pixels)
     return verdict
 
 
@@ -113,7 +127,10 @@ def _inflates_to(packed: bytes, size: int) -> bool:
 
 
 def _is_blank(data: bytes) -> bool:
-    pixels = decode_image(data, read_header(data)).pixels
+    return _is_one_colour(decode_image(data, read_header(data)).pixels)
+
+
+def _is_one_colour(pixels: NumpyArray) -> bool:
     first_row = pixels[0]
     alike = (first_row == first_row[0]).all() and (pixels == first_row).all()
     return bool(alike) and pixels.shape[:2] != (1, 1)

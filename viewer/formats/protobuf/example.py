@@ -52,8 +52,8 @@ def _split(
 ) -> tuple[Entries, Entries]:
     """The features and the feature lists of an Example or a SequenceExample, or their first.
 
-    An unknown field is skipped, as TensorFlow does at this level and no other. With no entry
-    beside it, it is rather a spoiled tag or another message.
+    An unknown field is skipped, as TensorFlow does here but not among the entries. With no
+    entry beside it, it is rather a spoiled tag or another message.
     """
     maps: tuple[Entries, Entries] = ({}, {})
     unknown = None
@@ -77,7 +77,9 @@ def _kind_and_runs(data: bytes, feature: list[Field]) -> tuple[int, list[Field]]
     for part in feature:
         for field in wire.inner_fields(data, part):
             if field.number > INT64_LIST:
-                raise wire.unexpected(field)
+                if field.tag_start == part.start:
+                    raise wire.unexpected(field)
+                continue  # TensorFlow too passes over an unknown field after the list
             if field.number != kind:
                 kind, runs = field.number, []
             runs += wire.inner_fields(data, field)
@@ -184,7 +186,7 @@ class Example(Payload):
     def empty_types(self, payload: bytes) -> Iterator[tuple[str, str]]:
         """Each feature with an empty list or step that states a type, and that type.
 
-        Decoded, an empty list of bytes is the same as a Feature of no kind. To TensorFlow it is not.
+        Decoded, an empty list of bytes equals a Feature of no kind. To TensorFlow it does not.
         """
         if not _EMPTY_LIST.search(payload):
             return

@@ -337,8 +337,12 @@ def _feature(
     first_size: cython.longlong = size
     kind: cython.longlong = 1
     sound: cython.bint = True
+    begin: cython.longlong = at
     while at < end:
+        later: cython.bint = at > begin
         tag, run, at = _field(data, at, end)
+        if later and tag >> 3 > 3:  # an unknown field
+            continue
         if tag not in (0x0A, 0x12, 0x1A):
             return 0, count, size
         if tag >> 3 != kind:  # of several kinds the last counts

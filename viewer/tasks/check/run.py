@@ -143,7 +143,7 @@ class DeepCheck:
         sidecars, table = self._sidecars[folder], shard.table
         labels = None if table.parts else sidecars.shared_labels
         return Declared(
-            sidecars.specs, labels and labels.ids, traits.of(shard.format, table.payload)
+            sidecars.specs, labels.ids if labels else None, traits.of(shard.format, table.payload)
         )
 
     def _finish_listings(self) -> None:

@@ -116,12 +116,12 @@ def _faults(
 ) -> Iterator[tuple[NumpyArray, str, str]]:
     """Which boxes have a fault, its severity, and its wording."""
     lows, highs = boxes.corners[:, :2], boxes.corners[:, 2:]
-    yield (lows > highs).any(axis=1), "error", _INVERTED
+    yield np.asarray((lows > highs).any(axis=1)), "error", _INVERTED
     if on_image:
-        yield (lows == highs).any(axis=1), "warning", _NO_AREA
+        yield np.asarray((lows == highs).any(axis=1)), "warning", _NO_AREA
         if extent := (1, 1) if boxes.relative else size:
             beyond = np.abs(boxes.corners / [*extent, *extent] - 0.5) > 0.5 + _MARGIN
-            yield beyond.any(axis=1), "error", _OUTSIDE
+            yield np.asarray(beyond.any(axis=1)), "error", _OUTSIDE
 
 
 def _mxnet_sources(rows: BlockRows) -> list[BoxSource]:

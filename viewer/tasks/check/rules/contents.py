@@ -66,7 +66,7 @@ def _among_images(tally: Tally, name: str, what: str) -> Fault:
     if what not in junk.OTHER_IMAGES:
         return Fault("image", "error", f"{start}. {ENCODE_AGAIN}", name)
     start = f"{name} is {what} here, unlike its neighbours"
-    if traits.TF_EXAMPLE in tally.declared.traits:
+    if traits.TF_EXAMPLE in tally.declared.traits and "JPEG XL" not in what:
         return Fault(
             "image", "error", f"{start}. TensorFlow cannot decode it. {ENCODE_AGAIN}", name
         )
@@ -89,7 +89,8 @@ def _other_format(tally: Tally, name: str, what: str, usual: str) -> Fault | Non
     start = f"{name} is mostly {usual}, but here it is {'an' if what == _ANIMATED else 'a'} {what}"
     cause = f"A file was stored without a look at its content. Encode it as {usual}, or drop it."
     if traits.TF_EXAMPLE in tally.declared.traits and what in _TENSORFLOW_REFUSES:
-        message = f"{start}, on which TensorFlow's decode_{usual.lower()} fails. {cause}"
+        fails = "fails, or gives a fourth axis" if what == "WebP" else "fails"
+        message = f"{start}, on which TensorFlow's decode_{usual.lower()} {fails}. {cause}"
         return Fault("image", "error", message, name)
     if traits.MXNET_LABEL in tally.declared.traits and what.endswith("GIF"):
         return Fault("image", "warning", f"{start}, which older OpenCV cannot read. {cause}", name)
