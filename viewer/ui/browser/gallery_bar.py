@@ -58,7 +58,7 @@ class GalleryBar(QWidget):
         pictured = self._chosen.get(self.pictured)
         if pictured not in names:
             pictured = session.telling if session.telling in names else next(iter(names), None)
-        caption = self._chosen.get(self.caption(session.schema, pictured))
+        caption = self._chosen.get(self.caption, session.schema.caption(pictured))
         for box, first, name in ((self.pictured, [], pictured), (self.caption, [None], caption)):
             box.clear()
             for choice in (*first, *names):
