@@ -87,6 +87,10 @@ class Striped(ABC):
     def likely_start(self, source: ByteSource, start: int, stop: int) -> int:
         """Where the first row from `start` on seems to begin; `stop` or more if none does."""
 
+    @abstractmethod
+    def skim(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
+        """Like `scan`, but a batch's `data` is overwritten by the next that this thread skims."""
+
 
 class StoredOrder(ABC):
     """Columns from which whole records can be put together again, in place of decoding them."""

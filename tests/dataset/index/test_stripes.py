@@ -35,7 +35,13 @@ def outcome(path, threads, verify=True):
     table = dataset.shards[0].table
     assert table.done and not dataset.errors
     rows = [(one.row, one.intact, one.payload) for _, one in dataset.records()]
-    return table.positions, table.first_rows, table.intact, list(dataset.findings()), rows
+    return (
+        table.positions,
+        table.first_rows,
+        (table.intact, table.scanned().waypoints),
+        list(dataset.findings()),
+        rows,
+    )
 
 
 @FORMATS
@@ -63,17 +69,16 @@ def test_many_threads_find_what_one_does(tmp_path, monkeypatch, container, write
 def test_a_healthy_file_is_scanned_by_the_other_threads(tmp_path, monkeypatch, container, write):
     (path := tmp_path / "a").write_bytes(write([b"%04d" % n * 20 for n in range(400)]))
     monkeypatch.setattr(batch, "STRIPE_BYTES", 4096)
-    dataset, real, in_turn = ShardSet([path]), container.scan, []
+    dataset, real, names = ShardSet([path]), container.skim, []
     dataset.shards[0].open()
 
     def watched(self, source, position, verify):
-        if threading.current_thread().name == "indexer":
-            in_turn.append(position)
+        names.append(threading.current_thread().name.partition("_")[0])
         return real(self, source, position, verify)
 
-    monkeypatch.setattr(container, "scan", watched)
+    monkeypatch.setattr(container, "skim", watched)
     Indexer(dataset, threads=2).wait()
-    assert dataset.intact == 400 and in_turn == [0, path.stat().st_size]
+    assert dataset.intact == 400 and names == ["stripe"] * (path.stat().st_size // 4096)
 
 
 def test_a_sidecar_is_held_against_every_stripe(tmp_path, monkeypatch):

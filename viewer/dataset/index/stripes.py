@@ -6,7 +6,7 @@ batch is used only if the scan from the file's start arrives at that very positi
 position gives the same batch. Whatever no thread has supplied is scanned in turn.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -22,19 +22,22 @@ _NO_DATA = memoryview(b"")
 def scan_in_stripes(
     container: Striped,
     source: ByteSource,
-    scan: Callable[[int], Iterator[Batch]],
     position: int,
+    verify: bool,
     threads: int,
 ) -> Iterator[Batch]:
     """The batches from a position, but without their payloads."""
     token, begin, size = CancelToken(), position, source.size
 
+    def skim(at: int) -> Iterator[Batch]:
+        return map(_without_payloads, container.skim(source, at, verify))
+
     def guess(start: int) -> dict[int, Batch]:
         found, stop = {}, stripe_end(start)
         with token.active(), suppress(RecordscopeError):  # a true error is met again in turn
             at = start if start == begin else container.likely_start(source, start, stop)
-            for batch in scan(at) if at < stop else ():
-                found[at], at = _without_payloads(batch), batch.end
+            for batch in skim(at) if at < stop else ():
+                found[at], at = batch, batch.end
                 if at >= stop:
                     break
         return found
@@ -50,7 +53,7 @@ def scan_in_stripes(
         try:
             for start, found in map_in_order(guess, starts(), pool, 2 * threads):
                 while position < min(stripe_end(start), size):
-                    batch = found.get(position) or next(scan(position))
+                    batch = found.get(position) or next(skim(position))
                     position = batch.end
                     yield batch
         finally:

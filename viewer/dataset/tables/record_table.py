@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -161,8 +161,8 @@ class RecordTable(Table):
 
         assert isinstance(self.container, Striped)
         first = self._checked_blocks if self.sidecar else self.block_count
-        scan, start = partial(self._scan, verify=self._verify), self.positions[first]
-        batches = scan_in_stripes(self.container, self.source, scan, start, threads)
+        start = self.positions[first]
+        batches = scan_in_stripes(self.container, self.source, start, self._verify, threads)
         for number, batch in enumerate(batches, first):
             self._note(
                 number, RecordBlock(self._shard, self.first_rows[number], batch, None, False)

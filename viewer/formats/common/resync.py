@@ -1,5 +1,6 @@
 """Damage that TFRecord and RecordIO share: how to get past it, and what to call it."""
 
+import threading
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -17,6 +18,8 @@ _NEAR_BYTES = 64 * KIB
 _OVERLAP = 16  # more than a header, so that none is missed at a seam
 _WIDE_WINDOW_BYTES = 3 * MIB
 _LARGE_RECORD_BYTES = 32 * KIB
+_ROOM_BYTES = 4 * MIB
+_thread = threading.local()
 
 
 def window_for(record_bytes: int) -> int:
@@ -33,7 +36,17 @@ def room_for(size: int) -> memoryview:
 
     From 4 MiB, NumPy takes huge pages.
     """
-    return np.empty(MIB if size <= MIB else max(size, 4 * MIB), np.uint8).data[:size]
+    return np.empty(MIB if size <= MIB else max(size, _ROOM_BYTES), np.uint8).data[:size]
+
+
+def reused_room(size: int) -> memoryview:
+    """The thread's one buffer. Its pages stay mapped, and in the processor's cache."""
+    if size > _ROOM_BYTES:
+        return room_for(size)
+    if not hasattr(_thread, "room"):
+        _thread.room = room_for(_ROOM_BYTES)
+    room: memoryview = _thread.room
+    return room[:size]
 
 
 def batch_within(

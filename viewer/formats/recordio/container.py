@@ -1,7 +1,7 @@
 """dmlc's RecordIO, as MXNet and SageMaker write it: a magic, a length and padded data."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import BinaryIO
 
@@ -76,7 +76,12 @@ class RecordIO(Container, Striped):
         return 0.0
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        return resync.striped_batches(source, position, 8, _RecordIOScanner(source, verify).read)
+        scanner = _RecordIOScanner(source, verify, resync.room_for)
+        return resync.striped_batches(source, position, 8, scanner.read)
+
+    def skim(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
+        scanner = _RecordIOScanner(source, verify, resync.reused_room)
+        return resync.striped_batches(source, position, 8, scanner.read)
 
     def likely_start(self, source: ByteSource, start: int, stop: int) -> int:
         return resync.first_start(source, start, stop, kernel.find_start)
@@ -139,8 +144,10 @@ def _join_parts(record: memoryview) -> bytes:
 
 
 class _RecordIOScanner:
-    def __init__(self, source: ByteSource, verify: bool) -> None:
-        self._source, self._verify = source, verify
+    def __init__(
+        self, source: ByteSource, verify: bool, room_for: Callable[[int], memoryview]
+    ) -> None:
+        self._source, self._verify, self._room_for = source, verify, room_for
         self._bounds = np.empty(_MAX_ROWS + 1, np.int64)
         self._lengths = np.empty(_MAX_ROWS, np.int64)
         self._states = np.empty(_MAX_ROWS, np.uint8)
@@ -157,7 +164,7 @@ class _RecordIOScanner:
         return self._long_row(position, header) if batch is None else batch
 
     def _judge(self, position: int, wanted: int) -> Batch | None:
-        room = resync.room_for(wanted)
+        room = self._room_for(wanted)
         window = room[: self._source.readinto(position, room)]
         outputs = (self._bounds.data, self._lengths.data, self._states.data)
         at_end = len(window) < wanted

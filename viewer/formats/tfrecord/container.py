@@ -1,7 +1,7 @@
 """TFRecord: a length, its checksum, a payload and its checksum, again and again."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import BinaryIO
 
@@ -90,7 +90,12 @@ class TFRecord(Container, Striped):
         return 0.2 if records >= 3 or (records and at == len(head)) else 0.0
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        return resync.striped_batches(source, position, 12, _TFRecordScanner(source, verify).read)
+        scanner = _TFRecordScanner(source, verify, resync.room_for)
+        return resync.striped_batches(source, position, 12, scanner.read)
+
+    def skim(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
+        scanner = _TFRecordScanner(source, verify, resync.reused_room)
+        return resync.striped_batches(source, position, 12, scanner.read)
 
     def likely_start(self, source: ByteSource, start: int, stop: int) -> int:
         return resync.first_start(source, start, stop, _find_header)
@@ -137,8 +142,10 @@ def _checksum_span(at: int, of: str, stored: int, computed: int) -> Span:
 
 
 class _TFRecordScanner:
-    def __init__(self, source: ByteSource, verify: bool) -> None:
-        self._source, self._verify = source, verify
+    def __init__(
+        self, source: ByteSource, verify: bool, room_for: Callable[[int], memoryview]
+    ) -> None:
+        self._source, self._verify, self._room_for = source, verify, room_for
         self._bounds = np.empty(_MAX_ROWS + 1, np.int64)
         self._bounds[0] = 0  # the kernel leaves it alone where not even a header is left
         self._claims = np.empty(_MAX_ROWS, np.int64)
@@ -155,7 +162,7 @@ class _TFRecordScanner:
         return self._long_row(position, header) if batch is None else batch
 
     def _read_window(self, position: int, wanted: int) -> Batch | None:
-        room = resync.room_for(wanted + wanted // 3)
+        room = self._room_for(wanted + wanted // 3)
         size = self._source.readinto(position, room[:wanted])
         at_end = size < wanted
         fold = not self._damage_is_near
