@@ -2,8 +2,10 @@
 
 import os
 import sys
+import tempfile
 import time
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
+from unittest.mock import patch
 
 from tests.benchmarks.files import small_records
 from tests.benchmarks.harness import (
@@ -52,12 +54,21 @@ def command(*arguments):
         assert run_command(arguments[0], list(arguments[1:])) == 0
 
 
+@contextmanager
+def empty_cache():
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, XDG_CACHE_HOME=folder):
+        yield
+
+
 def against_floor(path, repeat, *arguments):
-    return best_of_each(
-        lambda: command(*arguments, path), lambda: read_and_checksum(path), repeat=repeat
-    )
+    def first_time():
+        with empty_cache():
+            command(*arguments, path)
+
+    return best_of_each(first_time, lambda: read_and_checksum(path), repeat=repeat)
 
 
+@empty_cache()
 def timed_command(*arguments):
     import viewer.cli.commands.cat
     import viewer.tasks.query.sorted_lines  # noqa: F401 (start-up is not what is measured)
@@ -65,6 +76,7 @@ def timed_command(*arguments):
     return best_of(lambda: command(*arguments), repeat=1)
 
 
+@empty_cache()
 def sort_keys(path):
     from viewer.dataset.dataset import ShardSet
     from viewer.tasks.query.search import search
@@ -107,6 +119,7 @@ def until_drawn(window, condition=lambda: True):
         stall, last = max(stall, time.perf_counter() - last), time.perf_counter()
 
 
+@empty_cache()
 def first_matches(path):
     window, tools = open_window(path)
     session, start = window.session, time.perf_counter()
@@ -143,8 +156,8 @@ def run():
     peer = in_tensorflow(tensorflow_times, small) or (None, None)
 
     (count, floor), peak = in_child(against_floor, small, 9, "sql", COUNT)
-    work = "count `label = 3`, 2M records"
-    yield at_most(work, 6, "the floor", count, floor, peak)
+    work = "count `label = 3` for the first time, 2M records"
+    yield at_most(work, 4, "the floor", count, floor, peak)
     yield faster(work, 15, "`parse_example`", count, peer[0], peak)
     (tenfold, _), peak = in_child(against_floor, large, 2, "sql", COUNT)
     yield at_most("the same count, 20M records", 12, "that of 2M", tenfold, count, peak)

@@ -73,6 +73,15 @@ def test_a_second_filter_or_sort_reads_little_of_the_file(large, reading):
     assert other.rows == [{"_record": 99}] and read < 0.05 * large.stat().st_size
 
 
+def test_a_flood_of_features_ends_the_survey_but_not_the_query(tmp_path):
+    usual = [example({"label": 3, "other": 1, "pad": b"\xff" * 10_000})] * 100
+    flood = example({"label": 3, "other": 1, **{f"k{n}": n for n in range(300)}})
+    write_tfrecord(path := tmp_path / "a.tfrecord", [*usual, flood, *usual])
+    assert recordscope("sql", THREES, path).rows[0]["n"] == 201
+    query = "SELECT sum(other) AS a, sum(k299) AS b FROM records"
+    assert [recordscope("sql", query, path).rows for _ in range(2)] == [[{"a": 201, "b": 299}]] * 2
+
+
 def test_the_schema_pass_saves_for_later_filters(large, reading):
     settle_schema(ShardSet([large]))
     result, read = reading("sql", THREES, large)

@@ -8,7 +8,7 @@ import numpy as np
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UnsupportedError
-from viewer.core.limits import KIB
+from viewer.core.limits import KIB, MIB
 from viewer.core.values import Column, Integers
 from viewer.dataset.index import cache
 from viewer.dataset.record import key_of
@@ -35,6 +35,9 @@ from viewer.table.saved.columns import (
 )
 
 _LARGE_RECORD_BYTES = 4 * KIB  # beside reading these, making every column costs little
+_SMALL_DATASET_BYTES = 128 * MIB
+_LARGEST_SHARE = 0.25  # a copy of more of each record is little quicker to read than the file
+_FRAMING_BYTES = 64  # what reading a record costs, however short it is
 
 
 class ShardPass:
@@ -203,21 +206,24 @@ class ShardPass:
                 yield block, rows
 
     def _begin_saving(self, record_bytes: float) -> None:
-        recipe, saved, arrays = self._recipe, self._saved, bool(self._shard.table.arrays)
-        cheap = record_bytes >= _LARGE_RECORD_BYTES
-        pays = not arrays and (cheap or saved.files) and not saved.has(ROWS, [UNDECODED])
-        if self._surveying or recipe.families is None or pays:
+        recipe, saved, size = self._recipe, self._saved, self._recipe.dataset.size
+        cheap = record_bytes >= _LARGE_RECORD_BYTES or size <= _SMALL_DATASET_BYTES
+        pays = (cheap or saved.files) and not saved.has(ROWS, [UNDECODED])
+        if self._surveying or recipe.families is None or (pays and not self._shard.table.arrays):
             self._survey = Schema()
         if saved.folder:
-            # One column of a huge dataset must leave room for others, and a copy of much of
-            # an array is no quicker to read than the array.
-            share = min(store.MAX_BYTES / 8 / max(recipe.dataset.size, 1), 0.25 if arrays else 4)
-            self._saver = Saver(saved, min(SMALL_BYTES, share * (record_bytes + 16 * (not arrays))))
+            # One column of a huge dataset must leave room for others.
+            share = min(store.MAX_BYTES / 8 / max(size, 1), _LARGEST_SHARE)
+            framing = 0 if self._shard.table.arrays else _FRAMING_BYTES
+            self._saver = Saver(saved, min(SMALL_BYTES, share * (record_bytes + framing)))
 
     def _read(self, pick: Pick, inputs: frozenset[str] | None) -> Chunk:
-        recipe, saver, survey = self._recipe, self._saver, self._survey
-        if inputs == frozenset() and survey is None:
+        """With the inputs, and in a survey with the other features that are being saved."""
+        if inputs == frozenset() and self._survey is None:
+            if self._saver:
+                self._saver.meet(None)
             return chunk_of(pick, None)
+        optional = self._survey is not None and inputs is not None and not self._surveying
         names: list[str] = []
 
         def is_input(name: str) -> bool:
@@ -225,22 +231,26 @@ class ShardPass:
 
         def wanted(name: str) -> bool:
             names.append(name)
-            return survey is not None or is_input(name)
+            if optional and len(names) > MOST_FEATURES:
+                raise UnsupportedError("too many features to survey in passing")
+            return self._survey is not None or is_input(name)
 
         try:
             chunk = chunk_of(pick, wanted)
         except UnsupportedError:
-            if survey is None or inputs is None or self._surveying:
+            if not optional:
                 raise
-            self._finish(whole=False)  # a feature that nobody asked for must not end a query
+            self._survey = None  # features that nobody asked for must not hold up a query
+            if self._saver:
+                self._saver.keep_only(is_input)
             return self._read(pick, inputs)
-        recipe.meet(names)
-        if saver:
+        self._recipe.meet(names)
+        if saver := self._saver:
             saver.meet(names)
-        if survey is not None or inputs is None:
+        if self._survey is not None or inputs is None:
             chunk.undecoded = undecoded_rows(pick, chunk)
-        if survey is not None:
-            survey.add(chunk.features)
+        if self._survey is not None:
+            self._survey.add(chunk.features)
         for name in [one for one in chunk.features if not is_input(one)]:
             size = sum(one.values.nbytes for one in chunk.features[name])
             if saver and (size > 8 * SMALL_BYTES * len(chunk) or len(names) > MOST_FEATURES):

@@ -1,6 +1,6 @@
 """What is saved of one shard's columns, and what a pass adds to that."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -89,10 +89,19 @@ class Saver:
         self._rows_given: dict[Name, int] = {}
         self._large: set[str] = set()
         self._features: dict[str, None] = {}
+        self._all_met = True
 
-    def meet(self, features: Iterable[str]) -> None:
-        if len(self._features) <= MAX_FEATURES:
+    def meet(self, features: Iterable[str] | None) -> None:
+        """The names that the next rows have, or None if they are not looked at."""
+        if features is None or len(self._features) > MAX_FEATURES:
+            self._all_met = False
+        else:
             self._features.update(dict.fromkeys(features))
+
+    def keep_only(self, kept: Callable[[str], bool]) -> None:
+        for feature in self._features:
+            if not kept(feature):
+                self.give_up(feature)
 
     def takes(self, feature: str) -> bool:
         return family_of(feature) not in self._large
@@ -135,7 +144,7 @@ class Saver:
         features = None
         if whole:
             covered |= {name for name in self._sizes if name[1] not in self._large}
-            if 0 < len(self._features) <= MAX_FEATURES and saved.features is None:
+            if self._all_met and self._features and saved.features is None:
                 features = list(self._features)
         else:
             covered = {name for name in covered if name[0] != ROWS}
