@@ -97,8 +97,8 @@ def test_nan_has_its_own_colour_and_spoils_no_levels():
 
 
 def test_figures_histogram_and_envelope_agree_with_numpy_across_pieces(monkeypatch):
-    for module in ("arrays", "statistics"):
-        monkeypatch.setattr(f"viewer.content.{module}.CHUNK_ELEMENTS", 1000)
+    for module in ("memory", "statistics"):
+        monkeypatch.setattr(f"viewer.content.arrays.{module}.CHUNK_ELEMENTS", 1000)
     values = np.random.default_rng(0).normal(size=10_007)
     values[[5, 7000, 9000, 10_006]] = np.nan, np.inf, 50, -60
     finite = values[np.isfinite(values)]

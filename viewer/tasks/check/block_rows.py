@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from viewer.content.sidecars.tfds_features import FeatureSpec
-from viewer.core.values import Column, Integers, LazyFeatures, Value
+from viewer.core.values import Column, Integers, Value
 from viewer.dataset.tables.base import Block
 from viewer.tasks.check.notes import NO_ITEM
 
@@ -93,7 +92,7 @@ class BlockRows:
 
     def features(self, row: int) -> Mapping[str, Value]:
         """A row with every feature of the block."""
-        return LazyFeatures({name: partial(self.value, name, row) for name in self.columns})
+        return _RowFeatures(self, row)
 
     def blobs(self, name: str) -> Iterator[tuple[int, int, memoryview]]:
         """Each bytes value of a feature in the sound rows, with its row and list position."""
@@ -113,3 +112,24 @@ class BlockRows:
                 for index, row in enumerate(column.rows.tolist())
             }
         return self._places[name]
+
+
+class _RowFeatures(Mapping[str, Value]):
+    """Making one costs nothing, however many features there are."""
+
+    def __init__(self, rows: BlockRows, row: int) -> None:
+        self._rows, self._row = rows, row
+
+    def __getitem__(self, name: str) -> Value:
+        if name not in self:
+            raise KeyError(name)
+        return self._rows.value(name, self._row)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._rows.columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows.columns)
+
+    def __len__(self) -> int:
+        return len(self._rows.columns)

@@ -93,8 +93,10 @@ def inspect(task: Inspection) -> Notes | str:
 
 def _count_holders(rows: BlockRows, notes: Notes) -> None:
     notes.holders[None] += int(rows.sound.sum())
-    for name in rows.columns:
-        notes.holders[name] += int(np.count_nonzero(rows.counts(name) > 0))
+    for name, columns in rows.columns.items():
+        for column in columns:
+            filled = (np.diff(column.bounds) > 0) & rows.sound[column.rows]
+            notes.holders[name] += int(np.count_nonzero(filled))
 
 
 def _record_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
