@@ -18,7 +18,7 @@ from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
 from viewer.storage.local import close_idle_files
-from viewer.storage.paths import is_url, public_path
+from viewer.storage.paths import is_url, likely_to_grow, public_path
 
 _CACHED_BLOCK_BYTES = 64 * MIB
 _REBUILT_SHARDS = 16
@@ -26,7 +26,7 @@ _VISITS_KEPT = 8  # few, so that random access does not pass for reading on
 
 
 class ShardSet:
-    """Making one lists files and opens few or none. Thread-safe.
+    """Making one lists files, and samples only those that may be growing. Thread-safe.
 
     A record's lasting name is its key (see `key_of`). Its number is derived, and is unknown
     while an earlier shard is still being counted. Methods that take numbers index as far as
@@ -52,6 +52,10 @@ class ShardSet:
             )
             for number, spec in enumerate(found.specs)
         ]
+        growing = likely_to_grow(shard.spec.entries[0] for shard in self.shards)
+        for shard in self.shards:
+            if shard.spec.entries[0] in growing:
+                shard.take_fingerprints(just_listed=True)
         self.size = sum(shard.size for shard in self.shards)
         self.remote = any(map(is_url, self.paths))
         self._blocks: LruCache[tuple[int, int], Block] = LruCache(_CACHED_BLOCK_BYTES)

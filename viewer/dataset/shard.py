@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from viewer.dataset.schema import Schema
 from viewer.dataset.tables.array_table import ArrayTable
 from viewer.dataset.tables.base import Table
 from viewer.dataset.tables.record_table import EVERY_CHECKSUM_FAILS, RecordTable
-from viewer.storage.paths import Entry, LocalStorage, is_url, name_of, public_path
+from viewer.storage.paths import Entry, LocalStorage, fingerprinted, is_url, name_of, public_path
 
 _UNOPENED = Table([])
 
@@ -154,9 +155,15 @@ class Shard:
         deep = deep[deep >= 0]
         return np.concatenate([starts, deep]), np.concatenate([stops, deep + 1])
 
+    def take_fingerprints(self, just_listed: bool = False) -> None:
+        """They go in the `spec`, so that a worker process reads the same version or refuses."""
+        entries = tuple(fingerprinted(entry, just_listed) for entry in self.spec.entries)
+        self.spec = replace(self.spec, entries=entries)
+
     def open(self) -> Table:
         """Tell the format and the payload, without indexing. Raises ReadError."""
         if not self.opened:
+            self.take_fingerprints()
             identities = [identify(entry) for entry in self.spec.entries]
             table = self._table_of(identities)
             with self._lock:

@@ -75,6 +75,7 @@ class _File:
             os.fsencode(source.path), "readahead_buffer_size:0,max_parallelism:0"
         )
         self._sound = bool(self._reader.ok())
+        source.read(0, 1)  # it raises if the library has opened another version of the file
         self.rows = int(self._reader.num_records()) if self._sound else 1
         options = self._reader.writer_options_string() if self._sound else None
         group = re.search(r"group_size:([0-9]+)", options or "")
@@ -111,7 +112,7 @@ class _File:
             if re.match(r"p?read\(\) failed", str(error)):
                 raise ReadError(f"{self._source.path} cannot be read: {error}") from error
             payloads = None
-        # The library bypasses the source, which is what notices Cancel or a file that shrank.
+        # The library bypasses the source, which is what notices Cancel or a file that changed.
         self._source.read(self._source.size - 1, 1)
         return payloads
 

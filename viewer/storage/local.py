@@ -7,6 +7,7 @@ import threading
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
 from viewer.core.source import ByteSource
+from viewer.storage.changes import ChangeGuard, changed
 
 _IDLE_LIMIT = 32  # thousands of shards must fit under a limit of 256 open files
 _READ_BYTES = 16 << 20  # one read cannot be cancelled
@@ -20,9 +21,9 @@ class FileSource(ByteSource):
     Never mapped: a file that shrinks under a mapping kills the process.
     """
 
-    def __init__(self, path: str, size: int) -> None:
+    def __init__(self, path: str, size: int, guard: ChangeGuard | None = None) -> None:
         self.path = path
-        self._size = size
+        self._size, self._guard = size, guard
 
     def extent(self, end: int) -> int:
         return min(end, self._size)
@@ -39,6 +40,8 @@ class FileSource(ByteSource):
                 self._give_back(file)
         except OSError as error:
             raise ReadError(f"{self.path} cannot be read: {error.strerror}.") from error
+        if self._guard:
+            self._guard.check()
         return wanted
 
     def _fill(self, file: io.FileIO, offset: int, buffer: memoryview) -> None:
@@ -46,10 +49,7 @@ class FileSource(ByteSource):
             check_cancelled()
             count = _read_at(file, offset, buffer[:_READ_BYTES])
             if not count:
-                raise ReadError(
-                    f"{self.path} shrank while it was open: it had {self._size:,} bytes. "
-                    "Open it again to see what it holds now."
-                )
+                raise changed(self.path, f"it shrank from {self._size:,} bytes")
             buffer, offset = buffer[count:], offset + count
 
     def _borrow(self) -> io.FileIO:

@@ -2,17 +2,23 @@
 
 import glob
 import os
+import platform
 import re
 import stat
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from viewer.core.errors import ReadError
 from viewer.core.source import ByteSource
+from viewer.storage.changes import ChangeGuard, changed, fingerprint_of, modified_at, version_of
 from viewer.storage.local import FileSource
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 # A secret key may hold a slash, so "name:" without a port after it starts credentials as well.
 _CREDENTIALS = re.compile(r"(?:[^/:\[@]*:(?![0-9]*(?:[/?]|$))[^@]*@)?(?:[^/?]*@)?")
+_ALWAYS_GROWING, _MAX_GROWING = 8, 512
+_GROWING_SECONDS = 600
 
 
 class NetworkError(ReadError):
@@ -21,12 +27,18 @@ class NetworkError(ReadError):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A file or folder. `version` changes whenever the content may have; "" if it is unknown."""
+    """A file or folder. `version` changes whenever the content may have; "" if it is unknown.
+
+    A local file's `version` holds on its `machine` alone. Its `fingerprint` tells an append from
+    a rewrite.
+    """
 
     path: str
     is_folder: bool
     size: int
     version: str
+    machine: str = field(default="", compare=False)
+    fingerprint: int | None = field(default=None, compare=False)
 
 
 def changed_on_server(entry: Entry) -> ReadError:
@@ -47,8 +59,7 @@ class LocalStorage:
         is_folder = stat.S_ISDIR(status.st_mode)
         if not (is_folder or stat.S_ISREG(status.st_mode)):
             raise ReadError(f"{path} is a pipe or a device. Save its bytes to a file first.")
-        version = f"{status.st_ino}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-        return Entry(path, is_folder, status.st_size, version)
+        return Entry(path, is_folder, status.st_size, version_of(status), platform.node())
 
     def list_folder(self, folder: str) -> list[Entry]:
         try:
@@ -71,7 +82,30 @@ class LocalStorage:
         current = self.stat(entry.path)
         if current is None:
             raise ReadError(f"{entry.path} is gone, or is a link to nothing.")
-        return FileSource(entry.path, entry.size if entry.version else current.size)
+        size = entry.size if entry.version else current.size
+        version = entry.version if entry.machine == current.machine else current.version
+        guard = ChangeGuard(entry.path, size, version, entry.fingerprint)
+        guard.check()  # an empty file is never read
+        return FileSource(entry.path, size, guard)
+
+
+def fingerprinted(entry: Entry, just_listed: bool = False) -> Entry:
+    """Raises ReadError if the file grew before there was a fingerprint to prove an append."""
+    if entry.fingerprint is not None or entry.machine != platform.node():
+        return entry
+    fingerprint = fingerprint_of(entry.path, entry.size)
+    now = None if just_listed else LocalStorage().stat(entry.path)
+    if now and now.size > entry.size:
+        raise changed(entry.path, "it grew, and may have been rewritten")
+    return replace(entry, fingerprint=fingerprint)
+
+
+def likely_to_grow(entries: Iterable[Entry]) -> set[Entry]:
+    """The local files worth a fingerprint at once. Older ones may each cost a disk's seek."""
+    local = (entry for entry in entries if entry.machine)
+    newest = sorted(local, key=lambda entry: -modified_at(entry.version))[:_MAX_GROWING]
+    since = time.time() - _GROWING_SECONDS
+    return {*newest[:_ALWAYS_GROWING], *(one for one in newest if modified_at(one.version) > since)}
 
 
 def is_url(path: str) -> bool:
