@@ -21,6 +21,8 @@ CONSTRAINTS = ROOT / "constraints.txt"
 PEER = (
     "tensorflow-cpu==2.22.0; platform_machine in 'x86_64 AMD64'",
     "tensorflow==2.22.0; platform_machine not in 'x86_64 AMD64'",
+    "tensorflow-datasets==4.9.10",
+    "importlib-resources==7.1.0",  # which it imports without declaring
 )
 
 

@@ -128,3 +128,24 @@ def test_a_palette_gives_colours_for_a_picture_and_ids_for_a_mask(tmp_path, name
     write_tfrecord(tmp_path / "a.tfrecord", [example({name: stored.getvalue()})])
     recordscope("get", tmp_path / "a.tfrecord", 0, name, "-o", tmp_path / "out.npy")
     assert np.load(tmp_path / "out.npy").tolist() == expected
+
+
+def test_steps_of_strings_keep_their_shape_or_are_refused(get, tmp_path):
+    frame = png(PIXELS)
+    steps = {"words": [["a", "b"], ["c", "d"]], "views": [[frame] * 3] * 2}
+    steps |= {"ragged": [["a"], ["b", "c"]], "gaps": [[frame], [], [frame]]}
+    write_tfrecord(
+        tmp_path / "a.tfrecord", [sequence_example({"blob": [b"text"] * 500 + [b"caf\xe9"]}, steps)]
+    )
+    assert np.load(get(0, "words", "w.npy")[1]).tolist() == [["a", "b"], ["c", "d"]]
+    assert np.load(get(0, "views", "v.npy")[1]).shape == (2, 3, *PIXELS.shape)
+    for name, words in [("ragged", "from 1 to 2"), ("gaps", "from 0 to 1"), ("blob", "stored")]:
+        result, out = get(0, name, "x.npy")
+        assert result.status == 2 and words in result.err and not out.exists()
+
+
+def test_the_flat_values_of_a_ragged_feature_are_said_to_be_flat(get, tmp_path):
+    ragged = {"t/ragged_flat_values": [5, 6, 7], "t/ragged_row_lengths_0": [1, 2]}
+    write_tfrecord(tmp_path / "a.tfrecord", [example(ragged)])
+    result, out = get(0, "t/ragged_flat_values", "x.npy")
+    assert np.load(out).tolist() == [5, 6, 7] and "t/ragged_row_lengths_0 says" in result.err

@@ -3,6 +3,9 @@
 import csv
 import io
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from math import prod
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -62,7 +65,10 @@ def write_value(
         value = focus.reading.features[focus.name]
         if content.kind in (TEXT, JSON, BYTES) and not isinstance(value, list | Steps):
             content, numbers = array_content(value), [0]  # one of NumPy's own strings
-        faults = _write_npy(content, numbers, _is_photograph(focus), out)
+        steps = () if one_item else _steps_shape(value, content)
+        if one_item and content.strings and not content.item_count:
+            content = replace(content, strings=[content.strings[focus.position.item]])
+        faults = _write_npy(content, numbers, steps, _is_photograph(focus), out)
     elif form == PNG:
         faults = _write_png(focus, display, out)
     else:
@@ -95,17 +101,39 @@ def _pixels(item: Item, coloured: bool) -> Array:
     return MemoryArray(item.palette[:, :channels][item.array[()]])
 
 
+def _steps_shape(value: Value, content: Content) -> tuple[int, ...]:
+    """Steps by strings, where a step has several: the content has them all in one list."""
+    if not isinstance(value, Steps) or not content.strings:
+        return ()
+    counts = {len(step) for step in value if isinstance(step, list)}
+    if len(counts) > 1:
+        raise UsageError(
+            f"Its steps hold from {min(counts):,} to {max(counts):,} values, so they make no "
+            "array. Save the values one at a time, or export the record as JSON Lines."
+        )
+    return () if counts == {1} else (len(value), *counts)
+
+
+def _texts(strings: list[bytes]) -> NumpyArray:
+    """NumPy's strings drop the NULs at their end."""
+    with suppress(UnicodeDecodeError):
+        if not any(one.endswith(b"\0") for one in strings):
+            return np.array([one.decode() for one in strings], str)
+    raise UsageError("These bytes are neither text nor an array. Save the stored bytes instead.")
+
+
 def _write_npy(
-    content: Content, numbers: list[int], coloured: bool, out: BinaryIO
+    content: Content, numbers: list[int], steps: tuple[int, ...], coloured: bool, out: BinaryIO
 ) -> list[str | None]:
     if content.kind == MESSAGE:
         raise UsageError("A message is no array. Name a field in it, or save its stored bytes.")
     if not content.item_count:
-        texts = np.array([one.decode(errors="backslashreplace") for one in content.strings], str)
-        np.save(out, texts, allow_pickle=False)
+        np.save(out, _texts(content.strings).reshape(steps or len(content.strings)), False)
         return []
     first, faults = _pixels(content.item(numbers[0]), coloured), []
     shape = (len(numbers), *first.shape) if len(numbers) > 1 else first.shape
+    if steps and shape[:1] == (prod(steps),):
+        shape = (*steps, *shape[1:])
     descr = np.lib.format.dtype_to_descr(np.lib.format.drop_metadata(first.dtype))
     np.lib.format.write_array_header_1_0(
         out, {"descr": descr, "fortran_order": False, "shape": shape}

@@ -1,5 +1,6 @@
 import gzip
 import io
+import zipfile
 
 import numpy as np
 import pytest
@@ -84,3 +85,25 @@ def test_an_npy_takes_one_array_and_is_never_a_zip(tmp_path):
 def test_a_member_that_cannot_be_read_is_named(tmp_path):
     np.savez(path := tmp_path / "a.npz", x=[1, 2], code=np.array([print, len], object))
     assert "Left out code," in recordscope("export", path, "-o", tmp_path / "b.npz").out
+
+
+def test_float32_is_not_narrowed_to_the_bfloat16_of_another_file(tmp_path):
+    source = shards(tmp_path / "in", {}, {"x": np.float32([1.001, 2])})
+    header = io.BytesIO()
+    fields = {"descr": "<V2", "fortran_order": False, "shape": (2,)}
+    np.lib.format.write_array_header_1_0(header, fields)
+    with zipfile.ZipFile(source / "p-00000-of-00002.npz", "w") as archive:
+        archive.writestr("x.npy", header.getvalue() + b"\x80\x3f" * 2)
+    assert recordscope("cat", source).rows[0]["features"] == {"x": 1.0}
+    result = recordscope("export", source, "-o", tmp_path / "a.npz")
+    assert result.status == 2 and "differ in shape or type" in result.err
+
+
+def test_files_of_one_sample_are_stacked(tmp_path):
+    (source := tmp_path / "in").mkdir()
+    for n in range(3):
+        np.savez(source / f"s_{n}.npz", image=np.full((2, 2), n), label=n, name="n" * (n + 1))
+    recordscope("export", source, "--where", "label = 1", "-o", tmp_path / "one.npz")
+    assert members(tmp_path / "one.npz") == {"image": [[[1, 1]] * 2], "label": [1], "name": ["nn"]}
+    recordscope("export", source, "--order-by", "label DESC", "-o", tmp_path / "all.npz")
+    assert members(tmp_path / "all.npz")["name"] == ["nnn", "nn", "n"]

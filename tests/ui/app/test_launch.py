@@ -44,16 +44,18 @@ def test_a_screenshot_shows_the_record_asked_for(coloured, tmp_path, private_fol
 def test_a_screenshot_fails_plainly_and_never_replaces_its_source(coloured, tmp_path):
     path, out = coloured(), tmp_path / "out.png"
     before = path.read_bytes()
+    (other := tmp_path / "other.tfrecord").write_bytes(before)
     for arguments, cause in (
         ((tmp_path / "absent", "--screenshot", out), "does not exist"),
         ((path, "--record", 200, "--screenshot", out), "no record 200"),
         ((path, "--screenshot", path), path.name),
+        (("--screenshot", other, path), "is no PNG"),
     ):
         done = without_display(*arguments)
         assert done.returncode == 2
         assert cause in done.stderr
         assert "Traceback" not in done.stderr
-    assert path.read_bytes() == before
+    assert path.read_bytes() == other.read_bytes() == before
 
 
 def test_the_demo_has_pictures_labels_arrays_and_three_kinds_of_damage(

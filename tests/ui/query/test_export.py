@@ -126,3 +126,12 @@ def test_faulty_content_goes_as_the_dialog_says(open_tools, tmp_path, leave_out,
     dialog.faulty.setChecked(leave_out)
     export(window, dialog, out := tmp_path / "b.tfrecord")
     assert len(viewer.open(out)) == written
+
+
+def test_a_file_that_gives_no_record_is_named_before_and_after(open_tools, towns, tmp_path):
+    (towns / "train-1.tfrecord").write_text("<!DOCTYPE html><html>Sign in</html>")
+    window, _ = open_tools(towns)
+    dialog, said = open_dialog(window), "No record can be read from train-1.tfrecord."
+    assert dialog.damage.text().endswith(said)
+    export(window, dialog, tmp_path / "a.jsonl")
+    assert any(said in text for text in window.notices.texts)

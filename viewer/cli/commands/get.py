@@ -5,6 +5,8 @@ import sys
 from contextlib import nullcontext
 from difflib import get_close_matches
 
+import numpy as np
+
 from viewer.cli import arguments
 from viewer.cli.common import closing_status, index_with_progress, open_checked
 from viewer.cli.main import DAMAGE, FAILED, say
@@ -123,4 +125,19 @@ def _remarks(focus: Focus, form: str, options: argparse.Namespace) -> list[str]:
             remarks.append(f"Only the slice {focus.slicing.label} was written; NPY takes all.")
         if content.item_count > 1 and options.item is None:
             remarks.append(f"The first of {content.item_count:,} was written; --item N picks one.")
+    elif form == saving.NPY and options.item is None and (lengths := _lost_rows(focus)):
+        remarks.append(f"The values were written flat; {lengths} says where each row ends.")
     return remarks
+
+
+def _lost_rows(focus: Focus) -> str | None:
+    """TFDS stores a ragged value as flat values, beside the row lengths of each level."""
+    stem, flat, _ = focus.name.partition("ragged_flat_values")
+    features, content = focus.reading.features, focus.content
+    names = sorted(name for name in features if name.startswith(f"{stem}ragged_row_lengths_"))
+    if not (flat and names):
+        return None
+    levels = [np.ravel(np.asarray(features[name])) for name in names]
+    whole = (len(levels[0]), *(one[0] if len(set(one)) == 1 else -1 for one in levels))
+    shape = content.array.shape if content.array is not None else ()
+    return None if shape[: len(whole)] == whole else " with ".join(names)

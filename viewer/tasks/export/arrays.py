@@ -221,7 +221,9 @@ def _common(name: str, values: list[Array], has_rows: bool) -> Array:
 
 
 def _joined(name: str, parts: Parts) -> Array:
-    types = list(dict.fromkeys(one.array.dtype for one, _ in parts))
+    # Types that differ in their metadata, as bfloat16 does from float32, count as equal in NumPy.
+    dtypes = (one.array.dtype for one, _ in parts)
+    types = list({(one, repr(one.metadata)): one for one in dtypes}.values())
     strings = {one.kind for one in types} in ({"U"}, {"S"})  # a wider string is the same string
     if len({one.row_shape for one, _ in parts}) > 1 or (len(types) > 1 and not strings):
         raise UsageError(

@@ -73,6 +73,16 @@ def faulty_keys(shards: Iterable[Shard]) -> Integers:
     return np.concatenate(parts)
 
 
+def unread_files(shards: Iterable[Shard]) -> str:
+    """A sentence on the files that give no record though they are not empty, if there are any."""
+    names = [
+        shard.name
+        for shard in shards
+        if not shard.rows and any(one[0] != "empty" for one in shard.table.findings.wordings)
+    ]
+    return f"No record can be read from {some_of(names)}." if names else ""
+
+
 class Outgoing:
     """The chosen records that are intact and not among the ascending keys `faulty`."""
 

@@ -13,7 +13,7 @@ from viewer.tasks.export import targets
 from viewer.tasks.export.arrays import ChosenArrays
 from viewer.tasks.export.cells import Cells, settled_table
 from viewer.tasks.export.json_lines import RowPrinter
-from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, some_of
+from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, some_of, unread_files
 from viewer.tasks.export.records import of_one_format, write_records
 from viewer.tasks.export.reorder import Spool, reordered, reordered_frames
 from viewer.tasks.export.shards import ShardWriter
@@ -130,6 +130,8 @@ def export(
             job.images()
         else:
             job.table(form)
+    if unread := unread_files(choice.shards_of(dataset)):
+        outcome.notes.append(unread)
     if form != targets.SHARDS and len(splits := list(outgoing.splits)) > 1:
         outcome.remarks.append(f"The splits {some_of(splits)} were merged; shards keep them apart.")
     return outcome

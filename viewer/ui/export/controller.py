@@ -13,7 +13,7 @@ from viewer.core.errors import explain
 from viewer.core.values import Integers
 from viewer.dataset.row_set import Choice
 from viewer.dataset.rows import Rows
-from viewer.tasks.export.outgoing import Exported, faulty_keys
+from viewer.tasks.export.outgoing import Exported
 from viewer.tasks.output import OutputExistsError
 from viewer.ui.export.dialog import SHUFFLED, VIEW_ORDER, ExportDialog
 from viewer.ui.jobs.work import Job, Work
@@ -59,7 +59,7 @@ class Exporter(QObject):
         assert session and browser
         some = dialog.columns.isEnabled() and dialog.columns.isChecked()
         count = dialog.count.value() if dialog.chosen_form.sharded else None
-        faulty = faulty_keys(session.dataset.shards) if dialog.faulty.isChecked() else None
+        faulty = dialog.forecast.faulty_keys if dialog.faulty.isChecked() else None
         features = list(browser.columns.names) if some else None
         chosen = (dialog.rows, dialog.shards, features, target == dialog.confirmed)
         self._start(_Order(target, *chosen, dialog.chosen_order, count, faulty))

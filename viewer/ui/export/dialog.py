@@ -176,7 +176,7 @@ class ExportDialog(QDialog):
 
     def _follow_rows(self) -> None:
         rows, shards = self.rows, Choice(shards=self.shards).shards_of(self._session.dataset)
-        self._forecast = forecast = Forecast(shards, rows)
+        self.forecast = forecast = Forecast(shards, rows)
         self.damage.setText(forecast.damage_text)
         self.faulty.setText(menu_text(forecast.faulty_text))
         self.faulty.setVisible(forecast.faulty > 0)
@@ -215,8 +215,10 @@ class ExportDialog(QDialog):
         self.columns.setEnabled(form.takes_features)
         self.count.setVisible(form.sharded)
         self.order.setEnabled(form.sharded or form.ending != os.sep)
-        self.splits.setText(self._forecast.splits_text(form.sharded))
+        self.splits.setText(self.forecast.splits_text(form.sharded))
         self.splits.setVisible(bool(self.splits.text()))
+        width = max(self.width(), self.minimumWidth())
+        self.resize(width, self.heightForWidth(width))
 
     def _follow_path(self, text: str) -> None:
         self.go.setEnabled(bool(text.strip()))

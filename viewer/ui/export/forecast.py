@@ -12,7 +12,7 @@ from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.record import key_of
 from viewer.dataset.rows import Rows, Runs, merged_runs, within
 from viewer.dataset.shard import Shard
-from viewer.tasks.export.outgoing import faulty_keys, some_of
+from viewer.tasks.export.outgoing import faulty_keys, some_of, unread_files
 
 
 class Forecast:
@@ -24,7 +24,7 @@ class Forecast:
         starts, stops = np.concatenate([np.empty((2, 0), np.int64), *runs], axis=1)
         self._damage = merged_runs(starts, stops)
         self.damaged = self._count(self._damage)
-        keys = faulty_keys(shards)
+        keys = self.faulty_keys = faulty_keys(shards)
         keys = keys[~within(keys, self._damage)]
         self.faulty = self._count(merged_runs(keys, keys + 1))
         by_split = defaultdict(list)
@@ -59,6 +59,12 @@ class Forecast:
 
     @property
     def damage_text(self) -> str:
+        unread = unread_files(self._shards)
+        if unread and not self.damaged:
+            return unread
+        return f"{self._damaged_text()} {unread}".strip()
+
+    def _damaged_text(self) -> str:
         verified = all(shard.table.done for shard in self._shards)
         if not self.damaged:
             clean = "No record is damaged." if self.faulty else "Nothing, as no record is damaged."
