@@ -5,12 +5,11 @@ import sys
 from contextlib import nullcontext
 from difflib import get_close_matches
 
-import numpy as np
-
 from viewer.cli import arguments
 from viewer.cli.common import closing_status, index_with_progress, open_checked
 from viewer.cli.main import DAMAGE, FAILED, say
 from viewer.content import saving
+from viewer.content.arrays.ragged import lengths_name, row_lengths
 from viewer.content.interpreter import Interpreter
 from viewer.content.model import MESSAGE
 from viewer.content.record_content import Reading
@@ -132,12 +131,10 @@ def _remarks(focus: Focus, form: str, options: argparse.Namespace) -> list[str]:
 
 def _lost_rows(focus: Focus) -> str | None:
     """TFDS stores a ragged value as flat values, beside the row lengths of each level."""
-    stem, flat, _ = focus.name.partition("ragged_flat_values")
-    features, content = focus.reading.features, focus.content
-    names = sorted(name for name in features if name.startswith(f"{stem}ragged_row_lengths_"))
-    if not (flat and names):
+    content, levels = focus.content, row_lengths(focus.reading.features, focus.name)
+    if not levels:
         return None
-    levels = [np.ravel(np.asarray(features[name])) for name in names]
+    names = [lengths_name(focus.name, level) for level in range(len(levels))]
     whole = (len(levels[0]), *(one[0] if len(set(one)) == 1 else -1 for one in levels))
     shape = content.array.shape if content.array is not None else ()
     return None if shape[: len(whole)] == whole else " with ".join(names)
