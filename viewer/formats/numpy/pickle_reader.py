@@ -143,10 +143,11 @@ class PickleReader:
             raise UnsupportedError(f"it holds more than plain data (the pickle step {name})")
 
     def _top(self, kind: type, items: list[Any]) -> None:
-        if type(self._stack[-1]) is not kind:
+        if not isinstance(self._stack[-1], kind):
             raise TypeError
-        top = self._stack[-1]
-        (top.items if isinstance(top, Pairs) else top).extend(items)
+        top: Any = self._stack[-1]
+        held: list[Any] = top.items if kind is Pairs else top
+        held.extend(items)
 
     def _name(self, module: Any, name: Any) -> PickledName:
         if not (isinstance(module, str) and isinstance(name, str)):
