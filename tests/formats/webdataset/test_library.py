@@ -8,7 +8,7 @@ import tarfile
 import pytest
 from webdataset import autodecode, tariterators
 
-from tests.support import recordscope
+from tests.support import jpeg, recordscope
 
 
 def write(path, members):
@@ -136,3 +136,9 @@ def test_an_export_leaves_the_litter_out(tmp_path):
 def test_values_that_are_all_refused_are_one_warning(tmp_path):
     (finding,) = findings(write(tmp_path / "a.tar", [(f"{n}.id", b"n01") for n in range(5)]))
     assert (finding["severity"], finding["record"], finding["feature"]) == ("warning", None, "id")
+
+
+def test_a_member_named_as_an_image_is_held_to_it(tmp_path):
+    members = [("0.jpg", b""), ("1.jpg", b"None"), ("2.jpg", jpeg()[:800])]
+    found = findings(write(tmp_path / "a.tar", members))
+    assert sorted((one["record"], one["kind"]) for one in found) == [(n, "image") for n in range(3)]

@@ -29,7 +29,7 @@ class BoxSource:
 
     `relative` says whether coordinates are fractions of the image; None goes by their size.
     `labels` are the features that may hold a class for each box, as numbers or text. `guessed`
-    says that features.json leaves the order open.
+    says that no features.json gives the order.
     """
 
     features: tuple[str, ...]
@@ -72,7 +72,7 @@ def box_sources(
             elif order in ORDERS:
                 sources.append(BoxSource((name,), order, "REL" in spec.box_format, labels))
         elif not spec and name.endswith("objects/bbox"):  # TFDS shards without their sidecar
-            sources.append(BoxSource((name,), "yxyx", None, _labels_beside(name, features)))
+            sources.append(BoxSource((name,), "yxyx", None, _labels_beside(name, features), True))
         elif edges := _edges(name, features):
             sources.append(BoxSource(edges, labels=_labels_beside(name, features)))
     return sources

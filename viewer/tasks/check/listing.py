@@ -9,7 +9,7 @@ from viewer.core.formatting import counted
 from viewer.core.values import Integers
 from viewer.dataset.shard import Shard
 from viewer.tasks.check.notes import NO_ITEM, Fault, Places
-from viewer.tasks.check.rules.contents import mostly_images
+from viewer.tasks.check.rules.contents import is_for_images
 from viewer.tasks.check.tally import Tally
 
 LISTED_WARNINGS = 100_000  # of one wording in one shard: NaN may well be in most rows by design
@@ -63,7 +63,7 @@ class Listing:
         return whole
 
     def _is_doubtful(self, fault: Fault) -> bool:
-        return fault.kind == "image" and not mostly_images(self._tally, fault.feature or "")
+        return fault.kind == "image" and not is_for_images(self._tally, fault.feature or "")
 
     def _is_everywhere(self, fault: Fault) -> bool:
         holders = self._tally.holders[fault.feature]

@@ -43,13 +43,23 @@ def _is_animated(data: bytes) -> bool:
     return False
 
 
-def mostly_images(tally: Tally, feature: str) -> bool:
+def _mostly_images(tally: Tally, feature: str) -> bool:
     return tally.total(_IMAGE, feature) > tally.total(_OTHER, feature)
+
+
+def _is_image_file(tally: Tally, feature: str) -> bool:
+    """In an archive, a decoder goes by the member's ending."""
+    return Role.IMAGE_FILE in role_of(feature) and traits.TF_EXAMPLE not in tally.declared.traits
+
+
+def is_for_images(tally: Tally, feature: str) -> bool:
+    """If not, a value that starts like an image does so by chance."""
+    return _mostly_images(tally, feature) or _is_image_file(tally, feature)
 
 
 def odd(tally: Tally) -> Odd:
     for name, counts in tally.of(_OTHER).items():
-        images = mostly_images(tally, name)
+        images = _mostly_images(tally, name)
         for what in counts:
             if fault := (_among_images if images else _among_others)(tally, name, what):
                 yield Trait(name, _OTHER, what), fault
@@ -81,6 +91,9 @@ def _among_others(tally: Tally, name: str, what: str) -> Fault | None:
         message = f"{name} holds {what}. Write the record again, or drop it."
         kind, severity = ("payload", "error") if is_file else ("schema", "warning")
         return Fault(kind, severity, message, name)
+    if _is_image_file(tally, name) and what not in junk.OTHER_IMAGES:
+        message = f"{name} is named as an image, but it is {what}. {ENCODE_AGAIN}"
+        return Fault("image", "warning", message, name)
     return None
 
 

@@ -1,7 +1,7 @@
 """Finds the samples of an archive that its names or its order split, repeat or merge."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,6 @@ def _take(rows: BlockRows) -> tuple[list[Keyed], Integers]:
     found, held = [], []
     shared: dict[frozenset[str], frozenset[str]] = {}
     for row, sample in samples_of(rows):
-        assert isinstance(sample, Mapping)
         fields = frozenset(sample) - {"__key__"}
         found.append(Keyed(sample.key, shared.setdefault(fields, fields)))
         held.append(row)

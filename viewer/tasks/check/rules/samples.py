@@ -1,7 +1,7 @@
 """Asks the samples of an archive what their own library would make of them."""
 
 from collections.abc import Iterator
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
 import numpy as np
 
@@ -20,16 +20,17 @@ class NamedSample(Protocol):
 
     key: str
 
+    def __iter__(self) -> Iterator[str]: ...
+
     def faults(self) -> Iterator[Finding]:
         """Warnings on its members' names, and `payload` errors for values that it cannot decode."""
 
 
 def samples_of(rows: BlockRows) -> Iterator[tuple[int, NamedSample]]:
-    for row in np.flatnonzero(rows.counts("__key__") > 0).tolist():
-        fields = rows.block.frame(row).fields
-        if not isinstance(fields, NamedSample):
-            return
-        yield row, fields
+    held = np.flatnonzero(rows.counts("__key__") > 0).tolist()
+    if held and isinstance(rows.block.frame(held[0]).fields, NamedSample):  # a slow test
+        for row in held:
+            yield row, cast(NamedSample, rows.block.frame(row).fields)
 
 
 def look(rows: BlockRows, notes: Notes) -> None:
