@@ -226,6 +226,8 @@ class Dataset:
 
     def findings(self) -> list[tuple[str, Finding]]:
         """Check every file. Each finding comes with its path; its `row` is the record's number."""
+        if any(shard.from_cache for shard in self._inner.shards):  # a query took a saved scan
+            self._inner = ShardSet(self._inner.paths, self._inner.options)
         self._inner.index()
         self._raise_read_errors()
         return [(path, replace(one, row=number)) for path, number, one in self._inner.findings()]

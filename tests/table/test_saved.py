@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,9 +10,13 @@ import pytest
 from tests.support import example, field, jpeg, picture, recordscope, write_tfrecord
 from viewer.core.values import Column
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.row_set import Choice
 from viewer.storage.local import FileSource
 from viewer.table import chunks, derived, recipe
 from viewer.table.saved import column_file, store
+from viewer.table.table_pass import TablePass
+from viewer.tasks.query import engine
+from viewer.tasks.query.search import search
 from viewer.tasks.schema_pass import settle_schema
 
 THREES = "SELECT count(*) AS n, sum(_size) AS size FROM records WHERE label = 3"
@@ -194,3 +199,39 @@ def test_a_derived_column_is_made_once(tmp_path, monkeypatch, in_workers):
     assert [row["w"] for row in recordscope("sql", query, path).rows] == widths
     monkeypatch.setattr(derived, "header_if_image", None)
     assert [row["w"] for row in recordscope("sql", query, path).rows] == widths
+
+
+def test_a_pass_that_was_cut_short_goes_on_where_it_stopped(tmp_path, monkeypatch):
+    image, measured = jpeg(picture(8, 8)) + bytes(100_000), []
+    write_tfrecord(path := tmp_path / "a.tfrecord", [example({"image": image})] * 40)
+    header = derived.header_if_image
+    monkeypatch.setattr(derived, "header_if_image", lambda d: measured.append(1) or header(d))
+
+    def widths():
+        wanted = recipe.Recipe(ShardSet([path]), frozenset(["image_width(image)"]))
+        return TablePass(wanted, Choice()).over(wanted.dataset.shards[0]).chunks(seconds=0)
+
+    with closing(widths()) as first:
+        assert 0 < len(next(first)) < 40
+    found = [one.features["image_width(image)"][0].values for one in widths()]
+    assert np.concatenate(found).tolist() == [8] * 40 and len(measured) == 40
+
+
+def test_checking_again_trusts_nothing_saved(small, saved):
+    recordscope("sql", THREES, small)
+    before, dataset = saved(), ShardSet([small])
+    dataset.shards[0].checks_afresh = True
+    search(dataset, "label = 3")
+    assert not dataset.shards[0].from_cache
+    dataset.shards[0].schema = None
+    settle_schema(dataset)
+    assert saved() and not set(saved()) & set(before)
+
+
+def test_a_query_without_room_to_spill_says_so(tmp_path, monkeypatch):
+    np.save(path := tmp_path / "a.npy", np.arange(3))
+    monkeypatch.setattr(engine, "QUERY_MEMORY_BYTES", 8 << 20)
+    monkeypatch.setattr(engine, "_spill_folder", lambda: path / "below-a-file")
+    assert recordscope("sql", "SELECT count(*) AS n FROM records", path).rows == [{"n": 3}]
+    result = recordscope("sql", "SELECT range FROM range(2000000) ORDER BY hash(range)", path)
+    assert result.status and "room in" in result.err and "Error" not in result.err

@@ -56,6 +56,7 @@ class Shard:
         self.schema: Schema | None = None
         self._error: str | None = None
         self.from_cache = False
+        self.checks_afresh = False  # no saved scan may stand in for reading it
         self._folders = folders or Folders()
         self._lock = threading.Lock()
 

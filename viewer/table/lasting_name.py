@@ -65,9 +65,9 @@ def _content(value: Value) -> Iterator[bytes]:
         for step in value:
             yield from (*_outline(step), *_content(step))
     elif isinstance(value, Array) and value.ndim:
-        step = max(_SLAB_BYTES * value.shape[0] // max(value.size * value.dtype.itemsize, 1), 1)
-        for start in range(0, value.shape[0], step):
-            yield from _content(value[start : start + step])
+        rows = max(_SLAB_BYTES * value.shape[0] // max(value.size * value.dtype.itemsize, 1), 1)
+        for start in range(0, value.shape[0], rows):
+            yield from _content(value[start : start + rows])
     elif isinstance(items := flatten(value), np.ndarray):
         yield items.astype(items.dtype.newbyteorder("<"), copy=False).tobytes()
     else:

@@ -74,6 +74,8 @@ class ShardPass:
     def survey(self) -> None:
         """Settle the shard's schema, unless that was saved."""
         self._surveying = True
+        if self._shard.checks_afresh:  # its bytes, or a plugin's reading of them, may differ
+            self._saved.forget()
         for _ in self.chunks() if self._shard.schema is None else ():
             pass
 

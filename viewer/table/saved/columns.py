@@ -36,9 +36,14 @@ class SavedColumns:
                     self.files.append(ColumnFile(path))
         if self.folder and self.files:
             store.note_use(self.folder)
-        # A scan that has begun may be one that the user asked for.
-        if self.files and not shard.table.done and (not shard.rows or shard.counted):
+        unscanned = not shard.table.done and (not shard.rows or shard.counted)
+        if self.files and unscanned and not shard.checks_afresh:
             cache.restore(shard)
+
+    def forget(self) -> None:
+        for file in self.files:
+            file.delete()
+        self.files = []
 
     @property
     def features(self) -> list[str] | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from viewer.core.app_dirs import cache_folder
 from viewer.core.limits import GIB, KIB
+from viewer.dataset.index import cache
 from viewer.dataset.shard import Shard
 
 VERSION = 1  # raise it whenever the files' layout changes, or a built-in payload's columns do
@@ -43,6 +44,7 @@ def note_written(size: int) -> None:
     if written[0] > MAX_BYTES // 16:
         written[0] = 0
         prune()
+        cache.prune()
 
 
 def prune() -> None:

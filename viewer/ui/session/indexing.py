@@ -27,6 +27,8 @@ class Scan(QObject):
     def __init__(self, parent: QObject, dataset: ShardSet, use_cache: bool) -> None:
         super().__init__(parent)
         self._dataset, self._use_cache = dataset, use_cache
+        for shard in () if use_cache else dataset.shards:
+            shard.checks_afresh = True
         self.withheld = dataset.remote and dataset.size > UNASKED_REMOTE_BYTES
         self._indexer: Indexer | None = None
         self._preferred: list[int] = []
