@@ -1,5 +1,6 @@
 import json
 import pickle
+import random
 
 import numpy as np
 import pytest
@@ -223,3 +224,26 @@ def test_a_collector_shares_the_read(tmp_path):
     dataset.index()
     DeepCheck(dataset, [sizes := Sizes()]).run(None)
     assert sizes == [len(JPEG)] * 30
+
+
+def test_no_sidecar_or_values_make_the_check_raise(tmp_path):
+    chance = random.Random(3)
+    sizes = [-1, 0, 1, 2, 4, 2**40, 2**70]
+    values = [[], [0], [-5, 2**62], [1, 2], [np.nan] * 4, BOX * 2, [b""], [JPEG[:9], b"x" * 16]]
+
+    def node(depth):
+        if depth < 3 and chance.random() < 0.5:
+            return sequence(node(depth + 1), chance.choice(sizes))
+        shape, coding = chance.choices(sizes, k=chance.randrange(3)), ["none", "bytes", "zlib"]
+        classes = {"classLabel": {"numClasses": chance.choice(sizes)}}
+        return chance.choice([BBOX, classes, tensor(*shape, encoding=chance.choice(coding))])
+
+    names = ["s/a", "s/b", "s/a/value", "s/a/shape", *ragged("s/a", [], [], [])]
+    for trial in range(40):
+        (folder := tmp_path / str(trial)).mkdir()
+        inner = group(a=node(0), b=node(0))
+        (folder / "features.json").write_text(
+            json.dumps(group(s=chance.choice([inner, sequence(inner)])))
+        )
+        records = [example({name: chance.choice(values) for name in names}) for _ in range(6)]
+        assert all(one.message for _, one in checked(write_tfrecord(folder / "a", records)))

@@ -11,6 +11,7 @@ from viewer.core.limits import MAX_NESTING
 
 FEATURES_NAME = "features.json"
 FLAT_VALUES = "/ragged_flat_values"  # ends the key of a sequence of sequences
+_LARGEST = 1 << 62  # no list is as long, and NumPy can count to it
 _BODIES = {
     "featuresDict": "FeaturesDict",
     "sequence": "Sequence",
@@ -61,7 +62,7 @@ class FeatureSpec:
     @property
     def width(self) -> int:
         """The elements of one item; 0 if that is not fixed."""
-        return prod(self.shape) if min(self.shape, default=0) >= 0 else 0
+        return min(prod(self.shape), _LARGEST) if min(self.shape, default=0) >= 0 else 0
 
 
 def parse_features(data: bytes) -> dict[str, FeatureSpec]:
@@ -100,7 +101,7 @@ def _leaves(
         for key, child in (body.get("features", {}) if wrapped else body).items():
             yield from _leaves(child, (*path, key), depth, nesting + 1)
     elif name in ("Sequence", "Dataset"):
-        length = int(body.get("length") or -1)
+        length = min(int(body.get("length") or -1), _LARGEST)
         for key, spec in _leaves(body["feature"], path, depth + 1, nesting + 1):
             yield key, replace(spec, sequence="/".join(path), length=length)
     elif name == "Optional" and "feature" in body:
