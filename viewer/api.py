@@ -70,6 +70,8 @@ class _LazyRecord(Record):
 
     def __getitem__(self, name: str) -> NumpyArray | list[bytes] | Steps:
         value: Value = self._features[name]
+        if self.payload is None and isinstance(value, np.ndarray):
+            return value.copy()  # a row of an array would keep its neighbours alive
         return np.asarray(value) if isinstance(value, Array) else value
 
 

@@ -119,6 +119,8 @@ def test_a_small_value_owns_its_memory(tmp_path):
     for record in viewer.open(write_tfrecord(tmp_path / "a", payloads)):
         assert record["n"].base is None and record["v"].base is None
         assert type(record["s"][0]) is type(record.payload) is bytes
+    np.savez(tmp_path / "a.npz", x=np.zeros((9, 2)), y=np.arange(9))
+    assert all(one.base is None for one in viewer.open(tmp_path / "a.npz")[3].values())
 
 
 @pytest.mark.parametrize("compression", [None, "gzip"])

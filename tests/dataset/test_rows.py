@@ -3,7 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from viewer.dataset.rows import ListedRows, RunRows, merged_runs
+from viewer.dataset import rows as rows_module
+from viewer.dataset.rows import KeySet, ListedRows, RunRows, merged_runs
 from viewer.ui.browser.health_strip import marked_bins
 from viewer.ui.session.selection import Selection
 
@@ -18,18 +19,23 @@ def spelled_out(runs):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_each_kind_of_rows_agrees_with_a_plain_list(seed):
+def test_each_kind_of_rows_agrees_with_a_plain_list(seed, monkeypatch):
+    monkeypatch.setattr(rows_module, "_PAGE", 16)
     chance = random.Random(seed)
     runs, marked = random_runs(chance), merged_runs(*random_runs(chance))
     keys = spelled_out(runs)
     shuffled = chance.sample(keys, len(keys))
-    appended = ListedRows()
+    appended, bits = ListedRows(), KeySet()
     for start in range(0, len(keys), 7):
         appended.append(shuffled[start : start + 7])
-    for rows, plain in ((RunRows(*runs), keys), (ListedRows(keys), keys), (appended, shuffled)):
+        bits.add(np.array(shuffled[start : start + 7]))
+    ascending = [(rows, keys) for rows in (RunRows(*runs), ListedRows(keys), bits)]
+    for rows, plain in (*ascending, (appended, shuffled)):
         assert rows.keys(0, 1000).tolist() == plain
         for key in range(0, 240, 3):
             assert rows.position(key) == (plain.index(key) if key in plain else None)
+            assert rows.first_from(key) == next((one for one in keys if one >= key), None)
+            assert rows.between(key, key + 20).tolist() == [k for k in keys if 0 <= k - key < 20]
         hit = [place for place, key in enumerate(plain) if key in spelled_out(marked)]
         assert spelled_out(rows.positions(marked)) == hit
         if len(plain) > 9:

@@ -74,8 +74,10 @@ def test_a_feature_list_has_one_column_whatever_the_context_has(tmp_path, flags)
 
 def test_large_rows_reach_the_engine_a_few_at_a_time(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "_CHUNK_BYTES", 100)
-    sizes, chunk = [], cells.Cells.chunk
-    monkeypatch.setattr(cells.Cells, "chunk", lambda *a: sizes.append(len(a[1][1])) or chunk(*a))
+    sizes, chunk = [], cells.TableCells.chunk
+    monkeypatch.setattr(
+        cells.TableCells, "chunk", lambda *a: sizes.append(len(a[1][1])) or chunk(*a)
+    )
     np.save(tmp_path / "a.npy", pixels := np.arange(240, dtype="u1").reshape(5, 4, 4, 3))
     result, columns = exported(tmp_path / "a.npy", ".csv")
     assert list(map(json.loads, columns["array"])) == pixels.reshape(5, -1).tolist()

@@ -78,7 +78,7 @@ def _summary_value(data: bytes, parts: dict[int, list[Field]]) -> Value:
     return value.reshape(1) if isinstance(value, np.ndarray) and not value.ndim else value
 
 
-class Event(Payload):
+class SummaryEvent(Payload):
     name = "event"
     title = "TensorBoard Event"
     traits = frozenset({IRREGULAR, SUMMARIES})

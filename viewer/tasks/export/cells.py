@@ -55,7 +55,7 @@ def settled_table(
     return table
 
 
-class Cells:
+class TableCells:
     """`columns` are those of the file, and `chunk` fills them. `undecoded` counts records."""
 
     def __init__(

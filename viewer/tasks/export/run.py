@@ -11,7 +11,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, Pick, numbered_records
 from viewer.tasks.export import targets
 from viewer.tasks.export.arrays import ChosenArrays
-from viewer.tasks.export.cells import Cells, settled_table
+from viewer.tasks.export.cells import TableCells, settled_table
 from viewer.tasks.export.json_lines import RowPrinter
 from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, some_of, unread_files
 from viewer.tasks.export.records import of_one_format, write_records
@@ -81,7 +81,7 @@ class _Export:
 
     def table(self, form: str) -> None:
         parquet = form == targets.PARQUET
-        cells = Cells(self.dataset, self.choice, self.features, parquet, self.report)
+        cells = TableCells(self.dataset, self.choice, self.features, parquet, self.report)
         write_table(self.dataset, cells, self.picks(), self.order, form, self.target, self.force)
         self.outcome.undecoded = cells.undecoded
         self.outcome.notes += cells.notes

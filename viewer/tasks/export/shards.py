@@ -32,7 +32,7 @@ _UNSAFE = re.compile(r'^[. ]+|[\x00-\x1f/\\:*?"<>|]')
 
 
 @dataclass(slots=True)
-class _Split:
+class _SplitPlan:
     name: str
     folder: str
     shards: list[Shard]
@@ -76,7 +76,12 @@ class ShardWriter:
             _refuse_strays(root, Path(outcome.target))
 
     def _write_split(
-        self, split: _Split, choice: Choice, folder: Path, sidecars: FolderSidecars, report: Report
+        self,
+        split: _SplitPlan,
+        choice: Choice,
+        folder: Path,
+        sidecars: FolderSidecars,
+        report: Report,
     ) -> None:
         dataset, outgoing = self._dataset, self._outgoing
         count = outgoing.count(choice, _within(report, 0, 0.3))
@@ -152,7 +157,7 @@ class _Portions:
             yield block, rows
 
 
-def _changed(split: _Split) -> ReadError:
+def _changed(split: _SplitPlan) -> ReadError:
     return ReadError(f"Nothing was written: the files of {split.name} changed while being read.")
 
 
@@ -175,11 +180,11 @@ def _by_keys(dataset: ShardSet, choice: Choice) -> Choice:
     return Choice(keys, choice.shards)
 
 
-def _splits(shards: list[Shard]) -> list[_Split]:
-    splits: dict[tuple[str, str], _Split] = {}
+def _splits(shards: list[Shard]) -> list[_SplitPlan]:
+    splits: dict[tuple[str, str], _SplitPlan] = {}
     for shard in shards:
         name, folder = shard.spec.split, folder_of(shard.spec.entries[0].path)
-        splits.setdefault((folder, name), _Split(name, folder, [])).shards.append(shard)
+        splits.setdefault((folder, name), _SplitPlan(name, folder, [])).shards.append(shard)
     return list(splits.values())
 
 
@@ -200,7 +205,12 @@ def _places(folders: set[str]) -> dict[str, Path]:
 
 
 def _shard_name(
-    split: _Split, like: Shard, plugin: FileFormat, sidecars: FolderSidecars, part: int, parts: int
+    split: _SplitPlan,
+    like: Shard,
+    plugin: FileFormat,
+    sidecars: FolderSidecars,
+    part: int,
+    parts: int,
 ) -> str:
     stem, numbers = split.name.rpartition("/")[2], f"{part:05}-of-{parts:05}"
     source = name_of(like.spec.entries[0].path)

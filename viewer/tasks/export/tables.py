@@ -13,7 +13,7 @@ from viewer.dataset.row_set import Pick
 from viewer.table.arrow import ArrowTable
 from viewer.table.chunks import Chunk, gathered, one_a_row
 from viewer.table.sql_columns import BYTES, KEY, TEXT, SqlColumn, quoted
-from viewer.tasks.export.cells import Cells
+from viewer.tasks.export.cells import TableCells
 from viewer.tasks.export.targets import PARQUET
 from viewer.tasks.output import WriteError, compression_named, output_path
 from viewer.tasks.query.conditions import text_literal
@@ -50,7 +50,7 @@ def _csv_cell(column: SqlColumn) -> str:
     return f"{cell} AS {quoted(spreadsheet_text(column.name))}"
 
 
-def _chunks(cells: Cells, picks: Iterable[Pick], order: Integers | None) -> Iterator[Chunk]:
+def _chunks(cells: TableCells, picks: Iterable[Pick], order: Integers | None) -> Iterator[Chunk]:
     ranks = None if order is None else np.argsort(order)
     for block, rows in picks:
         sizes = np.cumsum(block.payload_sizes()[rows]) // _CHUNK_BYTES
@@ -63,7 +63,7 @@ def _chunks(cells: Cells, picks: Iterable[Pick], order: Integers | None) -> Iter
 
 def write_table(
     dataset: ShardSet,
-    cells: Cells,
+    cells: TableCells,
     picks: Iterable[Pick],
     order: Integers | None,
     form: str,
