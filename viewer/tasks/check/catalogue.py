@@ -29,6 +29,18 @@ class Problem:
         shard, row = self.source.shard, self.finding.row
         return None if shard is None or row is None else key_of(shard.number, row)
 
+    @property
+    def of_whole_feature(self) -> bool:
+        shard = self.source.shard
+        deep = shard is not None and self.source.log is shard.content_findings
+        return deep and self.finding.row is None and self.finding.feature is not None
+
+    @property
+    def shown_key(self) -> int | None:
+        """The record in which to show it: its own, or the first of those that it holds for."""
+        shard = self.source.shard
+        return key_of(shard.number, 0) if shard and self.of_whole_feature else self.key
+
 
 @dataclass(slots=True)
 class Group:

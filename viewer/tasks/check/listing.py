@@ -81,8 +81,9 @@ def say_once(shard: Shard, fault: Fault, where: str) -> None:
     shard.content_findings.extend([finding])
 
 
-def everywhere(count: int, split: str | None) -> str:
-    return f"In all {counted(count, 'record')}" + (f" of {split}" if split else "")
+def everywhere(count: int, records: int, split: str | None) -> str:
+    which = (f" of {split}" if split else "") + " that have the feature" * (count < records)
+    return f"In all {counted(count, 'record')}{which}"
 
 
 def _publish(shard: Shard, places: Places) -> None:

@@ -155,7 +155,9 @@ class DeepCheck:
         for fault, splits in whole.items():
             total = sum(count for _, count in splits.values())
             if total == sum(one.tally.holders[fault.feature] for one in self._splits.values()):
-                say_once(next(iter(splits.values()))[0], fault, everywhere(total, None))
+                records = sum(one.tally.holders[None] for one in self._splits.values())
+                say_once(next(iter(splits.values()))[0], fault, everywhere(total, records, None))
             else:
                 for name, (shard, count) in splits.items():
-                    say_once(shard, fault, everywhere(count, name))
+                    records = self._splits[name].tally.holders[None]
+                    say_once(shard, fault, everywhere(count, records, name))

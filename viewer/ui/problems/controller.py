@@ -218,8 +218,8 @@ class Problems(QObject):
 
     def _go_to(self, problem: Problem) -> None:
         session, feature = self._open.session, problem.finding.feature
-        if problem.key is not None:
-            session.go_to(problem.key, feature if feature in session.schema.features else None)
+        if (key := problem.shown_key) is not None:
+            session.go_to(key, feature if feature in session.schema.features else None)
 
     def _step(self, forwards: bool) -> None:
         session = self._open.session

@@ -69,12 +69,16 @@ class ProblemModel(QAbstractListModel):
         finding, key, dataset = problem.finding, problem.key, self.dataset
         number = dataset.number_of(key) if dataset and key is not None else None
         name = printable(name_of(problem.source.path))
-        if number is None:
+        if problem.of_whole_feature:
+            parts = [printable(str(finding.feature))]
+        elif number is None:
             parts = [name if key is None else f"{name}, row {finding.row:,}"]
         else:
             parts = [f"Record {number:,}"]
             if dataset and len(dataset.shards) > 1 and not brief:
                 parts.append(f"in {name}")
+        if finding.item is not None:
+            parts.append(f"(item {finding.item:,})")
         if finding.offset is not None and (not brief or key is not None):
             parts.append(f"at byte {finding.offset:,}")
         return " ".join(parts)
