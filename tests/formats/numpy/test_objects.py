@@ -165,9 +165,9 @@ def test_objects_become_features(saved, array, rows):
 
 
 def test_lists_of_unequal_lists_are_steps(saved):
-    assert recordscope("cat", saved(boxed([[1], [2, 3]]))).rows[0]["sequences"] == {
-        "array": [[1], [2, 3]]
-    }
+    lists = [[[1], [2, 3]], [[4], [5]], []]
+    rows = recordscope("cat", saved(boxed(*lists))).rows
+    assert [row["sequences"]["array"] for row in rows] == lists
 
 
 def test_every_command_takes_them(saved, tmp_path):

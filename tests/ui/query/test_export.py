@@ -1,4 +1,5 @@
 import json
+import lzma
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
 import viewer
-from tests.support import example, picture, png, write_tfrecord
+from tests.support import example, picture, png, tfrecord, write_tfrecord
 from tests.support.window import action, click_cell, settle
 from tests.ui.query.driving import all_numbers, click_bar
 from viewer.dataset.rows import ListedRows
@@ -135,3 +136,11 @@ def test_a_file_that_gives_no_record_is_named_before_and_after(open_tools, towns
     assert dialog.damage.text().endswith(said)
     export(window, dialog, tmp_path / "a.jsonl")
     assert any(said in text for text in window.notices.texts)
+
+
+def test_the_sources_compression_is_offered_first(open_tools, tmp_path):
+    plain = tfrecord([example({"id": number}) for number in range(3)])
+    (source := tmp_path / "a.tfrecord.xz").write_bytes(lzma.compress(plain))
+    window, _ = open_tools(source)
+    export(window, open_dialog(window), tmp_path / "part")
+    assert lzma.decompress((tmp_path / "part.tfrecord.xz").read_bytes()) == plain

@@ -137,11 +137,16 @@ def _of_one_type(values: ByRow) -> ByRow:
     )
     empty: Value = np.empty(0, np.float64 if mixed else arrays[0].dtype) if arrays else _EMPTY
     if filled and not arrays:
-        empty = Steps("", []) if isinstance(filled[0], Steps) else []
+        empty = []
+
+    if stepped := any(isinstance(one, Steps) for one in filled):
+        empty = Steps("", [])
 
     def matched(value: Value) -> Value:
         if value is _EMPTY:
             return empty
+        if stepped and isinstance(value, np.ndarray) and value.ndim > 1:  # even only by chance
+            return Steps("", list(value))
         return np.asarray(value, np.float64) if mixed and isinstance(value, np.ndarray) else value
 
     return {row: matched(value) for row, value in values.items()}
