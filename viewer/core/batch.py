@@ -104,6 +104,27 @@ class StoredOrder(ABC):
         """
 
 
+@dataclass(frozen=True, slots=True)
+class Restored:
+    """The outcome of a search for what a damaged frame held: no `payload` if nothing matched.
+
+    `chance` is how likely that search is to match by coincidence. `bit` is the one flipped back,
+    counted from the frame's start; without it, dropped bytes were put back.
+    """
+
+    payload: bytes | None
+    chance: float
+    bit: int | None = None
+
+
+class Restorer(ABC):
+    """A container whose checksums can prove what a damaged frame held."""
+
+    @abstractmethod
+    def restore(self, frame: bytes) -> Restored | None:
+        """None if its damage is of no kind worth a search."""
+
+
 def damaged_rows(findings: Sequence[Finding]) -> Integers:
     """The rows that a batch's findings mark, ascending."""
     if isinstance(findings, RowFindings):

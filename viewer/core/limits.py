@@ -6,6 +6,7 @@ GIB = 1 << 30
 
 MAX_RECORD_BYTES = 2 * GIB - 1  # protobuf's own limit
 MAX_LOST_START_BYTES = 32 * MIB  # junk before the first record; zeros do not count
+MAX_RESTORED_BYTES = 64 * MIB
 MAX_HEADER_BYTES = 4 * MIB  # an NPY header; 20,000 long field names fit
 MAX_SIDECAR_BYTES = 64 * MIB  # label files and JSON; record indexes go by MAX_INDEX_BYTES
 MAX_INDEX_BYTES = 4 * GIB

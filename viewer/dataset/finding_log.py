@@ -56,6 +56,9 @@ class FindingLog:
         self.errors += times * (wording[1] == "error")
         return number
 
+    def holds(self, finding: Finding) -> bool:
+        return finding.wording in self._wording_numbers
+
     def __len__(self) -> int:
         return len(self._cells) // 4
 

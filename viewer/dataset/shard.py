@@ -4,17 +4,20 @@ import hashlib
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from viewer._version import __version__
+from viewer.core.batch import Restorer
+from viewer.core.causes import RETURNS_ADDED
 from viewer.core.contracts import ArrayFormat, Container, FileFormat
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
+from viewer.core.source import ByteSource
 from viewer.core.values import Integers
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import Identity, identify
@@ -26,6 +29,7 @@ from viewer.dataset.schema import Schema
 from viewer.dataset.tables.array_table import ArrayTable
 from viewer.dataset.tables.base import Table
 from viewer.dataset.tables.record_table import EVERY_CHECKSUM_FAILS, RecordTable
+from viewer.storage.backends import open_entry
 from viewer.storage.paths import Entry, LocalStorage, fingerprinted, is_url, name_of, public_path
 
 _UNOPENED = Table([])
@@ -58,7 +62,14 @@ class Shard:
         self.from_cache = False
         self.checks_afresh = False  # no saved scan may stand in for reading it
         self._folders = folders or Folders()
+        self._open_file: Callable[[Entry], ByteSource] = open_entry
         self._lock = threading.Lock()
+
+    def read_through(self, open_file: Callable[[Entry], ByteSource]) -> "Shard":
+        """This shard anew and unopened, with another way to its files' bytes."""
+        fresh = Shard(self.number, self.spec, self.options, self._folders, self.declared_rows)
+        fresh._open_file = open_file
+        return fresh
 
     @property
     def error(self) -> str | None:
@@ -147,6 +158,10 @@ class Shard:
         for finding in self.content_findings:
             yield self.path, finding
 
+    def logs(self) -> list[FindingLog]:
+        """What is reported of it."""
+        return [*(log for _, log in self.table.findings_by_part()), self.content_findings]
+
     def problem_runs(self) -> tuple[Integers, Integers]:
         """The starts and stops of runs of rows with any finding, in no order; they may overlap."""
         starts, stops = self.table.problem_runs()
@@ -165,7 +180,7 @@ class Shard:
         """Tell the format and the payload, without indexing. Raises ReadError."""
         if not self.opened:
             self.take_fingerprints()
-            identities = [identify(entry) for entry in self.spec.entries]
+            identities = [identify(one, stored=self._open_file(one)) for one in self.spec.entries]
             table = self._table_of(identities)
             with self._lock:
                 if not self.opened:
@@ -180,6 +195,8 @@ class Shard:
             )
             self.schema = arrays.schema()
             return arrays
+        if identities[0].text_mode and not isinstance(plugin, Restorer):
+            return Table([RETURNS_ADDED])  # without checksums, a shifted record would pass
         if not isinstance(plugin, Container):
             findings = identities[0].findings
             empty = all(one.kind == "empty" for one in findings)  # else its rows are unknown

@@ -8,8 +8,10 @@ from viewer.cli import arguments
 from viewer.cli.common import check_deeply, index_with_progress, open_dataset, report_failures
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
+from viewer.core.formatting import printable
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import report
+from viewer.tasks.check.again import check_again
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--deep",
         action="store_true",
         help="also decode every record, and check images, boxes, NaN and rare features",
+    )
+    parser.add_argument(
+        "--again",
+        action="store_true",
+        help="read damaged places once more from the disk, to tell if the machine is at fault",
     )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument(
@@ -40,6 +47,9 @@ def run(options: argparse.Namespace) -> int:
     else:
         width = os.get_terminal_size().columns if sys.stdout.isatty() else None
         sys.stdout.writelines(report.as_text(dataset, options.deep, width))
+    if options.again:
+        for line in check_again(dataset).lines():
+            print(printable(line), file=sys.stderr if options.json else sys.stdout)
     if report_failures(dataset):
         return FAILED
     return DAMAGE if report.error_count(dataset) else DONE

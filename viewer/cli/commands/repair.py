@@ -22,25 +22,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--deep", action="store_true", help="also drop records in which a deep check finds an error"
     )
+    parser.add_argument(
+        "--restore",
+        action="store_true",
+        help="also undo what can be proven: a flipped bit, or a transfer in text mode",
+    )
     arguments.add_ignore_checksums(parser)
     arguments.add_array_layout(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     dataset = open_dataset(options)
-    every_file = source_files(dataset)
-    several = len(every_file) > 1
+    several = len(source_files(dataset)) > 1
     if not several:
         check_target(options.output, dataset, options.force)
     index_with_progress(dataset)
     if options.deep:
         check_deeply(dataset)
+    every_file = source_files(dataset)
     files = [file for file in every_file if not several or needs_repair(file, options.deep)]
     done = [0.0]
     with progress_bar("Writing", lambda: done[-1]):
-        outcomes = repair_files(
-            dataset, files, options.output, several, options.force, options.deep, done.append
-        )
+        how = (several, options.force, options.deep, done.append, options.restore)
+        outcomes = repair_files(dataset, files, options.output, *how)
     for outcome in outcomes:
         if isinstance(outcome, Repaired):
             print(*map(printable, outcome.lines()), sep="\n")

@@ -1,21 +1,26 @@
 """Tells a file's format and compression from its content."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Self
 
 import numpy as np
 
 from viewer.core import registry
-from viewer.core.contracts import SURE, FileFormat
-from viewer.core.errors import UnsupportedError
+from viewer.core.batch import damaged_rows
+from viewer.core.contracts import SURE, ArrayFormat, Container, FileFormat
+from viewer.core.errors import ReadError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import KIB, MAX_LOST_START_BYTES, MIB
 from viewer.core.source import ByteSource, is_zero, read_window
+from viewer.dataset.diagnosis import lost_returns
 from viewer.dataset.discovery.other_formats import Foreign, describe_unknown, known_foreign
+from viewer.dataset.finding_log import FindingLog
 from viewer.storage.backends import open_entry
 from viewer.storage.compression.codecs import codecs_of
 from viewer.storage.inflated_source import InflatedSource
 from viewer.storage.paths import Entry, name_of
+from viewer.storage.text_mode import WithoutReturns, has_only_crlf
 
 _HEAD_BYTES = 64 * KIB
 
@@ -29,6 +34,7 @@ class Identity:
     compression: str | None = None
     findings: list[Finding] = field(default_factory=list)
     what: str = "empty, or cut before its first record"  # in a few words
+    text_mode: bool = False  # its line feeds have become CR LF
     foreign_data: bool = False  # it is made to hold data, which cannot be read
 
     def named(self, foreign: Foreign) -> Self:
@@ -44,10 +50,45 @@ def empty_finding() -> Finding:
     return Finding("empty", "This file holds no records: its writer had none, or wrote none.")
 
 
-def identify(entry: Entry, thorough: bool = True) -> Identity:
-    """`thorough` also looks past a damaged start, which costs more for foreign files."""
-    identity = Identity(open_entry(entry))
-    head = identity.source.read(0, _HEAD_BYTES)
+def identify(entry: Entry, thorough: bool = True, stored: ByteSource | None = None) -> Identity:
+    """`thorough` also looks past a damaged start, which costs more for foreign files.
+
+    `stored` stands in for the file's own bytes.
+    """
+    stored = stored or open_entry(entry)
+    head = stored.read(0, _HEAD_BYTES)
+    identity = _identify(entry, stored, head, thorough)
+    if has_only_crlf(head) and (as_stored := _trial(identity))[1]:
+        source = WithoutReturns(stored)
+        undone = _identify(entry, source, source.read(0, _HEAD_BYTES), thorough=False)
+        sound, errors = _trial(undone)
+        if sound > as_stored[0] or (sound == as_stored[0] > 0 and errors < as_stored[1]):
+            identity.format, identity.text_mode, identity.findings = undone.format, True, []
+    return identity
+
+
+def _trial(identity: Identity) -> tuple[int, int]:
+    """How many records or arrays are sound at a file's start, and how many errors there are."""
+    plugin, sound, findings = identity.format, 0, list[Finding]()
+    try:
+        if isinstance(plugin, Container):
+            for batch in islice(plugin.scan(identity.source, 0, True), 2):
+                sound += len(batch) - len(damaged_rows(batch.findings))
+                findings += batch.findings
+            sound += lost_returns(plugin, identity.source, FindingLog(findings))
+        elif isinstance(plugin, ArrayFormat):
+            file = plugin.open(identity.source)
+            sound, findings = len(file.arrays), file.findings
+    except ReadError:
+        raise
+    except Exception:  # the scan itself will report the plugin's failure
+        return 0, 0
+    findings += identity.stream_findings()
+    return sound, sum(one.severity == "error" for one in findings) + (plugin is None)
+
+
+def _identify(entry: Entry, stored: ByteSource, head: bytes, thorough: bool) -> Identity:
+    identity = Identity(stored)
     # A record's length can imitate a compression magic, so the plain reading goes first.
     guess, score = _best_format(head)
     for codec in codecs_of(head) if score < SURE else ():

@@ -59,6 +59,12 @@ def save(shard: Shard) -> None:
             file.writelines([_checksum(body), body])
 
 
+def forget(shard: Shard) -> None:
+    if path := _path(shard):
+        with suppress(OSError):
+            path.unlink()
+
+
 def _checksum(body: bytes) -> bytes:
     return b"%08x" % crc32c(body)
 

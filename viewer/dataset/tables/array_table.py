@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from viewer.core import registry
-from viewer.core.contracts import ArrayFormat
+from viewer.core.causes import RETURNS_ADDED
+from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_EMPTY_ROWS, MAX_ROWS, MIB
@@ -67,7 +68,10 @@ class ArrayTable(Table):
         if not isinstance(plugin, ArrayFormat):
             what = " ".join(finding.message for finding in identity.findings)
             raise ReadError(f"{label} holds no array to stand beside the others. {what}")
-        file = _guarded(plugin, lambda: plugin.open(source))
+        if identity.text_mode:  # every value may be shifted
+            file = ArrayFile(findings=[RETURNS_ADDED])
+        else:
+            file = _guarded(plugin, lambda: plugin.open(source))
         part = ArrayPart(identity, plugin, source, file, {})
         self.parts.append(part)
         first = next(iter(file.arrays), "")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from viewer.core.batch import Frame
+from viewer.core.causes import CAUSES
 from viewer.core.contracts import Container, Payload
 from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, Wording
@@ -191,9 +192,13 @@ class Table:
         self.done = True
 
     def findings_by_part(self) -> Iterator[tuple[int, FindingLog]]:
-        """The findings in order, in logs that each come with the place of their file."""
+        """The findings to report, in logs that each come with the place of their file.
+
+        One cause of all the damage stands in place of its symptoms.
+        """
         if len(self.findings):
-            yield 0, self.findings
+            causes = list(filter(self.findings.holds, CAUSES))
+            yield 0, FindingLog(causes) if causes else self.findings
 
     def faults_of(self, feature: str | None) -> list[tuple[int, Finding]]:
         """What spoils an array as a whole, with the place of its file."""

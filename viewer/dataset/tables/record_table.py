@@ -12,12 +12,14 @@ import numpy as np
 
 from viewer.core import registry, traits
 from viewer.core.batch import Batch, Striped, damaged_rows, stripe_end
+from viewer.core.causes import RETURNS_ADDED
 from viewer.core.contracts import Container, Payload
 from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
 from viewer.core.source import ByteSource, SliceSource
 from viewer.core.values import Integers
+from viewer.dataset.diagnosis import common_cause
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.index.sidecar_check import IndexCheck
@@ -218,6 +220,10 @@ class RecordTable(Table):
 
     def _closing_findings(self) -> list[Finding]:
         found = self._identity.stream_findings()
+        if self._identity.text_mode:
+            return [RETURNS_ADDED]
+        if not found and (cause := common_cause(self.container, self.source, self.findings)):
+            return [cause]
         if self._every_checksum_fails():
             return [Finding("checksum", EVERY_CHECKSUM_FAILS), *found]
         if not self.rows and not found and not len(self.findings):

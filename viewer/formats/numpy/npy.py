@@ -1,9 +1,11 @@
 """NumPy's NPY: a header and raw data, possibly several times over."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from math import prod
 from typing import IO, BinaryIO
 
+from viewer.core.causes import RETURNS_LIKELY_DROPPED
 from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
@@ -59,9 +61,30 @@ class Npy(ArrayFormat):
         file.findings.append(Finding("unsupported", message, offset))
         return file
 
+    def verify(self, source: ByteSource, file: ArrayFile) -> Iterator[Finding]:
+        cut = any(one.kind == "truncated" for one in file.findings)
+        if cut and list(file.arrays) == ["array"] and _lacks_returns(source):
+            yield replace(RETURNS_LIKELY_DROPPED, feature="array")
+
     def write(self, arrays: Mapping[str, Array], out: BinaryIO, like: ByteSource) -> None:
         for array in arrays.values():
             write_array(array, out)
+
+
+def _lacks_returns(source: ByteSource) -> bool:
+    """Whether a short array lacks about as many bytes as it should have had CR LF, and has none."""
+    header, size = read_header(source, 0), source.size
+    missing = header.data_offset + prod(header.shape) * header.dtype.itemsize - size
+    if missing > size // 1000:
+        return False
+    returns = feeds = 0
+    for start in range(header.data_offset, size, MIB):
+        data = source.read(start, MIB + 1)
+        if b"\r\n" in data:
+            return False
+        returns, feeds = returns + data.count(b"\r"), feeds + data.count(b"\n")
+    expected = returns * feeds / size
+    return expected >= 0.5 and missing <= 4 * expected + 4
 
 
 def add_array(

@@ -59,6 +59,8 @@ def read_header(source: ByteSource, offset: int) -> NpyHeader:
     text = source.read(offset + 8 + width, length)
     if len(text) < length:
         raise HeaderCut
+    if text.endswith(b"\r") and source.read(offset + 8 + width + length, 1) == b"\n":
+        raise DecodeError("it ends in CR LF, as after a copy in text mode")
     # The members of an archive, which may be thousands, mostly have the same short header.
     parse = _parse_again if length < 256 else _parse
     return NpyHeader(

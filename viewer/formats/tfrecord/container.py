@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 from crc32c import crc32c
 
-from viewer.core.batch import Batch, Frame, Striped
+from viewer.core.batch import Batch, Frame, Restored, Restorer, Striped
 from viewer.core.contracts import Container, SidecarIndex, Span
 from viewer.core.findings import Finding, Wording
 from viewer.core.limits import MAX_RECORD_BYTES
@@ -19,25 +19,18 @@ from viewer.formats.common import resync
 from viewer.formats.common.index_text import format_pairs, parse_pairs
 from viewer.formats.common.resync import WINDOW_BYTES
 from viewer.formats.tfrecord import scan_kernel as kernel
+from viewer.formats.tfrecord.checksum import mask, masked_crc
+from viewer.formats.tfrecord.restore import restore_frame
 
 _HEADER = struct.Struct("<QI")
 _FRAMING = 16
 _MAX_ROWS = WINDOW_BYTES // _FRAMING + 1
 _GROUP_BYTES = 4096
-_ONES = 0xFFFFFFFF
 _ALTERED = (
     "bits changed in storage or transfer. Fetch the file again, or repair it to drop this record."
 )
 _BAD_PAYLOAD = f"The payload does not match its stored checksum: {_ALTERED}"
 _BAD_HEADER = f"The record's length does not match its stored checksum: {_ALTERED}"
-
-
-def masked_crc(data: bytes | memoryview) -> int:
-    return _mask(crc32c(data))
-
-
-def _mask(crc: int) -> int:
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & _ONES
 
 
 def _header_holds(header: bytes | memoryview) -> bool:
@@ -59,10 +52,10 @@ def _payload_checksums(source: ByteSource, offset: int, end: int) -> tuple[int, 
     crc = 0
     for start in range(offset + 12, end - 4, WINDOW_BYTES):
         crc = crc32c(read_window(source, start, min(WINDOW_BYTES, end - 4 - start)), crc)
-    return int.from_bytes(source.read(end - 4, 4), "little"), _mask(crc)
+    return int.from_bytes(source.read(end - 4, 4), "little"), mask(crc)
 
 
-class TFRecord(Container, Striped):
+class TFRecord(Container, Striped, Restorer):
     name = "tfrecord"
     title = "TFRecord"
     traits = frozenset({TF_RECORD, SELF_CONTAINED})
@@ -106,6 +99,9 @@ class TFRecord(Container, Striped):
             out.write(length + struct.pack("<I", masked_crc(length)))
             out.write(frame.payload)
             out.write(struct.pack("<I", masked_crc(frame.payload)))
+
+    def restore(self, frame: bytes) -> Restored | None:
+        return restore_frame(frame)
 
     def parse_index(self, data: bytes) -> SidecarIndex:
         offsets, sizes = parse_pairs(data)

@@ -18,6 +18,7 @@ from viewer.dataset.shard import Shard
 from viewer.storage.compression.codecs import reported_name
 from viewer.storage.paths import public_path
 from viewer.tasks.export.json_lines import dumps
+from viewer.tasks.repair.restore import restore_would_help
 
 _PLACES_SHOWN = 5
 _SKIPPED_SHOWN = 20  # of one kind
@@ -28,19 +29,18 @@ _DEEP = (
     "Every intact record was decoded, and its images, boxes, floats and features were checked. "
     "A wrong value that is plausible cannot be known."
 )
+_RESTORE = "Some of this damage can be undone: repair --restore does that in a copy."
 _SHALLOW = "What the records hold was not checked: a deep check does that."
 
 
 def error_count(dataset: ShardSet) -> int:
     of_set = sum(finding.severity == "error" for _, finding in dataset.set_findings)
-    return of_set + sum(
-        shard.table.findings.errors + shard.content_findings.errors for shard in dataset.shards
-    )
+    return of_set + sum(log.errors for shard in dataset.shards for log in shard.logs())
 
 
 def finding_count(dataset: ShardSet) -> int:
     return len(dataset.set_findings) + sum(
-        len(shard.table.findings) + len(shard.content_findings) for shard in dataset.shards
+        len(log) for shard in dataset.shards for log in shard.logs()
     )
 
 
@@ -88,6 +88,7 @@ def as_json(dataset: ShardSet, deep: bool = False) -> Iterator[str]:
         for place, entry in enumerate(shard.spec.entries)
     ]
     head = {"records": dataset.rows, "intact": dataset.intact, "checked": guarantees(dataset, deep)}
+    head["restorable"] = restore_would_help(dataset)
     skipped = [{"path": path, "what": what} for path, what in dataset.skipped.items()]
     yield f'{dumps(head)[:-1]},\n "files": {dumps(files)},\n "skipped": {dumps(skipped)},'
     yield '\n "findings": ['
@@ -139,6 +140,7 @@ def _places(cells: Integers, first: int | None, log: FindingLog) -> str:
 def as_text(dataset: ShardSet, deep: bool = False, width: int | None = None) -> Iterator[str]:
     """With a `width`, long lines are wrapped."""
     lines = [*_summary(dataset), *_folded_findings(dataset), *skipped_lines(dataset)]
+    lines += ["", _RESTORE] * restore_would_help(dataset)
     for line in [*lines, "", *guarantees(dataset, deep)]:
         text = printable(line)
         if width:

@@ -2,24 +2,30 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from viewer.core.batch import Restorer
+from viewer.core.causes import RETURNS_LIKELY_DROPPED
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding, kind_title
 from viewer.core.formatting import counted
+from viewer.core.limits import MIB
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import stem_of
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.base import Table
+from viewer.dataset.tables.base import Block, Table
+from viewer.storage.backends import open_entry
 from viewer.storage.paths import folder_of, is_url, name_of, public_path
+from viewer.storage.text_mode import WithoutReturns
 from viewer.tasks.export.records import Pick, index_target, write_records
 from viewer.tasks.output import check_target, output_file
 from viewer.tasks.repair.arrays import salvage
+from viewer.tasks.repair.restore import Restorable, find_restorable
 
 Progress = Callable[[float], None]
 _LISTED = 100
@@ -31,6 +37,7 @@ class FileToRepair:
 
     shard: Shard
     part: int = 0
+    first_number: int = 0
 
     @property
     def path(self) -> str:
@@ -44,6 +51,10 @@ class FileToRepair:
     def findings(self) -> Iterator[Finding]:
         logs = self.shard.table.findings_by_part()
         return (finding for part, log in logs if part == self.part for finding in log)
+
+    @property
+    def text_mode(self) -> bool:
+        return any(one.text_mode for one in self.shard.identities[self.part : self.part + 1])
 
     @property
     def copy_name(self) -> str:
@@ -63,17 +74,20 @@ class Repaired:
     losses: list[str]
     dropped: int
     index: Path | None = None
-    caution: str | None = None
+    cautions: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
 
     def lines(self) -> Iterator[str]:
         index = f", and a fresh index to {self.index}" if self.index else ""
         yield f"Wrote {self.kept} to {self.target}{index}."
+        if self.restored:
+            yield f"Restored in {self.source}:"
+            yield from (f"  {line}" for line in self.restored)
         yield f"Dropped from {self.source}:" if self.dropped else "Nothing was dropped."
         yield from (f"  {loss}" for loss in self.losses)
         if more := self.dropped - len(self.losses):
-            yield f"  and {more:,} more, which the JSON report of the source lists"
-        if self.caution:
-            yield self.caution
+            yield f"  and {more:,} more"
+        yield from self.cautions
 
 
 @dataclass(slots=True)
@@ -91,7 +105,7 @@ Outcome = Repaired | Hopeless
 
 def source_files(dataset: ShardSet) -> list[FileToRepair]:
     return [
-        FileToRepair(shard, part)
+        FileToRepair(shard, part, dataset.first_number(shard.number) or 0)
         for shard in dataset.shards
         for part in range(len(shard.spec.entries))
     ]
@@ -103,7 +117,7 @@ def needs_repair(file: FileToRepair, deep: bool = False) -> bool:
     if table.parts:
         return any(finding.severity == "error" for finding in file.findings)
     if table.container is None:
-        return False
+        return file.text_mode
     kinds = {wording[0] for wording in table.findings.wordings if wording[1] == "error"}
     if table.sidecar is None:
         kinds.discard("index")  # records that dataset_info.json misses are in no copy either
@@ -119,10 +133,12 @@ def repair_files(
     force: bool,
     deep: bool,
     progress: Progress,
+    restore: bool = False,
 ) -> list[Outcome]:
     """Repair one file as the target, or each into that folder under its own name.
 
-    With `deep`, records in which a deep check found an error are dropped as well.
+    With `deep`, records in which a deep check found an error are dropped as well. With
+    `restore`, damage is undone where that can be proven.
     """
     paths = (
         _paths_in(Path(target), files) if into_folder else [check_target(target, dataset, force)]
@@ -141,28 +157,65 @@ def repair_files(
         shard, table = file.shard, file.shard.table
         if shard.error:
             raise ReadError(shard.error)
-        if table.parts:
+        if restore and file.text_mode:
+            outcome = _undo_text_mode(dataset, file, path, force, advance)
+        elif table.parts:
             outcome = _repair_arrays(dataset, file, table, path, force, advance)
         else:
-            outcome = _repair_records(dataset, file, path, force, deep, advance)
-        if isinstance(outcome, Repaired) and shard.format and _stream_is_damaged(file):
-            outcome.caution = (
-                "The source is cut or does not decompress cleanly, so more may be lost than is "
-                f"listed. {shard.format.guarantee}"
-            )
+            outcome = _repair_records(dataset, file, path, force, deep, restore, advance)
         outcomes.append(outcome)
         done += file.size
     return outcomes
 
 
-def _stream_is_damaged(file: FileToRepair) -> bool:
+def _undo_text_mode(
+    dataset: ShardSet, file: FileToRepair, path: Path, force: bool, progress: Progress
+) -> Outcome:
+    """The file without its added carriage returns, if it then passes a check."""
+    stored = file.shard.spec.entries[file.part]
+    source = WithoutReturns(open_entry(stored))
+    shard = file.shard.read_through(lambda one: source if one == stored else open_entry(one))
+    shard.open().index()
+    undone, table = replace(file, shard=shard), shard.table
+    if table.container and isinstance(table.container, Restorer):
+        outcome = _repair_records(dataset, undone, path, force, False, True, progress)
+    elif fault := next((one for one in undone.findings if _is_damage(one)), None):
+        return Hopeless(
+            f"{file.path} went through text mode, and undoing that does not give a sound file, so "
+            f"its values may still be shifted. Copy it again in binary mode. {fault.message}"
+        )
+    else:
+        with output_file(path, dataset, force) as out:
+            for start in range(0, source.size, MIB):
+                progress(start / source.size)
+                out.write(source.read(start, MIB))
+        outcome = Repaired(file.path, path, counted(table.rows, "record"), [], 0)
+    if isinstance(outcome, Repaired):
+        outcome.restored.insert(0, f"{counted(stored.size - source.size, 'line end')} undone")
+        if outcome.dropped:
+            outcome.cautions.append("Records are numbered as they are with the line ends undone.")
+    return outcome
+
+
+def _is_damage(finding: Finding) -> bool:
+    return finding.severity == "error" and finding.kind != "index"
+
+
+def _cautions(file: FileToRepair) -> list[str]:
     table = file.shard.table
     if table.parts:
         whole = [finding for finding in file.findings if finding.feature is None]
     else:
         rowless = np.flatnonzero(table.findings.table()[:, 0] < 0).tolist()
         whole = [table.findings[place] for place in rowless]
-    return any(finding.kind in ("compression", "truncated") for finding in whole)
+    if file.shard.format and any(one.kind in ("compression", "truncated") for one in whole):
+        return [
+            "The source is cut or does not decompress cleanly, so more may be lost than is "
+            f"listed. {file.shard.format.guarantee}"
+        ]
+    if table.parts and any(one.kind == "truncated" for one in file.findings):
+        return ["The missing bytes were taken to be the last ones: no checksum proves that."]
+    return []
 
 
 def _paths_in(folder: Path, files: Sequence[FileToRepair]) -> list[Path]:
@@ -182,37 +235,66 @@ def _place_of(path: str) -> str:
 
 
 def _nothing_intact(file: FileToRepair) -> Hopeless:
-    reason = next((finding.message for finding in file.findings), "")
+    findings = list(islice(file.findings, 2))
+    shifted = [one for one in findings if one.message == RETURNS_LIKELY_DROPPED.message]
+    reason = next((finding.message for finding in shifted + findings), "")
     return Hopeless(f"{file.path} has nothing intact to save. {reason}".strip())
 
 
 def _repair_records(
-    dataset: ShardSet, file: FileToRepair, path: Path, force: bool, deep: bool, progress: Progress
+    dataset: ShardSet,
+    file: FileToRepair,
+    path: Path,
+    force: bool,
+    deep: bool,
+    restore: bool,
+    progress: Progress,
 ) -> Outcome:
     shard, table = file.shard, file.shard.table
     logs = [table.findings, shard.content_findings] if deep else [table.findings]
     bad_content = _rows_with_content_errors(shard) if deep else np.empty(0, np.int64)
-    if table.container is None or table.intact <= len(bad_content):
+    mended = find_restorable(shard) if restore else Restorable(shard)
+    if table.container is None or table.intact + len(mended.rows) <= len(bad_content):
         return _nothing_intact(file)
+    mended_rows = np.array(list(mended.rows), np.int64)
 
     def picks() -> Iterator[Pick]:
         for block in table.blocks():
             progress(block.first_row / table.rows)
-            ends = np.searchsorted(bad_content, [block.first_row, block.first_row + block.count])
-            left_out = bad_content[slice(*ends)] - block.first_row
-            yield block, np.delete(np.arange(block.count), left_out)
+            rows = np.delete(np.arange(block.count), _within(bad_content, block))
+            places = _within(mended_rows, block)
+            first, *later = np.split(rows, np.searchsorted(rows, places))
+            yield block, first
+            for place, following in zip(places.tolist(), later, strict=True):
+                yield mended.block(block.first_row + place), np.zeros(1, np.int64)
+                yield block, following
 
     kept = write_records(dataset, picks(), path, force, shard.compression, shard)
     lost = (
         finding
         for log in logs
         for finding in log
-        if finding.row is not None and (log is table.findings or finding.severity == "error")
+        if finding.row is not None and finding.row not in mended.rows
+        if log is table.findings or finding.severity == "error"
     )
     first_by_row = {finding.row: finding for finding in islice(lost, _LISTED)}
-    losses = [_describe_loss(finding) for finding in first_by_row.values()]
-    index = index_target(shard, path)
-    return Repaired(file.path, path, counted(kept, "record"), losses, table.rows - kept, index)
+    first = file.first_number
+    return Repaired(
+        file.path,
+        path,
+        counted(kept, "record"),
+        [_describe_loss(finding, first) for finding in first_by_row.values()],
+        table.rows - kept,
+        index_target(shard, path),
+        [*_cautions(file), *mended.odds()],
+        list(mended.lines(first)),
+    )
+
+
+def _within(rows: Integers, block: Block) -> Integers:
+    """Those of some ascending rows that lie in a block, counted from its start."""
+    ends = np.searchsorted(rows, [block.first_row, block.first_row + block.count])
+    return rows[slice(*ends)] - block.first_row
 
 
 def _rows_with_content_errors(shard: Shard) -> Integers:
@@ -223,11 +305,11 @@ def _rows_with_content_errors(shard: Shard) -> Integers:
     return np.unique(rows[rows >= 0])
 
 
-def _describe_loss(finding: Finding) -> str:
+def _describe_loss(finding: Finding, first_number: int) -> str:
     where = (
         f" ({counted(finding.length, 'byte')} at byte {finding.offset})" if finding.length else ""
     )
-    return f"record {finding.row}{where}: {kind_title(finding.kind).lower()}"
+    return f"record {first_number + (finding.row or 0)}{where}: {kind_title(finding.kind).lower()}"
 
 
 def _repair_arrays(
@@ -247,4 +329,4 @@ def _repair_arrays(
     only = next(iter(arrays.values()))
     one_table = len(arrays) == 1 and only.ndim
     kept = counted(only.shape[0], "row") if one_table else counted(len(arrays), "array")
-    return Repaired(file.path, path, kept, losses[:_LISTED], len(losses))
+    return Repaired(file.path, path, kept, losses[:_LISTED], len(losses), None, _cautions(file))

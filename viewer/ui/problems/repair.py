@@ -94,7 +94,8 @@ class Repairer(Chore):
             from viewer.tasks.repair.process import RepairTask
             from viewer.tasks.runner import run_apart
 
-            task = RepairTask.of(plan.files, plan.target, plan.into_folder, plan.force, plan.deep)
+            files = [(one.shard.number, one.part, one.first_number) for one in plan.files]
+            task = RepairTask(files, plan.into_folder, plan.deep, False, plan.target, plan.force)
             return run_apart(task, dataset, done.append)
 
         self._window.notices.remove(_TOPIC)

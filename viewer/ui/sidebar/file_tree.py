@@ -41,7 +41,7 @@ _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
 
 def severity_of(shards: list[Shard]) -> str | None:
-    logs = [log for shard in shards for log in (shard.table.findings, shard.content_findings)]
+    logs = [log for shard in shards for log in shard.logs()]
     if any(shard.error for shard in shards) or any(log.errors for log in logs):
         return "error"
     return "warning" if any(map(len, logs)) else None
