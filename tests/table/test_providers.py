@@ -147,6 +147,31 @@ def test_a_provider_gives_nested_lists_with_nulls(photos, monkeypatch):
     assert values_at(ShardSet([photos]), "nested", [2, 5])[5] == [[5, None], []]
 
 
+class Halves(provider.Provider):
+    """Half of the label, as a whole number where it is one."""
+
+    names, needs, typed, one_number_type = frozenset(["half"]), frozenset(["label"]), False, True
+
+    def columns(self, chunk, pick):
+        (label,) = chunk.features["label"]
+        odd = label.values % 2 == 1
+        parts = ((~odd, label.values // 2), (odd, label.values / 2))
+        return {"half": [Column(label.rows[m], np.arange(m.sum() + 1), v[m]) for m, v in parts]}
+
+
+def test_whole_and_fractional_numbers_can_make_one_column(photos, monkeypatch):
+    module = SimpleNamespace(providers=lambda dataset, names: [Halves()])
+    monkeypatch.setitem(sys.modules, "halving", module)
+    monkeypatch.setitem(provider._MODULES, "halving", lambda _, name: name == "half")
+    assert [row["half"] for row in rows("SELECT half FROM records LIMIT 5", photos)] == [
+        0,
+        None,
+        1,
+        1.5,
+        2,
+    ]
+
+
 def test_an_expression_has_values_for_chosen_records(photos):
     dataset = ShardSet([photos])
     assert values_at(dataset, "image_width(image) + label", [5, 1, 0]) == {0: 16, 1: None, 5: 26}

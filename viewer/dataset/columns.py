@@ -117,6 +117,27 @@ def join_columns(parts: Sequence[tuple[int, Column]]) -> Column:
     )
 
 
+def merge_columns(columns: Sequence[Column]) -> Column:
+    """Columns of one type that have no row in common, as one."""
+
+    def taken(bounds: Integers, order: Integers) -> tuple[Integers, Integers]:
+        """The bounds of some lists in a new order, and the old places of their items."""
+        counts = np.diff(bounds)[order]
+        new = bounds_of(counts)
+        return new, np.repeat(bounds[order] - new[:-1], counts) + np.arange(new[-1])
+
+    whole = join_columns([(0, one) for one in columns])
+    order = lists = np.argsort(whole.rows)
+    bounds, items = taken(whole.bounds, order)
+    levels = []
+    for level in whole.levels:
+        level, lists = taken(level, lists)
+        levels.append(level)
+    sizes, places = (None, items) if whole.byte_bounds is None else taken(whole.byte_bounds, items)
+    valid = None if whole.valid is None else whole.valid[items]
+    return Column(whole.rows[order], bounds, whole.values[places], sizes, tuple(levels), valid)
+
+
 def _joined_bounds(parts: Sequence[Integers]) -> Integers:
     firsts = accumulate((int(part[-1]) for part in parts), initial=0)
     shifted = (part[1:] + first for part, first in zip(parts, firsts, strict=False))

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from viewer.core.errors import ReadError, explain
 from viewer.core.values import Column, Integers, NumpyArray
-from viewer.dataset.columns import Flat, bounds_of, column_of, levels_of, type_name
+from viewer.dataset.columns import Flat, bounds_of, column_of, levels_of, merge_columns, type_name
 from viewer.dataset.dataset import ShardSet
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import BYTES, TEXT, SqlColumn
@@ -96,6 +97,9 @@ def _items(kind: str, column: Column, rows: Integers | None = None, count: int =
 
 
 def _array(types: tuple[str, ...], depth: int, parts: Sequence[Column], count: int) -> Any:
+    if types == ("float64",) and any(type_name(one) == "int64" for one in parts):
+        numbers = [one for one in parts if one.byte_bounds is None]
+        parts = [merge_columns([replace(c, values=c.values.astype(np.float64)) for c in numbers])]
     if not depth and len(types) == len(parts) == 1 and parts[0].bounds[-1] == count > 0:
         return _items(types[0], parts[0])  # one value in every row, as is usual
     present = np.zeros(count, bool)

@@ -28,6 +28,8 @@ class Provider(ABC):
     """All that its values depend on, besides the shard. With None they are never saved."""
     typed = True
     """Whether `schema` is final. If not, the values widen it, as they do for a stored feature."""
+    one_number_type = False
+    """Whether int64 and float64 values together make a DOUBLE, and no column of mixed types."""
     row_seconds = 0.0
     """About what a row costs. With much to do it runs in workers, so it must then pickle."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from viewer.core.errors import UnsupportedError
 from viewer.core.limits import MAX_FEATURES
@@ -118,8 +119,18 @@ class RecordsTable:
                 "one table. Name the ones that you need, or use JSON Lines."
             )
         extras = [one for one in extra_columns() if self._recipe.shows(one.name)]
-        before, self.columns = self.columns, sql_columns(self.schema) + extras
+        before, self.columns = (
+            self.columns,
+            [*map(self._unified, sql_columns(self.schema)), *extras],
+        )
         return before != self.columns
+
+    def _unified(self, column: SqlColumn) -> SqlColumn:
+        if column.types == ("float64", "int64") and self._recipe.shows_added(column.name):
+            givers = (one for one in self._recipe.providers if family_of(column.name) in one.names)
+            if any(one.one_number_type for one in givers):
+                return replace(column, types=("float64",))
+        return column
 
     def chunks(self, seconds: float | None = None) -> Iterator[Chunk]:
         """A fresh pass. Raises Widened in place of a chunk that does not fit the columns."""

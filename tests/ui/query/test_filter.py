@@ -56,7 +56,10 @@ def test_a_mistake_is_explained_and_the_rows_stay(open_tools, towns):
 def test_a_late_failure_brings_the_earlier_rows_back(open_tools, towns):
     window, _ = open_tools(towns, "--where", "label = 3")
     type_filter(window, "CASE WHEN _record < 50 THEN true ELSE error('too far') END")
-    assert all_numbers(window) == THREES and "too far." in window.notices.texts
+    assert (
+        all_numbers(window) == THREES
+        and "The query cannot be run: too far." in window.notices.texts
+    )
 
 
 def test_plain_words_search_the_text(open_tools, towns):

@@ -11,8 +11,7 @@ from viewer.core.values import Column, Integers, Steps
 from viewer.dataset.columns import (
     column_of,
     flatten,
-    join_columns,
-    slice_rows,
+    merge_columns,
     take_rows,
     type_name,
 )
@@ -241,15 +240,5 @@ def _only(column: Column, rows: Integers) -> list[Column]:
 
 def _merged(parts: list[Column]) -> list[Column]:
     """One column a type, from columns that have no row in common."""
-    merged = []
-    for kind in dict.fromkeys(map(type_name, parts)):
-        alike = [one for one in parts if type_name(one) == kind]
-        single = [_row(one, place) for one in alike for place in range(len(one.rows))]
-        single.sort(key=lambda one: one.rows[0])
-        merged.append(join_columns([(0, one) for one in single]))
-    return merged
-
-
-def _row(column: Column, place: int) -> Column:
-    row = int(column.rows[place])
-    return replace(slice_rows(column, row, row + 1), rows=column.rows[place : place + 1])
+    kinds = dict.fromkeys(map(type_name, parts))
+    return [merge_columns([one for one in parts if type_name(one) == kind]) for kind in kinds]
