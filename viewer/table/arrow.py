@@ -99,7 +99,8 @@ def _items(kind: str, column: Column, rows: Integers | None = None, count: int =
 def _array(types: tuple[str, ...], depth: int, parts: Sequence[Column], count: int) -> Any:
     if types == ("float64",) and any(type_name(one) == "int64" for one in parts):
         numbers = [one for one in parts if one.byte_bounds is None]
-        parts = [merge_columns([replace(c, values=c.values.astype(np.float64)) for c in numbers])]
+        merged = merge_columns([replace(one, values=one.values.astype(float)) for one in numbers])
+        parts = [merged, *(one for one in parts if one.byte_bounds is not None)]
     if not depth and len(types) == len(parts) == 1 and parts[0].bounds[-1] == count > 0:
         return _items(types[0], parts[0])  # one value in every row, as is usual
     present = np.zeros(count, bool)
