@@ -53,6 +53,7 @@ class ChangeGuard:
         self._inode = int(version.partition(":")[0])
         self._accepted = (size, version)
         self._last: os.stat_result | None = None
+        self._refused: tuple[int, str] | None = None
 
     def check(self) -> None:
         # A write sets the file's time before its size, so an append may be caught halfway.
@@ -65,8 +66,10 @@ class ChangeGuard:
             if seen == self._accepted or self._is_harmless(status):
                 self._accepted, self._last = seen, status
                 return
-            if pause:
-                time.sleep(pause)
+            if pause is None or seen == self._refused:
+                break
+            time.sleep(pause)
+        self._refused = seen
         raise changed(self._path, "it was written to, and has the same size")
 
     def _is_harmless(self, status: os.stat_result) -> bool:

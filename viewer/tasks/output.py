@@ -117,7 +117,7 @@ def output_folder(target: str | Path, dataset: ShardSet, force: bool = False) ->
 @contextmanager
 def opened(path: Path, compression: str | None) -> Iterator[BinaryIO]:
     """Open the path that `output_path` gave, for writing."""
-    with path.open("wb", MIB) as file:
+    with path.open("wb", MIB // 8) as file:  # a batch is larger, and is not copied once more
         if compression is None:
             yield file
         else:

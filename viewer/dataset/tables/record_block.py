@@ -89,14 +89,15 @@ class RecordBlock(Block):
         return [data[start:end].tobytes() for start, end in spans]
 
     def stored_runs(self, rows: Integers) -> Iterator[memoryview] | None:
-        source, firsts = self._stored, np.flatnonzero(np.diff(rows, prepend=-2) != 1)
-        if source is None or not len(rows) or _RUN_ROWS * len(firsts) > len(rows):
+        source, offsets, sizes = self._stored, self.batch.offsets, self.batch.sizes
+        if source is None or not len(rows) or not _ascend(rows):
             return None
-        offsets, sizes = self.batch.offsets, self.batch.sizes
-        if self.batch.end - offsets[0] > _SMALL_BYTES * self.count or not _ascend(rows):
+        gaps = np.flatnonzero(rows[1:] - rows[:-1] > 1)
+        large = self.batch.end - offsets[0] > _SMALL_BYTES * self.count
+        if large or _RUN_ROWS * (len(gaps) + 1) > len(rows):
             return None
-        lasts = rows[np.r_[firsts[1:], 0] - 1]
-        starts, ends = offsets[rows[firsts]], offsets[lasts] + sizes[lasts]
+        firsts, lasts = rows[np.append(0, gaps + 1)], rows[np.append(gaps, -1)]
+        starts, ends = offsets[firsts], offsets[lasts] + sizes[lasts]
         # Read again, since a scan may rework its buffer. The source refuses if the file changed.
         base = int(starts[0])
         window = read_window(source, base, int(ends[-1]) - base)
