@@ -63,11 +63,6 @@ def written(tmp_path, seed):
     return write_tfrecord(tmp_path / "a", payloads, damaged=chance.sample(range(60), seed % 3))
 
 
-def parsed(lines):
-    """With the order of keys, the types of numbers and the sign of zero."""
-    return [repr(json.loads(line, parse_constant=pytest.fail)) for line in lines.splitlines()]
-
-
 def held(record):
     values = {}
     for name in record:
@@ -90,12 +85,20 @@ def test_json_from_columns_is_that_of_each_record(tmp_path, names):
         bulk, each = RowPrinter(names), RowPrinter(names)
         text = b"".join(bulk.lines(dataset, (block, rows))).decode()
         expected = "".join(each.line(row, block.record(row)) for row in rows.tolist())
-        assert parsed(text) == parsed(expected), seed
+        assert text == expected, seed
         assert not set(text) & set("\x7f\x85\u2028\u202e\x1b\r")
         assert (bulk.undecoded, bulk.never_seen) == (each.undecoded, each.never_seen)
         cells = block.cells(block.intact_of(rows), names)
         whole += cells.whole.sum() if cells else 0
     assert whole > 500
+
+
+def test_json_gives_each_float_back_exactly(tmp_path):
+    path = write_tfrecord(tmp_path / "a", [example({"x": FLOATS})] * 20)
+    expected = [*np.float32(FLOATS[:-3]).tolist(), "NaN", "Infinity", "-Infinity"]
+    for line in recordscope("cat", path).out.splitlines():
+        assert line.startswith('{"record": ') and '"status": "ok"' in line
+        assert repr(json.loads(line)["features"]["x"]) == repr(expected)
 
 
 def test_a_pass_gives_the_records_that_indexing_gives(tmp_path):

@@ -25,11 +25,8 @@ from viewer.dataset.tables.cells import RowCells, common_count
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
-_encode_row = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, separators=(",", ":")
-).encode
-_ROW_START = b'{"record":%d,"offset":%d,"status":"ok","features":{'
-_ROW_START_NO_OFFSET = b'{"record":%d,"offset":null,"status":"ok","features":{'
+_ROW_START = b'{"record": %d, "offset": %d, "status": "ok", "features": {'
+_ROW_START_NO_OFFSET = b'{"record": %d, "offset": null, "status": "ok", "features": {'
 
 
 def dumps(plain: object) -> str:
@@ -103,6 +100,23 @@ def plain_cell(cell: object) -> object:
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
+def _object_text(members: dict[str, object], depth: int = 1) -> str:
+    """A record's values are spelled by orjson, so that its line is the same as from columns."""
+    texts = (
+        _object_text(one, depth - 1) if depth and isinstance(one, dict) else _value_text(one)
+        for one in members.values()
+    )
+    pairs = (f"{_encode(name)}: {text}" for name, text in zip(members, texts, strict=True))
+    return f"{{{', '.join(pairs)}}}"
+
+
+def _value_text(plain: object) -> str:
+    try:
+        return orjson.dumps(plain).decode()
+    except orjson.JSONEncodeError:  # half a surrogate pair, or an integer past 64 bits
+        return _encode(plain)
+
+
 def _lists_of(column: Column) -> list[bytes]:
     """Each row's values as JSON, without the brackets."""
     if column.byte_bounds is not None:
@@ -139,8 +153,8 @@ def _pieces(cells: RowCells, starts: list[bytes]) -> tuple[list[bytes], list[int
     pieces[firsts[1:] - 1] = b"]}}\n"
     rows = np.repeat(np.arange(len(counts)), counts)
     for name, column, numbers in cells.columns:
-        key, places = dumps(name).encode() + b":[", 2 * (numbers + rows[numbers]) + 1
-        keys = np.array([key, b"]," + key], object)
+        key, places = dumps(name).encode() + b": [", 2 * (numbers + rows[numbers]) + 1
+        keys = np.array([key, b"], " + key], object)
         pieces[places] = keys[(numbers > cells.bounds[column.rows]).view(np.uint8)]
         pieces[places + 1] = np.fromiter(_lists_of(column), object, len(places))
     return pieces.tolist(), firsts.tolist()
@@ -198,7 +212,7 @@ class RowPrinter:
             self._add_features(row, record)
         if record.findings:
             row["error"] = record.findings[0].message
-        return _escaped(_encode_row(row)) + "\n"
+        return _escaped(_object_text(row)) + "\n"
 
     def _add_features(self, row: dict[str, object], record: StoredRecord) -> None:
         values, reasons = record.readable(self._names)
