@@ -53,6 +53,7 @@ API = {
 }
 # Optional additions since the first release, which are kept in the same way.
 API["open"] = API["open"].replace(")", ",payload_settings=,per_file=,stack=)")
+API["open"] = API["open"].replace(")", ",join=,on=)")
 API["Record"] += " keys()"
 API["Container"] += " traits"
 API["Payload"] += " traits configured(settings)"

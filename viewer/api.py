@@ -15,7 +15,7 @@ from viewer.core.findings import Finding
 from viewer.core.limits import KIB
 from viewer.core.values import Array, NumpyArray, Steps, Value
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.options import Options
+from viewer.dataset.options import Join, Options
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.row_set import EVERYTHING, Choice, Pick, first_number, picks
 
@@ -211,10 +211,11 @@ class Dataset:
         The first request makes a pass to settle the types. Each one streams the records afresh.
         """
         from viewer.table.arrow import ArrowTable
+        from viewer.table.joined.columns import joined_families
         from viewer.table.records import RecordsTable
 
         if self._table is None:
-            records = RecordsTable(self._inner, None)
+            records = RecordsTable(self._inner, None, added=joined_families(self._inner))
             records.settle()
             self._raise_read_errors()
             self._table = records
@@ -251,12 +252,17 @@ def open(
     payload_settings: Mapping[str, str | bytes] | None = None,
     per_file: bool = False,
     stack: bool = False,
+    join: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    on: str | None = None,
 ) -> Dataset:
     """Open files, folders, globs, `name@N` sets or URLs as one dataset.
 
     `payload` overrides detection, and `payload_settings` go to that plugin. `per_file` makes each
     array file one record, and `stack` makes their rows follow each other. Raises UsageError if
     a path is missing, or names one file that is no dataset at all.
+
+    `join` names tables whose columns queries may use, and `on` is their key. Records or rows that
+    find no match are told as a warning.
     """
     if not paths:
         raise UsageError("Name at least one path.")
@@ -266,9 +272,18 @@ def open(
         raise UsageError("Choose per_file or stack, not both.")
     settings = tuple(sorted((payload_settings or {}).items()))
     options = Options(not ignore_checksums, payload, stack, settings, per_file)
+    tables = [join] if isinstance(join, str | os.PathLike) else join
+    if on and not tables:
+        raise UsageError("A key needs a table to join.")
+    options = replace(options, joins=tuple(Join(os.path.abspath(one), on) for one in tables))
     inner = ShardSet(paths, options)
     first = inner.shards[0]
     for finding in first.open().findings if len(inner.shards) == 1 else ():
         if first.format is None and finding.kind != "empty":
             raise UsageError(f"{first.path}: {finding.message}")
+    if tables:
+        from viewer.table.joined.matches import match_joins
+
+        if notes := [note for some in match_joins(inner).notes for note in some]:
+            warnings.warn(" ".join(notes), stacklevel=2)
     return Dataset(inner)

@@ -9,7 +9,7 @@ import viewer
 from viewer.cli.main import COMMANDS
 
 if TYPE_CHECKING:
-    from viewer.dataset.options import Options
+    from viewer.dataset.options import Join, Options
 
 PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
 
@@ -40,6 +40,7 @@ def record_range(text: str) -> tuple[int, int | None]:
 def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
     add_array_layout(parser)
+    add_joins(parser)
 
 
 def add_array_layout(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +49,40 @@ def add_array_layout(parser: argparse.ArgumentParser) -> None:
     layout.add_argument(
         "--stack", action="store_true", help="the rows of several array files follow each other"
     )
+
+
+def add_joins(parser: argparse.ArgumentParser) -> None:
+    """Both go to one list, since a key belongs to the table before it."""
+    parser.add_argument(
+        "--join",
+        action="append",
+        type=lambda path: (path, None),
+        metavar="FILE",
+        help="add the columns of a CSV, TSV, JSON Lines, Parquet or NPY table; may be repeated",
+    )
+    parser.add_argument(
+        "--on",
+        action="append",
+        dest="join",
+        type=lambda key: (None, key),
+        metavar="KEY",
+        help="the key of the table before it: a feature's name, or COLUMN=FEATURE",
+    )
+
+
+def joins_of(arguments: argparse.Namespace) -> "tuple[Join, ...]":
+    from viewer.core.errors import UsageError
+    from viewer.dataset.options import Join
+
+    joins: list[Join] = []
+    for path, key in vars(arguments).get("join") or ():
+        if path is not None:
+            joins.append(Join(os.path.abspath(path)))
+        elif joins and joins[-1].on is None:
+            joins[-1] = Join(joins[-1].path, key)
+        else:
+            raise UsageError("Each --on goes after its own table, as in: --join FILE --on KEY.")
+    return tuple(joins)
 
 
 def reading_options(arguments: argparse.Namespace) -> "Options":
@@ -59,6 +94,7 @@ def reading_options(arguments: argparse.Namespace) -> "Options":
         verify=not given("ignore_checksums", False),
         stack=given("stack", False),
         per_file=given("per_file", False),
+        joins=joins_of(arguments),
     )
 
 

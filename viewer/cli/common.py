@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, nullcontext
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from viewer.cli.arguments import reading_options
@@ -22,7 +22,15 @@ _POLL_SECONDS = 0.2
 
 
 def open_dataset(options: argparse.Namespace) -> ShardSet:
-    return ShardSet(options.paths, reading_options(options))
+    dataset = ShardSet(options.paths, reading_options(options))
+    if dataset.options.joins:
+        from viewer.table.joined.matches import match_joins
+
+        with Watcher("Joining") as watcher:
+            found = match_joins(dataset, watcher)
+        for note in chain.from_iterable(found.notes):
+            say(note)
+    return dataset
 
 
 class Watcher(ExitStack):

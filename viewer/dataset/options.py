@@ -8,12 +8,21 @@ from viewer.storage.paths import Entry
 
 
 @dataclass(frozen=True, slots=True)
+class Join:
+    """A local table whose columns the records gain. `on` is its key, or COLUMN=FEATURE."""
+
+    path: str
+    on: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Options:
     verify: bool = True
     payload: str | None = None  # overrides detection
     stack: bool = False  # the rows of several array files follow each other
     payload_settings: tuple[tuple[str, str | bytes], ...] = ()  # for the plugin named `payload`
     per_file: bool = False  # each array file is one record
+    joins: tuple[Join, ...] = ()
 
     def same_rows_as(self, other: "Options") -> bool:
         return (self.stack, self.per_file) == (other.stack, other.per_file)

@@ -52,6 +52,7 @@ Claim = Callable[[ShardSet, str], object]
 # `providers(dataset, names)`.
 _MODULES: dict[str, Claim] = {
     "viewer.table.problems": lambda _, name: name == "_problems",
+    "viewer.table.joined.columns": lambda dataset, _: dataset.options.joins,
     "viewer.table.derived": lambda _, name: re.fullmatch(r"\w+\(.*\)", name, re.DOTALL),
 }
 

@@ -11,6 +11,7 @@ from viewer.dataset.columns import type_name, without_nulls
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, Choice
 from viewer.dataset.schema import FeatureType, Schema
+from viewer.table.joined.columns import joined_families
 from viewer.table.recipe import Recipe
 from viewer.table.sql_columns import SqlColumn, sql_columns, type_label
 from viewer.table.table_pass import TablePass
@@ -141,7 +142,7 @@ def profile(
     like: Profile | None = None,
     expression: str | None = None,
 ) -> Profile:
-    """Of every stored feature, or of one SQL `expression`, which is then the feature's name.
+    """Of every stored or joined feature, or of one SQL `expression`, which is then its name.
 
     With `like`, the profile of more records, each feature has the bars that it has there.
     A partial Profile is reported every `interval` seconds.
@@ -173,7 +174,9 @@ def profile(
         return Profile(records, damaged, undecoded, complete, schema.overflowed, found)
 
     if expression is None:
-        chunks = TablePass(Recipe(dataset, None), over).chunks(interval, report)
+        chunks = TablePass(Recipe(dataset, None, joined_families(dataset)), over).chunks(
+            interval, report
+        )
     else:
         chunks = computed_chunks(dataset, expression, over, interval, report)
     due = time.monotonic() + (interval or 0) / 4

@@ -1,0 +1,1 @@
+"""Columns from tables that stand beside the records: predictions, losses, embeddings."""
