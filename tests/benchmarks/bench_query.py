@@ -89,9 +89,8 @@ def open_window(path):
 
     from PySide6.QtWidgets import QApplication
 
-    from tests.support.window import settle
+    from tests.support.window import filtering, settle
     from viewer.cli.arguments import parse_window_arguments
-    from viewer.ui.app.data_menu import QueryTools
     from viewer.ui.app.startup import first_window
     from viewer.ui.session.settings import Settings
 
@@ -100,20 +99,22 @@ def open_window(path):
     Settings().set("profile_shown", False)  # it would compete for the processor
     window = first_window(parse_window_arguments([path]))
     settle(window)
-    return window, window.findChild(QueryTools)
+    return window, filtering(window)
 
 
 def until_drawn(window, condition=lambda: True):
     """Seconds until the cells in sight are painted, and the longest stall of the UI thread."""
     from PySide6.QtWidgets import QApplication
 
+    from viewer.ui.jobs.pending import pending_jobs
+
     table, stall = window.browser.table, 0.0
     start = last = time.perf_counter()
     while True:
         QApplication.processEvents()
-        if condition() and not table.cells.busy:
+        if condition() and not pending_jobs(table.cells):
             table.viewport().repaint()
-            if not table.cells.busy:
+            if not pending_jobs(table.cells):
                 return time.perf_counter() - start, stall
         time.sleep(0.001)
         stall, last = max(stall, time.perf_counter() - last), time.perf_counter()
@@ -125,7 +126,7 @@ def first_matches(path):
     session, start = window.session, time.perf_counter()
     tools.bar.submit("label = 3")
     first, _ = until_drawn(window, lambda: session.rows is not session.scope_rows)
-    _, stall = until_drawn(window, lambda: not tools.searcher.work.busy)
+    _, stall = until_drawn(window, lambda: not session.finder.runner.job)
     whole = time.perf_counter() - start
     window.close()
     return first, whole, stall
@@ -144,8 +145,8 @@ def screenfuls(path):
         return sorted(seconds for seconds, _ in times)[2], max(stall for _, stall in times)
 
     in_order, _ = median()
-    tools.searcher.sort("name")
-    _, sorting = until_drawn(window, lambda: not tools.searcher.work.busy)
+    tools.sort(False, "name")
+    _, sorting = until_drawn(window, lambda: not session.finder.runner.job)
     scattered, stall = median()
     window.close()
     return in_order, scattered, max(sorting, stall)

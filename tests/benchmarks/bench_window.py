@@ -93,8 +93,10 @@ def _draw(window):
     """Turn the event loop without sleeping, until the rows in sight are drawn."""
     from PySide6.QtCore import QCoreApplication, QEventLoop
 
+    from viewer.ui.jobs.pending import pending_jobs
+
     QCoreApplication.processEvents()
-    while window.opener.busy or window.session.wanted or window.browser.view.busy:
+    while pending_jobs(window.opener) or window.session.wanted or pending_jobs(window.browser.view):
         QCoreApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         QCoreApplication.processEvents()
 
@@ -159,7 +161,7 @@ def on_the_last_record(path):
     window = _start(path, "--record", str(_HUGE - 1))
     settle(window, scan=False)
     window.session.select_all()
-    window.menus.gallery.trigger()
+    window.action("gallery").trigger()
     settle(window, scan=False)
     assert current_number(window) == _HUGE - 1
     while window.session.scan.running or window.session.scan.surveying:

@@ -69,11 +69,13 @@ def product():
     def observed_loop(application):
         from PySide6.QtCore import QTimer
 
+        from viewer.ui.jobs.pending import pending_jobs
+
         window = next(one for one in application.topLevelWidgets() if hasattr(one, "opener"))
         seen = []
 
         def painted():
-            if not seen and not window.browser.table.cells.busy:
+            if not seen and not pending_jobs(window.browser.table.cells):
                 seen.append(note("rows"))
 
         def pictured():

@@ -7,6 +7,8 @@ from PySide6.QtCore import QCoreApplication, QEvent, QPoint, Qt
 from PySide6.QtGui import QAction, QImage
 from PySide6.QtTest import QTest
 
+from viewer.ui.shell.palette import menu_actions
+
 _PATIENCE = 60
 
 
@@ -61,11 +63,15 @@ def near(image, colour, tolerance=12):
 
 def action(window, text):
     """The action of a menu, by its words."""
-    found = [
-        one
-        for one in window.findChildren(QAction)
-        if one.text().replace("&", "").rstrip("…") == text
-    ]
+
+    def named():
+        every = window.findChildren(QAction)
+        return [one for one in every if one.text().replace("&", "").rstrip("…") == text]
+
+    found = named()
+    if not found:
+        list(menu_actions(window.menuBar()))  # which fills the submenus
+        found = named()
     assert found, f"no action is called {text!r}"
     return found[0]
 
@@ -84,7 +90,7 @@ def press(window, key, modifier=Qt.KeyboardModifier.NoModifier):
 
 
 def go_to(window, text):
-    field = window.menus.go_to
+    field = window.toolbar.go_to
     field.setText(text)
     QTest.keyClick(field, Qt.Key.Key_Return)
     settle(window, scan=False)
@@ -105,3 +111,31 @@ def shown_column(window, feature):
     table, rows = window.browser.table, window.session.rows
     cells = (table.cells.peek(rows.key(one), feature) for one in table.visible_positions())
     return [cell and cell.text for cell in cells]
+
+
+def type_filter(window, text, wait=True):
+    bar = filtering(window).bar
+    bar.setText(text)
+    QTest.keyClick(bar, Qt.Key.Key_Return)
+    if wait:
+        settle(window)
+
+
+def all_numbers(window):
+    session = window.session
+    return [session.dataset.number_of(key) for key in session.rows.keys(0, 10**6).tolist()]
+
+
+def click_bar(window, chart, place, modifier=Qt.KeyboardModifier.NoModifier):
+    QTest.mouseClick(
+        chart, Qt.MouseButton.LeftButton, modifier, chart.slot(place).center().toPoint()
+    )
+    settle(window)
+
+
+def filtering(window):
+    return window.resolve("filter.controller:Filtering")
+
+
+def profiling(window):
+    return window.resolve("profile.controller:Profiling")

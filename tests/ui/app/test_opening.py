@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog, QLineEdit
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QMenu
 
 from tests.support import example, tfrecord, write_tfrecord
 from tests.support.window import (
@@ -23,7 +23,7 @@ from tests.support.window import (
 from viewer.core.cancel import check_cancelled
 from viewer.storage.local import FileSource
 from viewer.ui.browser.empty_state import why_empty
-from viewer.ui.session import file_watch, indexing
+from viewer.ui.session import file_watch
 
 
 @pytest.fixture
@@ -54,8 +54,8 @@ def test_rows_can_be_browsed_while_the_scan_runs(open_window, long_file, held_sc
     go_to(window, "900")
     assert "900" in shown_column(window, "n")
     assert "records so far" in window.status.summary.text()
-    window.menus.go_to.setText("2999")
-    QTest.keyClick(window.menus.go_to, Qt.Key.Key_Return)
+    window.toolbar.go_to.setText("2999")
+    QTest.keyClick(window.toolbar.go_to, Qt.Key.Key_Return)
     held_scan.set()
     settle(window)
     assert current_number(window) == 2999
@@ -70,21 +70,6 @@ def test_cancel_stops_the_scan_and_the_rest_can_follow(open_window, long_file, h
     assert "% verified" in window.status.summary.text()
     held_scan.set()
     window.status.again.click()
-    settle(window)
-    assert "3,000 records · no damage found" in window.status.summary.text()
-
-
-@pytest.mark.parametrize("cancelled", [False, True])
-def test_a_long_scan_starts_late_at_launch(open_window, long_file, monkeypatch, cancelled):
-    monkeypatch.setattr(indexing, "_BRIEF_SCAN_BYTES", 0)
-    monkeypatch.setattr(indexing, "_HEAD_START_MS", 60_000 if cancelled else 50)
-    window = open_window(long_file, wait=False)
-    wait_until(lambda: window.session)
-    if cancelled:
-        assert window.activity.tasks[0].label.text() == "Verifying"
-        window.activity.tasks[0].button.click()
-        assert "% verified" in window.status.summary.text()
-        window.status.again.click()
     settle(window)
     assert "3,000 records · no damage found" in window.status.summary.text()
 
@@ -196,7 +181,7 @@ def test_the_menu_overrides_the_payload_and_ignores_checksums(open_window, tmp_p
     settle(window)
     assert shown_column(window, "word") == ["cat"] * 4
     assert "checksums ignored" in window.status.summary.text()
-    payloads = window.menus.reading.payloads
+    payloads = window.findChild(QMenu, "payloads")
     payloads.aboutToShow.emit()
     next(one for one in payloads.actions() if one.text().lower() == "bytes").trigger()
     settle(window)

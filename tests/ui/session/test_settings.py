@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.window import action, pixels, settle
 from viewer.core.app_dirs import config_folder
-from viewer.ui.session.recent import recent_datasets, remember
 from viewer.ui.session.settings import Settings
+from viewer.ui.views.recent import recent_datasets, remember
 from viewer.ui.widgets import theme
 
 

@@ -1,6 +1,6 @@
 """The dialogs of the Help menu."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from PySide6 import __version__ as pyside_version
 from PySide6.QtCore import Qt
@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QMainWindow,
-    QMenu,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -17,6 +16,7 @@ from PySide6.QtWidgets import (
 
 import viewer
 from viewer.core import registry
+from viewer.ui.shell.palette import CommandPalette, menu_actions, plain_title
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import tell, tooltip
 
@@ -26,38 +26,40 @@ _ROW_KEYS = (
 )
 
 
-def show_about(window: QMainWindow) -> None:
-    kernels = "compiled" if registry.kernels_compiled() else "interpreted, so indexing is slow"
-    box = tell(
-        window,
-        "About Recordscope",
-        f"Recordscope {viewer.__version__}\n\nA viewer for machine-learning record files that "
-        f"reads past damage.\n\nMIT licence. Qt for Python {pyside_version} (LGPL). "
-        f"Kernels {kernels}.",
-    )
-    box.setIconPixmap(theme.icon("recordscope").pixmap(64, 64))
+class HelpPages:
+    def __init__(self, window: QMainWindow) -> None:
+        self._window = window
 
+    def show_palette(self) -> None:
+        CommandPalette(self._window)
 
-def show_shortcuts(window: QMainWindow) -> None:
-    def listed(title: str, menu: QMenu) -> Iterator[tuple[str, str, str]]:
-        for action in menu.actions():
-            if keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
-                yield title, action.text().replace("&", "").rstrip("…"), keys
-        for below in menu.findChildren(QMenu, options=Qt.FindChildOption.FindDirectChildrenOnly):
-            yield from listed(title, below)
+    def show_about(self) -> None:
+        kernels = "compiled" if registry.kernels_compiled() else "interpreted, so indexing is slow"
+        box = tell(
+            self._window,
+            "About Recordscope",
+            f"Recordscope {viewer.__version__}\n\nA viewer for machine-learning record files that "
+            f"reads past damage.\n\nMIT licence. Qt for Python {pyside_version} (LGPL). "
+            f"Kernels {kernels}.",
+        )
+        box.setIconPixmap(theme.icon("recordscope").pixmap(64, 64))
 
-    menus = window.menuBar().findChildren(QMenu, options=Qt.FindChildOption.FindDirectChildrenOnly)
-    lines = [line for menu in menus for line in listed(menu.title().replace("&", ""), menu)]
-    _show_list(window, "Keyboard shortcuts", ("Menu", "Action", "Keys"), [*_ROW_KEYS, *lines])
+    def show_shortcuts(self) -> None:
+        lines = [
+            (path, plain_title(action.text()).rstrip("…"), keys)
+            for path, action in menu_actions(self._window.menuBar())
+            if (keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText))
+        ]
+        headings = ("Menu", "Action", "Keys")
+        _show_list(self._window, "Keyboard shortcuts", headings, [*_ROW_KEYS, *lines])
 
+    def show_plugins(self) -> None:
+        from viewer.core.plugin_list import inventory
+        from viewer.ui.panes.contract import Pane
 
-def show_plugins(window: QMainWindow) -> None:
-    from viewer.core.plugin_list import inventory
-    from viewer.ui.panes.contract import Pane
-
-    registry.plugins(registry.PANES, Pane)
-    lines = [(one.kind, one.name, one.title, one.package, one.status) for one in inventory()]
-    _show_list(window, "Plugins", ("Kind", "Name", "Title", "Package", "Status"), lines)
+        registry.plugins(registry.PANES, Pane)
+        lines = [(one.kind, one.name, one.title, one.package, one.status) for one in inventory()]
+        _show_list(self._window, "Plugins", ("Kind", "Name", "Title", "Package", "Status"), lines)
 
 
 def _show_list(

@@ -2,42 +2,32 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
 from viewer.core import registry
 from viewer.core.errors import ReadError, explain
 from viewer.dataset.options import Options
-from viewer.dataset.record import split_key
 from viewer.storage.paths import is_url
-from viewer.ui.jobs.lane import Lane
-from viewer.ui.session.columns import Arrangement
+from viewer.ui.jobs.runner import Job, Runner
 from viewer.ui.session.loading import Opened, open_dataset
-from viewer.ui.session.recent import recent_datasets, remember, title_of_paths
-from viewer.ui.session.session import Place, Session
-from viewer.ui.widgets.activity import Task
-
-if TYPE_CHECKING:
-    from viewer.ui.app.window import Window
+from viewer.ui.session.session import Session
+from viewer.ui.session.view_state import ColumnLayout, ViewState
+from viewer.ui.shell.protocol import Shell
+from viewer.ui.views.recent import describe_paths, recent_datasets, remember, title_of_paths
+from viewer.ui.widgets.labels import menu_text
 
 
 @dataclass(slots=True)
-class Request:
-    """`scope` has the paths of the files to narrow the view to."""
-
+class OpenRequest:
     paths: list[str]
     options: Options = field(default_factory=Options)
-    place: Place | None = None
-    feature: str | None = None
-    whole: bool = False
-    where: str | None = None
+    view: ViewState = field(default_factory=ViewState)
     use_cache: bool = True
-    scope: frozenset[str] = frozenset()
-    arrangement: Arrangement = field(default_factory=Arrangement)
+    kept: dict[str, object] = field(default_factory=dict)
     demo: bool = False
     deep: bool = False
 
@@ -45,52 +35,51 @@ class Request:
 class Opener(QObject):
     """`failure` says why the last request failed."""
 
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self._window = window
-        self._lane = Lane(self)
-        self._task: Task | None = None
+    opened = Signal(object)  # a Session, which is yet to begin
+    gave_up = Signal()
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell.widget)
+        self._shell, self._runner = shell, Runner(self, shell.activity.begin)
         self.failure: str | None = None
 
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy
-
-    def open(self, request: Request) -> None:
-        self._cancel()
-        self._lane.deleteLater()
-        self._lane = Lane(self)  # the last one may be stuck in a network call
-        self.failure = None
+    def open(self, request: OpenRequest) -> None:
+        self._runner.stop()
+        self._runner.deleteLater()
+        # The last one may be stuck in a network call.
+        self._runner, self.failure = Runner(self, self._shell.activity.begin), None
         title = "the demo" if request.demo else title_of_paths(request.paths)
-        self._task = self._window.activity.begin(
-            f"{'Checking' if request.deep else 'Opening'} {title}", self._give_up
-        )
-        self._lane.submit(
-            partial(_open, request), partial(self._show, request), partial(self._fail, request)
-        )
+        text = f"{'Checking' if request.deep else 'Opening'} {title}"
+        job = Job(text, lambda _: _open(request), partial(self._show, request))
+        job.on_error, job.on_cancel = partial(self._fail, request), self.gave_up.emit
+        self._runner.start(job)
+
+    def fill_recent(self, menu: QMenu) -> None:
+        settings = self._shell.settings
+        for paths in recent_datasets(settings):
+            menu.addAction(menu_text(describe_paths(paths)), partial(self.open_paths, paths))
+        menu.addSeparator()
+        clear = menu.addAction("Clear List", lambda: settings.set("recent", []))
+        clear.setEnabled(bool(recent_datasets(settings)))
 
     def open_paths(self, paths: Sequence[str]) -> None:
         if paths:
-            self.open(Request(list(paths)))
+            self.open(OpenRequest(list(paths)))
 
     def open_demo(self) -> None:
-        self.open(Request([], demo=True))
+        self.open(OpenRequest([], demo=True))
 
     def reload(self, options: Options | None = None, use_cache: bool = True) -> None:
-        session, browser = self._window.session, self._window.browser
-        if session is None or browser is None:
+        session = self._shell.session
+        if session is None:
             return
-        dataset = session.dataset
-        request = Request(dataset.paths, options or dataset.options, use_cache=use_cache)
-        if request.options.same_rows_as(dataset.options) and session.key is not None:
-            shard, row = split_key(session.key)
-            request.place = session.wanted or Place(path=dataset.shards[shard].path, row=row)
-        if request.options.payload == dataset.options.payload:
-            request.feature, request.whole = session.feature, session.whole
-            request.arrangement = browser.columns.arrangement
-        if session.narrowed:
-            request.scope = frozenset(dataset.shards[number].path for number in session.scope)
-        self.open(request)
+        before, view = session.dataset.options, session.view
+        options = options or before
+        if not options.same_rows_as(before):
+            view = replace(view, place=None)
+        if options.payload != before.payload:  # the features are others
+            view = replace(view, feature=None, whole=False, columns=ColumnLayout())
+        self.open(OpenRequest(session.dataset.paths, options, view, use_cache, session.kept))
 
     def check_again(self) -> None:
         self.reload(use_cache=False)
@@ -110,7 +99,7 @@ class Opener(QObject):
         self._file_dialog("Open a folder of shards", QFileDialog.FileMode.Directory).open()
 
     def ask_for_url(self) -> None:
-        dialog = QInputDialog(self._window)
+        dialog = QInputDialog(self._shell.widget)
         dialog.setWindowTitle("Open URL or pattern")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setLabelText(
@@ -125,44 +114,31 @@ class Opener(QObject):
         self.open_paths([os.path.expanduser(text.strip())] if text.strip() else [])
 
     def _file_dialog(self, title: str, mode: QFileDialog.FileMode) -> QFileDialog:
-        local = (one[0] for one in recent_datasets(self._window.settings) if not is_url(one[0]))
-        dialog = QFileDialog(self._window, title, os.path.dirname(next(local, "")))
+        local = (one[0] for one in recent_datasets(self._shell.settings) if not is_url(one[0]))
+        dialog = QFileDialog(self._shell.widget, title, os.path.dirname(next(local, "")))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(mode)
         dialog.filesSelected.connect(self.open_paths)
         return dialog
 
-    def _cancel(self) -> None:
-        self._lane.cancel()
-        if self._task:
-            self._task.end()
-
-    def _give_up(self) -> None:
-        self._cancel()
-        self._window.show_start_page()
-
-    def _fail(self, request: Request, error: Exception) -> None:
-        self._give_up()
+    def _fail(self, request: OpenRequest, error: Exception) -> None:
+        self.gave_up.emit()
         self.failure = explain(error)
         again = [("Try again", partial(self.open, request))] if isinstance(error, ReadError) else []
-        self._window.notice(self.failure, again, "error", topic="error")
+        self._shell.notice(self.failure, again, "error", topic="error")
 
-    def _show(self, request: Request, opened: Opened) -> None:
-        self._cancel()
-        window, dataset = self._window, opened.dataset
-        session = Session(window, opened, request.use_cache)
-        if request.feature is not None:
-            session.feature, session.whole = request.feature, request.whole
-        window.initial_filter = request.where
-        window.show_session(session, request.arrangement)
-        if scope := [shard.number for shard in dataset.shards if shard.path in request.scope]:
-            session.narrow(scope)
-        session.begin(request.place, launching=window.preview is None)
+    def _show(self, request: OpenRequest, opened: Opened) -> None:
+        shell = self._shell
+        session = Session(
+            shell.widget, opened, request.view, shell.activity.begin, request.use_cache
+        )
+        session.kept = request.kept
+        self.opened.emit(session)
         if not request.demo:
-            remember(window.settings, dataset.paths)
+            remember(shell.settings, opened.dataset.paths)
 
 
-def _open(request: Request) -> Opened:
+def _open(request: OpenRequest) -> Opened:
     paths = request.paths
     if request.demo:
         from viewer.demo.writer import demo_folder

@@ -1,25 +1,19 @@
 """Tells the user what befalls an open dataset: changes on disk, read errors, failing plugins."""
 
-from typing import TYPE_CHECKING
-
-from PySide6.QtCore import QObject
-
 from viewer.core import registry
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.limits import MAX_FEATURES
 from viewer.ui.session.file_watch import Watch
 from viewer.ui.session.session import Session
+from viewer.ui.shell.controller import Controller
+from viewer.ui.shell.protocol import Shell
 
-if TYPE_CHECKING:
-    from viewer.ui.app.window import Window
 
-
-class SessionNotices(QObject):
+class SessionNotices(Controller):
     """Each message is shown once, so that one that was closed stays closed."""
 
-    def __init__(self, window: "Window", session: Session) -> None:
-        super().__init__(session)
-        self._window, self._session = window, session
+    def __init__(self, session: Session, shell: Shell) -> None:
+        super().__init__(session, shell)
         self._told: set[str] = set()
         self._asked_for = session.feature
         Watch(self, session.dataset).changed.connect(self._tell_of_change)
@@ -28,7 +22,7 @@ class SessionNotices(QObject):
         session.scan.surveyed.connect(self._tell_of_absent_feature)
         if session.scan.withheld:
             dataset = session.dataset
-            window.notice(
+            shell.notice(
                 f"This dataset is remote: {byte_size(dataset.size)} in "
                 f"{counted(len(dataset.shards), 'file')}. Only what you look at is fetched. "
                 "Counting and verifying all records downloads all of it.",
@@ -37,39 +31,39 @@ class SessionNotices(QObject):
             )
 
     def _tell_of_change(self, change: str) -> None:
-        self._window.notice(change, [("Reload (F5)", self._window.reopen)], "warning", "changed")
+        self.shell.notice(change, [("Reload (F5)", self.shell.reopen)], "warning", "changed")
 
     def _tell_of_absent_feature(self) -> None:
-        session, name = self._session, self._asked_for
+        session, name = self.session, self._asked_for
         schema, self._asked_for = session.dataset.settled_schema(), None
         if name is not None and schema and schema.features and name not in schema.features:
-            self._window.notice(
+            self.shell.notice(
                 f"No record has a feature called “{printable(name)}”.", kind="warning"
             )
             if session.feature == name:
                 session.choose_feature(session.telling)
 
     def _tell_news(self) -> None:
-        window, session = self._window, self._session
+        shell, session = self.shell, self.session
         if not session.scan.withheld:
-            window.notices.remove("remote")
+            shell.dismiss("remote")
         warnings = [*registry.failures(), *session.interpreter.notes]
         if session.schema.overflowed:
             warnings.append(f"Only the first {MAX_FEATURES:,} features are listed.")
         for message in warnings:
             if message not in self._told:
                 self._told.add(message)
-                window.notice(message, kind="warning")
+                shell.notice(message, kind="warning")
         errors = list(dict.fromkeys(filter(None, [*session.dataset.errors, session.failure])))
         if not self._told.issuperset(errors):
             self._told.update(errors)
             more = f" ({len(errors) - 1:,} more could not be read.)" if len(errors) > 1 else ""
-            window.notice(errors[0] + more, [("Try again", self._retry)], "error", "unreadable")
+            shell.notice(errors[0] + more, [("Try again", self._retry)], "error", "unreadable")
 
     def _retry(self) -> None:
-        session = self._session
+        session = self.session
         if not session.dataset.remote:
-            self._window.reopen()  # the file may be another by now
+            self.shell.reopen()  # the file may be another by now
             return
         self._told -= {*session.dataset.errors, session.failure or ""}
         session.failure = None
@@ -78,4 +72,4 @@ class SessionNotices(QObject):
             session.read_on()
         else:
             session.scan.start()
-        session.read_again()
+        session.verdicts_changed.emit()

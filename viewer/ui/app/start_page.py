@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from viewer.ui.session.recent import describe_paths
+from viewer.ui.views.recent import describe_paths
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import button, plain_label, tooltip
 

@@ -4,11 +4,11 @@ import argparse
 import os
 
 from viewer.dataset.options import Options
-from viewer.ui.app.opener import Request
+from viewer.ui.app.opener import OpenRequest
 from viewer.ui.app.window import Window
 from viewer.ui.app.workspace import USUAL_WIDTHS
-from viewer.ui.session.session import Place
 from viewer.ui.session.settings import Settings
+from viewer.ui.session.view_state import Place, ViewState
 from viewer.ui.widgets import theme
 
 
@@ -17,17 +17,18 @@ def first_window(arguments: argparse.Namespace) -> Window:
     if arguments.screenshot:
         settings.update({"geometry": "", "widths": USUAL_WIDTHS})
     theme.apply_theme(os.environ.get("RECORDSCOPE_THEME") or settings.get("theme", "system"))
-    request = Request(
+    request = OpenRequest(
         arguments.paths,
         Options(not arguments.ignore_checksums, stack=arguments.stack, per_file=arguments.per_file),
-        None if arguments.record is None else Place(arguments.record),
-        arguments.feature,
-        where=arguments.where,
+        ViewState(
+            condition=(arguments.where or "").strip(),
+            gallery=arguments.gallery,
+            place=None if arguments.record is None else Place(arguments.record),
+            feature=arguments.feature,
+        ),
         deep=arguments.deep,
         demo=arguments.demo and not arguments.paths,
     )
     window = Window(settings, request if request.paths or request.demo else None)
-    if arguments.gallery:
-        window.menus.gallery.setChecked(True)
     window.show()
     return window

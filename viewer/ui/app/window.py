@@ -1,80 +1,95 @@
-"""The main window, and what it offers to the panels that plug into it."""
+"""The main window: the shell that the features plug into."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property, partial
+from importlib import import_module
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QStackedWidget, QVBoxLayout, QWidget
 
-from viewer.ui.app.context_menus import cell_menu, feature_menu, shard_menu
-from viewer.ui.app.menus import Menus
-from viewer.ui.app.opener import Opener, Request
-from viewer.ui.app.session_notices import SessionNotices
+from viewer.ui.app import catalogue
+from viewer.ui.app.menus import Menus, Themes
+from viewer.ui.app.opener import Opener, OpenRequest
 from viewer.ui.app.status import StatusBar
+from viewer.ui.app.toolbar import MainToolBar
 from viewer.ui.app.workspace import Workspace
 from viewer.ui.browser.browser import Browser
-from viewer.ui.jobs.lane import cancel_lanes, courier, wait_for_workers
-from viewer.ui.session.columns import Arrangement
-from viewer.ui.session.recent import recent_datasets, title_of_paths
+from viewer.ui.jobs.lane import courier, wait_for_workers
+from viewer.ui.jobs.pending import Delay, pending_jobs
+from viewer.ui.jobs.runner import Job, Runner, stop_jobs
+from viewer.ui.preview.preview import Preview
 from viewer.ui.session.session import Session
 from viewer.ui.session.settings import Settings
+from viewer.ui.shell.protocol import Area, C
+from viewer.ui.views.recent import recent_datasets, title_of_paths
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.notices import Buttons, Notices
 
 if TYPE_CHECKING:
-    from viewer.ui.preview.preview import Preview
+    from viewer.ui.app.help_pages import HelpPages
 
 _USUAL_SIZE = (1280, 720)
 _TITLE_BAR = 36  # its height is unknown until the window is shown
 _EXIT_SECONDS = 5
-_FIRST_VALUE_WAIT_MS, _PAINT_MS = 200, 15
+_RETRACING = {Qt.MouseButton.BackButton: "back", Qt.MouseButton.ForwardButton: "forward"}
 
 
 class Window(QMainWindow):
-    """`busy_checks` say whether what is shown is still on its way."""
+    """It is the `Shell`, whose protocol describes the methods."""
 
     session_changed = Signal()
-    cell_menu_requested = Signal(object, object, object)  # QMenu, key, feature or None
-    feature_menu_requested = Signal(object, object)  # QMenu, feature
-    header_clicked = Signal(str)  # a feature, or "_record"
 
-    def __init__(self, settings: Settings, request: Request | None = None) -> None:
+    def __init__(self, settings: Settings, request: OpenRequest | None = None) -> None:
         super().__init__()
         self.setWindowTitle("Recordscope")
         self.setAcceptDrops(True)
         self.settings = settings
         self.session: Session | None = None
         self.browser: Browser | None = None
-        self.preview: Preview | None = None
-        self.initial_filter: str | None = None
-        self.busy_checks: list[Callable[[], bool]] = []
-        self.opener = Opener(self)
-        self.notices, self.status = Notices(), StatusBar(self.opener.check_again)
+        self._controllers: dict[type, Any] = {}
+        self._panels: list[QWidget] = []
+        self._complete = self._closed = False
+        self._completion = Delay(self, self._add_the_rest)
+        self.notices, self.status = Notices(), StatusBar(lambda: self.opener.check_again())
         self.activity = self.status.activity
-        self.workspace = Workspace(settings.get("widths", []))
-        self.features = self.workspace.features
-        self.menus = Menus(self)
-        self.pages = QStackedWidget()
-        self.pages.addWidget(self.workspace)
-        self._preview_timer = QTimer(self, singleShot=True)
-        self._preview_timer.timeout.connect(self._add_preview)
-        # Thumbnails and tools wait until a dataset's first value is drawn, but not for a slow one.
-        self._rest_timer = QTimer(self, singleShot=True)
-        self._rest_timer.timeout.connect(self._start_the_rest)
-        self._has_tools = self._closed = False
-        self.busy_checks.append(lambda: self.menus.go_to.busy or self.menus.copier.busy)
-        self._lay_out()
-        self.features.menu_requested.connect(lambda at, name: feature_menu(self, name).popup(at))
-        self.workspace.files.menu_requested.connect(lambda at, one: shard_menu(self, one).popup(at))
-        courier().unhandled.connect(self.show_error)
-        if settings.problem:
-            self.notice(settings.problem, kind="warning")
+        self.opener = Opener(self)
+        self.opener.opened.connect(self._show_session)
+        self.opener.gave_up.connect(self._show_start_page)
         if request:
             self.opener.open(request)
-        else:
-            self.show_start_page()
+        self.workspace = Workspace(settings.get("widths", []))
+        self.features = self.workspace.features
+        self.menus, self.themes = Menus(self, self.call), Themes(self, settings)
+        self.toolbar = MainToolBar(self.menus.actions)
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.workspace)
+        self.preview = Preview(self)
+        self.workspace.preview_slot.put(self.preview)
+        self._lay_out()
+        self._connect()
+        if settings.problem:
+            self.notice(settings.problem, kind="warning")
+        if not request:
+            self._show_start_page()
+
+    def _connect(self) -> None:
+        courier().unhandled.connect(self.show_error)
+        self.preview.shown.connect(self._note_picture)
+        self.features.menu_requested.connect(partial(self._pop_up, catalogue.COLUMN_MENU))
+        self.workspace.files.menu_requested.connect(partial(self._pop_up, catalogue.FILE_MENU))
+        go_to = self.toolbar.go_to
+        go_to.said.connect(self.say)
+        go_to.failed.connect(lambda text: self.notice(text, kind="warning", topic="go to"))
+        go_to.arrived.connect(lambda: self.dismiss("go to"))
+        go_to.arrived.connect(self.focus_rows)
+        for action in map(self.action, ("copy", "select all")):  # panes use these keys too
+            action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            for part in (self.workspace.side, self.workspace.middle):
+                part.addAction(action)
 
     def _lay_out(self) -> None:
         centre = QWidget()
@@ -84,6 +99,7 @@ class Window(QMainWindow):
         layout.addWidget(self.notices)
         layout.addWidget(self.pages, 1)
         self.setCentralWidget(centre)
+        self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
         self.setWindowIcon(theme.icon("recordscope"))
         size = QSize(*_USUAL_SIZE)
@@ -94,43 +110,25 @@ class Window(QMainWindow):
 
     @property
     def busy(self) -> bool:
-        if self.opener.busy or self._preview_timer.isActive() or self._rest_timer.isActive():
-            return True
-        if self.session is None or self.browser is None:
-            return False
-        own = self.session.busy or self.browser.busy or self.features.rows.busy
-        return (
-            own or not self.preview or self.preview.busy or any(one() for one in self.busy_checks)
-        )
+        """Whether something that was asked for is still on its way to the screen."""
+        awaited = self.session is not None and (self.session.wanted or not self._complete)
+        return bool(awaited) or self.preview.busy or pending_jobs(self) > 0
 
-    def add_action(
-        self,
-        menu: str,
-        text: str,
-        slot: Callable[[], object],
-        shortcut: str | QKeySequence.StandardKey | None = None,
-    ) -> QAction:
-        """To the menu File, Edit, View, Go, Data or Tools."""
-        return self.menus.add(menu, text, slot, shortcut)
+    @property
+    def widget(self) -> QWidget:
+        return self
 
-    def add_bottom_panel(self, widget: QWidget, title: str) -> None:
-        widget.setAccessibleName(title)
-        self.workspace.middle.addWidget(widget)
+    @cached_property
+    def help(self) -> "HelpPages":
+        from viewer.ui.app.help_pages import HelpPages
 
-    def add_side_panel(self, widget: QWidget) -> None:
-        self.workspace.side.addWidget(widget)
-
-    def add_filter_bar(self, widget: QWidget) -> None:
-        self.menus.filter_slot.put(widget)
-
-    def set_sort_indicator(self, feature: str | None, descending: bool = False) -> None:
-        if self.browser:
-            for header in (self.browser.table.header, self.browser.table.corner):
-                header.show_sorted(feature, descending)
+        return HelpPages(self)
 
     def notice(self, text: str, buttons: Buttons = (), kind: str = "info", topic: str = "") -> None:
-        """`kind` is info, good, warning or error."""
         self.notices.add(text, buttons, kind, topic)
+
+    def dismiss(self, topic: str) -> None:
+        self.notices.remove(topic)
 
     def show_error(self, text: str) -> None:
         self.notice(text, kind="error", topic="error")
@@ -138,91 +136,145 @@ class Window(QMainWindow):
     def say(self, text: str) -> None:
         self.status.say(text)
 
-    def reopen(self, **options: Any) -> None:
-        """Open the dataset again at the same place, with some of its `Options` changed."""
-        if self.session:
-            self.opener.reload(replace(self.session.dataset.options, **options))
+    def copy_text(self, text: str, what: str) -> None:
+        QApplication.clipboard().setText(text)
+        self.say(f"Copied {what}")
+
+    def run(self, job: Job) -> Runner:
+        runner = self.session.new_runner() if self.session else Runner(self, self.activity.begin)
+        runner.ended.connect(runner.deleteLater)
+        runner.start(job)
+        return runner
+
+    def action(self, name: str) -> QAction:
+        return self.menus.actions[name]
+
+    def menu(self, title: str) -> QMenu:
+        return self.menus.by_title[title]
+
+    def add_panel(self, widget: QWidget, area: Area) -> None:
+        if area == "toolbar":
+            self.toolbar.filter_slot.put(widget)
+        else:
+            (self.workspace.side if area == "side" else self.workspace.middle).addWidget(widget)
+            self._panels.append(widget)
+
+    def controller(self, kind: type[C]) -> C:
+        if kind not in self._controllers:
+            build: Any = kind
+            self._controllers[kind] = build(self.session, self)
+        made: C = self._controllers[kind]
+        return made
 
     def focus_rows(self) -> None:
         if self.browser:
             self.browser.view.setFocus()
 
-    def show_start_page(self) -> None:
+    def open_paths(self, paths: Sequence[str]) -> None:
+        self.opener.open_paths(paths)
+
+    def reopen(self, **options: Any) -> None:
+        if self.session:
+            self.opener.reload(replace(self.session.dataset.options, **options))
+
+    def cancel_newest(self) -> None:
+        """The newest work if there is any, else the newest notice."""
+        if tasks := self.activity.tasks:
+            tasks[-1].cancel()
+        else:
+            self.notices.remove_newest()
+            self.focus_rows()
+
+    def resolve(self, handler: str) -> Any:
+        """What the catalogue means by a handler."""
+        module, _, path = handler.partition(":")
+        if not module:
+            return attrgetter(path)(self)
+        name, _, method = path.partition(".")
+        made = self.controller(getattr(import_module(f"viewer.ui.{module}"), name))
+        return attrgetter(method)(made) if method else made
+
+    def call(self, handler: str, *arguments: object) -> object:
+        return self.resolve(handler)(*arguments)
+
+    def context_menu(self, hooks: Sequence[str], *subject: object) -> QMenu:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for hook in hooks:
+            self.call(hook, menu, *subject)
+            menu.addSeparator()
+        return menu
+
+    def _pop_up(self, hooks: Sequence[str], point: QPoint, *subject: object) -> None:
+        self.context_menu(hooks, *subject).popup(point)
+
+    def _show_start_page(self) -> None:
         if self.session is None and self.pages.count() == 1:
             from viewer.ui.app.start_page import StartPage
 
-            page = StartPage(self.menus.openers, recent_datasets(self.settings))
-            page.recent_chosen.connect(self.opener.open_paths)
+            page = StartPage(self.toolbar.openers, recent_datasets(self.settings))
+            page.recent_chosen.connect(self.open_paths)
             self.pages.setCurrentIndex(self.pages.addWidget(page))
-            self.menus.toolbar.hide()
+            self.toolbar.hide()
 
-    def show_session(self, session: Session, arrangement: Arrangement) -> None:
-        self.activity.cancel_all()
+    def _show_session(self, session: Session) -> None:
+        old = self.session
+        self._close_session()
         self.notices.clear()
-        old, self.session = self.session, session
-        if old and self.browser:
-            old.close()
-            cancel_lanes(self.browser)
-        browser = self.browser = Browser(session, self.settings, arrangement)
-        browser.table.thumbnails.pause()
-        if self.preview:
-            self._rest_timer.start(_FIRST_VALUE_WAIT_MS)
-        browser.table.header_clicked.connect(self.header_clicked)
-        browser.gallery.activated.connect(self.menus.table.trigger)
+        self.session, self._complete = session, False
+        browser = self.browser = Browser(session, self.settings)
+        browser.table.header_clicked.connect(partial(self.call, catalogue.HEADER_CLICK))
+        browser.table.header.menu_requested.connect(partial(self._pop_up, catalogue.COLUMN_MENU))
         for view in (browser.table, browser.gallery):
-            view.menu_requested.connect(self._show_cell_menu)
-            view.painted.connect(self._note_paint)
+            view.menu_requested.connect(partial(self._pop_up, catalogue.ROW_MENU))
         self.workspace.browser_slot.put(browser)
-        self.features.attach(session, browser.columns)
-        self.workspace.files.attach(session, browser.problems)
-        self.status.attach(session)
-        self.menus.attach(session)
-        SessionNotices(self, session)
+        for part in (self.features, self.workspace.files, self.status, self.menus):
+            part.attach(session)
+        self.toolbar.go_to.attach(session)
+        self.toolbar.show()
         self.setWindowTitle(f"{title_of_paths(session.dataset.paths)} – Recordscope")
         self.pages.setCurrentWidget(self.workspace)
-        browser.show_gallery(self.menus.gallery.isChecked())
+        for handler in catalogue.AT_OPENING:
+            self.resolve(handler)
         self.session_changed.emit()
+        self.focus_rows()
+        session.begin()
+        self._note_picture()
         if old:
             old.deleteLater()
 
-    def _note_paint(self) -> None:
-        # The panes import much, so they wait until the first rows are drawn.
-        if self.preview is None and self.browser and not self.browser.view.cells.busy:
-            self._preview_timer.start()
+    def _note_picture(self) -> None:
+        """The other panels wait for the first value, unless there is no row to give one."""
+        session = self.session
+        awaited = session and len(session.rows) and session.record is None and not session.failure
+        if session and not (self._complete or awaited):
+            self._completion.start()
 
-    def _add_preview(self) -> None:
-        if self.preview is None and not self._closed:
-            from viewer.ui.preview.preview import Preview
+    def _add_the_rest(self) -> None:
+        if not (self._closed or self._complete):
+            self.repaint()  # the picture first
+            self._complete = True
+            for handler in catalogue.AFTER_FIRST_PICTURE:
+                self.resolve(handler)
+            self.features.show_sql_names()
 
-            self.preview = Preview(self)
-            self.workspace.preview_slot.put(self.preview)
-            self._rest_timer.start(_FIRST_VALUE_WAIT_MS)
-            for drawn in (self.preview.shown, self.preview.still.painted):
-                drawn.connect(self._hasten_the_rest)
+    def _close_session(self) -> None:
+        self._completion.stop()
+        if self.session and self.browser:
+            self.session.close()
+            for part in (self.browser, *self._panels):
+                stop_jobs(part)
+            if self.browser.gallery_bar:
+                self.settings.set("tile_size", self.browser.gallery.tile_size)
+        self.activity.cancel_all()
+        for panel in self._panels:
+            panel.setParent(None)
+            panel.deleteLater()
+        self._panels, self._controllers = [], {}
 
-    def _hasten_the_rest(self) -> None:
-        if self._rest_timer.isActive() and self.session and self.session.record is not None:
-            self._rest_timer.start(_PAINT_MS)
-
-    def _start_the_rest(self) -> None:
-        if self._closed or self.browser is None:
-            return
-        self.browser.table.thumbnails.resume()
-        if not self._has_tools:
-            from viewer.ui.app.data_menu import QueryTools
-            from viewer.ui.problems.controller import Problems
-
-            self._has_tools = True
-            Problems(self)
-            QueryTools(self)
-
-    def _show_cell_menu(self, point: QPoint, key: int, feature: str | None) -> None:
-        cell_menu(self, key, feature).popup(point)
-
-    def new_menu(self) -> QMenu:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        return menu
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() in _RETRACING:
+            self.action(_RETRACING[event.button()]).trigger()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if event.mimeData().hasUrls():
@@ -231,7 +283,9 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         urls = event.mimeData().urls()
-        self.opener.open_paths([url.toLocalFile() or url.toString() for url in urls])
+        paths = [url.toLocalFile() or url.toString() for url in urls]
+        if not (self.session and any(self.call(hook, paths) for hook in catalogue.DROPS)):
+            self.open_paths(paths)
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
 
@@ -240,10 +294,8 @@ class Window(QMainWindow):
             self._closed = True
             self._remember_layout()
             self.hide()
-            self.activity.cancel_all()
-            if self.session:
-                self.session.close()
-            cancel_lanes(self)
+            self._close_session()
+            stop_jobs(self)
             wait_for_workers(_EXIT_SECONDS)
         event.accept()
 
@@ -251,6 +303,4 @@ class Window(QMainWindow):
         layout: dict[str, object] = {"geometry": self.saveGeometry().toBase64().toStdString()}
         if self.browser:
             layout["widths"] = self.workspace.sizes()
-            if self.browser.gallery_bar:
-                layout["tile_size"] = self.browser.gallery.tile_size
         self.settings.update(layout)

@@ -42,3 +42,10 @@ class Workspace(QSplitter):
             self.setStretchFactor(place, int(place > 0))
         sound = len(widths) == 3 and all(type(one) is int and 0 < one < 1 << 15 for one in widths)
         self.setSizes(widths if sound else USUAL_WIDTHS)
+
+    def reset(self) -> None:
+        self.setSizes(USUAL_WIDTHS)
+
+    def show_tab(self, place: int) -> None:
+        self.tabs.setCurrentIndex(place)
+        (self.features.tree, self.files)[place].setFocus()

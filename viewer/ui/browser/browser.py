@@ -8,8 +8,6 @@ from viewer.ui.browser.gallery import Gallery
 from viewer.ui.browser.health_strip import HealthStrip
 from viewer.ui.browser.row_view import RowView
 from viewer.ui.browser.table import TableView
-from viewer.ui.session.columns import Arrangement, Columns
-from viewer.ui.session.problem_map import ProblemMap
 from viewer.ui.session.session import Session
 from viewer.ui.session.settings import Settings
 
@@ -18,13 +16,12 @@ if TYPE_CHECKING:
 
 
 class Browser(QWidget):
-    def __init__(self, session: Session, settings: Settings, arrangement: Arrangement) -> None:
+    def __init__(self, session: Session, settings: Settings) -> None:
         super().__init__()
-        self.columns, self.problems = Columns(session, arrangement), ProblemMap(session)
-        self.table = TableView(session, self.problems, self.columns)
-        self.gallery = Gallery(session, self.problems)
-        self.strip = HealthStrip(session, self.problems)
-        self._settings = settings
+        self.table = TableView(session)
+        self.gallery = Gallery(session)
+        self.strip = HealthStrip(session)
+        self._session, self._settings = session, settings
         self.gallery_bar: GalleryBar | None = None
         self.setMinimumHeight(5 * self.table.line_height)  # whatever panels open below
         self._stack = QStackedWidget()
@@ -36,20 +33,25 @@ class Browser(QWidget):
         self._layout.addLayout(line, 1)
         line.addWidget(self._stack, 1)
         line.addWidget(self.strip)
+        self.gallery.activated.connect(lambda: session.change(gallery=False))
+        session.watch(self._show_view, "gallery")
+        self._show_view()
 
     @property
     def view(self) -> RowView:
         return self.gallery if self._stack.currentWidget() is self.gallery else self.table
 
-    @property
-    def busy(self) -> bool:
-        return self.view.busy or self.problems.busy or self.strip.busy
+    def resize_tiles(self, direction: int) -> None:
+        self._session.change(gallery=True)
+        if bar := self.gallery_bar:
+            bar.sizes.setValue(bar.sizes.value() + direction * bar.sizes.pageStep())
 
-    def show_gallery(self, shown: bool) -> None:
+    def _show_view(self) -> None:
+        shown = self._session.view.gallery
         if shown and self.gallery_bar is None:
             from viewer.ui.browser.gallery_bar import GalleryBar
 
-            self.gallery_bar = GalleryBar(self.gallery, self.columns, self._settings)
+            self.gallery_bar = GalleryBar(self.gallery, self._settings)
             self._layout.insertWidget(0, self.gallery_bar)
         if self.gallery_bar:
             self.gallery_bar.setVisible(shown)

@@ -1,9 +1,6 @@
 """Puts the selected records on the clipboard."""
 
-from typing import TYPE_CHECKING
-
-from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QApplication
+from functools import partial
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UsageError
@@ -11,10 +8,8 @@ from viewer.core.formatting import byte_size, counted
 from viewer.core.limits import MIB
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.rows import Rows
-from viewer.ui.jobs.lane import Lane
-
-if TYPE_CHECKING:
-    from viewer.ui.app.window import Window
+from viewer.ui.jobs.runner import Job
+from viewer.ui.shell.controller import Controller
 
 MAX_RECORDS, MAX_BYTES = 10_000, 16 * MIB
 _TOO_MUCH = (
@@ -42,32 +37,17 @@ def json_lines(dataset: ShardSet, rows: Rows) -> str:
     return "".join(lines)
 
 
-class Copier(QObject):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self._window, self._lane = window, Lane(self)
-
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy
-
-    def copy_text(self, text: str, what: str) -> None:
-        QApplication.clipboard().setText(text)
-        self._window.say(f"Copied {what}")
-
+class Copier(Controller):
     def copy_records(self) -> None:
-        session = self._window.session
-        if session and len(session.selection):
-            dataset, rows = session.dataset, session.selected_rows()
-            what = f"{counted(len(rows), 'record')} as JSON"
-            self._lane.submit(
-                lambda: json_lines(dataset, rows), lambda text: self.copy_text(text, what)
-            )
+        if len(self.session.selection):
+            dataset, rows = self.session.dataset, self.session.selected_rows()
+            done = partial(self.shell.copy_text, what=f"{counted(len(rows), 'record')} as JSON")
+            self.runner.start(Job("Copying", lambda _: json_lines(dataset, rows), done, brief=True))
 
     def copy_feature_name(self) -> None:
-        if self._window.session and (name := self._window.session.feature) is not None:
-            self.copy_text(name, "the feature's name")
+        if (name := self.session.feature) is not None:
+            self.shell.copy_text(name, "the feature's name")
 
     def copy_path(self) -> None:
-        if self._window.session and (shard := self._window.session.shard):
-            self.copy_text(shard.path, "the file's path")
+        if shard := self.session.shard:
+            self.shell.copy_text(shard.path, "the file's path")

@@ -5,9 +5,8 @@ from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPen, QTransform
 
 from viewer.core.limits import MIB
 from viewer.ui.browser.cells import Cell, Wanted, thumbnail_loader
-from viewer.ui.browser.row_view import RowView
+from viewer.ui.browser.row_view import PaintedRow, RowView
 from viewer.ui.jobs.loader import Failure
-from viewer.ui.session.problem_map import ProblemMap
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 
@@ -23,8 +22,8 @@ class Gallery(RowView):
 
     activated = Signal()
 
-    def __init__(self, session: Session, problems: ProblemMap) -> None:
-        super().__init__(session, problems)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.setAccessibleName("Gallery")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.pictured: str | None = None
@@ -67,11 +66,11 @@ class Gallery(RowView):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.activated.emit()
 
-    def paint_rows(self, painter: QPainter, rows: list[tuple[int, int, str | None]]) -> None:
+    def paint_rows(self, painter: QPainter, rows: list[PaintedRow]) -> None:
         session = self.session
         size = round(self.tile_size * self.devicePixelRatioF())
         wanted = None if self.pictured is None else Wanted(self.pictured, size, self.overlays)
-        for position, key, severity in rows:
+        for position, key, severity, badges in rows:
             box, fault = self.tile_rect(position), self.fault_of(key)
             if position in session.selection:
                 self._paint_selected(painter, box, position == session.position)
@@ -82,6 +81,10 @@ class Gallery(RowView):
                 painter.fillRect(box, theme.colour("error_fill" if fault else "window"))
                 if image is not None:
                     self._paint_stand_in(painter, box, key, fault, image)
+            self.dim(painter, box, badges)
+            for place, badge in enumerate(badges[: max(box.width() // (_ICON + 2) - 1, 1)], 1):
+                left = box.right() - place * (_ICON + 2) - 2
+                theme.icon(badge.icon).paint(painter, left, box.top() + 5, _ICON, _ICON)
             if mark := "error" if fault else severity:
                 painter.setPen(QPen(theme.colour(mark), 2))
                 painter.drawRect(box.adjusted(1, 1, -1, -1))

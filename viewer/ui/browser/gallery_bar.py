@@ -5,16 +5,14 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSlider, QWidge
 
 from viewer.core.formatting import printable
 from viewer.ui.browser.gallery import LARGEST, SMALLEST, USUAL, Gallery
-from viewer.ui.session.columns import Columns
 from viewer.ui.session.settings import Settings
 from viewer.ui.widgets.labels import plain_label
 
 
 class GalleryBar(QWidget):
-    def __init__(self, gallery: Gallery, columns: Columns, settings: Settings) -> None:
+    def __init__(self, gallery: Gallery, settings: Settings) -> None:
         super().__init__()
-        self._gallery, self._columns, self._settings = gallery, columns, settings
-        self._chosen: dict[QComboBox, str | None] = {}
+        self._gallery, self._session = gallery, gallery.session
         self.pictured, self.caption = QComboBox(), QComboBox()
         self.overlays = QCheckBox("Overlays")
         self.overlays.setChecked(True)
@@ -35,6 +33,7 @@ class GalleryBar(QWidget):
             )
             box.setMinimumContentsLength(3)
             box.setAccessibleName(title)
+            box.view().setTextElideMode(Qt.TextElideMode.ElideMiddle)
             box.activated.connect(lambda _, box=box: self._choose(box))
             layout.addWidget(plain_label(title, muted=True))
             layout.addWidget(box, 3)
@@ -43,22 +42,21 @@ class GalleryBar(QWidget):
         self.overlays.toggled.connect(self._apply)
         self.sizes.valueChanged.connect(self._apply)
         gallery.session.schema_changed.connect(self._fill)
-        self._fill()
-
-    def picture(self, name: str) -> None:
-        self._chosen[self.pictured] = name
+        gallery.session.watch(self._fill, "pictured", "caption")
         self._fill()
 
     def _choose(self, box: QComboBox) -> None:
-        self._chosen[box] = box.currentData()
-        self._fill()
+        field = "pictured" if box is self.pictured else "caption"
+        self._session.change(**{field: box.currentData() or ""})
 
     def _fill(self) -> None:
-        session, names = self._gallery.session, self._columns.every
-        pictured = self._chosen.get(self.pictured)
+        session, names = self._session, self._session.columns.every
+        pictured = session.view.pictured
         if pictured not in names:
             pictured = session.telling if session.telling in names else next(iter(names), None)
-        caption = self._chosen.get(self.caption, session.schema.caption(pictured))
+        caption = session.view.caption
+        if caption is None:
+            caption = session.schema.caption(pictured)
         for box, first, name in ((self.pictured, [], pictured), (self.caption, [None], caption)):
             box.clear()
             for choice in (*first, *names):
@@ -68,9 +66,10 @@ class GalleryBar(QWidget):
         self._apply()
 
     def _apply(self) -> None:
-        gallery = self._gallery
+        gallery, position = self._gallery, self._session.position
+        in_sight = position is not None and position in gallery.visible_positions()
         gallery.pictured, gallery.caption = self.pictured.currentData(), self.caption.currentData()
         gallery.overlays, gallery.tile_size = self.overlays.isChecked(), self.sizes.value()
         gallery.relayout()
-        if gallery.isVisible() and gallery.session.position in gallery.visible_positions():
-            gallery.reveal(gallery.session.position or 0)
+        if in_sight and gallery.isVisible():
+            gallery.reveal(position or 0)

@@ -11,7 +11,8 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.shard import Shard
 from viewer.ui.jobs.lane import Lane
-from viewer.ui.session.session import Place, Session
+from viewer.ui.session.session import Session
+from viewer.ui.session.view_state import Place
 from viewer.ui.widgets.labels import tooltip
 
 HINT = (
@@ -86,15 +87,15 @@ class GoToField(QLineEdit):
         self._lane = Lane(self)
         self.returnPressed.connect(self._go)
 
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy
-
     def attach(self, session: Session) -> None:
         self._session = session
         self._lane.cancel()
         self.clear()
         session.missed.connect(self.failed)
+
+    def begin_typing(self) -> None:
+        self.setFocus()
+        self.selectAll()
 
     def _go(self) -> None:
         session, text = self._session, self.text()

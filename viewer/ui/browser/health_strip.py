@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from viewer.dataset.rows import RunRows, Runs
 from viewer.ui.jobs.lane import Lane
-from viewer.ui.session.problem_map import ProblemMap
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import tooltip
@@ -29,40 +28,43 @@ def marked_bins(runs: Runs, rows: RunRows, bins: int) -> list[int]:
 class HealthStrip(QWidget):
     """Stands for all rows of the view, top to bottom. A click goes to the nearest mark."""
 
-    def __init__(self, session: Session, problems: ProblemMap) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._problems = session, problems
+        self._session, problems = session, session.problems
         self._lane, self._stale = Lane(self), False
-        self._runs: dict[str, Runs] = {}
+        self._runs: list[tuple[str, Runs]] = []  # colours, and positions
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Expanding)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Health strip")
         self.setToolTip(tooltip("Problems over all rows of this view. Click a mark to go there."))
-        for signal in (session.rows_changed, session.rows_grown, problems.changed):
+        for signal in (
+            session.rows_changed,
+            session.rows_grown,
+            problems.changed,
+            session.badges.changed,
+        ):
             signal.connect(self._locate)
         session.selection_changed.connect(self.update)
         session.indexed.connect(self.update)
-
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy
 
     def sizeHint(self) -> QSize:
         return QSize(12, 0)
 
     def _locate(self) -> None:
         self._stale = self._lane.busy
-        rows, marks = self._session.rows, self._problems.marks
-        kinds = {"warning": marks.warnings, "error": marks.errors}
-        if not any(len(runs[0]) for runs in kinds.values()):
-            self._runs = {}
+        rows, marks = self._session.rows, self._session.problems.marks
+        badges = self._session.badges.by_name.values()
+        kinds = [(badge.colour, badge.runs) for badge in badges if badge.on_strip]
+        kinds += [("warning", marks.warnings), ("error", marks.errors)]
+        if not any(len(runs[0]) for _, runs in kinds):
+            self._runs = []
             self.update()
         elif not self._stale:
             self._lane.submit(
-                lambda: {kind: rows.positions(runs) for kind, runs in kinds.items()}, self._take
+                lambda: [(kind, rows.positions(runs)) for kind, runs in kinds], self._take
             )
 
-    def _take(self, runs: dict[str, Runs]) -> None:
+    def _take(self, runs: list[tuple[str, Runs]]) -> None:
         self._runs = runs
         self.update()
         if self._stale:
@@ -76,7 +78,7 @@ class HealthStrip(QWidget):
         ground.setAlpha(50)
         with QPainter(self) as painter:
             painter.fillRect(1, 0, width - 2, height, ground)
-            for kind, runs in self._runs.items() if total else ():
+            for kind, runs in self._runs if total else ():
                 mark = theme.colour(kind)
                 for place in marked_bins(runs, RunRows([0], [total]), bins):
                     top = place * height // bins
@@ -91,7 +93,7 @@ class HealthStrip(QWidget):
         pointed = int((event.position().y() + 0.5) * per_pixel)
         near = [
             min(max(pointed, int(starts[run])), int(stops[run]) - 1)
-            for starts, stops in self._runs.values()
+            for _, (starts, stops) in self._runs
             for after in [int(np.searchsorted(starts, pointed))]
             for run in range(max(after - 1, 0), min(after + 1, len(starts)))
         ]

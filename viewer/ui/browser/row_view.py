@@ -26,13 +26,14 @@ from viewer.dataset.record import split_key
 from viewer.ui.browser.cells import VERDICT, Cell, cell_loader
 from viewer.ui.browser.empty_state import why_empty
 from viewer.ui.jobs.loader import Failure, Loader
-from viewer.ui.session.problem_map import ProblemMap
+from viewer.ui.session.badges import Badge
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import tooltip
 
 _BAR_STEPS = 1 << 30
 _CENTRED = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+PaintedRow = tuple[int, int, str | None, list[Badge]]
 
 
 class RowView(QAbstractScrollArea):
@@ -41,9 +42,9 @@ class RowView(QAbstractScrollArea):
     painted = Signal()
     menu_requested = Signal(QPoint, object, object)  # where, and the key and feature there
 
-    def __init__(self, session: Session, problems: ProblemMap) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.problems = session, problems
+        self.session, self.problems = session, session.problems
         self.cells = cell_loader(self, session)
         self.line_height, self.per_line = 24, 1
         self.scrolled = 0  # pixels above the viewport
@@ -54,7 +55,8 @@ class RowView(QAbstractScrollArea):
         self._loaders: list[Loader[Any, Any]] = []
         self._highlighted: list[range] = []
         self.show_from(self.cells)
-        problems.changed.connect(self.repaint_soon)
+        session.problems.changed.connect(self.repaint_soon)
+        session.badges.changed.connect(self.repaint_soon)
         session.focus_changed.connect(self._repaint_selection)
         session.rows_changed.connect(self._restart)
         session.rows_grown.connect(self.relayout)
@@ -62,16 +64,12 @@ class RowView(QAbstractScrollArea):
         session.selection_changed.connect(self._follow_selection)
         self._revealed: int | None = None
 
-    @property
-    def busy(self) -> bool:
-        return any(loader.busy for loader in self._loaders)
-
     def show_from(self, loader: Loader[Any, Any]) -> None:
         self._loaders.append(loader)
         loader.arrived.connect(self._repaint_keys)
 
-    def paint_rows(self, painter: QPainter, rows: list[tuple[int, int, str | None]]) -> None:
-        """Each row is a position, a key, and the severity of its findings."""
+    def paint_rows(self, painter: QPainter, rows: list[PaintedRow]) -> None:
+        """Each row is a position, a key, the severity of its findings, and its badges."""
         raise NotImplementedError
 
     def row_rect(self, position: int) -> QRect:
@@ -105,6 +103,12 @@ class RowView(QAbstractScrollArea):
         if verdict and verdict.text == kind_title("payload"):
             QTimer.singleShot(0, self.session, self.session.undecodable_seen.emit)  # not mid-paint
         return verdict if verdict and verdict.text else None
+
+    def dim(self, painter: QPainter, area: QRect, badges: list[Badge]) -> None:
+        if any(badge.dims for badge in badges):
+            veil = theme.colour("base")
+            veil.setAlpha(150)
+            painter.fillRect(area, veil)
 
     def repaint_soon(self) -> None:
         self.viewport().update()
@@ -184,7 +188,8 @@ class RowView(QAbstractScrollArea):
     def paintEvent(self, event: QPaintEvent) -> None:
         session, positions = self.session, self.visible_positions()
         keys, region = session.rows.keys(positions.start, positions.stop), event.region()
-        rows = list(zip(positions, keys.tolist(), self.problems.severities(keys), strict=True))
+        signs = (self.problems.severities(keys), session.badges.on(keys))
+        rows = list(zip(positions, keys.tolist(), *signs, strict=True))
         exposed = [row for row in rows if region.intersects(self.row_rect(row[0]))]
         with QPainter(self.viewport()) as painter:
             if positions:
@@ -235,6 +240,9 @@ class RowView(QAbstractScrollArea):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         position, feature = self.hit(event.position().toPoint())
         session, held = self.session, event.modifiers()
+        if event.button() in (Qt.MouseButton.BackButton, Qt.MouseButton.ForwardButton):
+            event.ignore()  # they are the window's
+            return
         if not 0 <= position < len(session.rows):
             return
         if event.button() == Qt.MouseButton.LeftButton or position not in session.selection:
@@ -271,6 +279,8 @@ class RowView(QAbstractScrollArea):
             return ""
         key = self.session.rows.key(position)
         lines = [printable(finding.message) for finding in self.problems.content_findings(key)]
+        badges = self.session.badges.on(self.session.rows.keys(position, position + 1))[0]
+        lines += [printable(badge.hint) for badge in badges]
         for part in dict.fromkeys((VERDICT, feature)):
             if cell := self.cells.peek(key, part):
                 lines.append(cell.reason if isinstance(cell, Failure) else cell.detail or cell.text)

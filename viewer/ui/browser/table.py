@@ -1,21 +1,21 @@
 """The record table: a row a record, a column a feature."""
 
-from PySide6.QtCore import QPoint, QRect, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QPoint, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPen, QPolygonF, QTransform
 from PySide6.QtWidgets import QHeaderView
 
 from viewer.core.limits import MIB
 from viewer.ui.browser.cells import Cell, Wanted, thumbnail_loader
-from viewer.ui.browser.row_view import RowView
+from viewer.ui.browser.row_view import PaintedRow, RowView
 from viewer.ui.browser.table_header import TableHeader
 from viewer.ui.jobs.loader import Failure
-from viewer.ui.session.columns import Columns
-from viewer.ui.session.problem_map import ProblemMap
+from viewer.ui.jobs.pending import Delay
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 
 RECORD_COLUMN = "_record"
 _PAD, _ICON, _SPARK = 7, 14, 44
+_MOST_BADGES = 3
 _LEFT = int(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter) | Qt.TextFlag.TextSingleLine
 _RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 _ELIDE = Qt.TextElideMode.ElideRight
@@ -26,10 +26,10 @@ class TableView(RowView):
 
     header_clicked = Signal(str)
 
-    def __init__(self, session: Session, problems: ProblemMap, columns: Columns) -> None:
-        super().__init__(session, problems)
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.setAccessibleName("Record table")
-        self._columns = columns
+        self._columns = columns = session.columns
         self.line_height = self.fontMetrics().height() + 11
         self.thumbnails = thumbnail_loader(self, session, 8 * MIB)
         self.show_from(self.thumbnails)
@@ -41,8 +41,7 @@ class TableView(RowView):
         self._followed: str | None = None
         self._needed: dict[int, int] = {}
         self._of_numbers: set[int] = set()
-        self._widener = QTimer(self, singleShot=True)
-        self._widener.timeout.connect(self._widen)
+        self._widener = Delay(self, self._widen)
         self.setViewportMargins(0, self.line_height, 0, 0)
         for header in (self.header, self.corner):
             header.clicked_name.connect(self.header_clicked)
@@ -51,11 +50,10 @@ class TableView(RowView):
         self.horizontalScrollBar().valueChanged.connect(self._scroll_sideways)
         columns.changed.connect(self._take_columns)
         session.focus_changed.connect(self._follow_feature)
+        session.badges.changed.connect(self.relayout)
+        session.watch(self._show_order, "order")
         self._take_columns()
-
-    @property
-    def busy(self) -> bool:
-        return super().busy or self._widener.isActive()
+        self._show_order()
 
     def cell_rect(self, position: int, name: str) -> QRect:
         section = self.header.names.index(name)
@@ -79,6 +77,7 @@ class TableView(RowView):
         dataset, area = self.session.dataset, self.viewport().geometry()
         widest = f"{'' if dataset.done else '…+'}{max(dataset.rows, 10):,}"
         self._gutter = self.fontMetrics().horizontalAdvance(widest) + _ICON + 3 * _PAD
+        self._gutter += min(len(self.session.badges.by_name), _MOST_BADGES) * (_ICON + 2)
         room = max(area.width() - self._gutter, 0)
         self.corner.setGeometry(area.left(), 0, self._gutter, self.line_height)
         self.header.setGeometry(area.left() + self._gutter, 0, room, self.line_height)
@@ -88,13 +87,20 @@ class TableView(RowView):
         bar.setSingleStep(40)
         super().relayout()
 
+    def _show_order(self) -> None:
+        order = self.session.view.order
+        for header in (self.header, self.corner):
+            header.show_sorted(order.column if order else None, bool(order and order.descending))
+
     def _take_columns(self) -> None:
+        if self._columns.names == self.header.shown_order():
+            return  # the user has just dragged them so
         self._needed, self._of_numbers = {}, set()
         self.header.set_names(self._columns.names)
         self.relayout()
 
     def _note_order(self) -> None:
-        self._columns.arrangement.order = self.header.shown_order()
+        self._columns.reorder(self.header.shown_order())
         self.relayout()
 
     def _scroll_sideways(self, offset: int) -> None:
@@ -117,7 +123,7 @@ class TableView(RowView):
             if section in self._of_numbers:
                 self.header.align_right(section)
 
-    def paint_rows(self, painter: QPainter, rows: list[tuple[int, int, str | None]]) -> None:
+    def paint_rows(self, painter: QPainter, rows: list[PaintedRow]) -> None:
         session, height, width = self.session, self.line_height, self.viewport().width()
         sections = [
             (section, self.header.names[section], extent.left() + self._gutter, extent.width())
@@ -136,7 +142,7 @@ class TableView(RowView):
                 "error_fill",
             )
         }
-        for position, key, severity in rows:
+        for position, key, severity, badges in rows:
             top, fault = self.top_of(position), self.fault_of(key)
             ground = "error_fill" if fault else "stripe" if position % 2 else "base"
             fill = colours["selection" if position in session.selection else ground]
@@ -160,6 +166,10 @@ class TableView(RowView):
             painter.drawText(number, _RIGHT, self.number_text(key))
             if mark := "error" if fault else severity:
                 theme.icon(mark).paint(painter, _PAD - 2, top + (height - _ICON) // 2, _ICON, _ICON)
+            self.dim(painter, QRect(self._gutter, top, width, height), badges)
+            for place, badge in enumerate(badges[:_MOST_BADGES], 1):
+                left, above = _PAD - 2 + place * (_ICON + 2), top + (height - _ICON) // 2
+                theme.icon(badge.icon).paint(painter, left, above, _ICON, _ICON)
             painter.fillRect(self._gutter - 1, top, 1, height, colours["line"])
         if self._needed:
             self._widener.start()

@@ -1,7 +1,13 @@
 """The table's column titles, which also hold the columns' widths and order."""
 
-from PySide6.QtCore import QRect, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent, QStandardItem, QStandardItemModel
+from PySide6.QtCore import QPoint, QRect, Qt, Signal
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QPainter,
+    QPaintEvent,
+    QStandardItem,
+    QStandardItemModel,
+)
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyleOptionHeader, QWidget
 
 from viewer.core.formatting import printable
@@ -15,6 +21,7 @@ class TableHeader(QHeaderView):
     """Columns fit their first cells, and widen for later ones until the user sets a width."""
 
     clicked_name = Signal(str)
+    menu_requested = Signal(QPoint, str)
 
     def __init__(self, parent: QWidget, movable: bool) -> None:
         super().__init__(Qt.Orientation.Horizontal, parent)
@@ -29,7 +36,7 @@ class TableHeader(QHeaderView):
         self.setSectionsMovable(movable)
         self.setFirstSectionMovable(movable)
         self.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-        self.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.sectionClicked.connect(self._note_click)
         self.sectionResized.connect(self._note_width)
@@ -43,6 +50,10 @@ class TableHeader(QHeaderView):
         rest.rect = self.rect().adjusted(self.length() - self.offset(), 0, 2, 0)
         with QPainter(self.viewport()) as painter:
             self.style().drawControl(QStyle.ControlElement.CE_HeaderSection, rest, painter, self)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if (section := self.logicalIndexAt(event.pos())) >= 0:
+            self.menu_requested.emit(event.globalPos(), self.names[section])
 
     def set_names(self, names: list[str], titles: list[str] | None = None) -> None:
         self.names, self._fitting = names, True

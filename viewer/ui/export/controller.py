@@ -5,9 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from PySide6.QtCore import QObject
+from typing import Any
 
 from viewer.core.errors import explain
 from viewer.core.values import Integers
@@ -16,11 +14,9 @@ from viewer.dataset.rows import Rows
 from viewer.tasks.export.outgoing import Exported
 from viewer.tasks.output import OutputExistsError
 from viewer.ui.export.dialog import SHUFFLED, VIEW_ORDER, ExportDialog
-from viewer.ui.jobs.work import Job, Work
+from viewer.ui.jobs.runner import Job
+from viewer.ui.shell.controller import Controller
 from viewer.ui.widgets.notices import Buttons
-
-if TYPE_CHECKING:
-    from viewer.ui.app.window import Window
 
 _TOPIC, _FOLDER = "export", "export_folder"
 
@@ -37,36 +33,28 @@ class _Order:
     faulty: Integers | None
 
 
-class Exporter(QObject):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self._window, self.work = window, Work(window)
-
+class Exporter(Controller):
     def ask(self) -> None:
-        window, session = self._window, self._window.session
-        if session is None:
+        shell, session = self.shell, self.session
+        if self.working:
+            shell.say("An export is running: wait for it, or cancel it")
             return
-        if self.work.busy:
-            window.say("An export is running: wait for it, or cancel it")
-            return
-        dialog = ExportDialog(window, session, window.settings.get(_FOLDER, str(Path.home())))
+        dialog = ExportDialog(shell.widget, session, shell.settings.get(_FOLDER, str(Path.home())))
         dialog.accepted.connect(lambda: self._accept(dialog))
-        window.session_changed.connect(dialog.reject)
+        shell.session_changed.connect(dialog.reject)
         dialog.open()
 
     def _accept(self, dialog: ExportDialog) -> None:
-        session, browser, target = self._window.session, self._window.browser, dialog.target
-        assert session and browser
+        target = dialog.target
         some = dialog.columns.isEnabled() and dialog.columns.isChecked()
         count = dialog.count.value() if dialog.chosen_form.sharded else None
         faulty = dialog.forecast.faulty_keys if dialog.faulty.isChecked() else None
-        features = list(browser.columns.names) if some else None
+        features = list(self.session.columns.names) if some else None
         chosen = (dialog.rows, dialog.shards, features, target == dialog.confirmed)
         self._start(_Order(target, *chosen, dialog.chosen_order, count, faulty))
 
     def _start(self, order: _Order) -> None:
-        assert self._window.session
-        dataset = self._window.session.dataset
+        dataset = self.session.dataset
 
         def prepare() -> Callable[..., Any]:
             from viewer.tasks.export.run import export
@@ -82,16 +70,16 @@ class Exporter(QObject):
                 asked["order"] = order.rows.keys(0, len(order.rows))
             return partial(export, target=order.target, form=form, choice=choice, **asked)
 
-        self._window.notices.remove(_TOPIC)
-        job = Job("Exporting", prepare, self._finish, None, partial(self._fail, order))
-        job.skips = order.shards is not None
-        job.on_cancel = lambda: self._window.say("Export cancelled: nothing was written")
-        self.work.start(job)
+        self.shell.dismiss(_TOPIC)
+        work = self.session.pass_of(prepare, skips=order.shards is not None)
+        job = Job("Exporting", work, self._finish, None, partial(self._fail, order), brief=True)
+        job.on_cancel = lambda: self.shell.say("Export cancelled: nothing was written")
+        self.runner.start(job)
 
     def _finish(self, done: Exported) -> None:
-        self._window.settings.set(_FOLDER, os.path.dirname(done.target.rstrip(os.sep)))
+        self.shell.settings.set(_FOLDER, os.path.dirname(done.target.rstrip(os.sep)))
         kind = "warning" if done.losses else "good"
-        self._window.notice(" ".join([done.summary, *done.remarks]), kind=kind, topic=_TOPIC)
+        self.shell.notice(" ".join([done.summary, *done.remarks]), kind=kind, topic=_TOPIC)
 
     def _fail(self, order: _Order, error: Exception) -> None:
         again = ("Choose Again…", self.ask)
@@ -99,6 +87,6 @@ class Exporter(QObject):
             folder = order.target.endswith(os.sep)
             forced = partial(self._start, replace(order, force=True))
             buttons: Buttons = [("Add to It" if folder else "Replace", forced), again]
-            self._window.notice(error.taken, buttons, "warning", _TOPIC)
+            self.shell.notice(error.taken, buttons, "warning", _TOPIC)
         else:
-            self._window.notice(explain(error), [again], "error", _TOPIC)
+            self.shell.notice(explain(error), [again], "error", _TOPIC)

@@ -69,6 +69,8 @@ class FilterBar(QLineEdit):
 
     def offer(self, names: Sequence[str]) -> None:
         self._names.setStringList(sorted(names, key=str.casefold))
+        if self.isModified() and self.hasFocus():
+            self._note_edit()
 
     def submit(self, text: str) -> None:
         if text != self.text():

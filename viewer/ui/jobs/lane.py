@@ -12,6 +12,7 @@ from shiboken6 import isValid
 
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import explain
+from viewer.ui.jobs.pending import Pending
 
 T = TypeVar("T")
 WORKER_NAME = "lane"
@@ -40,23 +41,23 @@ def courier() -> _Courier:
 
 
 @dataclass(slots=True)
-class _Job:
+class _LaneJob:
     work: Callable[[], Any]
     on_done: Callable[[Any], object] | None
     on_error: Callable[[Exception], object] | None
     token: CancelToken = field(default_factory=CancelToken)
 
 
-class Lane(QObject):
+class Lane(Pending):
     """One job at a time, on a thread that lives only while there is work."""
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, parent: QObject, background: bool = False) -> None:
+        super().__init__(parent, background)
         self._courier = courier()
         self._lock = threading.Lock()
-        self._newest: _Job | None = None
-        self._waiting: _Job | None = None
-        self._running: _Job | None = None
+        self._newest: _LaneJob | None = None
+        self._waiting: _LaneJob | None = None
+        self._running: _LaneJob | None = None
         self._has_thread = False
 
     @property
@@ -73,7 +74,7 @@ class Lane(QObject):
         """Replace any older request. Without `on_error`, a failure is shown as a notice."""
         self.cancel()
         with self._lock:
-            self._newest = self._waiting = _Job(work, on_done, on_error)
+            self._newest = self._waiting = _LaneJob(work, on_done, on_error)
             idle, self._has_thread = not self._has_thread, True
         if idle:
             threading.Thread(target=self._work, name=WORKER_NAME, daemon=True).start()
@@ -105,7 +106,7 @@ class Lane(QObject):
                     return
             self._run(job)
 
-    def _run(self, job: _Job) -> None:
+    def _run(self, job: _LaneJob) -> None:
         result, failure = None, None
         try:
             with job.token.active():
@@ -116,7 +117,7 @@ class Lane(QObject):
             failure = error
         self._courier.send(lambda: self._finish(job, result, failure))
 
-    def _finish(self, job: _Job, result: object, failure: Exception | None) -> None:
+    def _finish(self, job: _LaneJob, result: object, failure: Exception | None) -> None:
         if job is not self._newest:
             return
         self._newest = None

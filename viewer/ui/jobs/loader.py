@@ -50,10 +50,6 @@ class Loader(QObject, Generic[P, V]):
         self._asked: dict[int, set[P]] = {}
         self._paused = False
 
-    @property
-    def busy(self) -> bool:
-        return any(lane.busy for lane in self._lanes)
-
     def get(self, key: int, part: P) -> V | Failure | None:
         value = self._cache.get((key, part))
         if value is None:
@@ -68,7 +64,7 @@ class Loader(QObject, Generic[P, V]):
         missed, self._missed = self._missed, {}
         if self._paused:
             return
-        asked = self._asked if self.busy else {}
+        asked = self._asked if any(lane.busy for lane in self._lanes) else {}
         if all(asked.get(key, set()).issuperset(parts) for key, parts in missed.items()):
             return
         missed |= {key: list(asked[key]) for key in unpainted if key in asked}

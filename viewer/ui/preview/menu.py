@@ -38,8 +38,7 @@ class PreviewMenu(QObject):
         self._preview, window = preview, preview.main
         self._values: ValueActions | None = None
         self.actions: dict[str, QAction] = {}
-        menu = self._menu = QMenu("&Preview", window.menuBar())
-        window.menuBar().insertMenu(window.menus.by_name["Go"].menuAction(), menu)
+        menu = self._menu = window.menu("Preview")
         self._add("next pane", "&Next Pane", lambda: self._turn(1), "]")
         self._add("previous pane", "&Previous Pane", lambda: self._turn(-1), "[")
         menu.addSeparator()

@@ -1,7 +1,6 @@
 """The right-hand side of the window: the current value, in the pane that suits it."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent
@@ -26,10 +25,8 @@ from viewer.ui.preview.read_ahead import ReadAhead
 from viewer.ui.preview.slice_bar import ITEMS, SliceBar
 from viewer.ui.preview.still import Still
 from viewer.ui.session.session import Session
+from viewer.ui.shell.protocol import Shell
 from viewer.ui.widgets.labels import plain_label
-
-if TYPE_CHECKING:
-    from viewer.ui.app.window import Window
 
 _SLOW_MS, _STILL_MS = 200, 20
 _SETTLING_BID = 0.4  # a pane that won with less was only a stopgap
@@ -50,7 +47,7 @@ class Preview(QWidget):
 
     shown = Signal()
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: Shell) -> None:
         super().__init__(accessibleName="Preview")
         self.main = window
         self.session: Session | None = None

@@ -1,33 +1,35 @@
-"""Ties the Problems panel and its actions to whichever dataset is open."""
+"""Ties the Problems panel and its actions to the open dataset."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
-
-from PySide6.QtCore import QObject, QTimer
 
 from viewer.core.formatting import printable
 from viewer.tasks.check.catalogue import Catalogue, Problem, gather
 from viewer.tasks.check.report import guarantees
 from viewer.ui.jobs.lane import Lane
+from viewer.ui.jobs.pending import Delay
 from viewer.ui.problems.deep_check import DeepRun
 from viewer.ui.problems.panel import ProblemsPanel
 from viewer.ui.problems.repair import Repairer
-from viewer.ui.problems.row_filter import OnlyProblems
 from viewer.ui.problems.save_report import ReportSaver
 from viewer.ui.problems.verdict import verdict
 from viewer.ui.session.session import Session
+from viewer.ui.shell.controller import Controller
+from viewer.ui.shell.protocol import Shell
 from viewer.ui.widgets.labels import tooltip
-
-if TYPE_CHECKING:
-    from viewer.ui.app.window import Window
 
 _PAUSE_MS = 250  # between gatherings, while findings pour in
 _UNDECODABLE = (
     "A record is stored whole, yet does not decode as the others do. "
     "Only the deep check looks inside every record."
 )
+_ACTIONS = {
+    "panel": "problems",
+    "only": "only problems",
+    "next": "next problem",
+    "previous": "previous problem",
+    "file": "repair file",
+    **{name: name for name in ("deep", "repair", "bytes", "report")},
+}
 _HINTS = {
     "panel": ("Problems", "Show or hide the problems"),
     "only": ("Only these", "Show only the rows with problems"),
@@ -39,201 +41,65 @@ _HINTS = {
 }
 
 
-@dataclass(slots=True)
-class _Open:
-    """What belongs to one session, and goes with it."""
-
-    session: Session
-    lane: Lane
-    only: OnlyProblems
-    deep: DeepRun
-    repairer: Repairer
-    saver: ReportSaver
-    stale: bool = False
-    errors_seen: int = 0
-    appeared: bool = False
-    offered: bool = False
-    offered_deep: bool = False
-
-
-class Problems(QObject):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self._window = window
-        self._deeply_checked: list[str] | None = None
-        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
-        self._pause.timeout.connect(self._catch_up)
-        self._add_actions()
-        self.panel = ProblemsPanel(self.actions)
-        self.panel.list.chosen.connect(self._go_to)
-        self.panel.list.current_moved.connect(self._show_state)
-        window.add_bottom_panel(self.panel, "Problems")
-        window.busy_checks.append(self._is_busy)
-        window.session_changed.connect(self._attach)
-        self._attach()
-
-    def _add_actions(self) -> None:
-        entries: dict[str, tuple[str, str, Callable[[], object], str | None]] = {
-            "panel": ("View", "&Problems", self._toggle_panel, "Ctrl+5"),
-            "only": ("View", "&Only Rows with Problems", self._toggle_only, "Shift+P"),
-            "next": ("Go", "Next Pro&blem", partial(self._step, True), "N"),
-            "previous": ("Go", "Previous Proble&m", partial(self._step, False), "P"),
-            "deep": ("Tools", "&Deep Check", lambda: self._open.deep.run(), "Ctrl+D"),
-            "repair": ("Tools", "Re&pair…", lambda: self._open.repairer.ask(), "Ctrl+R"),
-            "file": ("Tools", "Repair &This File…", lambda: self._open.repairer.ask(True), None),
-            "bytes": ("Tools", "Show &Bytes of Problem…", self._show_bytes, None),
-            "report": ("File", "Save R&eport…", self._save_report, None),
-        }
-        self.actions = {name: self._window.add_action(*entry) for name, entry in entries.items()}
-        self.actions["only"].setCheckable(True)
+class Problems(Controller):
+    def __init__(self, session: Session, shell: Shell) -> None:
+        super().__init__(session, shell)
+        self.actions = {part: shell.action(name) for part, name in _ACTIONS.items()}
         for name, (title, hint) in _HINTS.items():
             action = self.actions[name]
             keys = action.shortcut().toString()
             action.setIconText(title)
             action.setToolTip(tooltip(f"{hint} ({keys})" if keys else hint))
+        self.deep, self._repairer = shell.controller(DeepRun), shell.controller(Repairer)
+        self._lane, self._pause = Lane(self), Delay(self, self._catch_up, _PAUSE_MS)
+        self._stale = self._appeared = self._offered = self._offered_deep = False
+        self._errors_seen = 0
+        self.panel = ProblemsPanel(self.actions)
+        self.panel.setAccessibleName("Problems")
+        listing = self.panel.list
+        listing.problems.dataset = session.dataset
+        listing.chosen.connect(self._go_to)
+        listing.current_moved.connect(self._show_state)
+        shell.add_panel(self.panel, "bottom")
+        self.panel.set_open(False)
+        for signal in (session.problems.changed, self.deep.changed, self._repairer.runner.ended):
+            signal.connect(self._show_state)
+        for signal in (session.findings_changed, session.indexed):
+            signal.connect(self._gather)
+        session.watch(self._show_state, "only_problems")
+        session.undecodable_seen.connect(self._offer_deep_check)
+        session.progressed.connect(self._note_progress)
+        session.selection_changed.connect(lambda: listing.follow(session.key))
+        self._show_state()
+        self._gather()
 
     @property
     def catalogue(self) -> Catalogue:
         return self.panel.list.problems.catalogue
 
-    def _is_busy(self) -> bool:
-        now = self._open
-        parts = (now.lane, now.only, now.deep, now.deep.recalling, now.repairer, now.saver)
-        return now.stale or any(part.busy for part in parts)
-
-    def _attach(self) -> None:
-        window, session = self._window, self._window.session
-        assert session and window.browser
-        deep, marked = DeepRun(window, session), window.browser.problems
-        chores = (deep, Repairer(window, session), ReportSaver(window, session))
-        only = OnlyProblems(session, marked, lambda: session.scan.running or deep.busy)
-        self._open = _Open(session, Lane(session), only, *chores)
-        if self._deeply_checked == session.dataset.paths:  # else a reload would turn it green
-            QTimer.singleShot(0, session, deep.run)
-        self._deeply_checked = None
-        session.undecodable_seen.connect(self._offer_deep_check)
-        listing = self.panel.list
-        listing.problems.dataset, listing.problems.opened = session.dataset, {}
-        listing.show_catalogue(Catalogue())
-        self.panel.set_open(False)
-        for signal in (only.switched, marked.changed, *(chore.ticked for chore in chores)):
-            signal.connect(self._show_state)
-        for signal in (session.findings_changed, session.indexed):
-            signal.connect(self._gather)
-        session.progressed.connect(self._note_progress)
-        session.selection_changed.connect(lambda: listing.follow(session.key))
-        self._pause.stop()
-        self._gather()
-
-    def _offer_deep_check(self) -> None:
-        now = self._open
-        if not (now.offered_deep or now.deep.finished) and now.deep.progress is None:
-            now.offered_deep = True
-            self._window.notice(_UNDECODABLE, [("Deep check", now.deep.run)], "warning")
-
-    def _note_progress(self) -> None:
-        errors = len(self._open.session.dataset.errors)
-        if errors != self._open.errors_seen:
-            self._open.errors_seen = errors
-            self._gather()
-        self._show_state()
-        self.panel.list.viewport().update()  # records get their numbers as shards are counted
-
-    def _gather(self) -> None:
-        now = self._open
-        now.stale = now.lane.busy or self._pause.isActive()
-        if not now.stale:
-            now.lane.submit(partial(gather, now.session.dataset), self._take)
-
-    def _catch_up(self) -> None:
-        if self._open.stale:
-            self._gather()
-
-    def _take(self, catalogue: Catalogue) -> None:
-        now = self._open
-        session, growing = now.session, now.session.scan.running or now.deep.busy
-        self.panel.list.show_catalogue(catalogue)
-        if catalogue.groups and not now.appeared:
-            now.appeared = True  # once: a panel that was closed stays closed
-            self.panel.set_open(True)
-            self.panel.list.follow(session.key)
-        if not now.offered and any(one.every_checksum_fails for one in session.dataset.shards):
-            now.offered = True
-            self._window.notice(
-                "Every checksum fails, yet the records are well framed: the writer stored wrong "
-                "checksums or none. The data may be fine.",
-                [("Ignore checksums", partial(self._window.reopen, verify=False))],
-                "warning",
-            )
-        self._pause.start(_PAUSE_MS if growing else 0)
-
-    def _show_state(self) -> None:
-        now, catalogue, actions = self._open, self.catalogue, self.actions
-        dataset, problem = now.session.dataset, self.panel.list.current
-        if now.deep.progress is not None or now.deep.finished:
-            self._deeply_checked = dataset.paths
-            self._window.notices.remove(_UNDECODABLE)
-        has_rows, grave = now.only.possible, bool(catalogue.count("error"))
-        can_repair = (grave or not dataset.options.verify) and not now.repairer.busy
-        enabled = {
-            "only": has_rows or now.only.on,
-            "next": has_rows,
-            "previous": has_rows,
-            "deep": not now.deep.busy and (dataset.rows > 0 or not dataset.done),
-            "repair": can_repair,
-            "file": can_repair and len(dataset.shards) > 1 and now.session.shard is not None,
-            "bytes": bool(problem and problem.source.shard and problem.source.shard.size),
-            "report": not now.saver.busy,
-        }
-        for name, on in enabled.items():
-            actions[name].setEnabled(on)
-        self.panel.buttons["bytes"].setVisible(
-            enabled["bytes"] and bool(problem and problem.key is None)
-        )
-        self.panel.buttons["repair"].setVisible(grave or not dataset.options.verify)
-        for switch in (actions["only"], self.panel.only):
-            switch.setChecked(now.only.on)
-        sign, title = verdict(dataset, catalogue, now.deep)
-        self.panel.show_verdict(sign, title, bool(catalogue.groups), enabled["only"])
-        said = (
-            problem and f"{self.panel.list.problems.place_of(problem)}: {problem.finding.message}"
-        )
-        self.panel.explain(
-            printable(said) if said else None, " ".join(guarantees(dataset, now.deep.finished))
-        )
-
-    def _toggle_panel(self) -> None:
-        self._open.appeared = True
+    def toggle_panel(self) -> None:
+        self._appeared = True
         self.panel.set_open(not self.panel.is_open)
         if self.panel.is_open and self.catalogue.groups:
             self.panel.list.setFocus()
         else:
-            self._window.focus_rows()
+            self.shell.focus_rows()
 
-    def _toggle_only(self) -> None:
-        self._open.only.switch(not self._open.only.on)
+    def toggle_only(self) -> None:
+        self.session.change(only_problems=not self.session.view.only_problems)
 
-    def _save_report(self) -> None:
-        self._open.saver.ask(self._open.deep.finished)
+    def save_report(self) -> None:
+        self.shell.controller(ReportSaver).ask(self.deep.finished)
 
-    def _go_to(self, problem: Problem) -> None:
-        session, feature = self._open.session, problem.finding.feature
-        if (key := problem.shown_key) is not None:
-            session.go_to(key, feature if feature in session.schema.features else None)
-
-    def _step(self, forwards: bool) -> None:
-        session = self._open.session
-        near = self.catalogue.neighbour(-1 if session.key is None else session.key, forwards)
-        key = (
-            self.catalogue.neighbour(-1 if forwards else 1 << 62, forwards)
-            if near is None
-            else near
-        )
+    def step(self, forwards: bool) -> None:
+        session, neighbour = self.session, self.catalogue.neighbour
+        near = neighbour(-1 if session.key is None else session.key, forwards)
+        key = neighbour(-1 if forwards else 1 << 62, forwards) if near is None else near
         if key is None:
-            self._window.say("No problem is about one record")
+            self.shell.say("No problem is about one record")
             return
         if near is None:
-            self._window.say(f"Back at the {'first' if forwards else 'last'} problem")
+            self.shell.say(f"Back at the {'first' if forwards else 'last'} problem")
         self.panel.list.follow(key)
         problem = self.panel.list.current
         if problem and problem.key == key:
@@ -241,8 +107,91 @@ class Problems(QObject):
         else:
             session.go_to(key)
 
-    def _show_bytes(self) -> None:
+    def show_bytes(self) -> None:
         from viewer.ui.panes.hex.page import show_file_bytes
 
         if problem := self.panel.list.current:
-            show_file_bytes(self._window, problem)
+            show_file_bytes(self.shell.widget, problem)
+
+    def _go_to(self, problem: Problem) -> None:
+        session, feature = self.session, problem.finding.feature
+        if (key := problem.shown_key) is not None:
+            session.go_to(key, feature if feature in session.schema.features else None)
+
+    def _offer_deep_check(self) -> None:
+        if not (self._offered_deep or self.deep.finished) and self.deep.progress is None:
+            self._offered_deep = True
+            self.shell.notice(_UNDECODABLE, [("Deep check", self.deep.run)], "warning")
+
+    def _note_progress(self) -> None:
+        errors = len(self.session.dataset.errors)
+        if errors != self._errors_seen:
+            self._errors_seen = errors
+            self._gather()
+        self._show_state()
+        self.panel.list.viewport().update()  # records get their numbers as shards are counted
+
+    def _gather(self) -> None:
+        self._stale = self._lane.busy or self._pause.busy
+        if not self._stale:
+            self._lane.submit(partial(gather, self.session.dataset), self._take)
+
+    def _catch_up(self) -> None:
+        if self._stale:
+            self._gather()
+
+    def _take(self, catalogue: Catalogue) -> None:
+        session = self.session
+        self.panel.list.show_catalogue(catalogue)
+        if catalogue.groups and not self._appeared:
+            self._appeared = True  # once: a panel that was closed stays closed
+            self.panel.set_open(True)
+            self.panel.list.follow(session.key)
+        if not self._offered and any(one.every_checksum_fails for one in session.dataset.shards):
+            self._offered = True
+            self.shell.notice(
+                "Every checksum fails, yet the records are well framed: the writer stored wrong "
+                "checksums or none. The data may be fine.",
+                [("Ignore checksums", partial(self.shell.reopen, verify=False))],
+                "warning",
+            )
+        if self._stale and (session.scan.running or self.deep.working):
+            self._pause.start()
+        else:
+            self._catch_up()
+
+    def _show_state(self) -> None:
+        session, deep, catalogue = self.session, self.deep, self.catalogue
+        dataset, problem, only = (
+            session.dataset,
+            self.panel.list.current,
+            session.view.only_problems,
+        )
+        if deep.progress is not None or deep.finished:
+            self.shell.dismiss(_UNDECODABLE)
+        has_rows = bool(len(session.problems.marks.either[0]))
+        repairable = bool(catalogue.count("error")) or not dataset.options.verify
+        can_repair = repairable and not self._repairer.working
+        enabled = {
+            "only": has_rows or only,
+            "next": has_rows,
+            "previous": has_rows,
+            "deep": not deep.working and (dataset.rows > 0 or not dataset.done),
+            "repair": can_repair,
+            "file": can_repair and len(dataset.shards) > 1 and session.shard is not None,
+            "bytes": bool(problem and problem.source.shard and problem.source.shard.size),
+        }
+        for name, on in enabled.items():
+            self.actions[name].setEnabled(on)
+        buttons = self.panel.buttons
+        buttons["bytes"].setVisible(enabled["bytes"] and bool(problem and problem.key is None))
+        buttons["repair"].setVisible(repairable)
+        self.panel.only.setChecked(only)
+        sign, title = verdict(dataset, catalogue, deep)
+        self.panel.show_verdict(sign, title, bool(catalogue.groups), enabled["only"])
+        said = (
+            problem and f"{self.panel.list.problems.place_of(problem)}: {problem.finding.message}"
+        )
+        self.panel.explain(
+            printable(said) if said else None, " ".join(guarantees(dataset, deep.finished))
+        )

@@ -2,27 +2,36 @@
 
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
+
 from viewer.ui.jobs.lane import Lane
-from viewer.ui.jobs.task_runner import Chore
+from viewer.ui.jobs.runner import Job
 from viewer.ui.session.session import Session
+from viewer.ui.shell.controller import Controller
+from viewer.ui.shell.protocol import Shell
 
 if TYPE_CHECKING:
     from viewer.tasks.check.run import DeepCheck
-    from viewer.ui.app.window import Window
+
+_CHECKED = "deep check"
 
 
-class DeepRun(Chore):
+class DeepRun(Controller):
     """`finished` says that the last run came to its end, now or when the data was last open."""
 
-    def __init__(self, window: "Window", session: Session) -> None:
-        super().__init__(window, session)
+    changed = Signal()
+
+    def __init__(self, session: Session, shell: Shell) -> None:
+        super().__init__(session, shell)
         self.finished = False
         self._check: DeepCheck | None = None
         self._published = (0, False)
-        self.ticked.connect(self._publish)
+        self.runner.ended.connect(self._publish)
         self.recalling = Lane(self)
         session.indexed.connect(self._recall)
         self._recall()
+        if session.kept.get(_CHECKED):  # else a reload of changed files would turn them green
+            self.run()
 
     def _recall(self) -> None:
         """Take up what an earlier check of the same files found."""
@@ -30,44 +39,57 @@ class DeepRun(Chore):
         def load() -> bool:
             from viewer.table.saved.deep_findings import DeepFindings
 
-            return DeepFindings(self._session.dataset).load()
+            return DeepFindings(self.session.dataset).load()
 
         def show(checked: bool) -> None:
             self.finished = checked
-            self.ticked.emit()
+            self.session.kept[_CHECKED] = checked
+            self._publish()
 
-        if self._session.dataset.done and self.progress is None:
+        if self.session.dataset.done and self.progress is None:
             self.recalling.submit(load, show)
 
     @property
     def progress(self) -> float | None:
         """None before the first run."""
-        return self._check.progress if self._check else 0.0 if self.busy else None
+        return self._check.progress if self._check else 0.0 if self.working else None
 
     def run(self) -> None:
         self.when_verified("The deep check", self._run)
+        self.session.kept[_CHECKED] = True
+        self._publish()
 
     def _run(self) -> None:
         self.recalling.cancel()
         self.finished, self._check = False, None
-        self.start("Deep check", self._work, lambda: self.progress, self._conclude)
+        job = Job(
+            "Deep check", self._work, self._conclude, on_cancel=self._publish, poll=self._poll
+        )
+        self.runner.start(job)
+        self._publish()
 
-    def _work(self) -> list[str]:
+    def _poll(self) -> float | None:
+        self._publish()
+        return self.progress
+
+    def _work(self, _: object) -> list[str]:
         from viewer.dataset.placement import pool_for
         from viewer.tasks.check.run import DeepCheck
 
-        check = self._check = DeepCheck(self._session.dataset)
-        with pool_for(self._session.dataset.shards) as pool:
+        check = self._check = DeepCheck(self.session.dataset)
+        with pool_for(self.session.dataset.shards) as pool:
             check.run(pool)
         return check.remarks
 
     def _conclude(self, remarks: list[str]) -> None:
         self.finished = True
+        self._publish()
         for remark in remarks:
-            self._window.notice(remark, kind="warning")
+            self.shell.notice(remark, kind="warning")
 
     def _publish(self) -> None:
-        count = sum(len(shard.content_findings) for shard in self._session.dataset.shards)
-        if (count, self.busy) != self._published:
-            self._published = (count, self.busy)
-            self._session.findings_changed.emit()
+        count = sum(len(shard.content_findings) for shard in self.session.dataset.shards)
+        if (count, self.working) != self._published:
+            self._published = (count, self.working)
+            self.session.findings_changed.emit()
+        self.changed.emit()

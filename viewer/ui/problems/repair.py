@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QMessageBox, QPlainTextEdit, QVBoxLayout
@@ -12,9 +12,10 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QMessageBox, QPlainText
 from viewer.core.errors import explain
 from viewer.core.formatting import counted, printable
 from viewer.storage.paths import name_of
-from viewer.ui.jobs.task_runner import Chore
+from viewer.ui.jobs.runner import Job
+from viewer.ui.shell.controller import Controller
 from viewer.ui.widgets.dialogs import ask_for_file, ask_for_folder, beside
-from viewer.workers.events import Progress
+from viewer.workers.events import Report
 
 # Imported where they are used: most sessions never repair.
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class _Plan:
     force: bool = False
 
 
-class Repairer(Chore):
+class Repairer(Controller):
     def ask(self, only_current: bool = False) -> None:
         """Repair every damaged file, or that of the current record."""
         self.when_verified("The repair", partial(self._ask_about_content, only_current))
@@ -40,7 +41,7 @@ class Repairer(Chore):
     def _ask_about_content(self, only_current: bool) -> None:
         from viewer.tasks.repair.run import needs_repair, source_files
 
-        session = self._session
+        session = self.session
         every_file = source_files(session.dataset)
         offered = [one for one in every_file if not only_current or one.shard is session.shard]
         framing, either = (
@@ -48,7 +49,7 @@ class Repairer(Chore):
         )
         plan = _Plan(framing, len(offered) > 1, deep=False)
         if not either:
-            self._window.notice(
+            self.shell.notice(
                 "There is nothing here that a repair could mend: it copies the intact records "
                 "of a damaged file. What is missing must be fetched again.",
                 topic=_TOPIC,
@@ -61,7 +62,7 @@ class Repairer(Chore):
             self._ask_where(plan)
 
     def _offer_dropping(self, keeping: _Plan, dropping: _Plan) -> None:
-        box = QMessageBox(self._window)
+        box = QMessageBox(self.shell.widget)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.setWindowTitle("Repair")
         box.setText("The deep check found errors in records that are otherwise intact.")
@@ -82,30 +83,27 @@ class Repairer(Chore):
 
         if plan.into_folder:
             title = f"Choose a folder for copies of {counted(len(plan.files), 'damaged file')}"
-            ask_for_folder(self._window, title, beside(first.path, ""), write)
+            ask_for_folder(self.shell.widget, title, beside(first.path, ""), write)
         else:
             title = "Save the intact records as a new file"
-            ask_for_file(self._window, title, beside(first.path, first.copy_name), write)
+            ask_for_file(self.shell.widget, title, beside(first.path, first.copy_name), write)
 
     def _write(self, plan: _Plan) -> None:
-        dataset, done = self._session.dataset, list[Any]([Progress(0.0)])
+        dataset = self.session.dataset
 
-        def work() -> "list[Outcome]":
+        def work(report: Report) -> "list[Outcome]":
             from viewer.tasks.repair.process import RepairTask
             from viewer.tasks.runner import run_apart
 
             files = [(one.shard.number, one.part, one.first_number) for one in plan.files]
             task = RepairTask(files, plan.into_folder, plan.deep, False, plan.target, plan.force)
-            return run_apart(task, dataset, done.append)
+            return run_apart(task, dataset, report)
 
-        self._window.notices.remove(_TOPIC)
-        self.start(
-            "Repairing",
-            work,
-            lambda: done[-1].fraction,
-            partial(self._tell, plan),
-            partial(self._fail, plan),
-        )
+        self.shell.dismiss(_TOPIC)
+        tell, fail = partial(self._tell, plan), partial(self._fail, plan)
+        self.runner.start(Job("Repairing", work, tell, None, fail, self.runner.ended.emit))
+        for name in ("repair", "repair file"):
+            self.shell.action(name).setEnabled(False)
 
     def _fail(self, plan: _Plan, error: Exception) -> None:
         from viewer.tasks.output import OutputExistsError
@@ -114,7 +112,7 @@ class Repairer(Chore):
         if isinstance(error, OutputExistsError):
             text = f"Nothing was written: {error.taken}"
             buttons.insert(0, ("Replace", partial(self._write, replace(plan, force=True))))
-        self._window.notice(text, buttons, "error", _TOPIC)
+        self.shell.notice(text, buttons, "error", _TOPIC)
 
     def _tell(self, plan: _Plan, outcomes: "list[Outcome]") -> None:
         from viewer.tasks.repair.run import Repaired
@@ -128,7 +126,7 @@ class Repairer(Chore):
 
         buttons: list[tuple[str, Callable[[], object]]] = [("What was dropped…", show_details)]
         if not written:
-            self._window.notice(lines[0], buttons if len(lines) > 1 else [], "error", _TOPIC)
+            self.shell.notice(lines[0], buttons if len(lines) > 1 else [], "error", _TOPIC)
             return
         if plan.into_folder:
             hopeless = len(outcomes) - len(written)
@@ -141,11 +139,11 @@ class Repairer(Chore):
             text = f"Wrote {written[0].kept} to {name_of(plan.target)}. The original is unchanged."
         paths = [str(one.target) for one in written]
         opening = "Open the copy" if len(paths) == 1 else "Open the copies"
-        buttons.insert(0, (opening, partial(self._window.opener.open_paths, paths)))
-        self._window.notice(text, buttons, "good", _TOPIC)
+        buttons.insert(0, (opening, partial(self.shell.open_paths, paths)))
+        self.shell.notice(text, buttons, "good", _TOPIC)
 
     def _show_details(self, lines: list[str]) -> None:
-        dialog = QDialog(self._window)
+        dialog = QDialog(self.shell.widget)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setWindowTitle("What the repair kept and dropped")
         closing = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)

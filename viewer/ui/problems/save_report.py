@@ -5,25 +5,29 @@ from functools import partial
 from viewer.dataset.discovery.file_names import stem_of
 from viewer.storage.paths import name_of
 from viewer.tasks.check import report
-from viewer.ui.jobs.task_runner import Chore
+from viewer.ui.jobs.runner import Job
+from viewer.ui.shell.controller import Controller
 from viewer.ui.widgets.dialogs import ask_for_file, beside
 
 
-class ReportSaver(Chore):
+class ReportSaver(Controller):
     def ask(self, deep: bool) -> None:
         """`deep` says that a deep check has run to its end."""
-        dataset = self._session.dataset
+        dataset = self.session.dataset
         first = dataset.shards[0]
         stem = stem_of(name_of(first.path)) if len(dataset.shards) == 1 else "dataset"
         title = "Save the report (as JSON if its name ends in .json)"
         ask_for_file(
-            self._window, title, beside(first.path, f"{stem}-report.txt"), partial(self._save, deep)
+            self.shell.widget,
+            title,
+            beside(first.path, f"{stem}-report.txt"),
+            partial(self._save, deep),
         )
 
     def _save(self, deep: bool, path: str) -> None:
-        dataset = self._session.dataset
+        dataset = self.session.dataset
 
-        def write() -> None:
+        def write(_: object) -> None:
             from viewer.tasks.output import output_file
 
             form = report.as_json if path.lower().endswith(".json") else report.as_text
@@ -32,4 +36,4 @@ class ReportSaver(Chore):
                     out.write(text.encode(errors="backslashreplace"))
 
         done = f"Saved the report as {path}."
-        self.start("Saving the report", write, lambda: None, lambda _: self._window.say(done))
+        self.shell.run(Job("Saving the report", write, lambda _: self.shell.say(done)))

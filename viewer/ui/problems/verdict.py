@@ -9,7 +9,10 @@ from viewer.ui.problems.deep_check import DeepRun
 def verdict(dataset: ShardSet, catalogue: Catalogue, deep: DeepRun) -> tuple[str, str]:
     """An icon's name, and the words beside it."""
     errors, warnings = catalogue.count("error"), catalogue.count("warning")
-    unread, unfinished = len(dataset.errors), not dataset.done or deep.busy or deep.recalling.busy
+    unread, unfinished = (
+        len(dataset.errors),
+        not dataset.done or deep.working or deep.recalling.busy,
+    )
     counts = [counted(errors, "error")] * bool(errors)
     counts += [counted(warnings, "warning")] * bool(warnings)
     counts += [f"{counted(unread, 'file')} could not be read"] * bool(unread)

@@ -1,101 +1,75 @@
-"""Profiles the records in scope: a first part unasked, and the rest on request."""
+"""Puts the profile and the plot against record number into the window."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Signal
-
-from viewer.core.errors import explain
-from viewer.core.limits import MIB
-from viewer.dataset.row_set import Choice
-from viewer.ui.jobs.work import Job, Work
-from viewer.ui.session.indexing import UNASKED_REMOTE_BYTES
+from viewer.ui.filter.controller import Filtering
+from viewer.ui.profile.panel import ProfilePanel
+from viewer.ui.profile.profiler import Profiler
 from viewer.ui.session.session import Session
-from viewer.workers.events import Progress
+from viewer.ui.shell.controller import Controller
+from viewer.ui.shell.protocol import Shell
 
 if TYPE_CHECKING:
-    from viewer.tasks.profile.summary import Profile
-    from viewer.ui.app.window import Window
+    from viewer.ui.profile.trend_panel import TrendPanel
 
-UNASKED_BYTES = 512 * MIB
-UNASKED_BYTES_WITHOUT_KERNEL = 64 * MIB
-_PARTIAL_SECONDS = 0.5
+_SHOWN = "profile_shown"
 
 
-class Profiler(QObject):
-    """`automatic` is off while the user has the profile hidden."""
+class Profiling(Controller):
+    def __init__(self, session: Session, shell: Shell) -> None:
+        super().__init__(session, shell)
+        self.profiler = Profiler(session, shell.settings.get(_SHOWN, True))
+        self.panel = ProfilePanel(session, self.profiler, partial(self.show_trend, True))
+        self.trend: TrendPanel | None = None
+        shell.add_panel(self.panel, "side")
+        self.panel.setVisible(self.profiler.automatic)
+        shell.action("profile").setChecked(self.profiler.automatic)
+        self.panel.chart.chosen.connect(self._filter_to_bar)
+        session.watch(self._mark_bar, "condition")
+        self._mark_bar()
 
-    changed = Signal()
+    def toggle(self) -> None:
+        self._show(not self.profiler.automatic)
 
-    def __init__(self, window: "Window", automatic: bool) -> None:
-        super().__init__(window)
-        self._window, self.work, self.automatic = window, Work(window), automatic
-        self.profile: Profile | None = None
-        self.failure: str | None = None
-        self._begun = False
-
-    def attach(self, session: Session) -> None:
-        session.scope_changed.connect(self._reset)
-        session.indexed.connect(self.begin)
-        self._reset()
-
-    def _reset(self) -> None:
-        self.work.stop()
-        self._begun = False
-        self._take(None)
-        self.begin()
-
-    def begin(self) -> None:
-        """Start unasked, once the scan no longer needs the disk and the processor."""
-        session = self._window.session
-        if session is None or self._begun or not self.automatic:
-            return
-        dataset, scan = session.dataset, session.scan
-        dear = dataset.remote and dataset.size > UNASKED_REMOTE_BYTES
-        if dataset.done and not (dear or scan.running):
-            self._start(whole=False)
+    def focus(self) -> None:
+        """Hand the keyboard to the bars, or back to the rows."""
+        if self.panel.chart.hasFocus():
+            self.shell.focus_rows()
+        else:
+            self._show(True)
+            self.panel.chart.setFocus()
 
     def profile_all(self) -> None:
-        self._start(whole=True)
+        self.profiler.profile_all()
 
-    def _start(self, whole: bool) -> None:
-        session = self._window.session
-        assert session
-        dataset, schema, shards = session.dataset, session.schema, list(session.scope)
+    def toggle_trend(self) -> None:
+        self.show_trend(self.trend is None or self.trend.isHidden())
 
-        def prepare() -> Callable[..., Any]:
-            from viewer.dataset.placement import has_fast_columns
-            from viewer.tasks.profile.run import profile
+    def show_trend(self, shown: bool) -> None:
+        self.shell.action("trend").setChecked(shown)
+        if self.trend is None:
+            from viewer.ui.profile.trend_panel import TrendPanel
 
-            fast = has_fast_columns(dataset.shards, schema)
-            most = None if whole else UNASKED_BYTES if fast else UNASKED_BYTES_WITHOUT_KERNEL
-            return partial(
-                profile, over=Choice(shards=shards, most_bytes=most), interval=_PARTIAL_SECONDS
-            )
+            self.trend = TrendPanel(self.session, partial(self.show_trend, False))
+            self.shell.add_panel(self.trend, "bottom")
+        self.trend.setVisible(shown)
+        self.trend.start_afresh()
 
-        self._begun, self.failure = True, None
-        job = Job("Profiling" if whole else None, prepare, self._take, self._update, self._fail)
-        job.on_cancel = self.changed.emit
-        self.work.start(job)
-        self.changed.emit()
+    def _show(self, shown: bool) -> None:
+        if shown != self.profiler.automatic:
+            self.profiler.automatic = shown
+            self.shell.settings.set(_SHOWN, shown)
+        self.shell.action("profile").setChecked(shown)
+        self.panel.setVisible(shown)
+        self.profiler.begin()
 
-    def _update(self, update: Any) -> None:
-        if not isinstance(update, Progress) and update.records > getattr(
-            self.profile, "records", 0
-        ):
-            self._take(update)
+    def _mark_bar(self) -> None:
+        self.panel.chart.mark(self.session.view.condition)
 
-    def _take(self, profile: "Profile | None") -> None:
-        self.profile, self.failure = profile, None
-        firsts = {
-            name: feature.distributions[0].counts
-            for name, feature in (profile.features if profile else {}).items()
-            if feature.distributions
-        }
-        self._window.features.set_distributions({n: c for n, c in firsts.items() if len(c) > 1})
-        self.changed.emit()
-
-    def _fail(self, error: Exception) -> None:
-        self.failure = explain(error)
-        self.changed.emit()
+    def _filter_to_bar(self, condition: str, adding: bool) -> None:
+        if adding:
+            self.shell.controller(Filtering).narrow(condition)
+        else:
+            undoing = condition == self.session.view.condition
+            self.session.change(condition="" if undoing else condition)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
@@ -20,13 +19,9 @@ from viewer.core.formatting import counted, printable
 from viewer.tasks.profile.distributions import Bar, number_text
 from viewer.tasks.profile.summary import FeatureProfile
 from viewer.ui.profile.bar_chart import BarChart
-from viewer.ui.profile.controller import Profiler
+from viewer.ui.profile.profiler import Profiler
 from viewer.ui.session.session import Session
-from viewer.ui.session.vocabulary import Vocabulary
 from viewer.ui.widgets.labels import ElidedLabel, plain_label
-
-if TYPE_CHECKING:
-    from viewer.ui.app.window import Window
 
 
 def figures_text(feature: FeatureProfile, records: int) -> str:
@@ -66,15 +61,15 @@ def _small_button(text: str, tip: str, slot: Callable[[], object]) -> QToolButto
 class ProfilePanel(QWidget):
     def __init__(
         self,
-        window: "Window",
+        session: Session,
         profiler: Profiler,
-        vocabulary: Vocabulary,
         plot: Callable[[], object],
     ) -> None:
         super().__init__()
         self.setAccessibleName("Profile")
-        self._window, self._profiler, self._vocabulary = window, profiler, vocabulary
-        self._feature: str | None = None
+        vocabulary = session.finder.vocabulary
+        self._session, self._profiler, self._vocabulary = session, profiler, vocabulary
+        self._feature = session.feature
         self.title, self.coverage = ElidedLabel(), ElidedLabel()
         font = self.title.font()
         font.setBold(True)
@@ -97,6 +92,9 @@ class ProfilePanel(QWidget):
         self.chart.pointed.connect(lambda at: self._scroll.ensureVisible(at.x(), at.y(), 0, 12))
         profiler.changed.connect(self._show)
         vocabulary.changed.connect(self._show_chart)
+        session.focus_changed.connect(self._follow)
+        session.progressed.connect(self._note_scan)
+        self._show()
 
     def _lay_out(self) -> None:
         top, bottom, layout = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
@@ -115,15 +113,9 @@ class ProfilePanel(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(200, 11 * self.fontMetrics().height())
 
-    def attach(self, session: Session) -> None:
-        session.focus_changed.connect(self._follow)
-        session.progressed.connect(self._note_scan)
-        self._feature = session.feature
-        self._show()
-
     def _follow(self) -> None:
-        session = self._window.session
-        if session and session.feature != self._feature:
+        session = self._session
+        if session.feature != self._feature:
             self._feature = session.feature
             self.views.clear()
             self._show()
@@ -140,7 +132,7 @@ class ProfilePanel(QWidget):
         )
 
     def _show(self) -> None:
-        profile, known, working = self._profiler.profile, self._known, self._profiler.work.busy
+        profile, known, working = self._profiler.profile, self._known, self._profiler.runner.job
         self.title.setText("Profile" if self._feature is None else printable(self._feature))
         if profile and known:
             self.figures.setText(figures_text(known, profile.records - profile.damaged))
@@ -163,12 +155,12 @@ class ProfilePanel(QWidget):
         self._show_chart()
 
     def _why_empty(self) -> str:
-        profile, session = self._profiler.profile, self._window.session
+        profile, session = self._profiler.profile, self._session
         if self._profiler.failure:
             return printable(self._profiler.failure)
-        if self._profiler.work.busy:
+        if self._profiler.runner.job:
             return "Profiling…"
-        if profile is None and session and session.scan.running:
+        if profile is None and session.scan.running:
             return "The profile follows the scan."
         if profile is None or not (profile.records or profile.complete):
             return "Not profiled yet. Profile All reads every record."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -14,13 +14,10 @@ from viewer.dataset.row_set import Choice
 from viewer.table.sql_columns import is_numeric
 from viewer.tasks.profile.distributions import number_text
 from viewer.tasks.profile.trend import Trend, trend
-from viewer.ui.jobs.work import Job, Work
+from viewer.ui.jobs.runner import Job
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import ElidedLabel
-
-if TYPE_CHECKING:
-    from viewer.ui.app.window import Window
 
 
 def _can_plot(session: Session) -> bool:
@@ -34,9 +31,10 @@ class _WholeNumbers(pg.AxisItem):  # type: ignore[misc]
 
 
 class TrendPanel(QWidget):
-    def __init__(self, window: "Window", close: Callable[[], object]) -> None:
+    def __init__(self, session: Session, close: Callable[[], object]) -> None:
         super().__init__()
-        self._window, self.work = window, Work(window)
+        self.setAccessibleName("Against record number")
+        self._session, self.runner = session, session.new_runner()
         self.feature: str | None = None
         self.trend: Trend | None = None
         self.title, self.readout = ElidedLabel(), ElidedLabel()
@@ -62,6 +60,8 @@ class TrendPanel(QWidget):
         layout.addWidget(self.plot, 1)
         self.plot.scene().sigMouseClicked.connect(self._go)
         self.plot.scene().sigMouseMoved.connect(self._read_out)
+        session.focus_changed.connect(self.follow)
+        session.scope_changed.connect(self.start_afresh)
         self._colour()
 
     def sizeHint(self) -> QSize:
@@ -79,21 +79,16 @@ class TrendPanel(QWidget):
             self.plot.getAxis(side).setPen(theme.colour("line"))
             self.plot.getAxis(side).setTextPen(theme.colour("muted"))
 
-    def attach(self, session: Session) -> None:
-        session.focus_changed.connect(self.follow)
-        session.scope_changed.connect(self.start_afresh)
-        self.start_afresh()
-
     def start_afresh(self) -> None:
-        self.work.stop()
+        self.runner.stop()
         self.feature = None
         self._take(None)
         self.follow()
 
     def follow(self) -> None:
         """Selecting a feature that is no number leaves the plot as it is."""
-        session = self._window.session
-        if session is None or self.isHidden():
+        session = self._session
+        if self.isHidden():
             return
         number = None if session.key is None else session.dataset.number_of(session.key)
         self._current.setVisible(number is not None)
@@ -103,9 +98,10 @@ class TrendPanel(QWidget):
             task = partial(
                 trend, feature=self.feature or "", over=Choice(shards=list(session.scope))
             )
-            job = Job("Plotting", lambda: task, self._take, self._update, light=True)
-            job.skips, job.on_cancel = session.narrowed, lambda: self._take(self.trend)
-            self.work.start(job)
+            work = session.pass_of(lambda: task, light=True, skips=session.narrowed)
+            job = Job("Plotting", work, self._take, self._update, brief=True)
+            job.on_cancel = lambda: self._take(self.trend)
+            self.runner.start(job)
             self.plot.enableAutoRange()
             self._take(None)
 
@@ -125,7 +121,7 @@ class TrendPanel(QWidget):
             return "Select a numeric feature to plot it against record number."
         name, found = printable(self.feature), self.trend
         if found is None or not len(found.keys):
-            return f"Reading {name}…" if self.work.busy else f"No finite value of {name} was read."
+            return f"Reading {name}…" if self.runner.job else f"No finite value of {name} was read."
         words = [f"{'Mean of ' * found.averaged}{name} by record"]
         if found.stride > 1:
             words.append(f"first, lowest and highest of every {found.stride:,}")
@@ -151,6 +147,6 @@ class TrendPanel(QWidget):
             self.readout.setText(f"#{found.numbers[place]:,}: {number_text(found.values[place])}")
 
     def _go(self, event: Any) -> None:
-        place, session = self._nearest(event.scenePos()), self._window.session
-        if place is not None and session and self.trend:
+        place, session = self._nearest(event.scenePos()), self._session
+        if place is not None and self.trend:
             session.go_to(int(self.trend.keys[place]))

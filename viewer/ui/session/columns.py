@@ -1,17 +1,18 @@
 """Which features are columns of the table, and in what order."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
 from viewer.dataset.discovery.file_names import natural_key
 from viewer.dataset.schema import Schema
-from viewer.ui.session.session import Session
+from viewer.ui.session.dataset_state import DatasetState
+from viewer.ui.session.view_state import ColumnLayout
 
 MAX_COLUMNS = 100
 
 
-def feature_order(session: Session) -> list[str]:
+def feature_order(session: DatasetState) -> list[str]:
     """Arrays keep their stored order. That of an Example's keys is an accident, so they sort."""
     names = list(session.schema.features)
     shards = session.dataset.shards
@@ -23,14 +24,6 @@ def _commonest(schema: Schema, names: list[str]) -> set[str]:
     return set(sorted(names, key=lambda name: -schema.features[name].records)[:MAX_COLUMNS])
 
 
-@dataclass(slots=True)
-class Arrangement:
-    """What the user did to the columns: shown or hidden, and dragged into an order."""
-
-    shown: dict[str, bool] = field(default_factory=dict)
-    order: list[str] = field(default_factory=list)
-
-
 class Columns(QObject):
     """The commonest features, up to a cap, unless the user has shown or hidden one.
 
@@ -39,21 +32,31 @@ class Columns(QObject):
 
     changed = Signal()
 
-    def __init__(self, session: Session, arrangement: Arrangement) -> None:
+    def __init__(self, session: DatasetState) -> None:
         super().__init__(session)
-        self._session, self.arrangement = session, arrangement
+        self._session = session
         self.names: list[str] = []
         self.every: list[str] = []
         session.schema_changed.connect(self._arrange)
+        session.watch(self._pick, "columns")
         self._arrange()
 
     def choose(self, choices: dict[str, bool]) -> None:
-        self.arrangement.shown |= choices
-        self._pick()
+        layout = self._session.view.columns
+        wishes = self._wishes() | choices
+        shown = tuple(name for name, wish in wishes.items() if wish)
+        hidden = tuple(name for name, wish in wishes.items() if not wish)
+        self._session.change(columns=replace(layout, shown=shown, hidden=hidden))
+
+    def reorder(self, names: list[str]) -> None:
+        self._session.change(columns=replace(self._session.view.columns, order=tuple(names)))
 
     def reset(self) -> None:
-        self.arrangement, self.names = Arrangement(), []
-        self._pick()
+        self._session.change(columns=ColumnLayout(added=self._session.view.columns.added))
+
+    def _wishes(self) -> dict[str, bool]:
+        layout = self._session.view.columns
+        return dict.fromkeys(layout.shown, True) | dict.fromkeys(layout.hidden, False)
 
     def _arrange(self) -> None:
         self.every = feature_order(self._session)
@@ -63,11 +66,12 @@ class Columns(QObject):
         schema, telling = self._session.schema, self._session.telling
         leading = {schema.caption(telling): 1, telling: 0}
         usual = _commonest(schema, self.every) | leading.keys()
-        shown = [name for name in self.every if self.arrangement.shown.get(name, name in usual)]
+        wishes = self._wishes()
+        shown = [name for name in self.every if wishes.get(name, name in usual)]
         most = max((kind.records for kind in schema.features.values()), default=0)
         rare = {name for name in shown if 3 * schema.features[name].records < most}
         names = sorted(shown, key=lambda name: leading.get(name, 2 + (name in rare)))
-        dragged = {name: place for place, name in enumerate(self.arrangement.order)}
+        dragged = {name: place for place, name in enumerate(self._session.view.columns.order)}
         names.sort(key=lambda name: dragged.get(name, len(dragged)))
         if names != self.names:
             self.names = names

@@ -18,7 +18,7 @@ class Watch(QObject):
 
     def __init__(self, parent: QObject, dataset: ShardSet) -> None:
         super().__init__(parent)
-        self._dataset, self._lane = dataset, Lane(self)
+        self._dataset, self._lane = dataset, Lane(self, background=True)
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self._look)
         self._timer.start()

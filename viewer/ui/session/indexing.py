@@ -11,7 +11,6 @@ from viewer.ui.jobs.lane import Lane
 
 UNASKED_REMOTE_BYTES = 64 * MIB
 _POLL_MS = 100
-_HEAD_START_MS, _BRIEF_SCAN_BYTES = 200, 64 * MIB
 
 
 class Scan(QObject):
@@ -32,26 +31,21 @@ class Scan(QObject):
         self.withheld = dataset.remote and dataset.size > UNASKED_REMOTE_BYTES
         self._indexer: Indexer | None = None
         self._preferred: list[int] = []
-        self._survey, self._reader, self._seeker = Lane(self), Lane(self), Lane(self)
+        self._survey, self._reader, self._seeker = (Lane(self, background=True) for _ in range(3))
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
-        self._head_start = QTimer(self, interval=_HEAD_START_MS, singleShot=True)
-        self._head_start.timeout.connect(self.start)
 
     @property
     def running(self) -> bool:
-        return self._timer.isActive() or self._head_start.isActive()
+        return self._timer.isActive()
 
     @property
     def surveying(self) -> bool:
         return self._survey.busy
 
-    def begin(self, launching: bool) -> None:
-        """While `launching`, a long scan waits a moment: it would slow the window's imports."""
+    def begin(self) -> None:
         if self.withheld:
             self._reader.submit(self._restore_saved, lambda _: self._poll())
-        elif launching and not self._dataset.done and self._dataset.size > _BRIEF_SCAN_BYTES:
-            self._head_start.start()
         else:
             self.start()
 
@@ -73,7 +67,6 @@ class Scan(QObject):
                 self._indexer.cancel()
             self._indexer = None
             self._timer.stop()
-            self._head_start.stop()
             self.progressed.emit()
 
     def prefer(self, shards: list[int]) -> None:

@@ -1,5 +1,6 @@
 """What a worker finds out before the window shows a dataset or a record of it."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from viewer.dataset.options import Options
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.record_cache import SharedRecords
 from viewer.dataset.schema import Schema
+from viewer.storage.paths import is_url, public_path
 
 _SAMPLED_RECORDS = 8
 _SAMPLED_BYTES = 256 * KIB
@@ -39,6 +41,11 @@ class Loaded:
     telling: str | None
     plain_array: str | None
     news: Schema | None
+
+
+def lasting_paths(paths: Sequence[str]) -> list[str]:
+    """The same from any working folder. A URL is kept without its credentials."""
+    return [public_path(path) if is_url(path) else os.path.abspath(path) for path in paths]
 
 
 def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Opened:

@@ -11,31 +11,28 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of, split_key
 from viewer.dataset.rows import Runs, merged_runs, within
 from viewer.ui.jobs.lane import Lane
-from viewer.ui.session.session import Session
+from viewer.ui.session.dataset_state import DatasetState
 
 _NONE: Runs = (np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 @dataclass(frozen=True, slots=True)
-class Marks:
+class ProblemRuns:
     """Merged runs of keys."""
 
     errors: Runs = _NONE
     warnings: Runs = _NONE
+    either: Runs = _NONE
 
 
 class ProblemMap(QObject):
     changed = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: DatasetState) -> None:
         super().__init__(session)
-        self.marks = Marks()
+        self.marks = ProblemRuns()
         self._dataset, self._lane, self._stale = session.dataset, Lane(self), False
         session.findings_changed.connect(self._gather)
-
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy
 
     def severities(self, keys: Integers) -> list[str | None]:
         errors, warnings = within(keys, self.marks.errors), within(keys, self.marks.warnings)
@@ -55,14 +52,14 @@ class ProblemMap(QObject):
         if not self._stale:
             self._lane.submit(lambda: _marks_of(self._dataset), self._take)
 
-    def _take(self, marks: Marks) -> None:
+    def _take(self, marks: ProblemRuns) -> None:
         self.marks = marks
         self.changed.emit()
         if self._stale:
             self._gather()
 
 
-def _marks_of(dataset: ShardSet) -> Marks:
+def _marks_of(dataset: ShardSet) -> ProblemRuns:
     errors, warnings = [_NONE], [_NONE]
     for shard in dataset.shards:
         base, log = key_of(shard.number, 0), shard.content_findings
@@ -77,7 +74,7 @@ def _marks_of(dataset: ShardSet) -> Marks:
             grave = np.array([wording[1] == "error" for wording in log.wordings])[table[:, 3]]
             for runs, keys in ((errors, table[grave, 0]), (warnings, table[~grave, 0])):
                 runs.append((keys + base, keys + base + 1))
-    return Marks(_joined(errors), _joined(warnings))
+    return ProblemRuns(_joined(errors), _joined(warnings), _joined(errors + warnings))
 
 
 def _joined(parts: list[Runs]) -> Runs:

@@ -1,31 +1,27 @@
-"""Keeps the rows in view in step with the filter and the order."""
+"""Derives the rows from a view: scope, condition and order, then only problems, then a sample."""
 
+import random
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import Any
 
-from PySide6.QtCore import QObject, QTimer, Signal
+import numpy as np
+from PySide6.QtCore import QObject, Signal
 
-from viewer.core.errors import UsageError, explain
+from viewer.core.errors import UsageError
 from viewer.core.formatting import printable
-from viewer.dataset.row_set import Choice
-from viewer.dataset.rows import ListedRows, Rows
-from viewer.table.derived import functions_in
-from viewer.table.sql_columns import extra_columns
-from viewer.tasks.query import conditions
+from viewer.core.limits import ROW_BITS
+from viewer.dataset.rows import ListedRows, Rows, RunRows, Runs, within
 from viewer.tasks.query.updates import Doubt, Matches, Restart
-from viewer.ui.filter.filter_bar import FilterBar
-from viewer.ui.jobs.work import Job, Work
-from viewer.ui.session.session import Session
+from viewer.ui.jobs.lane import Lane
+from viewer.ui.jobs.runner import Job
+from viewer.ui.session.dataset_state import DatasetState
+from viewer.ui.session.problem_map import ProblemMap
+from viewer.ui.session.view_state import RandomSample, ViewState
 from viewer.ui.session.vocabulary import Vocabulary
+from viewer.workers.events import Event
 
-if TYPE_CHECKING:
-    from viewer.ui.app.window import Window
-
-_TOPIC = "filter"
-_SET_ASIDE = "The filter and order are set aside: Enter in the filter bar brings them back"
 _NO_WORDS = (
     "No record has all these words in its text or class names. "
     "For a condition, use an operator, as in label = 3."
@@ -33,245 +29,221 @@ _NO_WORDS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
-    """`text` is as typed, and `where` is its SQL. `order` is a feature, or "_record"."""
-
-    text: str = ""
-    where: str | None = None
-    order: str | None = None
-    descending: bool = False
+class _Question:
+    where: str | None
+    order_by: str | None
+    shards: tuple[int, ...]
 
 
-@dataclass(slots=True)
-class _Run:
-    question: Question
-    earlier_rows: Rows
-    earlier_question: Question
-    resuming: bool  # the user has been here before, and expects the same record
-    sought: int | None = None
-    rows: ListedRows | None = None  # until the first answer, the earlier rows stay in view
+class RowFinder(QObject):
+    """`matches` meet the scope, condition and order. While `outdated`, the rows shown do not."""
 
+    found = Signal(object, bool)  # rows, and whether they only bring the last ones up to date
+    began = Signal()
+    answered = Signal(str)  # a condition ran to its end
+    remarked = Signal(str)  # what the user should know of the answer; empty takes it back
+    failed = Signal(object, str)  # an exception, and the condition as typed
 
-class Searcher(QObject):
-    """`shown` is the question that the rows in view answer."""
+    def __init__(self, state: DatasetState, problems: ProblemMap) -> None:
+        super().__init__(state)
+        self._state, self._problems = state, problems
+        self.runner, self._lane = state.new_runner(), Lane(self)
+        self.matches: Rows | None = None
+        self.outdated, self.drawn_from = False, ""
+        self._question: _Question | None = None
+        self._last: tuple[_Question, Rows, bool] | None = None  # and whether it is whole
+        self._sound = ViewState()  # the last view that had rows, to which a failure returns
+        self._returning = self._provisional = False
+        problems.changed.connect(self._note_problems)
+        state.indexed.connect(self._note_problems)
+        state.progressed.connect(self._note_count)
 
-    changed = Signal()
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        made = Vocabulary(self._state)
+        made.changed.connect(self._note_vocabulary)
+        return made
 
-    def __init__(self, window: "Window", bar: FilterBar, vocabulary: Vocabulary) -> None:
-        super().__init__(window)
-        self._window, self._bar, self.work = window, bar, Work(window)
-        self.shown = Question()
-        self._vocabulary, self._unplaced_words = vocabulary, ""
-        self._run: _Run | None = None
-        self._rows: Rows | None = None
-        self._displaced: Question | None = None  # in this turn of the event loop
-        self._set_aside: Question | None = None
-        self._paths: list[str] = []
-        bar.submitted.connect(self.filter)
-        vocabulary.changed.connect(self._note_vocabulary)
-
-    @property
-    def _session(self) -> Session:
-        assert self._window.session
-        return self._window.session
-
-    @property
-    def asked(self) -> Question:
-        return self._run.question if self._run else self.shown
-
-    def attach(self, session: Session) -> None:
-        """A reload keeps the question."""
-        question = self.asked if session.dataset.paths == self._paths else Question()
-        self._paths, self._run, self._rows = session.dataset.paths, None, session.rows
-        self._unplaced_words, self._set_aside = "", None
-        self._show(Question())
-        session.rows_released.connect(self._resume)
-        session.rows_changed.connect(self._note_rows)
-        session.scope_changed.connect(self._note_scope)
-        self._vocabulary.attach(session)
-        text = self._window.initial_filter or question.text
-        self._bar.setText(text)
-        if text or question.order:
-            self.filter(text, question)
-
-    def filter(self, text: str, resumed: Question | None = None) -> None:
-        base = resumed or self._set_aside or self.asked
+    def follow(self, again: bool = False) -> None:
+        """Find the rows of the view. With `again`, no earlier answer is trusted."""
+        self.outdated, view = True, self._state.view
+        self._lane.cancel()
+        if again:
+            self._question = self._last = None
+        if view.condition and not self.vocabulary.ready:
+            self.runner.stop()
+            self._question = self.matches = None
+            return
         try:
-            self._ask(replace(base, text=text, where=self._vocabulary.sql_of(text)), bool(resumed))
+            question = self._question_of(view)
         except UsageError as error:
-            self._unplaced_words = text
-            self._explain(error)
+            self._fail(error)
+            return
+        if question != self._question:
+            self._ask(question)
+        self._refine()
 
-    def narrow(self, condition: str) -> None:
-        """Add a condition to the filter."""
-        self._bar.submit(conditions.both(self.asked.where or "", condition))
+    def _question_of(self, view: ViewState) -> _Question:
+        where = self.vocabulary.sql_of(view.condition) if view.condition else None
+        order = self.vocabulary.order_by(view.order, view.columns.added) if view.order else None
+        return _Question(where, order, tuple(self._state.scope))
 
-    def sort(self, feature: str | None, descending: bool = False) -> None:
-        order = None if feature == "_record" and not descending else feature
-        self._ask(replace(self.asked, order=order, descending=descending and order is not None))
-
-    def cycle_sort(self, feature: str) -> None:
-        """Ascending, descending, and back to file order."""
-        asked = self.asked
-        if asked.order == feature and asked.descending:
-            self.sort(None)
+    def _ask(self, question: _Question) -> None:
+        self.runner.stop()
+        state, self._question, self.matches = self._state, question, None
+        self.began.emit()
+        if question.where is None and question.order_by is None:
+            self.matches = state.scope_rows
+        elif self._last and self._last[0] == question and (self._last[2] or self._returning):
+            self.matches = self._last[1]
         else:
-            self.sort(feature, asked.order == feature or (feature == "_record" and not asked.order))
+            from viewer.table.derived import functions_in
 
-    def clear(self) -> None:
-        self._bar.clear()
-        self._ask(Question())
+            light = not functions_in(f"{question.where} {question.order_by}")
+            work = state.pass_of(partial(_search, question), light, state.narrowed)
+            text = "Sorting" if question.order_by else "Filtering"
+            ends = (self._fail, self._stop_short)
+            self.runner.start(Job(text, work, self._finish, self._take, *ends, brief=True))
 
-    def show_part(self, rows: Rows) -> None:
-        """Show other rows that answer the same question, such as a sample of them."""
-        self._rows = rows
-        self._session.show_rows(rows)
+    def _take(self, event: Event) -> None:
+        rows = self.matches
+        if isinstance(event, Doubt):
+            more = "The rest of the records are being read, in case they fit."
+            self.remarked.emit(f"{event.message} {more}")
+        elif isinstance(event, Restart):
+            self.remarked.emit("")
+            self.runner.rename("The types changed: starting again")
+            self.matches, self.outdated = None, True
+        elif isinstance(event, Matches) and rows is None:
+            self._begin_matches(ListedRows(event.keys))
+            self._refine()
+        elif isinstance(event, Matches) and isinstance(rows, ListedRows) and len(event.keys):
+            rows.append(event.keys)
+            if not self._lane.busy:
+                self._refine()
 
-    def _ask(self, question: Question, resuming: bool = False) -> None:
-        session, running = self._session, self._run
-        self._unplaced_words, self._set_aside = "", None
-        self._window.notices.remove(_TOPIC)
-        if running and running.rows is not None:
-            self._stop_short()
-        self.work.stop()
-        self._run = None
-        column = None if question.order is None else self._vocabulary.columns.get(question.order)
-        if question.order == "_record":
-            column = extra_columns()[0]
-        order = None if column is None else conditions.order_of(column, question.descending)
-        if question.where is None and order is None:
-            self.show_part(session.scope_rows)
-            self._show(Question())
-            return
-        over = Choice(shards=list(session.scope))
-
-        def prepare() -> Callable[..., Any]:
-            from viewer.tasks.query.search import search
-
-            return partial(search, where=question.where, order_by=order, over=over)
-
-        self._run = _Run(question, session.rows, self.shown, resuming)
-        job = Job("Sorting" if order else "Filtering", prepare, self._finish, self._update)
-        job.on_error, job.on_cancel = self._fail, self._stop_short
-        job.light, job.skips = not functions_in(question.where or ""), session.narrowed
-        self.work.start(job)
-
-    def _update(self, update: object) -> None:
-        run = self._run
-        if run is None:
-            return
-        if isinstance(update, Doubt):
-            text = f"{update.message} The rest of the records are being read, in case they fit."
-            self._window.notice(text, kind="warning", topic=_TOPIC)
-        elif isinstance(update, Restart):
-            self._window.notices.remove(_TOPIC)
-            self.work.rename("The types changed: starting again")
-            if run.rows is not None:
-                self._begin_rows(run, Matches(run.rows.array[:0]))
-        elif isinstance(update, Matches) and run.rows is None:
-            self._begin_rows(run, update)
-        elif isinstance(update, Matches) and run.rows is not None and len(update.keys):
-            run.rows.append(update.keys)
-            self._session.rows_grew()
-            self._seek(run, update)
-
-    def _begin_rows(self, run: _Run, first: Matches) -> None:
-        question, rows = run.question, ListedRows(first.keys)
-        words = ["match"] * bool(question.where)
-        if question.order is not None:
-            words.append(f"sorted by {printable(question.order)[:40]}")
-        rows.growing, rows.description, run.rows = True, ", ".join(words), rows
-        if run.resuming and run.sought is None:
-            run.sought = self._session.claim_place()
-        self.show_part(rows)
-        self._show(question)
-        elsewhere = run.sought not in (None, self._session.key)
-        if elsewhere or (question.order is not None and not run.resuming):
-            self._session.move_to(0)
-        self._seek(run, first)
-
-    def _seek(self, run: _Run, latest: Matches) -> None:
-        """Return to the record when it turns up, unless the user has moved on meanwhile."""
-        session, key = self._session, run.sought
-        if key is not None and session.position == 0 and session.key != key and key in latest.keys:
-            whole = session.whole
-            session.go_to(key)
-            session.whole = whole
+    def _begin_matches(self, rows: Rows) -> Rows:
+        view = self._state.view
+        words = ["match"] * bool(view.condition)
+        if view.order:
+            words.append(f"sorted by {printable(view.order.column)[:40]}")
+        rows.growing, rows.description, self.matches = True, ", ".join(words), rows
+        return rows
 
     def _finish(self, notes: list[str]) -> None:
-        if self._run:
-            question = self._run.question
-            self._bar.remember(question.text)
-            if question.where not in (None, question.text) and not self._run.rows:
-                notes = [_NO_WORDS, *notes]
-        self._end_rows()
+        text, question = self._state.view.condition, self._question
+        if question and question.where not in (None, text) and not self.matches:
+            notes = [_NO_WORDS, *notes]
+        self._end(self._begin_matches(ListedRows()) if self.matches is None else self.matches, True)
+        self.answered.emit(text)
         if notes:
-            self._window.notice("\n".join(notes), kind="warning", topic=_TOPIC)
+            self.remarked.emit("\n".join(notes))
 
     def _stop_short(self) -> None:
-        self._window.notices.remove(_TOPIC)
-        if self._run and self._run.rows is not None:
-            self._run.rows.description += " in the part that was searched"
-        self._end_rows()
+        self.remarked.emit("")
+        if self.matches is None:
+            self._give_up()
+        else:
+            self.matches.description += " in the part that was searched"
+            self._end(self.matches, False)
 
-    def _end_rows(self) -> None:
-        run, self._run = self._run, None
-        if run and run.rows is not None:
-            run.rows.growing = False
-            self._session.rows_grew()
-        self.changed.emit()
+    def _end(self, rows: Rows, whole: bool) -> None:
+        assert self._question
+        rows.growing, self._last = False, (self._question, rows, whole)
+        self._refine()
 
     def _fail(self, error: Exception) -> None:
-        run, self._run = self._run, None
-        if run and run.rows is not None:
-            self.show_part(run.earlier_rows)
-            self._show(run.earlier_question)
-        self._explain(error)
+        text = self._state.view.condition
+        self._give_up()
+        self.failed.emit(error, text)
 
-    def _explain(self, error: Exception) -> None:
-        self._window.notice(explain(error), kind="error", topic=_TOPIC)
-        if self._bar.text().strip() != self.shown.text:
-            self._bar.show_mistake()
-            if place := getattr(error, "place", None):
-                self._bar.point_at(*place)
+    def _give_up(self) -> None:
+        """Return to the last condition and order that worked, or if these are they, to none."""
+        state, sound = self._state, self._sound
+        if not state.view.differs(sound, "condition", "order"):
+            sound = self._sound = ViewState()
+        view = replace(state.view, condition=sound.condition, order=sound.order)
+        if state.history.back and not state.history.back[-1].differs(view, "condition", "order"):
+            state.history.back.pop()
+        self._question, self._returning = None, True
+        state.show_view(view, step=False)
+        self._returning = False
 
-    def _show(self, question: Question) -> None:
-        self.shown = question
-        self._bar.show_applied(question.text)
-        self._window.set_sort_indicator(question.order, question.descending)
-        self.changed.emit()
+    def _refine(self) -> None:
+        state, view, rows = self._state, self._state.view, self.matches
+        searching = self.runner.job is not None
+        if rows is None or (view.sample and searching):
+            return
+        if not searching:
+            self._sound = view
+        self._provisional = view.sample is not None and rows.growing
+        if not (view.only_problems or view.sample):
+            self._publish((rows, ""))
+            return
+        marked = self._problems.marks.either if view.only_problems else None
+        growing = searching or (state.scan.running and not view.sample)
+        work = partial(_refined, rows, marked, state.scope, view.sample, growing)
+        self._lane.submit(work, self._publish)
+
+    def _publish(self, result: tuple[Rows, str]) -> None:
+        update, self.outdated, self.drawn_from = not self.outdated, False, result[1]
+        self.found.emit(result[0], update)
+
+    def _note_problems(self) -> None:
+        if self._state.view.only_problems:
+            self._refine()
+
+    def _note_count(self) -> None:
+        """A sample of the first records is drawn again when all are counted."""
+        if self._provisional and not self._state.scope_rows.growing:
+            self._refine()
 
     def _note_vocabulary(self) -> None:
         """Words may be in a text feature or a class name that was not known before."""
-        asked = self.asked
-        if self._unplaced_words and self._bar.text().strip() == self._unplaced_words:
-            self.filter(self._unplaced_words)
-        elif asked.where not in (None, asked.text):
-            with suppress(UsageError):
-                if self._vocabulary.sql_of(asked.text) != asked.where:
-                    self.filter(asked.text)
+        view = self._state.view
+        try:
+            stale = (view.condition or view.order) and self._question_of(view) != self._question
+        except UsageError:
+            stale = self._question is None
+        if stale:
+            self.follow()
 
-    def _note_rows(self) -> None:
-        """Something else took the view: Go to, another shard, the problems. The text stays."""
-        if self._session.rows is not self._rows:
-            self._rows, self._displaced = self._session.rows, self.asked
-            if self.asked != Question():
-                self._set_aside = self.asked
-            self.work.stop()
-            self._run = None
-            self._show(Question())
-            QTimer.singleShot(0, self, self._note_displacement)
 
-    def _note_displacement(self) -> None:
-        if self._set_aside and self._set_aside is self._displaced:
-            self._window.say(_SET_ASIDE)
-        self._displaced = None
+def _search(question: _Question) -> Callable[..., Any]:
+    from viewer.dataset.row_set import Choice
+    from viewer.tasks.query.search import search
 
-    def _resume(self) -> None:
-        if self._set_aside and self._set_aside.text == self._bar.text().strip():
-            self._ask(self._set_aside, resuming=True)
+    over = Choice(shards=list(question.shards))
+    return partial(search, where=question.where, order_by=question.order_by, over=over)
 
-    def _note_scope(self) -> None:
-        question = self._displaced or self.asked
-        if question != Question():
-            self._ask(question)
+
+def _refined(
+    matches: Rows, marked: Runs | None, scope: list[int], sample: RandomSample | None, growing: bool
+) -> tuple[Rows, str]:
+    """The rows, and for a sample how many it was drawn from."""
+    rows, words, among = matches, [matches.description], ""
+    if marked is not None:
+        words.append("with problems")
+        if isinstance(matches, ListedRows):
+            keys = matches.array
+            rows = ListedRows(keys[within(keys, marked)])
+        else:
+            inside = np.isin(marked[0] >> ROW_BITS, scope)
+            rows = RunRows(marked[0][inside], marked[1][inside])
+    if sample is not None:
+        words.append("in a random sample")
+        among = f"{'the first ' * rows.growing}{len(rows):,}"
+        rows = _sampled(rows, sample)
+    rows.growing, rows.description = growing, ", ".join(filter(None, words))
+    return rows, among
+
+
+def _sampled(rows: Rows, sample: RandomSample) -> Rows:
+    """Drawn by rank in the files, so that sorting a sample keeps its records."""
+    count = len(rows)
+    drawn = random.Random(sample.seed).sample(range(count), max(min(sample.size, count), 0))
+    ranks = np.sort(np.array(drawn, np.int64))
+    if isinstance(rows, RunRows):
+        return ListedRows(rows.keys_at(ranks))
+    keys = rows.keys(0, count)
+    return ListedRows(keys[np.isin(keys, np.sort(keys)[ranks])])

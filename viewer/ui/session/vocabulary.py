@@ -3,27 +3,22 @@
 from PySide6.QtCore import QObject, Signal
 
 from viewer.content.annotations.labels import Labels
-from viewer.table.sql_columns import SqlColumn, sql_columns
-from viewer.tasks.query import conditions
+from viewer.table.sql_columns import SqlColumn, extra_columns, sql_columns
 from viewer.ui.jobs.lane import Lane
-from viewer.ui.session.session import Session
+from viewer.ui.session.dataset_state import DatasetState
+from viewer.ui.session.view_state import Sort
 
 
 class Vocabulary(QObject):
+    """It is `ready` once the class names are known."""
+
     changed = Signal()
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, session: DatasetState) -> None:
+        super().__init__(session)
         self.columns: dict[str, SqlColumn] = {}
         self.classes: dict[str, Labels] = {}
-        self._lane = Lane(self)
-
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy
-
-    def attach(self, session: Session) -> None:
-        self._session, self.classes = session, {}
+        self._session, self._lane, self.ready = session, Lane(self), False
         session.schema_changed.connect(self._take_schema)
         session.choices_changed.connect(self._fetch_classes)
         session.scope_changed.connect(self._fetch_classes)
@@ -31,10 +26,23 @@ class Vocabulary(QObject):
 
     def sql_of(self, text: str) -> str | None:
         """The condition for what was typed. Raises UsageError if words have nowhere to be."""
+        from viewer.tasks.query import conditions
+
         columns = list(self.columns.values())
         if text and conditions.is_words(text, columns):
             return conditions.words_condition(text, columns, self.classes)
         return text or None
+
+    def order_by(self, order: Sort, added: tuple[str, ...]) -> str | None:
+        """Its SQL, or None while no record has the column."""
+        from viewer.tasks.query import conditions
+
+        if order.column in added:
+            return conditions.order_of(
+                SqlColumn(order.column, None, (), computed=True), order.descending
+            )
+        column = ({one.name: one for one in extra_columns()} | self.columns).get(order.column)
+        return None if column is None else conditions.order_of(column, order.descending)
 
     def _take_schema(self) -> None:
         self.columns = {one.feature or "": one for one in sql_columns(self._session.schema)}
@@ -54,8 +62,8 @@ class Vocabulary(QObject):
             )
             return {name: labels for name, labels in found if labels}
 
-        self._lane.submit(fetch, self._take_classes)
+        self._lane.submit(fetch, self._take_classes, lambda _: self._take_classes({}))
 
     def _take_classes(self, classes: dict[str, Labels]) -> None:
-        self.classes = classes
+        self.classes, self.ready = classes, True
         self.changed.emit()

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, Qt, QTimer
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, Qt
 from PySide6.QtGui import QColor, QPainter, QPalette
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget
 
 from viewer.core.formatting import printable
 from viewer.ui.browser.cells import Cell, Cells, cell_loader
 from viewer.ui.jobs.loader import Failure
+from viewer.ui.jobs.pending import Delay
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 
@@ -26,16 +27,11 @@ class FeatureRows(QStyledItemDelegate):
         self._tree = tree
         self._session: Session | None = None
         self._cells: Cells | None = None
-        self._soon = QTimer(self, singleShot=True, interval=_FOLLOW_MS)
-        self._soon.timeout.connect(tree.viewport().update)
+        self._soon = Delay(self, tree.viewport().update, _FOLLOW_MS)
         self._last: dict[str, Cell] = {}
         self.names: list[str] = []
         self.distributions: Mapping[str, Sequence[float]] = {}
         self.sql_names: Mapping[str, str] = {}
-
-    @property
-    def busy(self) -> bool:
-        return self._soon.isActive() or (self._cells is not None and self._cells.busy)
 
     def attach(self, session: Session) -> None:
         self._session, self._cells = session, cell_loader(session, session)
@@ -44,8 +40,7 @@ class FeatureRows(QStyledItemDelegate):
 
     def follow(self) -> None:
         """Show the current record's values, but let its picture be drawn first."""
-        if not self._soon.isActive():
-            self._soon.start()
+        self._soon.start()
 
     def fetch(self) -> None:
         if self._cells:
@@ -107,7 +102,7 @@ class FeatureRows(QStyledItemDelegate):
         lower = upper.translated(0, metrics.height())
         spare = upper.width() - metrics.horizontalAdvance(title) - 10
         kind_width = min(metrics.horizontalAdvance(kind) + 1, max(spare, upper.width() // 3))
-        self._write(painter, upper.adjusted(0, 0, -kind_width - 8, 0), _LEFT, title, strong)
+        self._write(painter, upper.adjusted(0, 0, -kind_width - 8, 0), _LEFT, title, strong, True)
         self._write(
             painter, upper.adjusted(upper.width() - kind_width, 0, 0, 0), _RIGHT, kind, faint
         )
@@ -120,10 +115,17 @@ class FeatureRows(QStyledItemDelegate):
         self._write(painter, lower, _LEFT, value, faint)
 
     def _write(
-        self, painter: QPainter, area: QRect, side: Qt.AlignmentFlag, text: str, colour: QColor
+        self,
+        painter: QPainter,
+        area: QRect,
+        side: Qt.AlignmentFlag,
+        text: str,
+        colour: QColor,
+        is_name: bool = False,
     ) -> None:
         painter.setPen(colour)
-        shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+        cut = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
+        shown = painter.fontMetrics().elidedText(text, cut, area.width())
         painter.drawText(area, side, shown)
 
 

@@ -39,6 +39,7 @@ class FeatureTree(QWidget):
         self.search = QLineEdit(placeholderText="Find a feature", clearButtonEnabled=True)
         self.tree = _Tree("Features")
         self.rows = FeatureRows(self.tree)
+        self.tree.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.tree.setItemDelegate(self.rows)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -55,13 +56,15 @@ class FeatureTree(QWidget):
         self.tree.itemClicked.connect(self._choose)
         self.tree.customContextMenuRequested.connect(self._ask_for_menu)
 
-    def attach(self, session: Session, columns: Columns) -> None:
+    def attach(self, session: Session) -> None:
+        columns = session.columns
         self._session, self._columns = session, columns
         self._build([])
         self.rows.attach(session)
         self.search.clear()
         session.schema_changed.connect(self._fill)
         session.focus_changed.connect(self._follow)
+        session.profiled.connect(self.set_distributions)
         columns.changed.connect(self._show_ticks)
         self._fill()
 
@@ -69,9 +72,16 @@ class FeatureTree(QWidget):
         self.rows.distributions = distributions
         self.tree.viewport().update()
 
-    def set_sql_names(self, names: Mapping[str, str]) -> None:
+    def show_sql_names(self) -> None:
         """Features that SQL knows by another name are shown with it."""
-        self.rows.sql_names = names
+        if self._session:
+            self._session.finder.vocabulary.changed.connect(self._take_sql_names)
+            self._take_sql_names()
+        QTimer.singleShot(0, self.tree, lambda: self.tree.scrollTo(self.tree.currentIndex()))
+
+    def _take_sql_names(self) -> None:
+        columns = self._session.finder.vocabulary.columns if self._session else {}
+        self.rows.sql_names = {feature: column.name for feature, column in columns.items()}
         self.tree.viewport().update()
 
     def _fill(self) -> None:

@@ -63,7 +63,8 @@ class ShardTree(SideTree):
         self.currentItemChanged.connect(self._narrow)
         self.customContextMenuRequested.connect(self._ask_for_menu)
 
-    def attach(self, session: Session, problems: ProblemMap) -> None:
+    def attach(self, session: Session) -> None:
+        problems = session.problems
         self._session, self.problems = None, problems
         self.clear()
         self.groups, self._items = [], []

@@ -1,17 +1,16 @@
 """The datasets opened last. A URL is kept without its credentials."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from viewer.core.formatting import printable
-from viewer.storage.paths import is_url, name_of, public_path
+from viewer.storage.paths import name_of
+from viewer.ui.session.loading import lasting_paths
 from viewer.ui.session.settings import Settings
 
 _KEPT = 12
-
-
-def lasting_paths(paths: Sequence[str]) -> list[str]:
-    return [public_path(path) if is_url(path) else os.path.abspath(path) for path in paths]
+_VERSION_FOLDER = re.compile(r"\d+\.\d+\.\d+")
 
 
 def recent_datasets(settings: Settings) -> list[list[str]]:
@@ -29,7 +28,13 @@ def remember(settings: Settings, paths: Sequence[str]) -> None:
 def title_of_paths(paths: Sequence[str]) -> str:
     first = lasting_paths(paths[:1])[0]
     more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-    return printable(name_of(first) or first) + more
+    name = name_of(first) or first
+    if _VERSION_FOLDER.fullmatch(
+        name
+    ):  # TFDS keeps a dataset in name/version or name/config/version
+        above = re.split(r"[/\\]", first.rstrip("/"))[-3:-1]
+        name = "/".join([*filter(None, above), name])
+    return printable(name) + more
 
 
 def describe_paths(paths: Sequence[str]) -> str:

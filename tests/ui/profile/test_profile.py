@@ -4,29 +4,37 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.support import example, write_tfrecord
-from tests.support.window import action, current_number, near, pixels, settle
-from tests.ui.query.driving import all_numbers, click_bar
-from viewer.ui.profile import controller
+from tests.support.window import (
+    action,
+    all_numbers,
+    click_bar,
+    current_number,
+    near,
+    pixels,
+    profiling,
+    settle,
+)
+from viewer.ui.profile import profiler
 from viewer.ui.widgets import theme
 
 
-def test_bars_are_as_tall_as_their_counts(open_tools, tmp_path):
+def test_bars_are_as_tall_as_their_counts(open_window, tmp_path):
     np.savez(
         tmp_path / "a.npz", label=np.repeat(np.arange(8), np.arange(1, 9) * 10), x=np.zeros(360)
     )
-    window, tools = open_tools(tmp_path / "a.npz", "--feature", "label")
-    chart = tools.profile.chart
+    window = open_window(tmp_path / "a.npz", "--feature", "label")
+    chart = profiling(window).panel.chart
     drawn = near(pixels(chart), theme.colour("accent"), 30).sum(axis=0)
     heights = np.array([drawn[int(chart.slot(place).center().x())] for place in range(8)])
     assert np.abs(heights - heights[-1] * np.arange(1, 9) / 8).max() <= 2 and heights[-1] > 20
     assert window.features.rows.distributions == {"label": list(range(10, 90, 10))}
-    assert "max\xa07" in tools.profile.figures.text()
+    assert "max\xa07" in profiling(window).panel.figures.text()
 
 
-def test_a_click_on_a_bar_filters_to_it(open_tools, towns):
-    window, tools = open_tools(towns, "--feature", "label")
-    chart = tools.profile.chart
-    assert tools.profile.coverage.text() == "All 60 records (1 damaged)"
+def test_a_click_on_a_bar_filters_to_it(open_window, towns):
+    window = open_window(towns, "--feature", "label")
+    chart = profiling(window).panel.chart
+    assert profiling(window).panel.coverage.text() == "All 60 records (1 damaged)"
     click_bar(window, chart, 1)
     click_bar(window, chart, 2)
     assert all_numbers(window) == list(range(2, 60, 4))
@@ -37,11 +45,11 @@ def test_a_click_on_a_bar_filters_to_it(open_tools, towns):
     assert all_numbers(window) == list(range(6, 60, 12))
 
 
-def test_bars_have_class_names_and_take_the_keyboard(open_tools, tmp_path):
+def test_bars_have_class_names_and_take_the_keyboard(open_window, tmp_path):
     write_tfrecord(tmp_path / "a.tfrecord", [example({"label": n % 2}) for n in range(6)])
     (tmp_path / "labels.txt").write_text("0:cat\n1:dog\n")
-    window, tools = open_tools(tmp_path / "a.tfrecord")
-    chart = tools.profile.chart
+    window = open_window(tmp_path / "a.tfrecord")
+    chart = profiling(window).panel.chart
     assert [bar.label for bar in chart.bars] == ["0 cat", "1 dog"]
     for key in (Qt.Key.Key_Down, Qt.Key.Key_Down, Qt.Key.Key_Return):
         QTest.keyClick(chart, key)
@@ -49,22 +57,25 @@ def test_bars_have_class_names_and_take_the_keyboard(open_tools, tmp_path):
     assert all_numbers(window) == [1, 3, 5]
 
 
-def test_a_partial_profile_says_so_and_can_be_completed(open_tools, towns, monkeypatch):
+def test_a_partial_profile_says_so_and_can_be_completed(open_window, towns, monkeypatch):
     first_shard = (towns / "train-0.tfrecord").stat().st_size + 100
-    monkeypatch.setattr(controller, "UNASKED_BYTES", first_shard)
-    monkeypatch.setattr(controller, "UNASKED_BYTES_WITHOUT_KERNEL", first_shard)
-    window, tools = open_tools(towns, "--feature", "label")
-    assert tools.profile.coverage.text() == "Only the first 40 records"
-    tools.profile.more.click()
+    monkeypatch.setattr(profiler, "UNASKED_BYTES", first_shard)
+    monkeypatch.setattr(profiler, "UNASKED_BYTES_WITHOUT_KERNEL", first_shard)
+    window = open_window(towns, "--feature", "label")
+    assert profiling(window).panel.coverage.text() == "Only the first 40 records"
+    profiling(window).panel.more.click()
     settle(window)
-    assert tools.profile.coverage.text().startswith("All 60") and tools.profile.more.isHidden()
+    assert (
+        profiling(window).panel.coverage.text().startswith("All 60")
+        and profiling(window).panel.more.isHidden()
+    )
 
 
-def test_a_click_in_the_plot_goes_to_the_record(open_tools, towns):
-    window, tools = open_tools(towns, "--feature", "score")
+def test_a_click_in_the_plot_goes_to_the_record(open_window, towns):
+    window = open_window(towns, "--feature", "score")
     action(window, "Plot against Record Number").trigger()
     settle(window)
-    plot = tools.trend.plot
+    plot = profiling(window).trend.plot
     pixels(plot)
     at = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(47, 47 / 64)))
     assert near(
@@ -75,8 +86,8 @@ def test_a_click_in_the_plot_goes_to_the_record(open_tools, towns):
     assert current_number(window) == 47
 
 
-def test_copied_code_reads_the_filtered_records(open_tools, towns, capsys):
-    window, _ = open_tools(towns, "--feature", "label", "--where", "_record IN (5, 46)")
+def test_copied_code_reads_the_filtered_records(open_window, towns, capsys):
+    window = open_window(towns, "--feature", "label", "--where", "_record IN (5, 46)")
     action(window, "Copy as Python Code").trigger()
     exec(QApplication.clipboard().text(), {})
     assert capsys.readouterr().out == "5 [1]\n46 [2]\n"

@@ -8,8 +8,14 @@ from PySide6.QtWidgets import QPushButton
 
 import viewer
 from tests.support import example, picture, png, tfrecord, write_tfrecord
-from tests.support.window import action, click_cell, settle
-from tests.ui.query.driving import all_numbers, click_bar
+from tests.support.window import (
+    action,
+    all_numbers,
+    click_bar,
+    click_cell,
+    profiling,
+    settle,
+)
 from viewer.dataset.rows import ListedRows
 from viewer.ui.export.dialog import ExportDialog
 
@@ -26,9 +32,9 @@ def export(window, dialog, path):
     settle(window)
 
 
-def test_from_a_histogram_click_to_an_exported_file(open_tools, towns, tmp_path):
-    window, tools = open_tools(towns, "--feature", "score")
-    chart = tools.profile.chart
+def test_from_a_histogram_click_to_an_exported_file(open_window, towns, tmp_path):
+    window = open_window(towns, "--feature", "score")
+    chart = profiling(window).panel.chart
     assert chart.axis
     click_bar(window, chart, [bar.label for bar in chart.bars].index("0.5 to 0.53125"))
     assert all_numbers(window) == [32, 33]
@@ -38,8 +44,8 @@ def test_from_a_histogram_click_to_an_exported_file(open_tools, towns, tmp_path)
     assert f"Wrote 2 records to {tmp_path / 'part.tfrecord'}." in window.notices.texts
 
 
-def test_the_selection_goes_out_without_its_damaged_record(open_tools, towns, tmp_path):
-    window, _ = open_tools(towns, "--where", "_record >= 42")
+def test_the_selection_goes_out_without_its_damaged_record(open_window, towns, tmp_path):
+    window = open_window(towns, "--where", "_record >= 42")
     click_cell(window, 0, "label")
     click_cell(window, 2, "label", Qt.KeyboardModifier.ShiftModifier)
     export(window, open_dialog(window), out := tmp_path / "some.jsonl")
@@ -47,8 +53,8 @@ def test_the_selection_goes_out_without_its_damaged_record(open_tools, towns, tm
     assert any(text.endswith("Left out 1 damaged record.") for text in window.notices.texts)
 
 
-def test_the_ending_follows_the_form(open_tools, towns):
-    window, _ = open_tools(towns)
+def test_the_ending_follows_the_form(open_window, towns):
+    window = open_window(towns)
     dialog = open_dialog(window)
     assert dialog.everything.isChecked() and not dialog.in_view.isEnabled()
     names = []
@@ -58,10 +64,10 @@ def test_the_ending_follows_the_form(open_tools, towns):
     assert names == [".parquet", "/", ".csv"]
 
 
-def test_a_file_is_replaced_only_when_asked(open_tools, towns, tmp_path):
+def test_a_file_is_replaced_only_when_asked(open_window, towns, tmp_path):
     (out := tmp_path / "a.csv").write_text("mine")
-    window, _ = open_tools(towns)
-    window.browser.columns.choose({"score": False, "place/city": False})
+    window = open_window(towns)
+    window.session.columns.choose({"score": False, "place/city": False})
     dialog = open_dialog(window)
     dialog.columns.setChecked(True)
     export(window, dialog, out)
@@ -71,17 +77,17 @@ def test_a_file_is_replaced_only_when_asked(open_tools, towns, tmp_path):
     assert out.read_text().splitlines()[:3] == ["_record,label", "0,0", "1,1"]
 
 
-def test_what_is_proposed_can_be_written(open_tools, towns, tmp_path):
+def test_what_is_proposed_can_be_written(open_window, towns, tmp_path):
     np.save(towns / "extra.npy", np.arange(3))
-    window, _ = open_tools(towns, "--where", "label = 9")
+    window = open_window(towns, "--where", "label = 9")
     dialog = open_dialog(window)
     assert not dialog.in_view.isEnabled()
     export(window, dialog, tmp_path / "all")
     assert len((tmp_path / "all.jsonl").read_text().splitlines()) == 59 + 3
 
 
-def test_the_dialog_says_what_is_left_out_and_merged(open_tools, towns):
-    window, _ = open_tools(towns, "--where", "_record < 10")
+def test_the_dialog_says_what_is_left_out_and_merged(open_window, towns):
+    window = open_window(towns, "--where", "_record < 10")
     dialog = open_dialog(window)
     assert dialog.damage.text() == "Nothing, as no record is damaged."
     assert not dialog.splits.isVisible()
@@ -90,8 +96,8 @@ def test_the_dialog_says_what_is_left_out_and_merged(open_tools, towns):
     assert dialog.splits.isVisible() and "merges the splits train and val" in dialog.splits.text()
 
 
-def test_shuffled_shards_keep_the_splits(open_tools, towns, tmp_path):
-    window, _ = open_tools(towns)
+def test_shuffled_shards_keep_the_splits(open_window, towns, tmp_path):
+    window = open_window(towns)
     dialog = open_dialog(window)
     dialog.form.setCurrentText("Shards of TFRecord")
     assert dialog.count.isVisible() and "stay apart" in dialog.splits.text()
@@ -105,8 +111,8 @@ def test_shuffled_shards_keep_the_splits(open_tools, towns, tmp_path):
         assert written != wanted and sorted(written) == sorted(wanted)
 
 
-def test_the_order_of_the_view_can_be_kept(open_tools, towns, tmp_path):
-    window, _ = open_tools(towns)
+def test_the_order_of_the_view_can_be_kept(open_window, towns, tmp_path):
+    window = open_window(towns)
     window.session.show_rows(ListedRows([7, 2, 5]))
     dialog = open_dialog(window)
     dialog.order.setCurrentText("As in the view")
@@ -115,10 +121,10 @@ def test_the_order_of_the_view_can_be_kept(open_tools, towns, tmp_path):
 
 
 @pytest.mark.parametrize(("leave_out", "written"), [(True, 7), (False, 8)])
-def test_faulty_content_goes_as_the_dialog_says(open_tools, tmp_path, leave_out, written):
+def test_faulty_content_goes_as_the_dialog_says(open_window, tmp_path, leave_out, written):
     images = [png(picture(16, 16, n))[: -40 if n == 2 else None] for n in range(8)]
     source = write_tfrecord(tmp_path / "a.tfrecord", [example({"image": one}) for one in images])
-    window, _ = open_tools(source)
+    window = open_window(source)
     action(window, "Deep Check").trigger()
     settle(window)
     dialog = open_dialog(window)
@@ -129,18 +135,18 @@ def test_faulty_content_goes_as_the_dialog_says(open_tools, tmp_path, leave_out,
     assert len(viewer.open(out)) == written
 
 
-def test_a_file_that_gives_no_record_is_named_before_and_after(open_tools, towns, tmp_path):
+def test_a_file_that_gives_no_record_is_named_before_and_after(open_window, towns, tmp_path):
     (towns / "train-1.tfrecord").write_text("<!DOCTYPE html><html>Sign in</html>")
-    window, _ = open_tools(towns)
+    window = open_window(towns)
     dialog, said = open_dialog(window), "No record can be read from train-1.tfrecord."
     assert dialog.damage.text().endswith(said)
     export(window, dialog, tmp_path / "a.jsonl")
     assert any(said in text for text in window.notices.texts)
 
 
-def test_the_sources_compression_is_offered_first(open_tools, tmp_path):
+def test_the_sources_compression_is_offered_first(open_window, tmp_path):
     plain = tfrecord([example({"id": number}) for number in range(3)])
     (source := tmp_path / "a.tfrecord.xz").write_bytes(lzma.compress(plain))
-    window, _ = open_tools(source)
+    window = open_window(source)
     export(window, open_dialog(window), tmp_path / "part")
     assert lzma.decompress((tmp_path / "part.tfrecord.xz").read_bytes()) == plain

@@ -1,0 +1,33 @@
+"""The part of the Tools menu that says how a dataset is read."""
+
+from functools import partial
+
+from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QMenu
+
+from viewer.core import registry
+from viewer.core.contracts import title_of
+from viewer.ui.shell.controller import Controller
+from viewer.ui.widgets.labels import menu_text
+
+
+class ReadingChoices(Controller):
+    def fill_payloads(self, menu: QMenu) -> None:
+        group = QActionGroup(self)
+        named = [(plugin.name, title_of(plugin)) for plugin in registry.payloads()]
+        for name, title in [(None, "Detected"), *sorted(named, key=lambda one: one[1].casefold())]:
+            choose = partial(self.shell.reopen, payload=name, payload_settings=())
+            action = group.addAction(menu.addAction(menu_text(title), choose))
+            action.setCheckable(True)
+            action.setChecked(self.session.dataset.options.payload == name)
+
+    def toggle_checksums(self) -> None:
+        self.shell.reopen(verify=not self.session.dataset.options.verify)
+
+    def toggle_stacking(self) -> None:
+        self.shell.reopen(stack=not self.session.dataset.options.stack, per_file=False)
+
+    def toggle_per_file(self) -> None:
+        chosen = self.shell.action("per file").isChecked()
+        detected = not self.session.dataset.options.per_file
+        self.shell.reopen(per_file=chosen, stack=detected and not chosen)

@@ -1,0 +1,1 @@
+"""What a feature of the window is made of, and what the window offers it."""
