@@ -11,12 +11,10 @@ from importlinter import Contract, ContractCheck, fields, output
 
 class AcyclicModules(Contract):
     packages = fields.SetField(subfield=fields.ModuleField())
-    excepting = fields.SetField(subfield=fields.ModuleField(), default=set())
 
     def check(self, graph, verbose):
         roots = {package.name for package in self.packages}
         modules = roots.union(*map(graph.find_descendants, roots))
-        modules = modules.difference(*(graph.find_descendants(one.name) for one in self.excepting))
         imports = {one: graph.find_modules_directly_imported_by(one) for one in sorted(modules)}
         try:
             TopologicalSorter(imports).prepare()

@@ -16,8 +16,8 @@ from tests.support.window import (
     profiling,
     settle,
 )
-from viewer.dataset.rows import ListedRows
 from viewer.ui.export.dialog import ExportDialog
+from viewer.ui.session.view_state import ColumnLayout, Sort
 
 
 def open_dialog(window):
@@ -113,7 +113,10 @@ def test_shuffled_shards_keep_the_splits(open_window, towns, tmp_path):
 
 def test_the_order_of_the_view_can_be_kept(open_window, towns, tmp_path):
     window = open_window(towns)
-    window.session.show_rows(ListedRows([7, 2, 5]))
+    order = "list_position([7, 2, 5], _record)"
+    layout = ColumnLayout(added=(order,))
+    window.session.change(condition="_record IN (2, 5, 7)", columns=layout, order=Sort(order))
+    settle(window)
     dialog = open_dialog(window)
     dialog.order.setCurrentText("As in the view")
     export(window, dialog, out := tmp_path / "a.jsonl")
