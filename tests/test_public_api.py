@@ -24,7 +24,8 @@ FILE_FORMAT = f"{PLUGIN} extensions guarantee !score(head)"
 API = {
     "open": "(*paths,ignore_checksums=,payload=)",
     "Dataset": "where(condition) findings() close() "
-    "export(path,where=,order_by=,shards=,features=,deep=,force=)",
+    "export(path,where=,order_by=,shards=,features=,deep=,force=,edits=) "
+    "mark(records=,where=,tag=,untag=,note=,edits=) marks()",
     "Record": "",
     "Value": "",
     "Steps": "key steps",
@@ -53,7 +54,7 @@ API = {
 }
 # Optional additions since the first release, which are kept in the same way.
 API["open"] = API["open"].replace(")", ",payload_settings=,per_file=,stack=)")
-API["open"] = API["open"].replace(")", ",join=,on=)")
+API["open"] = API["open"].replace(")", ",join=,on=,marks=)")
 API["Record"] += " keys()"
 API["Container"] += " traits"
 API["Payload"] += " traits configured(settings)"

@@ -3,7 +3,7 @@
 import operator
 import os
 import warnings
-from collections.abc import Iterator, KeysView, Mapping, Sequence
+from collections.abc import Iterable, Iterator, KeysView, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, repeat
 from typing import TYPE_CHECKING, Any, Self, overload
@@ -16,8 +16,9 @@ from viewer.core.limits import KIB
 from viewer.core.values import Array, NumpyArray, Steps, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Join, Options
-from viewer.dataset.record import StoredRecord
+from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.row_set import EVERYTHING, Choice, Pick, first_number, picks
+from viewer.dataset.rows import RunRows
 
 if TYPE_CHECKING:
     from viewer.table.chunks import Chunk
@@ -169,6 +170,7 @@ class Dataset:
         features: Sequence[str] | None = None,
         deep: bool = False,
         force: bool = False,
+        edits: bool = True,
     ) -> int:
         """Do what `recordscope export` does, and count the records written.
 
@@ -200,10 +202,62 @@ class Dataset:
             order=order_by,
             shards=count,
             faulty=faulty,
+            edits=edits,
         )
         if told := [*done.losses, *done.remarks]:
             warnings.warn(" ".join(told), stacklevel=2)
         return done.records
+
+    def mark(
+        self,
+        records: int | Iterable[int] | None = None,
+        *,
+        where: str | None = None,
+        tag: str | Iterable[str] = (),
+        untag: str | Iterable[str] = (),
+        note: str | None = None,
+        edits: Mapping[str, object] | None = None,
+    ) -> int:
+        """Do what `recordscope mark` does, to records chosen by number or by SQL, and count them.
+
+        `edits` give features the values that `export` is to write; None drops an edit.
+        """
+        from viewer.table.marks.editing import json_of
+        from viewer.table.marks.mark import Change
+        from viewer.table.marks.store import mark_records
+        from viewer.tasks.marking import mark_chosen
+
+        if (records is None) == (where is None):
+            raise UsageError("Choose the records either by their numbers or with `where`.")
+        tags, untags = ((one,) if isinstance(one, str) else tuple(one) for one in (tag, untag))
+        texts = [(n, None if new is None else json_of(new)) for n, new in (edits or {}).items()]
+        change = Change(tags, untags, note, tuple(texts))
+        self._inner.retry()
+        if records is None:
+            return mark_chosen(self._inner, change, where, (0, None))[0]
+        keys = np.unique(self._keys(records if isinstance(records, Iterable) else [records]))
+        mark_records(self._inner, keys, change)
+        return len(keys)
+
+    def marks(self) -> dict[int, dict[str, Any]]:
+        """The `tags`, `note` and `edits` of each marked record, by number. Lost ones warn."""
+        from viewer.table.chunks import Chunk
+        from viewer.table.marks.store import read_marks
+
+        marked = read_marks(self._inner)
+        for note in marked.notes:
+            warnings.warn(note, stacklevel=2)
+        numbers = Chunk(marked.keys).numbers(self._inner).tolist()
+        marks = map(marked.of, marked.keys.tolist())
+        return {number: mark.plain() for number, mark in zip(numbers, marks, strict=True)}
+
+    def _keys(self, numbers: Iterable[int]) -> NumpyArray:
+        wanted, total = np.fromiter(map(operator.index, numbers), np.int64), len(self)
+        if len(beyond := wanted[(wanted < -total) | (wanted >= total)]):
+            raise IndexError(f"There is no record {beyond[0]}: the dataset has {total:,}.")
+        starts = np.array([key_of(shard.number, 0) for shard in self._inner.shards])
+        rows = RunRows(starts, starts + np.array([shard.rows for shard in self._inner.shards]))
+        return rows.keys_at(wanted % max(total, 1))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The table `records` for DuckDB, Polars or pyarrow, with the columns that SQL has here.
@@ -254,6 +308,7 @@ def open(
     stack: bool = False,
     join: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     on: str | None = None,
+    marks: str | os.PathLike[str] | None = None,
 ) -> Dataset:
     """Open files, folders, globs, `name@N` sets or URLs as one dataset.
 
@@ -262,7 +317,7 @@ def open(
     a path is missing, or names one file that is no dataset at all.
 
     `join` names tables whose columns queries may use, and `on` is their key. Records or rows that
-    find no match are told as a warning.
+    find no match are told as a warning. `marks` is the file to keep marks in.
     """
     if not paths:
         raise UsageError("Name at least one path.")
@@ -276,6 +331,7 @@ def open(
     if on and not tables:
         raise UsageError("A key needs a table to join.")
     options = replace(options, joins=tuple(Join(os.path.abspath(one), on) for one in tables))
+    options = replace(options, marks=None if marks is None else os.path.abspath(marks))
     inner = ShardSet(paths, options)
     first = inner.shards[0]
     for finding in first.open().findings if len(inner.shards) == 1 else ():

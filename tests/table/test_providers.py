@@ -13,7 +13,7 @@ from viewer.core.values import Column
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.table import provider
-from viewer.table.lasting_name import lasting_name
+from viewer.table.lasting_name import digest_of, lasting_path
 from viewer.table.saved import deep_findings
 from viewer.tasks.query.errors import QueryError
 from viewer.tasks.query.select import result_table
@@ -193,16 +193,19 @@ def test_a_lasting_name_does_not_depend_on_the_other_files(tmp_path, monkeypatch
     write_tfrecord(tmp_path / "a-1.tfrecord", [example({"label": 1}), example({"label": 0})])
     monkeypatch.chdir(tmp_path)
     together, alone = ShardSet([tmp_path]), ShardSet(["a-1.tfrecord"])
-    names = [lasting_name(together, record) for _, record in together.records()]
-    assert names[1:] == [lasting_name(alone, record) for _, record in alone.records()]
-    assert names[0].digest == names[2].digest != names[1].digest and names[2].row == 1
+    names, own = (
+        [(lasting_path(one.shards[r.shard]), r.row, digest_of(r)) for _, r in one.records()]
+        for one in (together, alone)
+    )
+    assert names[1:] == own
+    assert names[0][2] == names[2][2] != names[1][2] and names[2][1] == 1
 
 
 def test_the_digest_of_array_rows_follows_their_values(tmp_path):
     def digests(**arrays):
         np.savez(path := tmp_path / f"{len(list(tmp_path.iterdir()))}.npz", **arrays)
         dataset = ShardSet([path])
-        return [lasting_name(dataset, record).digest for _, record in dataset.records()]
+        return [digest_of(record) for _, record in dataset.records()]
 
     first, second = digests(x=np.array([[1, 2], [1, 3]], "<i4"), y=["a", "a"])
     assert digests(y=["a", "bb"], x=np.array([[1, 3], [1, 2]], ">i4"))[0] == second != first

@@ -41,6 +41,16 @@ def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
     add_array_layout(parser)
     add_joins(parser)
+    add_marks(parser)
+
+
+def add_marks(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--marks",
+        type=os.path.abspath,
+        metavar="FILE",
+        help="keep marks and edits in this file, in place of your data folder",
+    )
 
 
 def add_array_layout(parser: argparse.ArgumentParser) -> None:
@@ -95,6 +105,7 @@ def reading_options(arguments: argparse.Namespace) -> "Options":
         stack=given("stack", False),
         per_file=given("per_file", False),
         joins=joins_of(arguments),
+        marks=given("marks"),
     )
 
 
@@ -140,6 +151,7 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     add_deep(parser)
     add_ignore_checksums(parser)
     add_array_layout(parser)
+    add_marks(parser)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     _refuse_command(parser, arguments[:1])  # before its own options are blamed
     request = parser.parse_intermixed_args(arguments)

@@ -16,6 +16,7 @@ COMMANDS = {
     "get": "save one feature of one record",
     "stats": "profile every feature",
     "sql": "run a SELECT over the table `records`",
+    "mark": "tag, note or edit records",
     "export": "write chosen records to a new file",
     "repair": "write the intact records to a new file",
     "plugins": "list the installed plugins",

@@ -11,3 +11,8 @@ def cache_folder() -> Path:
 
 def config_folder() -> Path:
     return platformdirs.user_config_path("recordscope", appauthor=False)
+
+
+def data_folder() -> Path:
+    """For what users made, and cannot be made again."""
+    return platformdirs.user_data_path("recordscope", appauthor=False)

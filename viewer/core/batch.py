@@ -125,6 +125,22 @@ class Restorer(ABC):
         """None if its damage is of no kind worth a search."""
 
 
+class PayloadEditor(ABC):
+    """A payload plugin that can change a feature, and leave all other bytes as they are."""
+
+    @abstractmethod
+    def edited(self, payload: bytes, feature: str, value: Value) -> bytes:
+        """`value` is a flat list in the feature's type. Raises UnsupportedError with the reason."""
+
+
+class FrameEditor(ABC):
+    """The same, of a container that names the features itself."""
+
+    @abstractmethod
+    def edited(self, frame: Frame, feature: str, value: Value) -> Frame:
+        """The new frame keeps the old one's positions."""
+
+
 def damaged_rows(findings: Sequence[Finding]) -> Integers:
     """The rows that a batch's findings mark, ascending."""
     if isinstance(findings, RowFindings):

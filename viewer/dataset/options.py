@@ -23,6 +23,7 @@ class Options:
     payload_settings: tuple[tuple[str, str | bytes], ...] = ()  # for the plugin named `payload`
     per_file: bool = False  # each array file is one record
     joins: tuple[Join, ...] = ()
+    marks: str | None = None  # the file that keeps them, in place of the user's data folder
 
     def same_rows_as(self, other: "Options") -> bool:
         return (self.stack, self.per_file) == (other.stack, other.per_file)

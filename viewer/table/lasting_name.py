@@ -1,40 +1,67 @@
-"""A record's name that outlives the dataset it was opened in, for what users store about it."""
+"""What names a record beyond the dataset it was opened in: its shard's path, and its digest.
+
+A key does not, since it holds the shard's place in a list, which changes when a file is added.
+"""
 
 import hashlib
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, repeat
 
 import numpy as np
 
 from viewer.core.limits import MIB
-from viewer.core.values import Array, Steps, Value
-from viewer.dataset.columns import flatten
-from viewer.dataset.dataset import ShardSet
+from viewer.core.values import Array, Integers, NumpyArray, Steps, Value
+from viewer.dataset.columns import flatten, items_of, take_rows
 from viewer.dataset.record import StoredRecord
+from viewer.dataset.row_set import Pick
+from viewer.dataset.shard import Shard
+from viewer.dataset.tables.array_block import ArrayBlock
 from viewer.storage.paths import is_url
 
 _SLAB_BYTES = 16 * MIB
 
 
-@dataclass(frozen=True, slots=True)
-class LastingName:
-    """A key holds its shard's place in a list, which changes when a file is added. This does not.
-
-    `path` is the shard's own, however the dataset was named. The `digest` tells whether the row
-    still holds that record, and finds it again after its shard was rewritten or moved.
-    """
-
-    path: str
-    row: int
-    digest: str
+def lasting_path(shard: Shard) -> str:
+    """The shard's own, however the dataset was named."""
+    return shard.path if is_url(shard.path) else os.path.realpath(shard.path)
 
 
-def lasting_name(dataset: ShardSet, record: StoredRecord) -> LastingName:
-    path = dataset.shards[record.shard].path
-    return LastingName(
-        path if is_url(path) else os.path.realpath(path), record.row, digest_of(record)
+def short_digests(shard: Shard, pick: Pick) -> NumpyArray:
+    """The first 64 bits of `digest_of` for each row, without making records where that can be."""
+    block, rows = pick
+    contents: Sequence[bytes | None] = [None] * len(rows)
+    if isinstance(block, ArrayBlock):
+        contents = _array_contents(block, rows) or contents
+    elif shard.table.payload:
+        contents = block.payloads(rows)
+    digests = (
+        hashlib.blake2b(content, digest_size=16).digest()[:8]
+        if content
+        else bytes.fromhex(digest_of(block.record(row))[:16])
+        for row, content in zip(rows.tolist(), contents, strict=True)
     )
+    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
+
+
+def _array_contents(block: ArrayBlock, rows: Integers) -> list[bytes] | None:
+    """What `digest_of` would hash, if every row has every array and all can be read at once."""
+    end, columns = block.first_row + block.count, block.columns()
+    if any(one.lazy or one.objects is not None or one.good_rows < end for one in block.members):
+        return None
+    parts: list[Iterable[bytes]] = []
+    for name, value in sorted(block.record(0).readable()[0].items()):
+        if not (found := columns[name]) or len(found[0].rows) < block.count:
+            return None
+        column = take_rows(found[0], rows)
+        parts.append(repeat(b"".join(_heading(name, value)), len(rows)))
+        if column.byte_bounds is None:
+            data, size = _little(column.values), column.values.itemsize
+            parts.append([data[a:b] for a, b in pairwise((column.bounds * size).tolist())])
+        else:
+            items = list(_content(items_of(column)))
+            parts.append([b"".join(items[a:b]) for a, b in pairwise(column.bounds.tolist())])
+    return list(map(b"".join, zip(*parts, strict=True))) if len(parts) == 2 * len(columns) else None
 
 
 def digest_of(record: StoredRecord) -> str:
@@ -44,11 +71,19 @@ def digest_of(record: StoredRecord) -> str:
         digest.update(record.payload)
         return digest.hexdigest()
     for name, value in sorted(record.readable()[0].items()):
-        for part in (name.encode(errors="surrogatepass"), *_outline(value)):
-            digest.update(b"%d:%b" % (len(part), part))
+        digest.update(b"".join(_heading(name, value)))
         for data in _content(value):
             digest.update(data)
     return digest.hexdigest()
+
+
+def _heading(name: str, value: Value) -> Iterator[bytes]:
+    for part in (name.encode(errors="surrogatepass"), *_outline(value)):
+        yield b"%d:%b" % (len(part), part)
+
+
+def _little(items: NumpyArray) -> bytes:
+    return items.astype(items.dtype.newbyteorder("<"), copy=False).tobytes()
 
 
 def _outline(value: Value) -> Iterator[bytes]:
@@ -69,6 +104,6 @@ def _content(value: Value) -> Iterator[bytes]:
         for start in range(0, value.shape[0], rows):
             yield from _content(value[start : start + rows])
     elif isinstance(items := flatten(value), np.ndarray):
-        yield items.astype(items.dtype.newbyteorder("<"), copy=False).tobytes()
+        yield _little(items)
     else:
         yield from (b"%d:%b" % (len(item), item) for item in items)

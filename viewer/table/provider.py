@@ -45,6 +45,10 @@ class Provider(ABC):
         """A feature that the query is wrong to name, given the SQL names of all that there are."""
         return None
 
+    def notes(self) -> list[str]:
+        """What a user should be told of its columns, after a pass."""
+        return []
+
 
 Claim = Callable[[ShardSet, str], object]
 
@@ -53,6 +57,7 @@ Claim = Callable[[ShardSet, str], object]
 _MODULES: dict[str, Claim] = {
     "viewer.table.problems": lambda _, name: name == "_problems",
     "viewer.table.joined.columns": lambda dataset, _: dataset.options.joins,
+    "viewer.table.marks.columns": lambda _, name: name in ("_tags", "_note", "_edited"),
     "viewer.table.derived": lambda _, name: re.fullmatch(r"\w+\(.*\)", name, re.DOTALL),
 }
 

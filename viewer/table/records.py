@@ -175,4 +175,5 @@ class RecordsTable:
 
     def notes(self) -> list[str]:
         """What a user should be told of the columns."""
-        return mixed_notes(self.columns, self.schema)
+        added = [note for provider in self._recipe.providers for note in provider.notes()]
+        return mixed_notes(self.columns, self.schema) + added

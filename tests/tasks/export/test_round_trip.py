@@ -41,6 +41,7 @@ class Source:
     """
 
     mark, awkward, undecodable = "n", False, ()
+    edits = (("s", ["new, é"]), ("n", None), ("v", [0.5]))
 
     def __init__(self, folder, rng):
         self.rng, self.records, self.splits = rng, [], []
@@ -51,6 +52,18 @@ class Source:
                 path = folder / f"{split}-{file:05}-of-{files:05}{self.ending}"
                 self.records += self.write(path, numbers)
                 self.splits += [split] * len(numbers)
+
+    def edit(self, folder):
+        """Edit some intact records, and give their numbers. None sets the value that is there."""
+        numbers = [n for n, one in enumerate(self.records) if one and self.rng.random() < 0.3]
+        for number in numbers:
+            name, value = self.rng.choice(self.edits)
+            if value is None or name not in self.records[number]:
+                name, value = self.mark, self.records[number][self.mark]
+            asked = ["--records", number, "--set", f"{name}={json.dumps(value)}"]
+            assert recordscope("mark", folder, *asked).status == 0
+            self.records[number][name] = value
+        return numbers
 
 
 class Examples(Source):
@@ -81,7 +94,7 @@ class Sequences(Source):
 
 
 class MxnetImages(Source):
-    ending, mark = ".rec", "id"
+    ending, mark, edits = ".rec", "id", (("label", [7]), ("label", [1.5, 2]))
 
     def write(self, path, numbers):
         write_recordio(path, [mxnet_image(n % 3, image(n), n) for n in numbers], index=True)
@@ -91,19 +104,22 @@ class MxnetImages(Source):
 
 
 class Samples(Source):
-    ending, mark = ".tar", "cls"
+    ending, mark, edits = ".tar", "cls", (("txt", ["a" * 600]), ("txt", ["b"]))
 
     def write(self, path, numbers):
         with tarfile.open(path, "w") as archive:
             for n in numbers:
-                for ending, data in (("cls", b"%d" % n), ("png", image(n))):
+                for ending, data in (("cls", b"%d" % n), ("txt", b"t"), ("png", image(n))):
                     (member := tarfile.TarInfo(f"k{n}.{ending}")).size = len(data)
                     archive.addfile(member, io.BytesIO(data))
-        return [{"__key__": [f"k{n}"], "cls": [n], "png": [printed(image(n))]} for n in numbers]
+        return [
+            {"__key__": [f"k{n}"], "cls": [n], "txt": ["t"], "png": [printed(image(n))]}
+            for n in numbers
+        ]
 
 
 class Archives(Source):
-    ending = ".npz"
+    ending, edits = ".npz", (("s", "é"), ("x", [0.5, -1]))
 
     def write(self, path, numbers):
         arrays = {"n": np.array(numbers), "x": np.outer(numbers, [1, 2]).astype(">f4")}
@@ -173,6 +189,7 @@ def test_what_reads_back_is_what_was_chosen(tmp_path, kind, form, seed):
     asked += ["--where", f"_record IN {(*chosen, -1)}"] * (len(chosen) < stop - start)
     asked += ["--order-by", order] * bool(order)
     asked += ["--shards", rng.randint(1, 4)] * (form == "shards")
+    edited = source.edit(tmp_path / "in") if seed else []
     result = recordscope("export", tmp_path / "in", *asked)
 
     numbers = sorted((n for n in chosen if source.records[n]), key=ORDERS[order])
@@ -186,6 +203,8 @@ def test_what_reads_back_is_what_was_chosen(tmp_path, kind, form, seed):
     if lost := len(chosen) - len(numbers):
         assert result.status == 1 and f"Left out {lost} damaged record" in result.out
     assert f" {len(numbers)} record" in result.out.partition(" to ")[0]
+    count = len(set(edited).intersection(numbers))
+    assert (f"Applied the edits of {count} record" in result.out) == bool(count)
     if form == "images":
         with open(out / "manifest.csv", encoding="utf-8", newline="") as file:
             rows = list(csv.DictReader(file))

@@ -42,6 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--deep", action="store_true", help="check the content, and leave out records with an error"
     )
+    parser.add_argument(
+        "--no-edits", action="store_true", help="write edited records as they are stored"
+    )
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
     arguments.add_ignore_checksums(parser)
 
@@ -61,7 +64,9 @@ def run(options: argparse.Namespace) -> int:
     with Watcher("Writing") as watcher:
         asked = (dataset, options.output, form, choice, options.feature, options.force, watcher)
         faulty = faulty_keys(dataset.shards) if options.deep else None
-        done = interruptibly(lambda: export(*asked, options.order_by, options.shards, faulty))
+        done = interruptibly(
+            lambda: export(*asked, options.order_by, options.shards, faulty, not options.no_edits)
+        )
     print(printable(done.summary))
     for remark in done.remarks:
         say(remark)

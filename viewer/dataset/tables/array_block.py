@@ -1,18 +1,26 @@
 """Row i of each array, as record i."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from math import prod
 
 import numpy as np
 
-from viewer.core.errors import DecodeError
+from viewer.core.contracts import Container
+from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.values import Column, Integers, LazyFeatures, NumpyArray, Value
 from viewer.dataset.columns import Columns, LazyColumns, column_of, columns_from_rows, flatten
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.array_parts import ArrayMember
-from viewer.dataset.tables.array_views import ArrayRow, FieldPath, field_view, take_field
+from viewer.dataset.tables.array_views import (
+    ArrayRow,
+    EditedArray,
+    FieldPath,
+    field_view,
+    take_field,
+)
 from viewer.dataset.tables.base import Block
 from viewer.dataset.tables.object_fields import ByRow
 
@@ -98,6 +106,23 @@ class ArrayBlock(Block):
         ]
         size = sum(one.row_bytes for one in members)
         return StoredRecord(key_of(self.shard, number), None, size, faults, features=features)
+
+    def edited(
+        self, values: Mapping[int, Mapping[str, Value]], container: Container | None
+    ) -> "ArrayBlock":
+        members = []
+        for member in self.members:
+            edits = [
+                (self.first_row + row, member.features[name], np.asarray(value))
+                for row, own in values.items()
+                for name, value in own.items()
+                if name in member.features
+            ]
+            if edits and member.objects is not None:
+                raise UnsupportedError("an array of Python objects cannot be edited")
+            array = EditedArray(member.array, member.whole, edits)
+            members.append(replace(member, array=array) if edits else member)
+        return ArrayBlock(self.shard, self.first_row, self.count, members)
 
     def columns(self) -> Columns:
         owners = {

@@ -89,5 +89,27 @@ class FieldView(Array):
         return values
 
 
+class EditedArray(Array):
+    """`edits` give a row, a field and its new values. A `whole` array is its own one row."""
+
+    def __init__(
+        self, stored: Array, whole: bool, edits: list[tuple[int, FieldPath, NumpyArray]]
+    ) -> None:
+        super().__init__(stored.shape, stored.dtype)
+        self.row_major, self.readable_rows = stored.row_major, stored.readable_rows
+        self._stored, self._whole, self._edits = stored, whole, edits
+
+    def read(self, ranges: tuple[range, ...]) -> NumpyArray:
+        stored = self._stored.read(ranges)
+        # Copied as bytes, since NumPy does not carry over the padding between fields.
+        values = stored.view(f"V{stored.itemsize}").copy().view(stored.dtype)
+        for row, path, new in self._edits:
+            if self._whole:
+                take_field(values, path)[...] = new[as_slices(ranges)]
+            elif row in ranges[0]:
+                take_field(values, path)[ranges[0].index(row)] = new[as_slices(ranges[1:])]
+        return values
+
+
 def field_view(whole: Array, path: FieldPath) -> Array:
     return FieldView(whole, path) if path else whole

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +12,7 @@ from viewer.core.causes import CAUSES
 from viewer.core.contracts import Container, Payload
 from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, Wording
-from viewer.core.values import Array, Integers
+from viewer.core.values import Array, Integers, Value
 from viewer.dataset.columns import Columns
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.record import StoredRecord
@@ -73,6 +73,12 @@ class Block(ABC):
     def frame(self, row: int) -> Frame:
         """A row as its table's container would write it again."""
         raise UnsupportedError("These rows are not records of a container.")
+
+    def edited(
+        self, values: Mapping[int, Mapping[str, Value]], container: Container | None
+    ) -> "Block":
+        """A copy in which some intact rows have other values. Or raise UnsupportedError."""
+        raise UnsupportedError("records of this format cannot be edited")
 
 
 @dataclass(slots=True)

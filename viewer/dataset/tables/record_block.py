@@ -1,17 +1,18 @@
 """A container's batch as rows of a dataset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from viewer.core import registry, traits
-from viewer.core.batch import Batch, Frame, damaged_rows
-from viewer.core.contracts import Payload
+from viewer.core.batch import Batch, Frame, FrameEditor, PayloadEditor, batch_of, damaged_rows
+from viewer.core.contracts import Container, Payload
+from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, RowFindings
 from viewer.core.limits import KIB
 from viewer.core.source import ByteSource, read_window
-from viewer.core.values import Integers
+from viewer.core.values import Integers, Value
 from viewer.dataset.columns import Columns, LazyColumns, columns_from_rows
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.base import Block
@@ -62,6 +63,21 @@ class RecordBlock(Block):
         batch = self.batch
         fields = batch.fields[row] if batch.fields else None
         return Frame(int(batch.offsets[row]), int(batch.sizes[row]), batch.payload(row), fields)
+
+    def edited(
+        self, values: Mapping[int, Mapping[str, Value]], container: Container | None
+    ) -> "RecordBlock":
+        frames, decoder = list(map(self.frame, range(self.count))), self._payload
+        for row, own in values.items():
+            for name, value in own.items():
+                if isinstance(container, FrameEditor):
+                    frames[row] = container.edited(frames[row], name, value)
+                elif isinstance(decoder, PayloadEditor) and frames[row].fields is None:
+                    frames[row].payload = decoder.edited(frames[row].payload, name, value)
+                else:
+                    raise UnsupportedError("records of this kind cannot be edited")
+        batch = replace(batch_of(frames), findings=self.batch.findings)
+        return RecordBlock(self.shard, self.first_row, batch, decoder, self._by_row)
 
     def record(self, row: int) -> StoredRecord:
         frame, key = self.frame(row), key_of(self.shard, self.first_row + row)

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from viewer.core.batch import Batch
+from viewer.core.batch import Batch, PayloadEditor
 from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
 from viewer.core.limits import MAX_FEATURES
@@ -157,7 +157,7 @@ def _entry_spans(data: bytes, entries: Field, name_of: Callable[[str], str]) -> 
                 yield Span(field.start, field.end, role, f"{role} of {name}", name)
 
 
-class Example(Payload):
+class Example(Payload, PayloadEditor):
     name = "example"
     title = "Example"
     traits = frozenset({TF_EXAMPLE})
@@ -203,9 +203,28 @@ class Example(Payload):
                     yield name, "bytes" if isinstance(value, list) else value.dtype.name
 
     def encode(self, features: Mapping[str, Value]) -> bytes:
-        """Write lists of bytes, floats or integers as TensorFlow would. The demo needs it."""
+        """Write lists of bytes, floats or integers as TensorFlow would."""
         entries = b"".join(_encode_entry(key, value) for key, value in features.items())
         return wire.encode_delimited(1, entries)
+
+    def edited(self, payload: bytes, feature: str, value: Value) -> bytes:
+        """The last entry of that key is the one that counts, and the only one replaced."""
+        context, span = None, None
+        for field in wire.fields(payload):
+            for entry in wire.inner_fields(payload, field) if field.number == 1 else ():
+                if feature in map_entries(payload, [entry]):
+                    context, span = field, (entry.tag_start, entry.end)
+            if field.number == 1 and not span:
+                context = field
+        context = context or Field(1, wire.DELIMITED, 0, 0, 0)
+        start, end = span or (context.end, context.end)
+        new = _encode_entry(feature, value)
+        entries = payload[context.start : start] + new + payload[end : context.end]
+        return (
+            payload[: context.tag_start]
+            + wire.encode_delimited(1, entries)
+            + payload[context.end :]
+        )
 
     def spans(self, payload: bytes) -> list[Span]:
         spans: list[Span] = []

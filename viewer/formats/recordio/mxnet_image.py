@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from viewer.core.batch import PayloadEditor
 from viewer.core.contracts import Payload, Span
-from viewer.core.errors import DecodeError
+from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.traits import MXNET_LABEL
 from viewer.core.values import LazyFeatures, Value
 from viewer.formats.common.scoring import holds, mostly, starts_image
@@ -36,7 +37,7 @@ def _labels_only(payload: bytes) -> bool:
     return _HEADER_BYTES < _body_start(payload) == len(payload) and not any(payload[4:8])
 
 
-class MxnetImage(Payload):
+class MxnetImage(Payload, PayloadEditor):
     name = "mxnet-image"
     title = "MXNet image"
     top_score = 0.6
@@ -63,6 +64,18 @@ class MxnetImage(Payload):
                 "image": lambda: [payload[start:]] if start < len(payload) else [],
             }
         )
+
+    def edited(self, payload: bytes, feature: str, value: Value) -> bytes:
+        if feature != "label":
+            raise UnsupportedError("of an MXNet record, only the label can be edited")
+        start, labels = _body_start(payload), np.asarray(value, "<f4").tobytes()
+        if not labels:
+            raise UnsupportedError("an MXNet record has at least one label")
+        if start == _HEADER_BYTES and len(labels) == 4:
+            return payload[:4] + labels + payload[8:]
+        single = payload[4:8] if start > _HEADER_BYTES else bytes(4)
+        header = struct.pack("<I", len(labels) // 4) + single + payload[8:_HEADER_BYTES]
+        return header + labels + payload[start:]
 
     def spans(self, payload: bytes) -> list[Span]:
         if not holds(_body_start, payload):

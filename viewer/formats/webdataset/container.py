@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import BinaryIO
 
-from viewer import Batch, ByteSource, Container, Frame, Span, UnsupportedError
+from viewer import Batch, ByteSource, Container, Frame, Span, UnsupportedError, Value
+from viewer.core.batch import FrameEditor
+from viewer.formats.webdataset.editing import edited_sample
 from viewer.formats.webdataset.samples import Fields, key_of, samples, split_name
 from viewer.formats.webdataset.tar import BLOCK, MAGIC, MAGIC_AT, buffered, members, parse_header
 
@@ -20,7 +22,7 @@ _HEADER_PARTS = (
 )
 
 
-class WebDataset(Container):
+class WebDataset(Container, FrameEditor):
     name = "webdataset"
     title = "WebDataset"
     extensions = (".tar", ".tgz")
@@ -59,6 +61,9 @@ class WebDataset(Container):
             out.write(frame.payload)
             written, last_key = written + len(frame.payload), key
         out.write(bytes(2 * BLOCK + -written % _RECORD_BYTES))
+
+    def edited(self, frame: Frame, feature: str, value: Value) -> Frame:
+        return edited_sample(frame, feature, value)
 
     def spans(self, source: ByteSource, offset: int, size: int) -> list[Span]:
         end, spans = offset + size, []

@@ -19,6 +19,7 @@ from viewer.dataset.row_set import Pick
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.array_block import ArrayBlock
 from viewer.dataset.tables.array_parts import ArrayMember
+from viewer.dataset.tables.array_views import field_view
 from viewer.tasks.export.outgoing import keys_of, some_of
 from viewer.tasks.export.reorder import ReorderedRows, Spool, places_in
 from viewer.tasks.export.targets import plain_name
@@ -183,7 +184,9 @@ def _named(
         for name in member.features.keys() & set(features) - named.keys():
             if name not in shard.table.arrays:
                 raise UsageError(f"The values of {name} form no array. Write JSON Lines instead.")
-            named[name] = replace(member, array=shard.table.arrays[name], objects=None)
+            plain = member.objects is None  # then the member may be an edited one
+            array = field_view(member.array, member.features[name]) if plain else None
+            named[name] = replace(member, array=array or shard.table.arrays[name], objects=None)
     return {name: named[name] for name in features if name in named}
 
 

@@ -64,8 +64,10 @@ class TableCells:
         features: Sequence[str] | None,
         parquet: bool,
         report: Report,
+        edited: Schema,
     ) -> None:
         self._table = settled_table(dataset, choice, features, report)
+        self._table.assume(edited)
         self._parquet, self._all = parquet, features is None
         self._schema = Schema(dict(self._table.schema.features))
         known = self._schema.features

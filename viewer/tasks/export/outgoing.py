@@ -11,8 +11,14 @@ from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.row_set import Choice, Pick, picks
+from viewer.dataset.rows import ListedRows
+from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
+from viewer.table.chunks import chunk_of
+from viewer.table.marks.digests import places_of
+from viewer.table.marks.editing import edited_block
+from viewer.table.marks.marked import Marked
 from viewer.workers.events import Report, ignore
 
 _NAMED = 5
@@ -27,6 +33,7 @@ class Exported:
     damaged: int = 0
     faulty: int = 0
     undecoded: int = 0
+    edited: int = 0
     images: int | None = None
     notes: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
@@ -47,7 +54,8 @@ class Exported:
         what = counted(self.records, "record")
         if self.images is not None:
             what = f"{counted(self.images, 'image')} of {what}"
-        return " ".join([f"Wrote {what} to {self.target}.", *self.losses])
+        edits = [f"Applied the edits of {counted(self.edited, 'record')}."] * bool(self.edited)
+        return " ".join([f"Wrote {what} to {self.target}.", *edits, *self.losses])
 
 
 def some_of(names: list[str]) -> str:
@@ -86,8 +94,14 @@ def unread_files(shards: Iterable[Shard]) -> str:
 class Outgoing:
     """The chosen records that are intact and not among the ascending keys `faulty`."""
 
-    def __init__(self, dataset: ShardSet, outcome: Exported, faulty: Integers | None) -> None:
-        self.dataset, self.outcome = dataset, outcome
+    def __init__(
+        self,
+        dataset: ShardSet,
+        outcome: Exported,
+        faulty: Integers | None,
+        edits: Marked | None = None,
+    ) -> None:
+        self.dataset, self.outcome, self._edits = dataset, outcome, edits or Marked()
         self.splits: dict[str, None] = {}  # that gave records
         self._faulty = np.empty(0, np.int64) if faulty is None else faulty
 
@@ -103,7 +117,28 @@ class Outgoing:
             self.outcome.faulty += faulty
             if len(rows):
                 self.splits[self.dataset.shards[block.shard].spec.split] = None
+                block, edited = self._edited((block, rows))
+                self.outcome.edited += len(edited)
                 yield block, rows
+
+    def _edited(self, pick: Pick) -> tuple[Block, Integers]:
+        """The block as it is to be written, and which of the picked rows differ in it."""
+        block, rows = pick
+        if not len(self._edits.edited):
+            return block, rows[:0]
+        first = key_of(block.shard, block.first_row)
+        rows = rows[places_of(rows + first, self._edits.edited) >= 0]
+        edits = {row: dict(self._edits.of(first + row).edits) for row in rows.tolist()}
+        return edited_block(self.dataset, block, edits) if edits else block, rows
+
+    def edited_schema(self) -> Schema:
+        """An edit may make a list of what is a single value in every stored record."""
+        schema = Schema()
+        chosen = Choice(ListedRows(self._edits.edited))
+        for block, rows in picks(self.dataset, chosen) if len(self._edits.edited) else ():
+            block, rows = self._edited((block, block.intact_of(rows)))
+            schema.add(chunk_of((block, rows), lambda _: True).features)
+        return schema
 
     def count(self, choice: Choice, report: Report = ignore) -> int:
         """How many records `picks` will give. It reads them."""

@@ -9,6 +9,8 @@ from viewer.core.errors import UsageError
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, Pick, numbered_records
+from viewer.table.marks.marked import Marked
+from viewer.table.marks.store import read_marks
 from viewer.tasks.export import targets
 from viewer.tasks.export.arrays import ChosenArrays
 from viewer.tasks.export.cells import TableCells, settled_table
@@ -81,7 +83,8 @@ class _Export:
 
     def table(self, form: str) -> None:
         parquet = form == targets.PARQUET
-        cells = TableCells(self.dataset, self.choice, self.features, parquet, self.report)
+        edited = self.outgoing.edited_schema()
+        cells = TableCells(self.dataset, self.choice, self.features, parquet, self.report, edited)
         write_table(self.dataset, cells, self.picks(), self.order, form, self.target, self.force)
         self.outcome.undecoded = cells.undecoded
         self.outcome.notes += cells.notes
@@ -106,16 +109,20 @@ def export(
     order: str | Integers | None = None,
     shards: int = 1,
     faulty: Integers | None = None,
+    edits: bool = True,
 ) -> Exported:
     """`order` is SQL, or the chosen keys in their order. `shards` are those of each split.
 
     The records with the ascending keys `faulty` are left out, as damaged ones always are.
+    Without `edits`, edited records are written as they are stored.
     """
     if form not in targets.FOLDERS:
         check_target(target, dataset, force)
     if order is not None and form == targets.IMAGES:
         raise UsageError("A folder of images has no order. Sort its manifest instead.")
-    outgoing = Outgoing(dataset, outcome := Exported(target), faulty)
+    marked = read_marks(dataset) if edits else Marked()
+    outgoing = Outgoing(dataset, outcome := Exported(target), faulty, marked)
+    outcome.remarks += marked.notes
     if isinstance(order, str):
         order = _sorted_keys(outgoing, choice, order, report)
     job = _Export(outgoing, choice, order, features, force, report)

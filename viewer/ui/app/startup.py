@@ -19,7 +19,12 @@ def first_window(arguments: argparse.Namespace) -> Window:
     theme.apply_theme(os.environ.get("RECORDSCOPE_THEME") or settings.get("theme", "system"))
     request = OpenRequest(
         arguments.paths,
-        Options(not arguments.ignore_checksums, stack=arguments.stack, per_file=arguments.per_file),
+        Options(
+            not arguments.ignore_checksums,
+            stack=arguments.stack,
+            per_file=arguments.per_file,
+            marks=arguments.marks,
+        ),
         ViewState(
             condition=(arguments.where or "").strip(),
             gallery=arguments.gallery,

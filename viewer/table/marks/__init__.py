@@ -1,0 +1,1 @@
+"""What users say of records: tags, notes and edits."""

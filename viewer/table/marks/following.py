@@ -1,0 +1,208 @@
+"""Finds the records that stored marks were made on. In doubt, a mark is lost."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from viewer.core.errors import ReadError
+from viewer.core.limits import MIB, ROW_BITS
+from viewer.core.values import Integers, NumpyArray
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.record import key_of
+from viewer.dataset.shard import Shard
+from viewer.storage.paths import folder_of, is_url, name_of
+from viewer.table.lasting_name import lasting_path
+from viewer.table.marks.digests import ShardDigests, shortened
+from viewer.table.marks.file import ENTRY, Origin
+from viewer.workers.events import Report, ignore
+
+LOST = -1
+COUNTED_BYTES = 128 * MIB  # a larger dataset is not read whole for the sake of one mark
+_COUNTED_ROWS = 1 << 21
+_SEARCHED_BYTES = 32 * MIB  # nor one larger than this, for marks that may be another dataset's
+_MOST_COPIES = 64  # among more identical records, a neighbour could match by chance
+
+
+@dataclass(slots=True)
+class _Census:
+    """Every record, in the order of the digests."""
+
+    digests: NumpyArray
+    keys: Integers
+    before: NumpyArray
+    after: NumpyArray
+
+    def spans(self, digests: NumpyArray) -> tuple[Integers, Integers]:
+        """Where the records with each digest start, and how many they are."""
+        starts = self.digests.searchsorted(digests)
+        return starts, self.digests.searchsorted(digests, "right") - starts
+
+
+class Follower:
+    """Names a dataset's records for storing, and finds them again. It keeps what it has read."""
+
+    def __init__(self, dataset: ShardSet) -> None:
+        self._remote, self._size = dataset.remote, dataset.size
+        self.paths = [lasting_path(shard) for shard in dataset.shards]
+        self._by_path: dict[str, list[int]] = defaultdict(list)
+        self._by_size: dict[int, list[int]] = defaultdict(list)
+        for shard in dataset.shards:
+            self._by_path[self.paths[shard.number]].append(shard.number)
+            self._by_size[shard.size].append(shard.number)
+        self._digests: dict[int, ShardDigests] = defaultdict(ShardDigests)
+        self._census: _Census | None = None
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return set(map(folder_of, self.paths))
+
+    def entries(
+        self, dataset: ShardSet, shard: Shard, rows: Integers, report: Report
+    ) -> NumpyArray:
+        """Without marks and counts."""
+        near = np.concatenate([rows, rows - 1, rows + 1])
+        own, before, after = np.split(
+            self._digests[shard.number].at(dataset, shard, near, report), 3
+        )
+        entries = np.zeros(len(rows), ENTRY)
+        entries["row"], entries["digest"] = rows, own
+        entries["before"], entries["after"] = shortened(before), shortened(after)
+        return entries
+
+    def copies(self, dataset: ShardSet, digests: NumpyArray, report: Report) -> Integers:
+        """How many records have each digest, or zeros if it would take long to tell."""
+        known = all(self._digests[shard.number].whole for shard in dataset.shards)
+        if known or self._is_small(dataset, COUNTED_BYTES):
+            return self._counted(dataset, report).spans(digests)[1]
+        return np.zeros(len(digests), np.int64)
+
+    def _is_small(self, dataset: ShardSet, size: int) -> bool:
+        if self._remote or self._size > size:
+            return False
+        dataset.index()
+        return dataset.rows <= _COUNTED_ROWS and not dataset.errors
+
+    def _counted(self, dataset: ShardSet, report: Report = ignore) -> _Census:
+        if self._census is None:
+            parts = [self._digests[one.number].all(dataset, one, report) for one in dataset.shards]
+            keys = [np.arange(len(one)) + key_of(number, 0) for number, one in enumerate(parts)]
+            padded = [np.pad(shortened(one), 1) for one in parts]
+            columns = parts, keys, [one[:-2] for one in padded], [one[2:] for one in padded]
+            order = np.argsort(np.concatenate(parts), kind="stable")
+            self._census = _Census(*(np.concatenate(one)[order] for one in columns))
+        return self._census
+
+    def concerns(self, origin: Origin, named: bool) -> bool:
+        """Whether its marks may be on these records. `named` is for a file that the user chose."""
+        if origin.path in self._by_path:
+            return True
+        alike = origin.size in self._by_size
+        if not _has_left(origin):
+            return named and alike and folder_of(origin.path) not in self.folders  # a copy
+        small = not self._remote and self._size <= _SEARCHED_BYTES
+        return alike or small or self.expects(origin, named)
+
+    def expects(self, origin: Origin, named: bool) -> bool:
+        """Whether a mark that is not found is to be reported."""
+        near = named or folder_of(origin.path) in self.folders
+        return origin.path in self._by_path or (near and _has_left(origin))
+
+    def find(self, dataset: ShardSet, origin: Origin, entries: NumpyArray, named: bool) -> Integers:
+        """The key of each entry's record, or LOST."""
+        keys = np.full(len(entries), LOST)
+        own = self._by_path.get(origin.path, [])[:1]
+        if own and (shard := dataset.shards[own[0]]).size >= origin.size:
+            # In a file of another size, a twin may have taken the row of a record that has some.
+            sure = (entries["copies"] < 2) | (shard.size == origin.size)
+            keys = np.where(sure, self._in_place(dataset, shard, entries), LOST)
+        if (keys != LOST).all():
+            return keys
+        homes = np.array([self._may_hold(origin, path) for path in self.paths])
+        alike = [one for one in self._by_size.get(origin.size, []) if homes[one] and one not in own]
+        namesakes = [one for one in alike if name_of(self.paths[one]) == name_of(origin.path)]
+        moved = [self._in_place(dataset, dataset.shards[n], entries) for n in namesakes or alike]
+        if (
+            len(whole := [one for one in moved if (one != LOST).all()]) == 1
+            and (keys == LOST).all()
+        ):
+            if entries["copies"].max() < 2:
+                return whole[0]
+            # It may be a duplicate of a file that was deleted, and not that file moved.
+            copies = self.copies(dataset, entries["digest"], ignore)
+            return np.where((copies == 0) | (copies >= entries["copies"]), whole[0], LOST)
+        expected = self.expects(origin, named)
+        if homes.any() and (expected or self._is_small(dataset, _SEARCHED_BYTES)):
+            rest, home = keys == LOST, own[0] if own else None
+            keys[rest] = self._search(dataset, entries[rest], homes, home, expected)
+        return keys
+
+    def _may_hold(self, origin: Origin, path: str) -> bool:
+        """A sibling that has not changed since the marking can hold a twin, but not the record."""
+        if path == origin.path or is_url(path) or folder_of(path) != folder_of(origin.path):
+            return True
+        try:
+            return os.name == "nt" or os.stat(path).st_ctime_ns > origin.since
+        except OSError:
+            return False
+
+    def _in_place(self, dataset: ShardSet, shard: Shard, entries: NumpyArray) -> Integers:
+        """A record with the same row, digest and neighbours. One may have been appended."""
+        now = self.entries(dataset, shard, entries["row"], ignore)
+        same = (now["digest"] == entries["digest"]) & (now["before"] == entries["before"])
+        same &= (now["after"] == entries["after"]) | (entries["after"] == 0)
+        return np.where(same, entries["row"] + key_of(shard.number, 0), LOST)
+
+    def _search(
+        self, dataset: ShardSet, entries: NumpyArray, homes: NumpyArray, own: int | None, near: bool
+    ) -> Integers:
+        """By digest alone for a record that had no twin, and else by its neighbours too."""
+        if dataset.errors:
+            raise ReadError(dataset.errors[0])
+        census = self._counted(dataset)
+        starts, counts = census.spans(entries["digest"])
+        # If a twin has gone, it may be the marked one.
+        counts[(counts < entries["copies"]) | (counts > _MOST_COPIES)] = 0
+        owners = np.repeat(np.arange(len(entries)), counts)
+        places = np.arange(len(owners)) + np.repeat(starts - np.cumsum(counts) + counts, counts)
+        held = homes[census.keys[places] >> ROW_BITS]
+        owners, places = owners[held], places[held]
+        was, keys = entries[owners], census.keys[places]
+        twin = shortened(was["digest"])
+        scores = np.zeros(len(owners), np.int64)
+        for side, now in (("before", census.before), ("after", census.after)):
+            scores += 2 * ((was[side] == now[places]) & (was[side] != 0))
+        beside_twin = (was["before"] == twin) | (was["after"] == twin)
+        scores[beside_twin & (was["copies"] == 0) & (scores < 4)] = 0
+        if own is not None:
+            scores += (scores > 0) & (keys == was["row"] + key_of(own, 0))
+        alone = np.bincount(owners, minlength=len(entries))[owners] == 1
+        scores += near & alone & (was["copies"] == 1)
+        best = np.zeros(len(entries), np.int64)
+        np.maximum.at(best, owners, scores)
+        winning = (scores == best[owners]) & (scores > 0)
+        winning &= np.bincount(owners[winning], minlength=len(entries))[owners] == 1
+        found = np.full(len(entries), LOST)
+        found[owners[winning]] = keys[winning]
+        return found
+
+
+def _has_left(origin: Origin) -> bool:
+    """Whether the shard is gone, or another has its name. A server is not asked."""
+    if is_url(origin.path):
+        return False
+    try:
+        return os.stat(origin.path).st_size != origin.size
+    except OSError:
+        return True
+
+
+def latest_change(folder: str) -> int:
+    """When a file of the folder was last written or renamed, by the clock of its disk."""
+    try:
+        with os.scandir(folder) as files:
+            return max(one.stat(follow_symlinks=False).st_ctime_ns for one in files)
+    except (OSError, ValueError):
+        return 0
