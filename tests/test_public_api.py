@@ -23,7 +23,7 @@ FILE_FORMAT = f"{PLUGIN} extensions guarantee !score(head)"
 # first, in order, with = after those that have a default.
 API = {
     "open": "(*paths,ignore_checksums=,payload=)",
-    "Dataset": "where(condition) findings() close() "
+    "Dataset": "where(condition) findings() close() audit() duplicates(*features,near=) "
     "export(path,where=,order_by=,shards=,features=,deep=,force=,edits=) "
     "mark(records=,where=,tag=,untag=,note=,edits=) marks()",
     "Record": "",
@@ -65,6 +65,8 @@ HOST_ONLY = {
     "DecodeError": {"salvaged"},
 }
 FLAGS = {
+    "audit": "--json --ignore-checksums",
+    "duplicates": "--feature --near --json --ignore-checksums",
     "": "--record --feature --where --gallery --screenshot --demo --ignore-checksums --version",
     "check": "--deep --json --scheduler",
     "cat": "--records --feature --raw --where --order-by --ignore-checksums",

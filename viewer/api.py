@@ -259,6 +259,22 @@ class Dataset:
         rows = RunRows(starts, starts + np.array([shard.rows for shard in self._inner.shards]))
         return rows.keys_at(wanted % max(total, 1))
 
+    def duplicates(self, *features: str, near: bool = False) -> dict[str, Any]:
+        """What `recordscope duplicates --json` prints. Its `notes` say what was not compared."""
+        from viewer.tasks.audit.duplicates import find_duplicates
+
+        found = find_duplicates(self._inner, features, near)
+        self._raise_if_unread()
+        return found.plain()
+
+    def audit(self) -> dict[str, Any]:
+        """What `recordscope audit --json` prints. A line's `where` suits the method `where`."""
+        from viewer.tasks.audit.run import audit
+
+        summary = audit(self._inner)
+        self._raise_if_unread()
+        return summary.plain()
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The table `records` for DuckDB, Polars or pyarrow, with the columns that SQL has here.
 

@@ -132,7 +132,7 @@ def add_ignore_checksums(parser: argparse.ArgumentParser) -> None:
 
 
 def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
-    commands = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
+    commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="recordscope",
         description="Browse TFRecord, RecordIO, NPY and NPZ files, and find what is damaged.",

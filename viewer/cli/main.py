@@ -17,6 +17,8 @@ COMMANDS = {
     "stats": "profile every feature",
     "sql": "run a SELECT over the table `records`",
     "mark": "tag, note or edit records",
+    "audit": "find bad records, poor pictures, duplicates and rare classes",
+    "duplicates": "list copies, and leaks between splits",
     "export": "write chosen records to a new file",
     "repair": "write the intact records to a new file",
     "plugins": "list the installed plugins",

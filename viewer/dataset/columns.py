@@ -91,6 +91,12 @@ def items_of(column: Column) -> list[bytes]:
     return [data[start:end] for start, end in pairwise(column.byte_bounds.tolist())]
 
 
+def values_by_row(column: Column) -> Iterator[tuple[int, Flat]]:
+    items = column.values if column.byte_bounds is None else items_of(column)
+    spans = pairwise(column.bounds.tolist())
+    return zip(column.rows.tolist(), (items[start:end] for start, end in spans), strict=True)
+
+
 def levels_of(column: Column, depth: int) -> tuple[Integers, ...]:
     """At least so many levels: a shallower row becomes the one item of each outer list."""
     levels = column.levels or (column.bounds,)

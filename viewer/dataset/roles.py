@@ -60,3 +60,8 @@ def role_of(name: str, declared: str = "") -> Role:
 def label_twin(pictured: str) -> str:
     """What the labels of a feature of pictures are likely called, in lower case."""
     return re.sub(r"images?|data|features", "labels", re.sub(r"^x(?![a-z])", "y", pictured.lower()))
+
+
+def is_training(split: str) -> bool:
+    """Whether a split's name says that models learn from it."""
+    return bool(re.search(r"(?<![a-z])train", split, re.I))

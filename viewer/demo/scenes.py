@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from viewer.core.values import NumpyArray, Value
 
@@ -115,8 +115,30 @@ def _draw(hour: str, things: list[_Thing], random: np.random.Generator) -> bytes
         for shape, points, colour in _THINGS[thing.name]:
             placed = (corner + np.reshape(points, (-1, 2)) * (far - corner)) * size
             getattr(pen, shape)(placed.ravel().tolist(), fill=colour or paint)
+    return _encoded(image.reduce(_SMOOTHING))
+
+
+def altered(scene: dict[str, Value], how: str, filename: Value) -> dict[str, Value]:
+    """Under another name, and the "same", "blurred", "smaller" or "mirrored"."""
+    copy, stored = scene | {"image/filename": filename}, scene["image/encoded"]
+    assert isinstance(stored, list)
+    image: Image.Image = Image.open(io.BytesIO(stored[0]))
+    if how == "same":
+        return copy
+    if how == "blurred":
+        image = image.filter(ImageFilter.GaussianBlur(6))
+    elif how == "smaller":
+        image = image.resize((WIDTH * 2 // 3, HEIGHT * 2 // 3))
+    else:
+        image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+        left, right = "image/object/bbox/xmin", "image/object/bbox/xmax"
+        copy[left], copy[right] = 1 - np.asarray(scene[right]), 1 - np.asarray(scene[left])
+    return copy | {"image/encoded": [_encoded(image)]}
+
+
+def _encoded(image: Image.Image) -> bytes:
     encoded = io.BytesIO()
-    image.reduce(_SMOOTHING).save(encoded, "JPEG", quality=88)
+    image.save(encoded, "JPEG", quality=88)
     return encoded.getvalue()
 
 

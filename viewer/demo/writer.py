@@ -18,11 +18,20 @@ from viewer.core.contracts import ArrayFormat, Container
 from viewer.core.source import MemorySource
 from viewer.core.values import Value
 
-_EDITION = 1  # raise it when the content changes
+_EDITION = 2  # raise it when the content changes
 _SHARDS = {
     "train-00000-of-00002.tfrecord": 48,
     "train-00001-of-00002.tfrecord": 48,
     "validation-00000-of-00001.tfrecord": 24,
+}
+# For the audit to find: at a shard and row, a scene from another or the same place, altered.
+_SPOILED = {
+    (0, 30): ((0, 12), "same"),
+    (0, 41): ((0, 41), "blurred"),
+    (1, 9): ((0, 17), "smaller"),
+    (1, 33): ((0, 25), "mirrored"),
+    (2, 5): ((0, 35), "same"),
+    (2, 14): ((0, 21), "smaller"),
 }
 _WEATHER, _LABELS = "weather.npy", "labels.txt"
 
@@ -49,11 +58,15 @@ def _write(folder: Path) -> None:
     container = registry.named(registry.plugins(registry.CONTAINERS, Container), "tfrecord")
     example = cast(_Encoder, registry.named(registry.payloads(), "example"))
     random = np.random.default_rng(7)
+    drawn: dict[tuple[int, int], dict[str, Value]] = {}
     for shard, (name, count) in enumerate(_SHARDS.items()):
         records = []
         for row in range(count):
             check_cancelled()
-            payload = example.encode(scenes.scene_record(f"scene-{shard}{row:03}", random))
+            scene = drawn[shard, row] = scenes.scene_record(f"scene-{shard}{row:03}", random)
+            if spoiled := _SPOILED.get((shard, row)):
+                scene = scenes.altered(drawn[spoiled[0]], spoiled[1], scene["image/filename"])
+            payload = example.encode(scene)
             framed = io.BytesIO()
             container.write([Frame(0, 0, payload)], framed)
             records.append(bytearray(framed.getvalue()))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
@@ -85,7 +87,25 @@ class _Measured(Provider):
         return replace(made, levels=column.levels, valid=None if valid.all() else valid)
 
 
+def _later(module: str, name: str, *arguments: object) -> Any:
+    """The window imports this module at launch, and must not pay for those that do the work."""
+    return getattr(import_module(f"viewer.table.{module}"), name)(*arguments)
+
+
+PICTURE_MEASURES = {
+    "image_sharpness": "float64",
+    "image_brightness": "float64",
+    "image_aspect": "float64",
+    "image_pixels": "int64",
+}
+DISTANCE = "distance_to"  # of a feature and a record's number, which its column joins by a comma
 MEASURES = {
+    **{
+        name: Measure(
+            partial(_later, "pictures", "measure_bytes", name), kind.replace("float64", "double")
+        )
+        for name, kind in PICTURE_MEASURES.items()
+    },
     "image_format": Measure(partial(_of_header, "format"), TEXT),
     "image_width": Measure(partial(_of_header, "width"), "int64"),
     "image_height": Measure(partial(_of_header, "height"), "int64"),
@@ -95,6 +115,10 @@ MEASURES = {
 FUNCTIONS: dict[str, Callable[[ShardSet, str, str], Provider]] = {
     name: partial(_Measured, measure) for name, measure in MEASURES.items()
 }
+FUNCTIONS |= dict.fromkeys(PICTURE_MEASURES, partial(_later, "pictures", "PictureMeasures"))
+FUNCTIONS |= dict.fromkeys(("image_hash", "_sketch"), partial(_later, "pictures", "Sketches"))
+FUNCTIONS["_digest"] = partial(_later, "digests", "Digests")
+FUNCTIONS[DISTANCE] = partial(_later, "distance", "Distances")
 
 
 def call_name(function: str, feature: str) -> str:

@@ -5,7 +5,7 @@ A key does not, since it holds the shard's place in a list, which changes when a
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise, repeat
 
 import numpy as np
@@ -70,11 +70,16 @@ def digest_of(record: StoredRecord) -> str:
     if record.payload and record.decoder:
         digest.update(record.payload)
         return digest.hexdigest()
-    for name, value in sorted(record.readable()[0].items()):
-        digest.update(b"".join(_heading(name, value)))
-        for data in _content(value):
-            digest.update(data)
+    for data in feature_bytes(record.readable()[0]):
+        digest.update(data)
     return digest.hexdigest()
+
+
+def feature_bytes(features: Mapping[str, Value]) -> Iterator[bytes]:
+    """The same for equal features, in whatever order they are stored."""
+    for name, value in sorted(features.items()):
+        yield from _heading(name, value)
+        yield from _content(value)
 
 
 def _heading(name: str, value: Value) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -33,6 +34,9 @@ from viewer.table.saved.columns import (
     Saver,
     marked,
 )
+
+if TYPE_CHECKING:
+    from viewer.table.in_workers import ColumnWork, Worked
 
 _LARGE_RECORD_BYTES = 4 * KIB  # beside reading these, making every column costs little
 _SMALL_DATASET_BYTES = 128 * MIB
@@ -112,9 +116,10 @@ class ShardPass:
                 yield self._completed(chunk, pick)
             whole = self._shard.table.done and not self._shard.error
         finally:
-            self._finish(whole)
+            self.finish(whole)
 
-    def _finish(self, whole: bool) -> None:
+    def finish(self, whole: bool) -> None:
+        """`whole` says that the pass reached the end of the shard."""
         shard, saver, survey = self._shard, self._saver, self._survey
         self._saver = self._survey = None
         settles = whole and survey is not None and shard.schema is None
@@ -182,20 +187,38 @@ class ShardPass:
     def _worked_chunks(self, costly: list[Provider]) -> Iterator[Chunk]:
         from viewer.table.in_workers import worked_units
 
-        others = (one.needs for one in self._to_run() if one not in costly)
-        for worked in worked_units(self._shard, costly, self._recipe.named.union(*others)):
-            if not self._made:
-                self._begin_saving(float(worked.stored.sizes.mean()))
-                self._survey = None
-            self._recipe.meet(worked.met)
-            if self._saver:
-                self._saver.meet(worked.met)
-            made = worked.made.features
-            for one in costly:
-                self._made[one] = {
-                    name: made[name] for name in made if family_of(name) in one.names
-                }
-            yield worked.stored
+        return map(self._adopted, worked_units(self._shard, self._work_for(costly)))
+
+    def _work_for(self, costly: list[Provider]) -> "ColumnWork":
+        from viewer.table.in_workers import ColumnWork
+
+        recipe, others = self._recipe, (one.needs for one in self._to_run() if one not in costly)
+        saved = [(one, self._saved.rows_of(recipe.version_of(one), one.names)) for one in costly]
+        return ColumnWork(saved, recipe.named.union(*others))
+
+    def _adopted(self, worked: "Worked") -> Chunk:
+        if not self._saver:
+            self._begin_saving(float(worked.stored.sizes.mean()))
+            self._survey = None
+        self._recipe.meet(worked.met)
+        if self._saver:
+            self._saver.meet(worked.met)
+        made = worked.made.features
+        self._made = {
+            one: {name: made[name] for name in made if family_of(name) in one.names}
+            for one in self._recipe.providers
+            if one.names <= worked.given
+        }
+        return worked.stored
+
+    def work_left(self) -> "ColumnWork | None":
+        """For another pass to do as it reads the shard, and `keep`. None if all is saved."""
+        saved = self._saved_families(self._inputs()) is not None
+        return None if saved else self._work_for(self._to_run())
+
+    def keep(self, worked: "Worked") -> Chunk:
+        """Save the next rows of the `work_left`. Call `finish` after the last."""
+        return self._completed(self._adopted(worked), None)
 
     def _picks(self, row: int, keys: Rows | None, saving: bool) -> Iterator[Pick]:
         for block, rows in picks(self._recipe.dataset, Choice(keys, [self._shard.number])):

@@ -60,6 +60,13 @@ class SavedColumns:
             return False
         return all(self.file_of((giver, one), rows or self.shard.rows) for one in families)
 
+    def rows_of(self, giver: str | None, families: Iterable[str]) -> int:
+        """For how many rows, from the first on, all these families are saved."""
+        return min(
+            max((file.rows for file in self.files if (giver, one) in file.covered), default=0)
+            for one in families
+        )
+
     def read(self, giver: str, families: Iterable[str], rows: Integers) -> dict[str, list[Column]]:
         """For some ascending rows, which are numbered anew. Raises Unsound."""
         start, stop, found = int(rows[0]), int(rows[-1]) + 1, {}

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from viewer.table.derived import FUNCTIONS, call_name
+from viewer.table.derived import DISTANCE, FUNCTIONS, call_name
 from viewer.table.sql_columns import EXTRAS, family, folded
+from viewer.tasks.query.errors import QueryError
 
 Node = dict[str, Any]
 
@@ -32,10 +33,20 @@ def feature_calls(nodes: Sequence[Node]) -> Iterator[tuple[Node, str]]:
         other.update(folded(name) for one in named for name in one.get("column_names", ()))
     for node in nodes:
         function, arguments = node.get("function_name", "").lower(), node.get("arguments", ())
+        number = ""
+        if function == DISTANCE:
+            number, arguments = f",{_record_number(arguments)}", arguments[:1]
         if function in FUNCTIONS and len(arguments) == 1 and "schema" not in node:
             path = arguments[0]["expression"].get("column_names", ())
             if len(path) == 1 and folded(path[0]) == family(path[0]) not in other:
-                yield node, call_name(function, path[0])
+                yield node, call_name(function, path[0] + number)
+
+
+def _record_number(arguments: Sequence[Node]) -> int:
+    constant = arguments[1]["expression"].get("literal", {}) if len(arguments) == 2 else {}
+    if constant.get("kind") != "INTEGER":
+        raise QueryError(f"Give a feature and a record's number, as in {DISTANCE}(image, 12).")
+    return int(constant["text"].replace("_", ""))
 
 
 def _is_records(source: Node) -> bool:

@@ -1,0 +1,1 @@
+"""Duplicates, leaks, poor pictures and class balance."""

@@ -1,0 +1,118 @@
+"""The audit: the deep check, picture measures, duplicates and class balance, in a single read."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from viewer.core.cancel import check_cancelled
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.index.indexer import Indexer
+from viewer.dataset.placement import pool_for
+from viewer.dataset.row_set import EVERYTHING
+from viewer.table.chunks import Chunk
+from viewer.table.recipe import Recipe, family_of
+from viewer.table.saved.column_file import Unsound
+from viewer.table.saved.deep_findings import DeepFindings
+from viewer.table.table_pass import TablePass
+from viewer.tasks.audit.balance import Balance
+from viewer.tasks.audit.duplicates import CHUNK_SECONDS, Duplicates, DuplicateSearch
+from viewer.tasks.audit.lines import FINE, LEVELS, Line, duplicate_lines, problem_lines
+from viewer.tasks.audit.outliers import Outliers
+from viewer.tasks.audit.shared_read import SharedRead
+from viewer.tasks.audit.subject import FirstRecords
+from viewer.tasks.check.run import DeepCheck
+from viewer.workers.events import Event, Progress, Report, ignore
+
+
+@dataclass(slots=True)
+class Audit(Event):
+    """`lines` are worst first. As an event, it has only what is wrong among the records so far."""
+
+    lines: list[Line]
+    duplicates: Duplicates
+    picture: str | None
+    notes: list[str]
+
+    def plain(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        lines = [line.plain() for line in self.lines]
+        return self.duplicates.plain() | {"lines": lines, "notes": self.notes}
+
+
+class _Auditor:
+    def __init__(self, dataset: ShardSet, early: bool, report: Report) -> None:
+        self._dataset, self._early, self._report = dataset, early, report
+        first = FirstRecords(dataset)
+        subject = first.subject((), near=True)
+        self._picture, label = subject.picture, first.label(subject.picture)
+        self._search = DuplicateSearch(dataset, subject)
+        self._outliers = Outliers(self._picture) if self._picture else None
+        self._balance = Balance(dataset, label) if label else None
+        columns = subject.columns | (self._outliers.columns if self._outliers else set())
+        self._recipe = Recipe(dataset, columns | ({family_of(label)} if label else set()))
+
+    def close(self) -> None:
+        self._search.close()
+
+    def run(self) -> Audit:
+        dataset, remarks = self._dataset, []
+        if DeepFindings(dataset).load():
+            for chunk in TablePass(self._recipe, EVERYTHING).chunks(CHUNK_SECONDS, self._report):
+                self._add(chunk)
+        else:
+            remarks = self._check()
+        found = self._search.result()
+        lines = [*problem_lines(dataset), *self._lines(found)]
+        if self._balance:
+            lines += self._balance.lines()
+            remarks += filter(None, [self._balance.obstacle()])
+        return self._summary(lines, found, [*found.notes, *remarks])
+
+    def _check(self) -> list[str]:
+        def consume(chunk: Chunk) -> None:
+            self._report(Progress(check.progress))
+            self._add(chunk)
+
+        shared = SharedRead(self._recipe, consume)
+        check = DeepCheck(self._dataset, [shared])
+        with closing(shared), pool_for(self._dataset.shards) as pool:
+            check.run(pool)
+        return check.remarks
+
+    def _add(self, chunk: Chunk) -> None:
+        for part in (self._search, self._outliers, self._balance):
+            if part:
+                part.add(chunk)
+        if self._early and (found := self._search.result_at_times()):
+            lines = [*problem_lines(self._dataset), *self._lines(found)]
+            self._report(self._summary([one for one in lines if one.level != FINE], found, []))
+
+    def _lines(self, found: Duplicates) -> list[Line]:
+        measured = self._outliers.lines(self._dataset) if self._outliers else ()
+        return [*duplicate_lines(found), *measured]
+
+    def _summary(self, lines: list[Line], found: Duplicates, notes: list[str]) -> Audit:
+        lines.sort(key=lambda line: LEVELS.index(line.level))
+        return Audit(lines, found, self._picture, notes)
+
+
+def audit(dataset: ShardSet, early: bool = False, report: Report = ignore) -> Audit:
+    """Fills the shards' `content_findings`. With `early`, it reports what it has now and then."""
+    _index(dataset, report)
+    while True:
+        try:
+            with closing(_Auditor(dataset, early, report)) as auditor:
+                return auditor.run()
+        except Unsound:
+            continue  # without that file of saved columns
+
+
+def _index(dataset: ShardSet, report: Report) -> None:
+    indexer = Indexer(dataset, read_cache=True, write_cache=True)
+    try:
+        while not indexer.wait(0.1):
+            check_cancelled()
+            report(Progress(dataset.progress))
+    finally:
+        indexer.cancel()
+        indexer.wait()

@@ -1,0 +1,108 @@
+"""Which features to compare and to count, going by a dataset's first records."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewer.content.arrays.slicing import is_picture
+from viewer.content.detect.default_feature import telling_rank
+from viewer.content.interpreter import Interpreter
+from viewer.core.errors import UsageError
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.record import StoredRecord
+from viewer.dataset.roles import Role, label_twin, role_of
+from viewer.table.derived import call_name
+from viewer.table.digests import digest_name
+from viewer.table.pictures import sketch_name
+from viewer.table.sql_columns import family
+
+_SAMPLED = 8
+_MOST_FEATURES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """`features` are compared, or with none the whole record. `picture` goes by its looks."""
+
+    features: tuple[str, ...] = ()
+    picture: str | None = None
+
+    @property
+    def text(self) -> str:
+        return " and ".join(self.features) or "the whole record"
+
+    @property
+    def digest(self) -> str:
+        return digest_name(self.features)
+
+    @property
+    def rest(self) -> str | None:
+        """The digest of what must be equal beside the picture."""
+        others = [name for name in self.features if name != self.picture]
+        return digest_name(others) if self.picture and others else None
+
+    @property
+    def looks(self) -> tuple[str, ...]:
+        """The columns of hashes and of sketches."""
+        picture = self.picture
+        return (call_name("image_hash", picture), sketch_name(picture)) if picture else ()
+
+    @property
+    def columns(self) -> frozenset[str]:
+        return frozenset(filter(None, (self.digest, self.rest, *self.looks)))
+
+
+class FirstRecords:
+    def __init__(self, dataset: ShardSet) -> None:
+        self._interpreter, self._records = Interpreter(dataset), list[StoredRecord]()
+        for _, block in dataset.blocks():
+            rows = block.intact_of(np.arange(block.count))[:_SAMPLED]
+            if records := list(map(block.record, rows.tolist())):
+                self._records = records
+                break
+        self._names = sorted({name for record in self._records for name in record})
+
+    def subject(self, features: Sequence[str], near: bool) -> Subject:
+        """By default the main picture if there is one, else the whole record."""
+        picture = self._picture(features or self._names[:_MOST_FEATURES])
+        compared = tuple(dict.fromkeys(features)) or ((picture,) if picture else ())
+        twins = [name for name in self._names if picture and family(name) == family(picture)]
+        if near and twins and twins[0] != picture:
+            raise UsageError(f"The names {twins[0]!r} and {picture!r} are too alike to tell apart.")
+        return Subject(compared, picture if near else None)
+
+    def _picture(self, names: Sequence[str]) -> str | None:
+        votes: Counter[str] = Counter()
+        for reading in map(self._interpreter.reading, self._records):
+            pictures = [name for name in names if is_picture(reading.content(name))]
+            ranks = {name: telling_rank(name, reading.content(name)) for name in pictures}
+            votes.update(sorted(ranks, key=lambda name: -ranks[name])[:1])
+        return votes.most_common(1)[0][0] if votes else None
+
+    def label(self, picture: str | None) -> str | None:
+        """The feature that holds classes: whole numbers or short text, one a record if possible."""
+        twin, names = label_twin(picture or ""), []
+        for name in self._names:
+            role = role_of(name)
+            if name != picture and (name.lower() == twin or role & (Role.LABEL | Role.CLASS_NAME)):
+                values = [v for one in self._records for v in one.readable([name])[0].values()]
+                if values and all(map(_holds_classes, values)) and not all(map(_is_hot, values)):
+                    several = any(len(np.atleast_1d(value)) > 1 for value in values)
+                    names.append((name.lower() != twin, several, Role.CLASS_NAME not in role, name))
+        return min(names)[-1] if names else None
+
+
+def _holds_classes(value: object) -> bool:
+    if isinstance(value, list):
+        return all(len(one) <= 200 for one in value)
+    if not isinstance(value, np.ndarray) or value.ndim > 1:
+        return False
+    whole = value.dtype.kind == "f" and bool((value == np.floor(value)).all())
+    return whole or value.dtype.kind in "biuSU"
+
+
+def _is_hot(value: object) -> bool:
+    """A flag for each class, whose values 0 and 1 are no classes."""
+    return isinstance(value, np.ndarray) and value.size > 2 and set(value.tolist()) <= {0, 1}
