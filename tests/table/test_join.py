@@ -40,7 +40,7 @@ def column(records, path, *more, name="loss"):
         CLEAN.replace(",", " | "),
         "Losses of run 7, final\n\n" + CLEAN.replace("\n", "\n,\n\n"),
         "sep=;\nResults;;\n" + CLEAN.replace(",", ";").replace(".", ","),
-        'NAME,Loss\n"0002","2,5"\n0000,"0,25"\n0003,"1.000,5"\n0001,N/A\n',
+        'NAME,Loss\n"0002","2,5"\n0000,"0,25"\n0003,"1.000,5"\n0001,#DIV/0!\n',
         'name,loss,\n0002,2.5,\n0000,25%,\n0003,"1,000.5",\n0001\nTotal,3,\n',
         CLEAN.replace("0003", "name,loss\n0003"),
         "_record,name,loss\n2,x,2.5\n0,x,.25\n3,x,1.0005e3\n",
@@ -116,7 +116,7 @@ def test_joined_columns_profile_export_and_reach_python(records, tmp_path):
     assert duckdb.sql("SELECT max(loss) FROM dataset").fetchall() == [(1000.5,)]
     out = tmp_path / "worst.csv"
     dataset.export(out, features=["name", "loss"], where="loss > 1", order_by="loss DESC")
-    assert out.read_text().split() == ["name,loss", "0003,1000.5", "0002,2.5"]
+    assert out.read_text().split() == ["_record,name,loss", "3,0003,1000.5", "2,0002,2.5"]
 
 
 def test_shuffled_rows_find_their_records_across_shards(tmp_path):

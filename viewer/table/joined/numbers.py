@@ -12,6 +12,7 @@ from viewer.core.values import Column, Integers, NumpyArray
 from viewer.table.joined.cells import column_of_cells, single_values, text_column
 
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None", "-", "–", "—"]
+_MISSING += ["#DIV/0!", "#NUM!", "#VALUE!", "#REF!"]
 _GROUPING = " '’\u00a0\u202f"
 _WHOLE = re.compile(r"[+-]?[0-9]{1,19}")
 _PADDED = re.compile(r"0[0-9]+")
