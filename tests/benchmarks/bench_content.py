@@ -56,8 +56,8 @@ def stepping_times(path):
     window = _start(path)
     settle(window)
     painted, canvas = [], window.preview.view.canvas
-    paint = canvas.picture.paint
-    canvas.picture.paint = lambda *given: (paint(*given), painted.append(canvas.picture.raster))
+    paint = canvas.paintEvent
+    canvas.paintEvent = lambda event: (paint(event), painted.append(canvas.picture))
 
     def step(key, read_ahead):
         if not read_ahead:

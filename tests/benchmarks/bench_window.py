@@ -64,8 +64,8 @@ def launch_rows():
         """The median: a short launch fits into a quiet moment of the machine more often."""
         return choose(one[what] for one in runs), choose(one["rows"] for one in empty)
 
-    for what, limit in (("rows", 2), ("picture", 3.5)):
-        work, of = f"launch on 1 GB, to the first {what}", "an empty PySide6 window"
+    for what, limit in (("rows", 2), ("picture", 3)):
+        work, of = f"launch on 1 GB, to the first {what}, scan running", "an empty PySide6 window"
         row = at_most(work, limit, of, *times(ours, what), ours[0]["peak"])
         least, least_empty = times(ours, what, min)
         row.measured += f"; {least / least_empty:.2f}× by the least times"

@@ -67,30 +67,34 @@ def product():
     from viewer.__main__ import main
 
     def observed_loop(application):
-        from PySide6.QtCore import QTimer
-
         from viewer.ui.jobs.pending import pending_jobs
 
         window = next(one for one in application.topLevelWidgets() if hasattr(one, "opener"))
-        seen = []
+        seen = set()
+
+        def drawn(what):
+            if what not in seen:
+                seen.add(what)
+                note(what)
+            if len(seen) == 2:
+                leave()
 
         def painted():
-            if not seen and not pending_jobs(window.browser.table.cells):
-                seen.append(note("rows"))
+            if not pending_jobs(window.browser.table.cells):
+                drawn("rows")
+
+        def observe_canvas():
+            if canvas := getattr(window.preview.view, "canvas", None):
+                paint = canvas.paintEvent
+                canvas.paintEvent = lambda event: (paint(event), pictured())
 
         def pictured():
-            note("picture")
-            leave()
-
-        def look():
-            if window.preview:
-                timer.stop()
-                window.preview.still.painted.connect(pictured)
+            if not window.session.scan.running and "picture" not in seen:
+                sys.exit("The scan was not running.")
+            drawn("picture")
 
         window.session_changed.connect(lambda: window.browser.table.painted.connect(painted))
-        timer = QTimer(interval=1)
-        timer.timeout.connect(look)
-        timer.start()
+        window.preview.shown.connect(observe_canvas)
         return application.exec()
 
     import viewer.ui.app.launch

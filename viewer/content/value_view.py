@@ -8,27 +8,41 @@ from viewer.content.annotations.labels import Labels
 from viewer.content.annotations.overlays import Overlays, find_overlays
 from viewer.content.arrays.slicing import Slicing, slicing_for
 from viewer.content.interpreter import Interpreter, telling_part
-from viewer.content.model import MESSAGE, Content, Item
+from viewer.content.model import MESSAGE, NOTHING, Content, Item
 from viewer.content.overrides import Look
 from viewer.content.record_content import Reading
+from viewer.content.steps import step_count
 from viewer.core.errors import DecodeError, UnsupportedError
 
 
 @dataclass(frozen=True, slots=True)
 class Position:
-    """`part` is a path in a message: None for its best picture, empty for the message itself."""
+    """`part` is a path in a message: None for its best picture, empty for the message itself.
+
+    A `step` goes before `item` and `index` where the value has steps. To be pointed out are
+    `row`, a position in a list, and `box`: a feature of the boxes and a number.
+    """
 
     part: str | None = None
     item: int = 0
     index: Mapping[int, int] = field(default_factory=dict)
+    step: int | None = None
+    row: int | None = None
+    box: tuple[str, int] | None = None
 
 
 class Focus:
     """`item`, `slicing` and `overlays` may decode, and raise DecodeError or UnsupportedError."""
 
     def __init__(
-        self, interpreter: Interpreter, reading: Reading, feature: str, position: Position
+        self,
+        interpreter: Interpreter,
+        reading: Reading,
+        feature: str,
+        position: Position,
+        compact: bool = False,
     ) -> None:
+        self.compact = compact  # it is shown in a tile, beside others
         self.interpreter, self.position, self.outer = interpreter, position, reading
         self.reading, self.name = reading, feature
         self.parts: dict[str, tuple[Reading, str]] = {}
@@ -45,7 +59,11 @@ class Focus:
                 self.part, (self.reading, self.name) = part, self.parts[part]
         self.content: Content = self.reading.content(self.name)
         self.key = self.reading.key(self.name)
-        self.number = max(min(position.item, self.content.item_count - 1), 0)
+        stepping = position.step is not None and not reading.whole and self.content.kind != NOTHING
+        self.steps = step_count(self.content, self.reading.features[self.name]) if stepping else 0
+        self.step = min(position.step or 0, self.steps - 1) if self.steps else None
+        item = position.item if self.step is None else self.step
+        self.number = max(min(item, self.content.item_count - 1), 0)
 
     @property
     def look(self) -> Look:
@@ -63,7 +81,10 @@ class Focus:
 
     @property
     def slicing(self) -> Slicing:
-        return slicing_for(self.content, self.item, self.look).at(self.position.index)
+        index = self.position.index
+        if self.step is not None and self.content.array is not None:
+            index = {**index, 0: self.step}
+        return slicing_for(self.content, self.item, self.look).at(index)
 
     def overlays(self) -> Overlays:
         slicing, items = self.slicing, self.content.item_count

@@ -25,6 +25,9 @@ class Role(Flag):
     PER_TRACK = auto()
     ON_PICTURE = auto()  # coordinates in a picture; a bare `xmin` may be that of a map
     ASIDE = auto()  # says little at a glance
+    BOOKKEEPING = auto()  # about how another feature is stored
+    PROSE = auto()
+    MOTION = auto()  # what an agent does, or how it stands
 
 
 _WORDS = {
@@ -43,6 +46,9 @@ _WORDS = {
     Role.PER_TRACK: r"(^|/)tracks?/",
     Role.ON_PICTURE: r"box|object",
     Role.ASIDE: r"^step$|_time$|depth|flow|thumb|indices|graph_def|(keys|shape|ids?|name|path)$",
+    Role.BOOKKEEPING: r"(height|width|channels|format|colorspace|sha256|url|_key__)$|has_|ragged_",
+    Role.PROSE: r"caption|instruction|prompt|question|answer|sentence|transcript|te?xt$",
+    Role.MOTION: r"action|state|proprio|joint|pose",
 }
 _DECLARED = {"image": Role.PICTURE, "mask": Role.MASK, "label": Role.LABEL, "box": Role.ON_PICTURE}
 

@@ -6,7 +6,6 @@ import pytest
 from tests.support import mxnet_image, png, sequence_example, write_recordio
 from tests.support.tfds import group, ragged, sequence, tensor
 from viewer.content.images.colours import object_colour
-from viewer.content.images.thumbnails import thumbnail_of
 from viewer.content.overrides import OverlayChoice
 
 BLACK = png(np.zeros((40, 80, 3), np.uint8))
@@ -112,15 +111,6 @@ def test_a_thumbnail_has_boxes_and_masks_drawn_in(opened):
     assert not record.interpreter.thumbnail(record.record, "image/encoded", 40, False)[
         ..., :3
     ].any()
-
-
-def test_an_inexact_thumbnail_is_at_most_twice_as_large_and_keeps_its_boxes(opened):
-    record = opened(DETECTION | {"image/object/class/label": 3})
-    reading = record.interpreter.reading(record.record)
-    whole = thumbnail_of(reading, "image/encoded", 1000, True)
-    side = whole.shape[1] // 2
-    assert np.array_equal(thumbnail_of(reading, "image/encoded", side, True, exact=False), whole)
-    assert thumbnail_of(reading, "image/encoded", side - 1, True, exact=False).shape[1] == side - 1
 
 
 @pytest.mark.parametrize("value", [3, [1, 2, 3], "text"])

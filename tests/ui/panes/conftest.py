@@ -24,7 +24,7 @@ class Driver:
 
     @property
     def notes(self):
-        return self.preview.notes.text() if self.preview.notes.isVisible() else ""
+        return self.preview.host.notes.text() if self.preview.host.notes.isVisible() else ""
 
     def wait(self):
         settle(self.window, scan=False)
@@ -55,7 +55,7 @@ class Driver:
         if hasattr(view, "chart") and view.chart.isVisible():
             point = view.chart.mapFromScene(view.chart.box.mapViewToScene(QPointF(x, y)))
             return view.chart.viewport(), point
-        return view.canvas.viewport(), view.canvas.to_widget().map(QPointF(x, y)).toPoint()
+        return view.canvas, view.canvas.to_widget().map(QPointF(x, y)).toPoint()
 
     def patch(self, x, y, reach=2):
         """The drawn pixels around a place in the picture's or the plot's own coordinates."""

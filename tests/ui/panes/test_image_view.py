@@ -30,7 +30,8 @@ def test_boxes_masks_and_keypoints_are_drawn_and_each_can_be_switched_off(show):
         "keypoint/x": [0.4, 0.9],
         "keypoint/y": [0.5, 0.9],
     }
-    it = show({"image/encoded": filled(0)} | {f"image/object/{k}": v for k, v in objects.items()})
+    record = {"image/encoded": filled(0)} | {f"image/object/{k}": v for k, v in objects.items()}
+    it = show(record, record)
     first, second = object_colour(1), object_colour(2)
     assert near(it.patch(24, 30), first).any()
     assert near(it.patch(96, 20), second).any(), "a box beyond the edge is in sight"
@@ -124,12 +125,12 @@ def test_stepping_keeps_the_zoom_and_shows_each_records_own_picture(show):
 
 def test_frames_have_a_slider_and_play(show):
     it = show({"frames": [filled(RED), b"\x89PNG\r\n\x1a\nbroken", filled(BLUE)]})
-    it.preview.slice_bar.sliders[0].slider.setValue(2)
+    it.preview.step_bar.slider.setValue(2)
     it.wait()
     assert it.colour(40, 20) == BLUE
     it.do("previous frame")
-    assert "header is damaged" in it.preview.message.text()
-    it.preview.slice_bar.sliders[0].play.click()
+    assert "header is damaged" in it.preview.host.message.text()
+    it.preview.step_bar.play.click()
     wait_until(lambda: it.view and it.view.drawing.focus.number == 0)
     assert it.colour(40, 20) == RED
 
@@ -146,7 +147,7 @@ def test_image_plot_and_values_stay_on_one_slice(show):
     values[4, 7, 2, 9] = 5
     it = show(values)
     it.choose("array", whole=True)
-    bar = it.preview.slice_bar
+    bar = it.preview.host.slice_bar
     for slider, at in zip(bar.sliders, (4, 7), strict=True):
         slider.number.setValue(at)
     it.wait()
@@ -167,9 +168,9 @@ def test_channels_may_be_first_or_last(show):
     values[0] = 255
     it = show(values[None].repeat(2, axis=0))
     it.tab("image")
-    it.pick(it.preview.slice_bar.pickers[2], "2 (3)")
+    it.pick(it.preview.host.slice_bar.pickers[2], "2 (3)")
     assert it.colour(5.5, 0.5) == WHITE
-    it.pick(it.preview.slice_bar.pickers[2], "0 (3)")
+    it.pick(it.preview.host.slice_bar.pickers[2], "0 (3)")
     assert it.colour(1.5, 5.5) == RED
 
 
@@ -179,8 +180,7 @@ def test_a_slice_too_large_is_reduced_and_zooms_to_single_values(show):
     values[0] = 255
     it = show(values)
     assert "Reduced" in it.notes
-    it.view.canvas.fitted = False
-    it.view.canvas.box.setRange(QRectF(990, 990, 20, 20))
+    it.view.canvas.look_at(QRectF(990, 990, 20, 20))
     it.wait()
     assert (it.colour(1001.5, 1001.5), it.colour(1000.5, 1000.5)) == (WHITE, BLACK)
     assert it.point_at(1001.5, 1001.5) == "x 1001  y 1001    255"

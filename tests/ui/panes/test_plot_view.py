@@ -5,7 +5,7 @@ from tests.support import sequence_example
 from tests.support.window import near
 from viewer.content.images.colours import colour_table
 from viewer.ui.widgets import theme
-from viewer.ui.widgets.chart import curve_colour
+from viewer.ui.widgets.series import curve_colour
 
 
 def drawn(it, x, y, curve=0):
@@ -59,6 +59,7 @@ def test_complex_values_by_part(show):
 def test_a_numeric_sequence_is_a_heat_map_and_ragged_steps_are_marked(show):
     steps = {"v": [[0.0, 1.0], [2.0], [3.0, 4.0]], "word": ["a", "b"]}
     it = show(sequence_example({}, steps))
+    it.choose("v")
     assert (it.pane, it.view.modes.currentText()) == ("plot", "Heat map")
     assert it.colour(1, 2) == colour_table("Viridis")[255].tolist()
     assert near(np.array(it.colour(1, 1)), theme.colour("base"))
@@ -69,7 +70,7 @@ def test_a_numeric_sequence_is_a_heat_map_and_ragged_steps_are_marked(show):
         (r, c)
         for r in range(3)
         for c in range(2)
-        if model.index(r, c).data(Qt.ItemDataRole.BackgroundRole)
+        if model.index(r, c).data(Qt.ItemDataRole.BackgroundRole) == theme.colour("warning_fill")
     ]
     assert marked == [(1, 0), (2, 1)]
 
@@ -91,7 +92,7 @@ def test_odd_arrays_show_in_every_pane_that_offers_to(show, tmp_path):
     it = show(tmp_path / "odd.npz")
     for name in arrays:
         it.choose(name, whole=True)
-        for pane in list(it.preview.header.names):
+        for pane in [one for one in it.preview.header.names if one != "overview"]:
             it.tab(pane)
             modes = it.view.modes if pane == "plot" else None
             for mode in [modes.itemText(at) for at in range(modes.count())] if modes else [None]:

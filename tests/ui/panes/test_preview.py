@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,8 +5,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
-from tests.support import example, picture, png, write_tfrecord
-from tests.support.window import near, pixels, press, settle, shown_column, wait_until
+from tests.support import example, picture, png
+from tests.support.window import near, pixels, press, shown_column, wait_until
 from viewer.core import registry
 from viewer.ui.panes.contract import Pane, PaneView
 from viewer.ui.widgets import theme
@@ -176,21 +174,9 @@ def test_a_pane_that_raises_is_named_and_the_others_go_on(
 ):
     monkeypatch.setattr(owner, method, lambda *_: 1 / 0)
     it = show({"v": [1, 2, 3]})
-    assert "The plugin sum raised ZeroDivisionError" in it.notes + it.preview.message.text()
+    assert "The plugin sum raised ZeroDivisionError" in it.notes + it.preview.host.message.text()
     it.tab("values")
     assert it.cell(2) == "3"
-
-
-def test_the_first_picture_does_not_wait_for_pyqtgraph(tmp_path, open_window, monkeypatch):
-    monkeypatch.setattr("viewer.ui.preview.pane_choice.sys", SimpleNamespace(modules={}))
-    write_tfrecord(
-        tmp_path / "a.tfrecord", [example({"image": png(np.full((9, 9, 3), (9, 200, 9), "u1"))})]
-    )
-    window = open_window(tmp_path / "a.tfrecord", wait=False)
-    wait_until(lambda: window.preview and window.preview.still.isVisible())
-    assert near(pixels(window.preview), (9, 200, 9)).mean() > 0.3
-    settle(window)
-    assert window.preview.view.canvas.isVisible()
 
 
 def test_a_cut_array_shows_its_complete_rows_under_the_reason(show, tmp_path):

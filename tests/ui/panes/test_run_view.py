@@ -5,7 +5,7 @@ from tests.support.window import current_number, near
 from viewer.dataset import placement
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks import event_series
-from viewer.ui.widgets.chart import curve_colour
+from viewer.ui.widgets.series import curve_colour
 
 
 def event(step, tag, tensor):

@@ -27,11 +27,16 @@ _MASKS_TRIED, _TONES = 16, 12
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """A box (xmin, ymin, xmax, ymax) or a point (x, y), in the picture's pixels."""
+    """A box (xmin, ymin, xmax, ymax) or a point (x, y), in the picture's pixels.
+
+    A box has its `number` in the `features` that hold its corners and its class.
+    """
 
     place: tuple[float, ...]
     colour: Colour
     text: str = ""
+    number: int = 0
+    features: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -180,7 +185,8 @@ def _add_boxes(
         elif text:
             tone = tones[text]
         colour = object_colour(place + 1 if by_instance else tone)
-        found.boxes.append(Mark(tuple(corners[place].clip(-1e9, 1e9).tolist()), colour, text))
+        edges = tuple(corners[place].clip(-1e9, 1e9).tolist())
+        found.boxes.append(Mark(edges, colour, text, place, source.features + source.labels))
     if not finite.all():
         found.notes.append(f"Boxes with NaN or infinite corners: {int((~finite).sum()):,}.")
     if len(corners) > MOST_DRAWN:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from viewer.content.arrays.memory import is_numeric
+from viewer.content.arrays.slicing import is_picture
 from viewer.content.detect.recognise import Context, recognise
 from viewer.content.model import Content, array_content
 from viewer.content.record_content import Reading
@@ -28,6 +29,8 @@ class Cells:
     titles: list[str] | None = None
     odd: dict[tuple[int, int], str] = field(default_factory=dict)
     numeric: bool = False
+    stepped: bool = False  # its rows are steps
+    marked: int | None = None  # a row to point out
 
 
 def _around(sight: range, size: int) -> range:
@@ -43,6 +46,8 @@ def value_cells(focus: Focus, rows: range, columns: range) -> Cells:
     shape = (slicing.height, slicing.width) if item.array.size else (0, 0)
     rows, columns = _around(rows, shape[0]), _around(columns, shape[1])
     cells = Cells(shape, rows, columns, [], numeric=is_numeric(item.array))
+    cells.stepped = bool(focus.steps) and slicing.rows == 0 and focus.content.array is not None
+    cells.marked = focus.position.row if slicing.rows == 0 else None
     if not item.array.size:
         return cells
     values = slicing.arranged(item.array.read(slicing.ranges(rows, columns)))
@@ -105,9 +110,12 @@ def step_cells(reading: Reading, feature: str | None, rows: range) -> Cells:
     for name in sorted(reading.features, key=lambda name: (name != feature, name)):
         if len(counts) < _STEP_COLUMNS and reading.content(name).stepped:
             counts[name] = _step_count(reading, name)
-    names, most = sorted(counts), max(counts.values(), default=0)
+    names = sorted(counts, key=lambda name: (not is_picture(reading.content(name)), name))
+    most = max(counts.values(), default=0)
     rows = _around(rows, most)
-    cells = Cells((most, len(names)), rows, range(len(names)), [[] for _ in rows], names)
+    cells = Cells(
+        (most, len(names)), rows, range(len(names)), [[] for _ in rows], names, stepped=True
+    )
     for column, name in enumerate(names):
         check_cancelled()
         usual, labels = _usual_length(reading, name), reading.labels(name)

@@ -57,4 +57,4 @@ def with_all_bits(data: bytes, pixels: NumpyArray) -> NumpyArray:
     low = np.asarray(image)
     if layout == "RGBA":  # grey and alpha, each as two bytes
         return low.view(">u2").astype(np.uint16)
-    return pixels.astype(np.uint16) << 8 | low
+    return np.asarray(pixels.astype(np.uint16) << 8 | low)

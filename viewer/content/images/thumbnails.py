@@ -18,17 +18,17 @@ _OVERSAMPLING = 2
 
 
 def thumbnail_of(
-    reading: Reading, name: str, size: int, overlays: bool, exact: bool = True
+    reading: Reading, name: str, size: int, overlays: bool, frame: int = 0
 ) -> NumpyArray | None:
     def overlays_for(full: tuple[int, int], frames: int) -> Overlays:
-        return find_overlays(reading, name, full, 0, frames)
+        return find_overlays(reading, name, full, frame, frames)
 
     content = reading.content(name)
     if not content.numeric:
         return None
     look, default_map = reading.look(name), reading.default_map(name)
     finder = overlays_for if overlays else None
-    return draw_thumbnail(content, look, default_map, size, finder, exact)
+    return draw_thumbnail(content, look, default_map, size, finder, frame)
 
 
 def draw_thumbnail(
@@ -37,14 +37,11 @@ def draw_thumbnail(
     default_map: str,
     size: int,
     overlays_for: Callable[[tuple[int, int], int], Overlays] | None,
-    exact: bool = True,
+    frame: int = 0,
 ) -> NumpyArray | None:
-    """RGBA. `overlays_for` takes the picture's full height and width, and its number of frames.
-
-    Unless `exact`, it may be up to twice `size`, which spares a JPEG the import of Pillow.
-    """
-    item = content.item(0, size)
-    slicing = slicing_for(content, item, look)
+    """RGBA. `overlays_for` takes the picture's full height and width, and its number of frames."""
+    item = content.item(frame if content.item_count > 1 else 0, size)
+    slicing = slicing_for(content, item, look).at({0: frame} if content.item_count == 1 else {})
     if slicing.columns is None or not item.array.size:
         return None
     header = content.header
@@ -53,13 +50,8 @@ def draw_thumbnail(
     display = Display(look.colour_map, bgr=look.bgr)
     pixels = render(plane.values, display, item.palette, default_map).pixels
     full = (header.height, header.width) if header else (slicing.height, slicing.width)
-    if not exact and max(pixels.shape[:2]) <= size * _OVERSAMPLING:
-        scale = max(pixels.shape[:2]) / max(full)
-        if pixels.shape[2] == 3:
-            pixels = np.dstack([pixels, np.full(pixels.shape[:2], 255, np.uint8)])
-    else:
-        scale = min(size / max(full), 1)
-        pixels = _resized(pixels, max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
+    scale = min(size / max(full), 1)
+    pixels = _resized(pixels, max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
     if overlays_for:
         frames = slicing.frame_count(content.item_count)
         draw_overlays(pixels, overlays_for(full, frames), scale)

@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from viewer.content.model import JSON, MESSAGE
 from viewer.content.record_content import MOST_PARTS
@@ -12,6 +13,7 @@ from viewer.content.value_view import Focus
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.formatting import printable
 from viewer.core.limits import KIB, MAX_NESTING
+from viewer.core.values import Steps
 
 _PAGE_BYTES = 48 * KIB
 _INDENTED_BYTES = 512 * KIB
@@ -29,6 +31,7 @@ class Page:
     count: int
     fixed_font: bool
     wrapped: bool = True
+    first: int | None = None  # the number of the first string, if they are listed
 
 
 def indented(data: bytes) -> bytes:
@@ -64,11 +67,30 @@ def _character_start(data: bytes, at: int) -> int:
     )
 
 
-def page_of(focus: Focus, number: int) -> Page:
+def _strings_at(focus: Focus, step: int) -> list[bytes]:
+    value = focus.reading.features[focus.name]
+    held = value[step] if isinstance(value, Steps) else focus.content.strings[step : step + 1]
+    return held if isinstance(held, list) else []
+
+
+def string_in_view(focus: Focus) -> int | None:
+    """The first string of the cursor's step, or the one that is pointed out."""
+    if focus.step is None:
+        return focus.position.row
+    value = focus.reading.features[focus.name]
+    if isinstance(value, Steps):
+        return sum(len(one) for one in islice(value, focus.step) if isinstance(one, list))
+    return focus.step
+
+
+def page_of(focus: Focus, number: int, string: int | None = None) -> Page:
+    """The page of that number or, where strings are listed, the one with a given `string`."""
     content = focus.content
     if content.kind == MESSAGE and focus.parts:
         return Page(outline(focus), 0, 1, True, False)
     strings, is_json = content.strings, content.kind == JSON
+    if focus.compact and focus.step is not None:
+        strings = _strings_at(focus, focus.step) or [b""]
     if is_json and sum(map(len, strings)) <= _INDENTED_BYTES:
         strings = list(map(indented, strings))
     if len(strings) > 1 and max(map(len, strings)) <= _ITEM_BYTES:
@@ -76,10 +98,10 @@ def page_of(focus: Focus, number: int) -> Page:
             min(_PAGE_BYTES * len(strings) // (sum(map(len, strings)) + 1), _PAGE_ITEMS), 1
         )
         count = -(-len(strings) // per_page)
-        first = min(number, count - 1) * per_page
+        first = min(number if string is None else string // per_page, count - 1) * per_page
         numbered = enumerate(strings[first : first + per_page], first)
         text = "\n".join(f"[{place}]  {readable(one)}" for place, one in numbered)
-        return Page(text, first // per_page, count, is_json)
+        return Page(text, first // per_page, count, is_json, first=first)
     labelled = (b"[%d]  %b" % pair for pair in enumerate(strings))
     data = strings[0] if len(strings) == 1 else b"\n\n".join(labelled)
     count = max(-(-len(data) // _PAGE_BYTES), 1)

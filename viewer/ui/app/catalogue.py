@@ -198,7 +198,12 @@ AT_OPENING = [_FILTER, "app.session_notices:SessionNotices"]
 AFTER_FIRST_PICTURE = [_PROBLEMS, _PROFILE]
 
 # Each adds to the menu of a right click, and is called with the QMenu and:
-COLUMN_MENU = [f"{_FILTER}.fill_column_menu", f"{_BROWSE}.fill_column_menu"]  # the column's name
+# the column's name
+COLUMN_MENU = [
+    f"{_FILTER}.fill_column_menu",
+    f"{_BROWSE}.fill_column_menu",
+    ":preview.menu.fill_column_menu",
+]
 # the record's key, and the column's name or None (a tile has this menu too)
 ROW_MENU = [f"{_FILTER}.fill_row_menu", f"{_BROWSE}.fill_row_menu"]
 FILE_MENU = [f"{_BROWSE}.fill_file_menu"]  # the shards

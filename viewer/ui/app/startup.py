@@ -15,7 +15,7 @@ from viewer.ui.widgets import theme
 def first_window(arguments: argparse.Namespace) -> Window:
     settings = Settings(read_only=bool(arguments.screenshot))
     if arguments.screenshot:
-        settings.update({"geometry": "", "widths": USUAL_WIDTHS})
+        settings.update({"geometry": "", "widths": USUAL_WIDTHS, "preview_shares": {}})
     theme.apply_theme(os.environ.get("RECORDSCOPE_THEME") or settings.get("theme", "system"))
     request = OpenRequest(
         arguments.paths,
@@ -30,6 +30,7 @@ def first_window(arguments: argparse.Namespace) -> Window:
             gallery=arguments.gallery,
             place=None if arguments.record is None else Place(arguments.record),
             feature=arguments.feature,
+            overview=arguments.feature is None,
         ),
         deep=arguments.deep,
         demo=arguments.demo and not arguments.paths,

@@ -61,7 +61,7 @@ class Window(QMainWindow):
         self.opener.gave_up.connect(self._show_start_page)
         if request:
             self.opener.open(request)
-        self.workspace = Workspace(settings.get("widths", []))
+        self.workspace = Workspace(settings)
         self.features = self.workspace.features
         self.menus, self.themes = Menus(self, self.call), Themes(self, settings)
         self.toolbar = MainToolBar(self.menus.actions)
@@ -78,6 +78,7 @@ class Window(QMainWindow):
 
     def _connect(self) -> None:
         courier().unhandled.connect(self.show_error)
+        self.preview.proportioned.connect(self.workspace.suit)
         self.preview.shown.connect(self._note_picture)
         self.features.menu_requested.connect(partial(self._pop_up, catalogue.COLUMN_MENU))
         self.workspace.files.menu_requested.connect(partial(self._pop_up, catalogue.FILE_MENU))
@@ -88,7 +89,7 @@ class Window(QMainWindow):
         go_to.arrived.connect(self.focus_rows)
         for action in map(self.action, ("copy", "select all")):  # panes use these keys too
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-            for part in (self.workspace.side, self.workspace.middle):
+            for part in (self.workspace.side, self.workspace.browser_slot):
                 part.addAction(action)
 
     def _lay_out(self) -> None:
@@ -158,6 +159,8 @@ class Window(QMainWindow):
         else:
             (self.workspace.side if area == "side" else self.workspace.middle).addWidget(widget)
             self._panels.append(widget)
+            if area == "bottom":
+                widget.addActions(self.workspace.browser_slot.actions())
 
     def controller(self, kind: type[C]) -> C:
         if kind not in self._controllers:
@@ -302,5 +305,5 @@ class Window(QMainWindow):
     def _remember_layout(self) -> None:
         layout: dict[str, object] = {"geometry": self.saveGeometry().toBase64().toStdString()}
         if self.browser:
-            layout["widths"] = self.workspace.sizes()
+            layout |= self.workspace.remembered
         self.settings.update(layout)

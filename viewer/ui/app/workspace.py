@@ -1,12 +1,16 @@
-"""The three columns of the window, and how their sizes are remembered."""
+"""The three columns of the window, whose sizes follow the data until the user sets them."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
+from viewer.ui.preview.proportions import Proportions
+from viewer.ui.session.settings import Settings
 from viewer.ui.sidebar.feature_tree import FeatureTree
 from viewer.ui.sidebar.file_tree import ShardTree
 
 USUAL_WIDTHS = [265, 555, 460]
+_SHARES = {Proportions.LARGE: 0.7, Proportions.SMALL: 0.35}  # of the room beside the sidebar
+_SHARE_KEY = "preview_shares"
 
 
 class Slot(QWidget):
@@ -25,7 +29,7 @@ class Slot(QWidget):
 
 
 class Workspace(QSplitter):
-    def __init__(self, widths: list[int]) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__(Qt.Orientation.Horizontal, childrenCollapsible=False)
         self.features, self.files = FeatureTree(), ShardTree()
         self.tabs = QTabWidget(documentMode=True)
@@ -40,11 +44,55 @@ class Workspace(QSplitter):
         for place, part in enumerate((self.side, self.middle, self.preview_slot)):
             self.addWidget(part)
             self.setStretchFactor(place, int(place > 0))
+        widths = settings.get("widths", list[int]())
         sound = len(widths) == 3 and all(type(one) is int and 0 < one < 1 << 15 for one in widths)
-        self.setSizes(widths if sound else USUAL_WIDTHS)
+        self._widths = widths if sound else USUAL_WIDTHS
+        self._shares = dict(settings.get(_SHARE_KEY, dict[str, object]()))
+        self.proportions = Proportions.USUAL
+        self.setSizes(self._widths)
+        self.splitterMoved.connect(self._note_drag)
+
+    @property
+    def remembered(self) -> dict[str, object]:
+        """For the settings."""
+        return {"widths": self._widths, _SHARE_KEY: self._shares}
+
+    def suit(self, proportions: Proportions) -> None:
+        if proportions != self.proportions:
+            self.proportions = proportions
+            self._lay_out()
 
     def reset(self) -> None:
-        self.setSizes(USUAL_WIDTHS)
+        self._widths, self._shares = USUAL_WIDTHS, {}
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        side, table, preview = self._widths
+        single, room = self.proportions == Proportions.SINGLE, max(self.width() - side, 1)
+        if single != (self.count() == 2):
+            (self.middle if single else self).insertWidget(1 if single else 2, self.preview_slot)
+            self.middle.setStretchFactor(0, int(not single))
+        # A scroll area asks for room for several rows.
+        row = 5 * self.fontMetrics().height()
+        self.browser_slot.setMinimumHeight(row if single else 0)
+        if single:
+            self.middle.setStretchFactor(1, 1)
+            panels = self.middle.sizes()[2:]
+            self.middle.setSizes([row, self.height() - row - sum(panels), *panels])
+            self.setSizes([side, room])
+            return
+        share = self._shares.get(self.proportions)
+        if not (isinstance(share, float) and 0 < share < 1):
+            share = _SHARES.get(self.proportions, preview / (table + preview))
+        self.setStretchFactor(2, 1)
+        self.setSizes([side, round(room * (1 - share)), round(room * share)])
+
+    def _note_drag(self) -> None:
+        side, *others = self.sizes()
+        usual = self.proportions == Proportions.USUAL
+        self._widths = [side, *(others if usual else self._widths[1:])]
+        if self.proportions in _SHARES:
+            self._shares[self.proportions] = others[1] / sum(others)
 
     def show_tab(self, place: int) -> None:
         self.tabs.setCurrentIndex(place)

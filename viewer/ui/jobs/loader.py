@@ -48,7 +48,6 @@ class Loader(QObject, Generic[P, V]):
         self._lanes = [Lane(self) for _ in range(workers)]
         self._missed: dict[int, list[P]] = {}
         self._asked: dict[int, set[P]] = {}
-        self._paused = False
 
     def get(self, key: int, part: P) -> V | Failure | None:
         value = self._cache.get((key, part))
@@ -62,8 +61,6 @@ class Loader(QObject, Generic[P, V]):
     def fetch(self, unpainted: Iterable[int] = ()) -> None:
         """`unpainted` rows are in sight too, so what they asked for earlier still stands."""
         missed, self._missed = self._missed, {}
-        if self._paused:
-            return
         asked = self._asked if any(lane.busy for lane in self._lanes) else {}
         if all(asked.get(key, set()).issuperset(parts) for key, parts in missed.items()):
             return
@@ -73,13 +70,6 @@ class Loader(QObject, Generic[P, V]):
         queue = sorted(missed.items(), key=lambda item: -item[0])
         for lane in self._lanes:
             self._start(lane, queue)
-
-    def pause(self) -> None:
-        self._paused = True
-
-    def resume(self) -> None:
-        self._paused = False
-        self.arrived.emit(None)  # so that the view asks again
 
     def clear(self) -> None:
         for lane in self._lanes:

@@ -12,24 +12,49 @@ from viewer.content.interpreter import Interpreter
 from viewer.content.value_view import Focus
 from viewer.ui.panes.contract import PaneView
 from viewer.ui.widgets.labels import ElidedLabel
+from viewer.ui.widgets.theme import MARGIN
 
 T = TypeVar("T")
 W = TypeVar("W", bound=QWidget)
-MARGIN = 8
 
 
 class BuiltInView(PaneView):
-    """`commands` are what the Preview menu can do here. `sliced` views get the slice bar."""
+    """`commands` are what the Preview menu can do here. `sliced` views get the slice bar.
+
+    A view follows the cursor in one of two ways. If it is `sliced` or `stepwise`, it is prepared
+    anew for each step. If it holds all the steps at once, it marks one in `show_step`.
+
+    In a tile of the overview, its `controls` are hidden. `display` may set the `aspect` of a
+    picture, or the `text_size` in lines and characters, and the tile is shaped to suit.
+    """
 
     look_changed = Signal(object)  # a Look for the feature in view
-    sliced = False
+    step_picked = Signal(object)
+    sliced = stepwise = False
 
     def __init__(self) -> None:
         super().__init__()
+        self.compact = False
+        self.controls: list[QWidget] = []
+        self.aspect: float | None = None
+        self.text_size: tuple[int, int] | None = None
         self.commands: dict[str, Callable[[], object]] = {}
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(0, 0, 0, 0)
         self.column.setSpacing(0)
+
+    def add_controls(self, row: QWidget) -> None:
+        """Add a row that only the pane shown alone has room for."""
+        self.controls.append(row)
+        self.column.addWidget(row)
+
+    def make_compact(self) -> None:
+        self.compact = True
+        for row in self.controls:
+            row.hide()
+
+    def show_step(self, step: int, count: int) -> None:
+        """The cursor is at one of `count` steps. This follows each `display` and each move."""
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self.isVisible():

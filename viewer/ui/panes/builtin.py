@@ -1,18 +1,42 @@
 """The built-in panes' bids. Their widgets, and pyqtgraph with them, are imported on first use."""
 
+from abc import abstractmethod
+
 from viewer.content import model
 from viewer.content.arrays.slicing import default_axes, is_picture
 from viewer.content.arrays.sparse import is_sparse
+from viewer.content.overview import MOST_CURVES
 from viewer.core import traits
+from viewer.core.errors import UnsupportedError
+from viewer.core.extras import Extra
 from viewer.core.values import Steps
 from viewer.ui.panes.contract import Pane, PaneView, Subject
 
 _MADE_FOR, _ABLE, _BARELY = 0.8, 0.3, 0.1
+_IN_A_TILE = 0.85
 _PLOTTED_FROM = 5  # fewer numbers are quicker read than seen
 _SMALL_TABLE = 48
 
 
-class ImagePane(Pane):
+class BuiltInPane(Pane):
+    """If it needs an `extra` that is missing, the command that installs it stands in its place."""
+
+    extra: Extra | None = None
+
+    @abstractmethod
+    def view_class(self) -> type[PaneView]:
+        """Import the widget here. The first call is on a worker, so the window does not pause."""
+
+    def load(self) -> None:
+        if self.extra and not self.extra.installed:
+            raise UnsupportedError(self.extra.needed_for(f"The {self.title} pane"))
+        self.view_class()
+
+    def create(self) -> PaneView:
+        return self.view_class()()
+
+
+class ImagePane(BuiltInPane):
     name, title = "image", "Image"
 
     def score(self, subject: Subject) -> float:
@@ -26,13 +50,34 @@ class ImagePane(Pane):
         flat = default_axes(array.shape, array.dtype)[1] is None
         return 0 if flat or not array.size else _BARELY
 
-    def create(self) -> PaneView:
+    def view_class(self) -> type[PaneView]:
         from viewer.ui.panes.image.view import ImageView
 
-        return ImageView()
+        return ImageView
 
 
-class PlotPane(Pane):
+class CurvesPane(BuiltInPane):
+    name, title = "curves", "Curves"
+
+    def score(self, subject: Subject) -> float:
+        focus, array = subject.focus, subject.focus.content.array
+        if not focus.compact or not focus.content.numeric or is_picture(focus.content):
+            return 0
+        if array is None:
+            return _IN_A_TILE if subject.kind == model.AUDIO else 0
+        if array.ndim not in (1, 2) or not 0 < array.size <= array.shape[0] * MOST_CURVES:
+            return 0
+        if "box" in focus.name.lower() or array.shape[0] < (2 if focus.steps else _PLOTTED_FROM):
+            return 0
+        return _IN_A_TILE
+
+    def view_class(self) -> type[PaneView]:
+        from viewer.ui.panes.curves import CurvesView
+
+        return CurvesView
+
+
+class PlotPane(BuiltInPane):
     name, title = "plot", "Plot"
 
     def score(self, subject: Subject) -> float:
@@ -52,26 +97,26 @@ class PlotPane(Pane):
                 return _ABLE
         return _MADE_FOR
 
-    def create(self) -> PaneView:
+    def view_class(self) -> type[PaneView]:
         from viewer.ui.panes.plot.view import PlotView
 
-        return PlotView()
+        return PlotView
 
 
-class ValuesPane(Pane):
+class ValuesPane(BuiltInPane):
     name, title = "values", "Values"
 
     def score(self, subject: Subject) -> float:
         content = subject.focus.content
         return 0.4 if content.item_count else 0
 
-    def create(self) -> PaneView:
+    def view_class(self) -> type[PaneView]:
         from viewer.ui.panes.values import ValuesView
 
-        return ValuesView()
+        return ValuesView
 
 
-class TextPane(Pane):
+class TextPane(BuiltInPane):
     name, title = "text", "Text"
 
     def score(self, subject: Subject) -> float:
@@ -79,13 +124,13 @@ class TextPane(Pane):
             return _MADE_FOR
         return _BARELY if subject.kind == model.BYTES else 0
 
-    def create(self) -> PaneView:
+    def view_class(self) -> type[PaneView]:
         from viewer.ui.panes.text import TextView
 
-        return TextView()
+        return TextView
 
 
-class StepsPane(Pane):
+class StepsPane(BuiltInPane):
     name, title = "steps", "Steps"
     whole_record = True
 
@@ -98,13 +143,13 @@ class StepsPane(Pane):
         stepped = focus.outer.content(subject.feature or "").stepped
         return _BARELY if listed or stepped or any(spec.depth for spec in specs) else 0
 
-    def create(self) -> PaneView:
+    def view_class(self) -> type[PaneView]:
         from viewer.ui.panes.values import StepsView
 
-        return StepsView()
+        return StepsView
 
 
-class RunPane(Pane):
+class RunPane(BuiltInPane):
     name, title = "run", "Run"
 
     def score(self, subject: Subject) -> float:
@@ -113,13 +158,13 @@ class RunPane(Pane):
         read = (model.MESSAGE, model.AUDIO, model.TEXT, model.JSON)
         return _ABLE if subject.kind in read else 0.9
 
-    def create(self) -> PaneView:
+    def view_class(self) -> type[PaneView]:
         from viewer.ui.panes.event_run import RunView
 
-        return RunView()
+        return RunView
 
 
-class PatternPane(Pane):
+class PatternPane(BuiltInPane):
     name, title = "pattern", "Pattern"
 
     def score(self, subject: Subject) -> float:
@@ -127,7 +172,7 @@ class PatternPane(Pane):
             return 0
         return 0.9 if subject.feature == "data" and subject.record is None else _BARELY
 
-    def create(self) -> PaneView:
+    def view_class(self) -> type[PaneView]:
         from viewer.ui.panes.sparse import PatternView
 
-        return PatternView()
+        return PatternView

@@ -24,9 +24,10 @@ from viewer.ui.panes.contract import Subject
 from viewer.ui.panes.image.drawing import Drawing, draw
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.canvas import Canvas
-from viewer.ui.widgets.chart import Chart, curve_colour, drawable, key_for, set_points, span_of
+from viewer.ui.widgets.chart import Chart, set_points
 from viewer.ui.widgets.colour_bar import Scale, ScaleBar
 from viewer.ui.widgets.labels import ElidedLabel, plain_label
+from viewer.ui.widgets.series import curve_colour, drawable, key_for, span_of
 
 _MOST_RUNS = 24
 _KIND_ORDER = (event_series.SCALAR, event_series.HISTOGRAM, event_series.IMAGE, event_series.OTHER)

@@ -13,8 +13,7 @@ from viewer.ui.jobs.lane import Lane
 from viewer.ui.panes.base import BuiltInView, Readout, strip, tool
 from viewer.ui.panes.contract import Subject
 from viewer.ui.widgets import theme
-from viewer.ui.widgets.canvas import RasterItem
-from viewer.ui.widgets.chart import Chart
+from viewer.ui.widgets.chart import Chart, RasterItem
 from viewer.ui.widgets.labels import plain_label
 from viewer.ui.widgets.raster import Raster, area_of, raster_of
 

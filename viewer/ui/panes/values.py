@@ -10,17 +10,23 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtGui import QImage, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QHeaderView, QLineEdit, QTableView
 
 from viewer.content.arrays.grids import Cells, step_cells, value_cells
+from viewer.content.arrays.slicing import is_picture
+from viewer.content.images.thumbnails import thumbnail_of
+from viewer.content.record_content import Reading
 from viewer.content.saving import spreadsheet_text
-from viewer.core.errors import UsageError
+from viewer.content.steps import step_count
+from viewer.core.cancel import check_cancelled
+from viewer.core.errors import DecodeError, UnsupportedError, UsageError
 from viewer.core.formatting import counted, printable
 from viewer.ui.panes.base import BuiltInView, configured, strip
 from viewer.ui.panes.contract import Subject
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import ElidedLabel, tooltip
+from viewer.ui.widgets.raster import to_image
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
@@ -28,6 +34,8 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _PAGE = (100_000, 10_000)  # Qt's tables slow down, then overflow, with more
 _WIDEST = 260
 _ROOT = QModelIndex()
+_THUMBNAIL = 56
+Pictures = dict[tuple[int, int], QImage]
 
 
 class GridModel(QAbstractTableModel):
@@ -37,6 +45,8 @@ class GridModel(QAbstractTableModel):
         super().__init__(parent)
         self.cells = Cells((0, 0), range(0), range(0), [])
         self.origin, self.size = (0, 0), (0, 0)
+        self.pictures: Pictures = {}
+        self.marked: int | None = None
 
     def show_cells(self, cells: Cells, origin: tuple[int, int]) -> None:
         rows, columns = (
@@ -68,17 +78,21 @@ class GridModel(QAbstractTableModel):
         return None
 
     def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
+        place = index.row() + self.origin[0], index.column() + self.origin[1]
         if role == _Role.DisplayRole:
-            return self.text(index.row(), index.column())
+            return "" if place in self.pictures else self.text(index.row(), index.column())
+        if role == _Role.DecorationRole and place in self.pictures:
+            return self.pictures[place]
         if role == _Role.TextAlignmentRole:
             return _RIGHT if self.cells.numeric and self.size[1] > 1 else None
         if role not in (_Role.BackgroundRole, _Role.DecorationRole, _Role.ToolTipRole):
             return None
-        odd = self.cells.odd.get((index.row() + self.origin[0], index.column() + self.origin[1]))
+        odd = self.cells.odd.get(place)
         if role == _Role.ToolTipRole:
             return tooltip(odd or self.text(index.row(), index.column()) or "")
         if not odd:
-            return None
+            marked = role == _Role.BackgroundRole and place[0] == self.marked
+            return theme.colour("selection") if marked else None
         if role == _Role.BackgroundRole:
             return theme.colour("warning_fill")
         return None if self.cells.numeric else theme.icon("warning")
@@ -151,6 +165,7 @@ class _GridView(BuiltInView):
         self._footer = strip(self.status, None, self.go_to)
         self.column.addWidget(self.table, 1)
         self.column.addWidget(self._footer)
+        self.table.clicked.connect(self._pick_step)
         self.table.too_much.connect(lambda: self.status.setText("Too many cells: use Copy › CSV."))
         for bar in (self.table.verticalScrollBar(), self.table.horizontalScrollBar()):
             bar.valueChanged.connect(self._follow_scroll)
@@ -181,8 +196,24 @@ class _GridView(BuiltInView):
             + f", columns {left:,}–{left + width - 1:,}" * (width < cells.shape[1])
         )
         self.status.setText(f"{shown} of {cells.shape[0]:,}×{cells.shape[1]:,}" if paged else "")
-        self._footer.setVisible(max(cells.shape) > 40)
+        self._footer.setVisible(max(cells.shape) > 40 and not self.compact)
         self._follow_scroll()
+
+    def show_step(self, step: int, count: int) -> None:
+        model = self.model
+        row = step if model.cells.stepped and count > 1 else model.cells.marked
+        if row == model.marked:
+            return
+        model.marked = row
+        self.table.viewport().update()
+        if row is not None and 0 <= row - model.origin[0] < model.size[0]:
+            self.table.scrollTo(model.index(row - model.origin[0], max(self.table.columnAt(0), 0)))
+        elif row is not None and row < model.cells.shape[0]:
+            self._jump_to(row, self.place[1])
+
+    def _pick_step(self, index: QModelIndex) -> None:
+        if self.model.cells.stepped:
+            self.step_picked.emit(index.row() + self.model.origin[0])
 
     def _size_columns(self, cells: Cells, anew: bool) -> None:
         header, measure = self.table.horizontalHeader(), self.fontMetrics().horizontalAdvance
@@ -234,13 +265,16 @@ class _GridView(BuiltInView):
                 f"Give a row below {shape[0]:,}, and perhaps a column below {shape[1]:,}."
             )
             return
-        row, column = (*map(int, numbers), 0)[:2]
+        self.table.setFocus()
+        self._jump_to(*(*map(int, numbers), 0)[:2])
+
+    def _jump_to(self, row: int, column: int) -> None:
+        shape = self.model.cells.shape
         top, left = (
             max(min(at - most // 2, n - most), 0)
             for at, n, most in zip((row, column), shape, _PAGE, strict=True)
         )
         self.place, self._origin, self._jump = (row, column), (top, left), True
-        self.table.setFocus()
         self.outdated.emit()
 
 
@@ -255,8 +289,40 @@ class ValuesView(_GridView):
         return value_cells(subject.focus, *self.sight)
 
 
+def _thumbnails(reading: Reading, cells: Cells) -> Pictures:
+    pictures = {}
+    for column, name in enumerate(cells.titles or ()):
+        content = reading.content(name)
+        one_a_step = step_count(content, reading.features[name]) == cells.shape[0]
+        for step in cells.rows if is_picture(content) and one_a_step else ():
+            check_cancelled()
+            try:
+                pixels = thumbnail_of(reading, name, _THUMBNAIL, True, step)
+            except (DecodeError, UnsupportedError) as error:
+                cells.odd[step, column] = str(error)
+                continue
+            if pixels is not None:
+                pictures[step, column] = to_image(pixels)
+    return pictures
+
+
 class StepsView(_GridView):
-    def prepare(self, subject: Subject) -> Cells:
+    def __init__(self) -> None:
+        super().__init__()
+        self._room = (12, 24)  # each row may cost several decodes
+
+    def display(self, prepared: Any) -> None:
+        cells, pictures = prepared
+        self.model.pictures = pictures
+        tallest = max((one.height() for one in pictures.values()), default=0)
+        rows = self.table.verticalHeader()
+        rows.setDefaultSectionSize(max(tallest + 4, self.fontMetrics().height() + 6))
+        super().display(cells)
+        for column in {column for _, column in pictures}:
+            title = self.fontMetrics().horizontalAdvance(cells.titles[column].rpartition("/")[2])
+            self.table.setColumnWidth(column, min(max(_THUMBNAIL, title) + 14, _WIDEST))
+
+    def prepare(self, subject: Subject) -> tuple[Cells, Pictures]:
         cells = step_cells(subject.focus.outer, subject.feature, self.sight[0])
         if not min(cells.shape):
             raise UsageError("This record has no steps.")
@@ -264,4 +330,5 @@ class StepsView(_GridView):
         subject.focus.heading = "Steps", " of ".join(sizes)
         if cells.odd:
             subject.focus.notes.append("Marked steps are ragged: of another length, or missing.")
-        return cells
+        subject.focus.steps = cells.shape[0]
+        return cells, _thumbnails(subject.focus.outer, cells)

@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QWidget
 from viewer.content.model import NOTHING
 from viewer.core.findings import Finding, kind_title
 from viewer.core.formatting import printable
-from viewer.ui.panes.base import MARGIN
 from viewer.ui.panes.contract import Subject
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import plain_label
+from viewer.ui.widgets.theme import MARGIN
 
 _TOLD, _CHARACTERS = 3, 420
 

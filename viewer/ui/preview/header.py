@@ -13,6 +13,8 @@ from viewer.ui.preview.pane_choice import Answer
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import ElidedLabel, menu_text
 
+OVERVIEW = "overview"  # in place of a pane's name
+
 
 class Header(QWidget):
     pane_picked = Signal(str)
@@ -27,6 +29,13 @@ class Header(QWidget):
         self.tabs.currentChanged.connect(lambda at: self.pane_picked.emit(self.names[at]))
         self.view_as = configured(QToolButton(autoRaise=True), text="View as…")
         self.view_as.setToolTip("Read these bytes as another dtype or shape")
+        self.pin = configured(
+            QToolButton(autoRaise=True),
+            icon=theme.icon("pin"),
+            accessibleName="Pin",
+            checkable=True,
+        )
+        self.pin.setToolTip("Pin this feature to the overview")
         self.more = configured(
             QToolButton(autoRaise=True), icon=theme.icon("more"), accessibleName="More"
         )
@@ -46,25 +55,33 @@ class Header(QWidget):
         top.setContentsMargins(0, 0, 4, 0)
         top.addWidget(self.tabs, 1, Qt.AlignmentFlag.AlignBottom)
         top.addWidget(self.view_as)
+        top.addWidget(self.pin)
         top.addWidget(self.more)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addLayout(top)
-        column.addWidget(strip(self.title, self.parts, self.label, None, top=6, bottom=4))
+        self._names_row = strip(self.title, self.parts, self.label, None, top=6, bottom=4)
+        column.addWidget(self._names_row)
 
-    def show_answer(self, answer: Answer) -> None:
+    def show_answer(self, answer: Answer, has_overview: bool, in_overview: bool) -> None:
         subject, focus = answer.subject, answer.subject.focus
-        names = [pane.name for pane in answer.bids]
+        titles = {OVERVIEW: "Overview"} if has_overview else {}
+        titles |= {pane.name: menu_text(title_of(pane)) for pane in answer.bids}
         with QSignalBlocker(self.tabs):
-            if names != self.names:
-                self.names = names
+            if list(titles) != self.names:
+                self.names = list(titles)
                 while self.tabs.count():
                     self.tabs.removeTab(0)
-                for pane in answer.bids:
-                    self.tabs.addTab(menu_text(title_of(pane)))
-            if answer.winner:
-                self.tabs.setCurrentIndex(names.index(answer.winner.name))
+                for title in titles.values():
+                    self.tabs.addTab(title)
+            if in_overview:
+                self.tabs.setCurrentIndex(0)
+            elif answer.winner:
+                self.tabs.setCurrentIndex(self.names.index(answer.winner.name))
+        for part in (self._names_row, self.view_as):
+            part.setVisible(not in_overview)
+        self.pin.setVisible(not in_overview and subject.record is not None)
         self._paths = ["", *focus.parts] if focus.parts else []
         texts = [printable(path) or "All fields" for path in self._paths]
         self.parts.offer(texts, self._paths.index(focus.part) if texts else 0)

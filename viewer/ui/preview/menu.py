@@ -10,9 +10,10 @@ from PySide6.QtWidgets import QMenu
 
 from viewer.content.model import MESSAGE, NOTHING
 from viewer.ui.panes.base import BuiltInView
+from viewer.ui.preview.stage import Stage
+from viewer.ui.session.view_state import PaneState
 
 if TYPE_CHECKING:
-    from viewer.ui.preview.preview import Preview
     from viewer.ui.preview.value_actions import ValueActions
 
 _COMMANDS = (
@@ -33,23 +34,27 @@ _FORMS = (("bytes", "Stored &Bytes"), ("png", "&PNG"), ("npy", "&NPY"), ("csv", 
 class PreviewMenu(QObject):
     """`actions` go by short names, such as "view as", "fit" and "save png"."""
 
-    def __init__(self, preview: "Preview") -> None:
+    def __init__(self, preview: Stage) -> None:
         super().__init__(preview)
-        self._preview, window = preview, preview.main
+        self._preview, window = preview, preview.shell
         self._values: ValueActions | None = None
         self.actions: dict[str, QAction] = {}
         menu = self._menu = window.menu("Preview")
         self._add("next pane", "&Next Pane", lambda: self._turn(1), "]")
         self._add("previous pane", "&Previous Pane", lambda: self._turn(-1), "[")
+        self._add("overview", "&Overview", self._toggle_overview, "O")
+        self._add("pin", "P&in to Overview", self._toggle_pin, "Shift+I")
+        self.actions["pin"].setCheckable(True)
         menu.addSeparator()
         self._add("play", "Play or Pa&use", preview.player.toggle, "Shift+Space")
-        self._add("next frame", "Next F&rame or Slice", lambda: preview.player.step(1), ".")
-        self._add("previous frame", "Previous Frame or Slice", lambda: preview.player.step(-1), ",")
+        self._add("next frame", "Next Step o&r Slice", lambda: preview.player.step(1), ".")
+        self._add("previous frame", "Previous Step or Slice", lambda: preview.player.step(-1), ",")
         menu.addSeparator()
         for name, text, keys in _COMMANDS:
             self._add(name, text, partial(self._command, name), keys)
         menu.addSeparator()
         shared_from = len(menu.actions())
+        self._add("reset", "Reset Overview", self._reset)
         self._add_choices()
         menu.addSeparator()
         self._add_outputs()
@@ -57,6 +62,7 @@ class PreviewMenu(QObject):
         more.addActions(menu.actions()[shared_from:])
         preview.header.more.setMenu(more)
         preview.header.view_as.clicked.connect(self.actions["view as"].trigger)
+        preview.header.pin.clicked.connect(self.actions["pin"].trigger)
         preview.shown.connect(self._enable)
 
     @property
@@ -100,6 +106,43 @@ class PreviewMenu(QObject):
     def _save(self, form: str) -> None:
         self.values.ask_to_save(form)
 
+    def _toggle_overview(self) -> None:
+        if session := self._preview.session:
+            session.change(overview=not self._preview.in_overview, whole=False)
+
+    def _toggle_pin(self) -> None:
+        if (session := self._preview.session) and session.feature is not None:
+            self.pin(session.feature, not self.is_pinned(session.feature))
+
+    def is_pinned(self, feature: str | None) -> bool:
+        return any(one.feature == feature for one in self._preview.page)
+
+    def pin(self, feature: str, pinned: bool = True) -> None:
+        """A first pin joins the feature that the dataset opened with, and shows them together."""
+        preview = self._preview
+        if (session := preview.session) is None:
+            return
+        page = preview.page or ((PaneState(session.telling, ""),) if session.telling else ())
+        others = tuple(one for one in page if one.feature != feature)
+        if not pinned:
+            session.change(panes=others)
+            return
+        answer = preview.answer
+        pane = answer.winner if answer and answer.subject.feature == feature else None
+        usual = pane is None or answer is None or answer.bids[pane] == max(answer.bids.values())
+        added = PaneState(feature, pane.name if pane and not usual else "")
+        session.change(panes=(*others, added), overview=True, whole=False)
+
+    def fill_column_menu(self, menu: QMenu, feature: str) -> None:
+        if (session := self._preview.session) and feature in session.schema.features:
+            pinned = self.is_pinned(feature)
+            text = "Unpin from Overview" if pinned else "Pin to Overview"
+            menu.addAction(text, lambda: self.pin(feature, not pinned))
+
+    def _reset(self) -> None:
+        if session := self._preview.session:
+            session.change(panes=())
+
     def _turn(self, by: int) -> None:
         tabs = self._preview.header.tabs
         if tabs.count():
@@ -115,7 +158,11 @@ class PreviewMenu(QObject):
         commands = preview.view.commands if isinstance(preview.view, BuiltInView) else {}
         enabled = dict.fromkeys(self.actions, answer is not None)
         enabled |= {name: name in commands for name, _, _ in _COMMANDS}
-        sliding = bool(preview.player.counts())
+        enabled["overview"] &= bool(preview.page)
+        enabled["reset"] = bool(preview.session and preview.session.view.panes)
+        for button in (self.actions["pin"], preview.header.pin):
+            button.setChecked(self.is_pinned(preview.session.feature if preview.session else None))
+        sliding = preview.player.able
         enabled |= dict.fromkeys(("play", "next frame", "previous frame"), sliding)
         if answer:
             content = answer.subject.focus.content

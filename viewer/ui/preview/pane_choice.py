@@ -1,45 +1,50 @@
-"""One request of the preview, as a worker answers it: who bids, who wins, and what it shows."""
+"""What the preview asks of a worker: for each host, who bids, who wins, and what it shows."""
 
-import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from PySide6.QtGui import QImage
-
 from viewer.content.arrays.slicing import Slicing
-from viewer.content.images.thumbnails import thumbnail_of
 from viewer.content.interpreter import Interpreter
 from viewer.content.model import BYTES
+from viewer.content.overview import facts_of
 from viewer.content.record_content import Reading
 from viewer.content.value_view import Focus, Position
 from viewer.core import registry
+from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError, UnsupportedError
 from viewer.core.values import Value
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.shard import Shard
 from viewer.ui.panes.base import BuiltInView
+from viewer.ui.panes.builtin import BuiltInPane
 from viewer.ui.panes.contract import Pane, PaneView, Subject
-from viewer.ui.preview.still import STILL_SIDE
-from viewer.ui.widgets.raster import to_image
 
-_TAB_ORDER = ("pattern", "run", "image", "plot", "values", "text", "steps")
+_TAB_ORDER = ("pattern", "run", "image", "curves", "plot", "values", "text", "steps")
 _LAST_TAB = "hex"
 _WORTH_A_HINT = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
-    """`record` is None for a whole array. `wanted` names the panes to prefer, best first."""
+class Wish:
+    """`wanted` names the panes to prefer, best first. Without `views`, the panes only bid."""
+
+    feature: str | None
+    position: Position
+    wanted: tuple[str, ...]
+    views: Mapping[str, PaneView] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """`record` is None for a whole array. With a `page`, the facts that it leaves out are due."""
 
     interpreter: Interpreter
     shard: Shard
     record: StoredRecord | None
-    feature: str | None
-    position: Position
     reading: Reading | None
-    wanted: tuple[str, ...]
-    views: Mapping[str, PaneView]
+    main: Wish
+    tiles: tuple[Wish, ...] = ()
+    page: frozenset[str] | None = None
 
 
 @dataclass(slots=True)
@@ -54,7 +59,29 @@ class Answer:
     failure: str | None = None
     slicing: Slicing | None = None
     faults: list[str] = field(default_factory=list)
-    still: QImage | None = None
+
+
+@dataclass(slots=True)
+class Answers:
+    """They come together, so that the panes never show different steps or records."""
+
+    question: Question
+    main: Answer
+    tiles: list[Answer]
+    facts: list[tuple[str, str]] | None
+
+
+def answer_all(question: Question) -> Answers:
+    interpreter, record = question.interpreter, question.record
+    reading = question.reading or (
+        interpreter.reading(record) if record else interpreter.whole_reading(question.shard)
+    )
+    return Answers(
+        question,
+        _answer(question, reading, question.main, False),
+        [_answer(question, reading, wish, True) for wish in question.tiles],
+        None if question.page is None else facts_of(reading, question.page),
+    )
 
 
 def _tab_place(pane: Pane) -> int:
@@ -70,21 +97,19 @@ def _stored(reading: Reading, feature: str | None) -> Value | None:
         return None
 
 
-def answer(request: Request) -> Answer:
-    interpreter, shard, record = request.interpreter, request.shard, request.record
-    reading = request.reading or (
-        interpreter.reading(record) if record else interpreter.whole_reading(shard)
-    )
-    focus = Focus(interpreter, reading, request.feature or "", request.position)
-    result = Answer(
-        Subject(shard, record, request.feature, _stored(reading, request.feature), focus)
-    )
+def _answer(question: Question, reading: Reading, wish: Wish, compact: bool) -> Answer:
+    check_cancelled()
+    record, value = question.record, _stored(reading, wish.feature)
+    focus = Focus(question.interpreter, reading, wish.feature or "", wish.position, compact)
+    result = Answer(Subject(question.shard, record, wish.feature, value, focus))
     if record and record.error:
         result.faults.append(f"The record does not decode: {record.error}.")
     if focus.content.fault:
         result.faults.append(focus.content.fault)
     elif focus.content.kind == BYTES and len(focus.content.strings[0]) >= _WORTH_A_HINT:
         focus.notes.append("These bytes are of no known kind. Try View as for pixels or numbers.")
+    if compact and value is None:
+        return result
     for pane in sorted(registry.plugins(registry.PANES, Pane), key=_tab_place):
         try:
             if (bid := float(pane.score(result.subject))) > 0:
@@ -94,20 +119,21 @@ def answer(request: Request) -> Answer:
         except Exception as error:
             focus.notes.append(registry.note_failure(pane, error))
     by_name = {pane.name: pane for pane in result.bids}
-    preferred = next((by_name[name] for name in request.wanted if name in by_name), None)
+    preferred = next((by_name[name] for name in wish.wanted if name in by_name), None)
     result.winner = preferred or max(result.bids, key=result.bids.__getitem__, default=None)
-    if result.winner and (view := request.views.get(result.winner.name)):
-        _prepare(result, result.winner, view)
-    elif result.winner and result.winner.name == "image" and "pyqtgraph" not in sys.modules:
-        with suppress(DecodeError, UnsupportedError):  # the pane itself will say why
-            pixels = thumbnail_of(focus.reading, focus.name, STILL_SIDE, True, exact=False)
-            result.still = None if pixels is None else to_image(pixels)
+    if result.winner and wish.views is not None:
+        _prepare(result, result.winner, wish.views.get(result.winner.name))
     return result
 
 
-def _prepare(result: Answer, pane: Pane, view: PaneView) -> None:
-    focus, result.ready = result.subject.focus, True
+def _prepare(result: Answer, pane: Pane, view: PaneView | None) -> None:
+    focus = result.subject.focus
     try:
+        if view is None:
+            if isinstance(pane, BuiltInPane):
+                pane.load()
+            return
+        result.ready = True
         if isinstance(view, BuiltInView) and view.sliced:
             result.slicing = focus.slicing
             focus.notes += focus.item.notes

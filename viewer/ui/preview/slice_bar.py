@@ -1,45 +1,73 @@
-"""Which axes are shown, and a slider for each of the others and for frames."""
+"""Which axes are shown, and a slider for each of the others and for the items of a list."""
 
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider, QVBoxLayout, QWidget
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider, QStyle, QVBoxLayout, QWidget
 
 from viewer.content.arrays.slicing import Slicing
+from viewer.content.model import IMAGE
+from viewer.content.value_view import Focus
 from viewer.ui.panes.base import Picker, configured, strip, tool
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import plain_label
 
-ITEMS = -1  # in place of an axis: the frames, clips or strings of a value
+# In place of an axis: the clips or strings of a value, and the cursor that all panes share.
+ITEMS, STEPS = -1, -2
 _SLIDER_STEPS = 1 << 30
 _MOST_SLIDERS = 8
 
 
+class _Scrubber(QSlider):
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """The handle comes to the pointer, so that a drag can start anywhere."""
+        handle = self.style().pixelMetric(QStyle.PixelMetric.PM_SliderLength)
+        along, span = round(event.position().x() - handle / 2), self.width() - handle
+        self.setValue(QStyle.sliderValueFromPosition(0, self.maximum(), along, span))
+        super().mousePressEvent(event)
+
+
 class Slider(QWidget):
-    def __init__(self, on_move: Callable[[int], object], on_play: Callable[[], object]) -> None:
+    """`at` is where it was last sent, which may not be drawn yet. `beside` goes at its end."""
+
+    def __init__(
+        self, on_move: Callable[[int], object], on_play: Callable[[], object], *beside: QWidget
+    ) -> None:
         super().__init__()
-        self.axis, self.count, self._on_move = ITEMS, 1, on_move
+        self.axis, self.count, self.at, self._on_move = ITEMS, 1, 0, on_move
+        self._playing: bool | None = None
         self.title = plain_label(muted=True)
         self.play = tool("", "Play", on_play, True)
         self.play.setAccessibleName("Play")
         self.play.setIconSize(QSize(14, 14))
         self.slider = configured(
-            QSlider(Qt.Orientation.Horizontal), focusPolicy=Qt.FocusPolicy.TabFocus
+            _Scrubber(Qt.Orientation.Horizontal), focusPolicy=Qt.FocusPolicy.TabFocus
         )
         # An integer spin box ends at 2³¹.
         self.number = configured(QDoubleSpinBox(decimals=0), keyboardTracking=False)
         self.slider.valueChanged.connect(self._slide)
-        self.number.valueChanged.connect(lambda value: on_move(int(value)))
+        self.number.valueChanged.connect(lambda value: self.go_to(int(value)))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(strip(self.title, self.play, self.slider, self.number, top=0))
+        layout.addWidget(strip(self.title, self.play, self.slider, self.number, *beside, top=0))
 
     def _slide(self, value: int) -> None:
-        self._on_move(value * (self.count - 1) // max(self.slider.maximum(), 1))
+        self.go_to(value * (self.count - 1) // max(self.slider.maximum(), 1))
+
+    def go_to(self, at: int) -> None:
+        self.at = at
+        self._on_move(at)
+
+    def show_playing(self, axis: int | None) -> None:
+        if self.play.isChecked() != (playing := self.axis == axis) or self._playing != playing:
+            self._playing = playing
+            self.play.setChecked(playing)
+            self.play.setIcon(theme.icon("pause" if playing else "play"))
 
     def show_place(self, title: str, count: int, at: int) -> None:
-        self.count = count
+        self.count, self.at = count, at
         self.title.setText(title)
         with QSignalBlocker(self.slider), QSignalBlocker(self.number):
             self.slider.setMaximum(min(count - 1, _SLIDER_STEPS))
@@ -76,19 +104,17 @@ class SliceBar(QWidget):
         self._column.addWidget(self._axes_row)
 
     def show_slicing(
-        self,
-        slicing: Slicing | None,
-        choosable: bool,
-        items: tuple[str, int, int],
-        first_axis: str,
+        self, focus: Focus, slicing: Slicing | None, sliced: bool, choosable: bool
     ) -> None:
-        """`items` has their noun, their count and the one in view. `first_axis` may name it."""
-        self._slicing = slicing
-        rows = [(ITEMS, *items)] if items[1] > 1 else []
+        """What follows the cursor gets no slider here."""
+        self._slicing, content = slicing, focus.content
+        rows = []
+        if sliced and content.item_count > 1 and not focus.steps:
+            rows.append((ITEMS, "Item", content.item_count, focus.number))
         for axis in slicing.sliding[:_MOST_SLIDERS] if slicing else []:
             assert slicing
-            title = first_axis if first_axis and not axis else f"Axis {axis}"
-            rows.append((axis, title, slicing.shape[axis], slicing.index[axis]))
+            if axis or not focus.steps or content.array is None:
+                rows.append((axis, f"Axis {axis}", slicing.shape[axis], slicing.index[axis]))
         while len(self.sliders) < len(rows):
             self._add_slider()
         for place, slider in enumerate(self.sliders):
@@ -97,6 +123,7 @@ class SliceBar(QWidget):
                 slider.axis, title, count, at = rows[place]
                 slider.show_place(title, count, at)
         choosable = choosable and slicing is not None and sum(n > 1 for n in slicing.shape) > 1
+        choosable = choosable and content.kind != IMAGE and focus.item.lengths is None
         self._axes_row.setVisible(choosable)
         if choosable and slicing:
             self._offer_axes(slicing)
@@ -104,8 +131,7 @@ class SliceBar(QWidget):
 
     def show_playing(self, axis: int | None) -> None:
         for slider in self.sliders:
-            slider.play.setChecked(slider.axis == axis)
-            slider.play.setIcon(theme.icon("pause" if slider.axis == axis else "play"))
+            slider.show_playing(axis)
 
     def _add_slider(self) -> None:
         slider: Slider = Slider(

@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QMimeData, QObject, Qt
 from PySide6.QtGui import QImage
@@ -25,10 +25,8 @@ from viewer.storage.paths import folder_of, is_url
 from viewer.tasks.output import output_file
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.preview.overlay_dialog import OverlayDialog
+from viewer.ui.preview.stage import Stage
 from viewer.ui.preview.view_as import ViewAsDialog
-
-if TYPE_CHECKING:
-    from viewer.ui.preview.preview import Preview
 
 _CLIPBOARD_BYTES = 64 * MIB
 _TITLES = {saving.STORED: "stored bytes", saving.NPY: "NPY", saving.PNG: "PNG", saving.CSV: "CSV"}
@@ -77,9 +75,9 @@ def _one_item(focus: Focus, form: str) -> bool:
 
 
 class ValueActions(QObject):
-    def __init__(self, preview: "Preview") -> None:
+    def __init__(self, preview: Stage) -> None:
         super().__init__(preview)
-        self._preview, self._window = preview, preview.main
+        self._preview, self._window = preview, preview.shell
         self._copy_lane, self._label_lane = Lane(self), Lane(self)
         self.dialog: QDialog | None = None
         self._window.session_changed.connect(self._close_dialog)

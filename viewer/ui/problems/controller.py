@@ -13,6 +13,7 @@ from viewer.ui.problems.repair import Repairer
 from viewer.ui.problems.save_report import ReportSaver
 from viewer.ui.problems.verdict import verdict
 from viewer.ui.session.session import Session
+from viewer.ui.session.spot import Spot
 from viewer.ui.shell.controller import Controller
 from viewer.ui.shell.protocol import Shell
 from viewer.ui.widgets.labels import tooltip
@@ -114,9 +115,11 @@ class Problems(Controller):
             show_file_bytes(self.shell.widget, problem)
 
     def _go_to(self, problem: Problem) -> None:
-        session, feature = self.session, problem.finding.feature
-        if (key := problem.shown_key) is not None:
-            session.go_to(key, feature if feature in session.schema.features else None)
+        key, finding = problem.shown_key, problem.finding
+        if key is not None and finding.feature is not None:
+            self.session.reveal(Spot(key, finding.feature, finding.item))
+        elif key is not None:
+            self.session.go_to(key)
 
     def _offer_deep_check(self) -> None:
         if not (self._offered_deep or self.deep.finished) and self.deep.progress is None:

@@ -123,6 +123,7 @@ class ProblemsPanel(QWidget):
             wanted = self._usual_height if self._has_list else _BRIEF_HEIGHT
             sizes, place = splitter.sizes(), splitter.indexOf(self)
             wanted = min(wanted, splitter.height() // 2) if self.is_open else closed
-            sizes[0] += sizes[place] - wanted
+            roomiest = max(range(place), key=sizes.__getitem__, default=0)
+            sizes[roomiest] += sizes[place] - wanted
             sizes[place] = wanted
             splitter.setSizes(sizes)

@@ -21,6 +21,7 @@ from viewer.ui.session.loading import Loaded, Opened, load_record
 from viewer.ui.session.problem_map import ProblemMap
 from viewer.ui.session.query import RowFinder
 from viewer.ui.session.selection import Selection, nearest_position, ranges_among
+from viewer.ui.session.spot import Spot
 from viewer.ui.session.view_state import ROW_FIELDS, Place, ViewState
 
 
@@ -51,6 +52,7 @@ class Session(DatasetState):
         self.record: StoredRecord | None = None
         self.failure: str | None = None
         self.wanted: Place | None = None
+        self.spot: Spot | None = None  # until the preview has taken it
         self.kept: dict[str, object] = {}
         self._insisting = False  # on the wanted place, even if the filter hides it
         self._sought: int | None = None  # the record to return to when the rows have come
@@ -105,7 +107,7 @@ class Session(DatasetState):
         before = self.view
         view = replace(before, place=self.place_of(key), whole=self._stays_whole())
         if feature is not None:
-            view = replace(view, feature=feature, whole=False)
+            view = replace(view, feature=feature, whole=False, overview=False)
         if self.finder.outdated or _lacks(self.rows, key):
             view = replace(view, **self._way_to(key))
         self._forget_aims()
@@ -113,6 +115,11 @@ class Session(DatasetState):
         self._aim_at(view.place)
         if view.differs(before, "condition", "only_problems", "sample"):
             self.set_aside.emit(before.condition)
+
+    def reveal(self, spot: Spot) -> None:
+        """Jump to a record, and have the preview point out a place in it."""
+        self.go_to(spot.key)
+        self.spot = spot
 
     def seek(self, place: Place) -> None:
         """Jump to a place, as soon as the scan has passed it."""
@@ -128,7 +135,7 @@ class Session(DatasetState):
         """With `whole`, an array of an array file is shown in place of its current row."""
         shard = self.shard
         possible = shard is not None and not shard.spec.whole and name in shard.table.arrays
-        self.change(feature=name, whole=whole and possible)
+        self.change(feature=name, whole=whole and possible, overview=False)
 
     def _follow(self, before: ViewState) -> None:
         view = self.view
@@ -161,7 +168,7 @@ class Session(DatasetState):
         return self.whole and not (array is not None and array.ndim > 1)
 
     def _forget_aims(self) -> None:
-        self.wanted = self._sought = self._selected = None
+        self.wanted = self._sought = self._selected = self.spot = None
         self._insisting = False
         self._selection_lane.cancel()
 

@@ -64,7 +64,8 @@ class ViewState:
     place: Place | None = None  # until a record is chosen, the first row is the current one
     feature: str | None = None
     whole: bool = False  # an array is shown whole, in place of its current row
-    panes: tuple[PaneState, ...] = ()
+    overview: bool = True  # the panes are shown together, in place of the feature alone
+    panes: tuple[PaneState, ...] = ()  # none leaves the overview to the window
     cursor: int = 0  # the step of an episode
 
     def differs(self, other: "ViewState", *fields: str) -> bool:

@@ -1,106 +1,81 @@
 """A picture that can be zoomed and panned, with its overlays."""
 
-from dataclasses import dataclass
-from typing import Any
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QTransform, QWheelEvent
+from PySide6.QtWidgets import QWidget
 
-import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QTransform
-from PySide6.QtWidgets import QFrame, QGraphicsView
-
-from viewer.content.annotations.overlays import Mark
-from viewer.core.formatting import printable
 from viewer.ui.widgets import theme
+from viewer.ui.widgets.annotations import Annotations, rectangle_of
 from viewer.ui.widgets.raster import Raster
 
-_SMOOTH_BELOW = 2.5  # from this zoom on, pixels are drawn as squares
-_MOST_LABELS = 150
-_ZOOM_STEP = 1.5
+_ZOOM_STEP, _WHEEL_STEP = 1.5, 1.25
+_LEAST_IN_SIGHT, _MOST_IN_SIGHT = 0.5, 20  # pixels, and times the picture's longer side
 
 
-class RasterItem(pg.GraphicsObject):  # type: ignore[misc]
-    """Draws colours that a worker has made ready, so that the UI thread converts nothing."""
+class Canvas(QWidget):
+    """Coordinates are the picture's pixels. It stays fitted until the user zooms.
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.raster: Raster | None = None
-
-    def show_raster(self, raster: Raster | None) -> None:
-        if raster or self.raster:
-            self.prepareGeometryChange()
-            self.raster = raster
-            self.update()
-
-    def boundingRect(self) -> QRectF:
-        return self.raster.area if self.raster else QRectF()
-
-    def paint(self, painter: QPainter, *_: Any) -> None:
-        if raster := self.raster:
-            width = painter.deviceTransform().mapRect(raster.area).width()
-            small = raster.small is not None and width <= raster.small.width() * 1.2
-            image = raster.small if small and raster.small else raster.image
-            smooth = raster.smooth and width < image.width() * _SMOOTH_BELOW
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
-            painter.drawImage(raster.area, image)
-
-
-@dataclass(slots=True)
-class Marks:
-    boxes: list[Mark]
-    points: list[Mark]
-    labelled: bool = True
-
-
-class Canvas(pg.GraphicsView):  # type: ignore[misc]
-    """Coordinates are the picture's pixels. It stays fitted until the user zooms."""
+    Over the `picture` go a finer `detail` of it, a mask's `tint`, and the `marks`.
+    """
 
     hovered = Signal(object)  # QPointF, or None on leaving
     moved = Signal()
 
     def __init__(self) -> None:
-        self.marks = Marks([], [])
         super().__init__()
-        self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0)
-        self.box.disableAutoRange()
-        self.setCentralItem(self.box)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
-        self.setMinimumHeight(80)
-        self.picture, self.detail, self.tint = RasterItem(), RasterItem(), RasterItem()
-        for item in (self.picture, self.detail, self.tint):
-            self.box.addItem(item, ignoreBounds=True)
-        self.fitted = True
-        self._size, self._extent, self._background = QRectF(), QRectF(), QColor()
-        self.box.sigRangeChangedManually.connect(self._leave_fit)
-        self.box.sigResized.connect(self._keep_fit)
-        self.box.sigTransformChanged.connect(self.moved)
+        self.setMouseTracking(True)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMinimumHeight(40)
+        self.picture: Raster | None = None
+        self.detail: Raster | None = None
+        self.tint: Raster | None = None
+        self.marks, self.tint_opacity, self.margin = Annotations(), 1.0, 5
+        self.fitted, self._stretch = True, False
+        self._area = self._extent = QRectF()
+        self._centre, self._scale = QPointF(), QSizeF(1, 1)
+        self._held: QPointF | None = None
 
     def show_picture(self, raster: Raster, size: tuple[int, int], stretch: bool = False) -> None:
         """The zoom stays for a picture of the same height and width. Set `marks` first."""
-        if (background := theme.colour("base")) != self._background:
-            self._background = background
-            self.setBackground(background)
-        self.picture.show_raster(raster)
-        self.detail.show_raster(None)
+        self.picture, self.detail = raster, None
         area = extent = QRectF(0, 0, size[1], size[0])
         for mark in self.marks.boxes:
-            extent = extent.united(_rectangle(mark))
-        extent = extent.intersected(area.adjusted(-size[1], -size[0], size[1], size[0]))
-        if area != self._size:
-            self._size, self.fitted = area, True
-            self.box.setAspectLocked(not stretch)
-            reach = max(size) * 20
-            self.box.setLimits(minXRange=0.5, minYRange=0.5, maxXRange=reach, maxYRange=reach)
-        elif extent == self._extent:
-            return
-        self._extent = extent
+            extent = extent.united(rectangle_of(mark))
+        self._extent = extent.intersected(area.adjusted(-size[1], -size[0], size[1], size[0]))
+        if (area, stretch) != (self._area, self._stretch):
+            self._area, self._stretch, self.fitted = area, stretch, True
         self._keep_fit()
+        self.update()
+
+    def show_detail(self, raster: Raster) -> None:
+        self.detail = raster
+        self.update()
 
     @property
     def zoom(self) -> float:
         """Device pixels for one of the picture."""
-        return float(self.box.width() * self.devicePixelRatio() / self.box.viewRect().width())
+        return self._scale.width() * self.devicePixelRatio()
+
+    @property
+    def in_sight(self) -> QRectF:
+        return self._to_picture().mapRect(QRectF(self.rect()))
+
+    def to_widget(self) -> QTransform:
+        x, y = self._scale.width(), self._scale.height()
+        left = self.width() / 2 - self._centre.x() * x
+        top = self.height() / 2 - self._centre.y() * y
+        return QTransform(x, 0, 0, y, left, top)
+
+    def _to_picture(self) -> QTransform:
+        """Qt would call the transform of a vast array singular, and not invert it."""
+        x, y = 1 / self._scale.width(), 1 / self._scale.height()
+        left = self._centre.x() - self.width() / 2 * x
+        top = self._centre.y() - self.height() / 2 * y
+        return QTransform(x, 0, 0, y, left, top)
+
+    def look_at(self, region: QRectF) -> None:
+        self.fitted = False
+        self._frame(region)
 
     def fit(self) -> None:
         self.fitted = True
@@ -115,86 +90,68 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
     def actual_size(self) -> None:
         self.zoom_by(1 / self.zoom)
 
-    def zoom_by(self, factor: float) -> None:
+    def zoom_by(self, factor: float, around: QPointF | None = None) -> None:
+        if self._area.isEmpty():
+            return
+        sides = self.in_sight.width(), self.in_sight.height()
+        widest = max(self._area.width(), self._area.height(), 64) * _MOST_IN_SIGHT
+        factor = max(min(factor, min(sides) / _LEAST_IN_SIGHT), max(sides) / widest)
+        still = self._centre if around is None else around
         self.fitted = False
-        self.box.scaleBy((1 / factor, 1 / factor))
+        self._place(still + (self._centre - still) / factor, self._scale * factor)
 
-    def to_widget(self) -> QTransform:
-        transform: QTransform = self.box.childGroup.sceneTransform() * self.viewportTransform()
-        return transform
-
-    def _leave_fit(self, *_: object) -> None:
-        self.fitted = False
-
-    def _keep_fit(self, *_: object) -> None:
+    def _keep_fit(self) -> None:
         if self.fitted and not self._extent.isEmpty():
-            self.box.setRange(self._extent, padding=0.012)
+            self._frame(self._extent)
+
+    def _frame(self, region: QRectF) -> None:
+        x = max(self.width() - 2 * self.margin, 1) / region.width()
+        y = max(self.height() - 2 * self.margin, 1) / region.height()
+        self._place(region.center(), QSizeF(x, y) if self._stretch else QSizeF(1, 1) * min(x, y))
+
+    def _place(self, centre: QPointF, scale: QSizeF) -> None:
+        self._centre, self._scale = centre, scale
+        self.update()
+        self.moved.emit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._keep_fit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        notches = event.angleDelta().y() / 120
+        self.zoom_by(_WHEEL_STEP**notches, self._to_picture().map(event.position()))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._held = self._to_picture().map(event.position())
+        event.ignore()  # a tile around it becomes the current one
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        super().mouseMoveEvent(event)
-        self.hovered.emit(self.to_widget().inverted()[0].map(event.position()))
+        place = self._to_picture().map(event.position())
+        if event.buttons() and self._held is not None:
+            self.fitted = False
+            self._place(self._centre + self._held - place, self._scale)
+        else:
+            self.hovered.emit(place)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self._held = None
         self.fit()
 
     def leaveEvent(self, event: QEvent) -> None:
-        super().leaveEvent(event)
         self.hovered.emit(None)
 
-    def drawForeground(self, painter: QPainter, area: QRectF) -> None:
-        """In the widget's own coordinates, so that lines and names keep their size."""
-        marks = self.marks
-        if not marks.boxes and not marks.points:
-            return
-        transform, view = self.to_widget(), QRectF(self.viewport().rect())
-        painter.save()
-        painter.setWorldTransform(QTransform())
-        labels = []
-        for mark in marks.boxes:
-            box = transform.mapRect(_rectangle(mark))
-            inverted = mark.place[2] < mark.place[0] or mark.place[3] < mark.place[1]
-            style = Qt.PenStyle.DashLine if inverted else Qt.PenStyle.SolidLine
-            painter.setPen(QPen(QColor(*mark.colour), 2, style, j=Qt.PenJoinStyle.MiterJoin))
-            if box.adjusted(-1, -1, 1, 1).intersects(view):
-                painter.drawRect(_clamped(box, view.adjusted(-4, -4, 4, 4)))
-                labels.append((box.topLeft() - QPointF(1, 0), mark))
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor("white"), 1))
-        for mark in marks.points:
-            if view.contains(point := transform.map(QPointF(*mark.place))):
-                painter.setBrush(QColor(*mark.colour))
-                painter.drawEllipse(point, 3.5, 3.5)
-        if marks.labelled:
-            self._draw_labels(painter, labels[:_MOST_LABELS], view)
-        painter.restore()
-
-    def _draw_labels(
-        self, painter: QPainter, labels: list[tuple[QPointF, Mark]], view: QRectF
-    ) -> None:
-        font = self.font()
-        font.setPointSizeF(max(font.pointSizeF() * 0.88, 7))
-        painter.setFont(font)
-        metrics = painter.fontMetrics()
-        for corner, mark in labels:
-            if text := metrics.elidedText(printable(mark.text), Qt.TextElideMode.ElideRight, 160):
-                width, height = metrics.horizontalAdvance(text) + 8, metrics.height()
-                left = max(min(corner.x(), view.right() - width), 0)
-                tag = QRectF(round(left), round(max(corner.y() - height, 0)), width, height)
-                colour = QColor(*mark.colour)
-                painter.fillRect(tag, colour)
-                bright = colour.red() * 3 + colour.green() * 6 + colour.blue() > 1150
-                painter.setPen(QColor("black" if bright else "white"))
-                painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
-
-
-def _rectangle(box: Mark) -> QRectF:
-    left, top, right, bottom = box.place
-    return QRectF(QPointF(left, top), QPointF(right, bottom)).normalized()
-
-
-def _clamped(box: QRectF, bounds: QRectF) -> QRectF:
-    """Unlike an intersection, it keeps a box of no width."""
-    top_left = QPointF(max(box.left(), bounds.left()), max(box.top(), bounds.top()))
-    return QRectF(
-        top_left, QPointF(min(box.right(), bounds.right()), min(box.bottom(), bounds.bottom()))
-    )
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), theme.colour("base"))
+            painter.setTransform(self.to_widget())
+            for raster, opacity in (
+                (self.picture, 1),
+                (self.detail, 1),
+                (self.tint, self.tint_opacity),
+            ):
+                if raster:
+                    painter.setOpacity(opacity)
+                    raster.paint(painter)
+            painter.setOpacity(1)
+            painter.resetTransform()
+            self.marks.paint(painter, self.to_widget(), QRectF(self.rect()))

@@ -6,48 +6,34 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from PySide6.QtWidgets import QFrame
 
-from viewer.content.images.colours import object_colour
-from viewer.content.images.render import finite_range
 from viewer.core.values import NumpyArray
 from viewer.ui.widgets import theme
-from viewer.ui.widgets.canvas import RasterItem
-from viewer.ui.widgets.colour_bar import Key
 from viewer.ui.widgets.raster import Raster
 
-_DRAWN_LIMIT = 1e100  # Qt squares coordinates
 _MARKED_POINTS, _DIGIT_WIDTH = 64, 7
-_CURVE_COLOURS = (7, 2, 1, 5, 6, 8, 11, 9, 10, 4, 12)  # blue comes first, as the accent
 
 
-def curve_colour(number: int) -> QColor:
-    if not number:
-        return theme.colour("accent")
-    colour = QColor(*object_colour(_CURVE_COLOURS[(number - 1) % 11] + 12 * (number > 11)))
-    return colour if theme.is_dark() else colour.darker(118)
+class RasterItem(pg.GraphicsObject):  # type: ignore[misc]
+    """Draws colours that a worker has made ready, so that the UI thread converts nothing."""
 
+    def __init__(self, raster: Raster) -> None:
+        super().__init__()
+        self.raster = raster
 
-def key_for(colour: QColor, text: str) -> Key:
-    return (colour.red(), colour.green(), colour.blue()), text
+    def show_raster(self, raster: Raster) -> None:
+        self.prepareGeometryChange()
+        self.raster = raster
+        self.update()
 
+    def boundingRect(self) -> QRectF:
+        return self.raster.area
 
-def drawable(values: NumpyArray, logarithmic: bool = False) -> NumpyArray:
-    """What has no place on the axis becomes NaN, which is drawn as a gap."""
-    with np.errstate(all="ignore"):
-        points = np.log10(values, dtype=np.float64) if logarithmic else values.astype(np.float64)
-    return np.where(np.isfinite(points), points.clip(-_DRAWN_LIMIT, _DRAWN_LIMIT), np.nan)
-
-
-def span_of(values: NumpyArray) -> tuple[float, float]:
-    """A range to show, with some height even for no values or one."""
-    low, high = finite_range(values) or (0.0, 1.0)
-    if high - low > max(abs(low) * 1e-12, 1 / _DRAWN_LIMIT):
-        return low, high
-    margin = abs(low) * 0.1 if abs(low) > 10 / _DRAWN_LIMIT else 1.0
-    return low - margin, high + margin
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        self.raster.paint(painter)
 
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
@@ -104,6 +90,7 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
         self.box.sigRangeChangedManually.connect(self._note_zoom)
         self.plotItem.showGrid(x=True, y=True, alpha=0.12)
         self.rule = pg.InfiniteLine()
+        self.step_rule = pg.InfiniteLine()
         self.zoomed = False
         self._identity: object = None
         self._home = ((0.0, 1.0), (0.0, 1.0), 0.0)
@@ -132,6 +119,16 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
         self.rule.setPen(pg.mkPen(theme.colour("muted"), style=Qt.PenStyle.DashLine))
         self.rule.hide()
         self.plotItem.addItem(self.rule, ignoreBounds=True)
+        self.step_rule.setPen(pg.mkPen(theme.colour("text"), width=2))
+        self.step_rule.setZValue(1)
+        self.step_rule.hide()
+        self.plotItem.addItem(self.step_rule, ignoreBounds=True)
+
+    def show_step(self, step: int | None, angle: int) -> None:
+        """A line across the plot: upright at an `angle` of 90, level at 0."""
+        self.step_rule.setVisible(step is not None)
+        self.step_rule.setAngle(angle)
+        self.step_rule.setValue(step or 0)
 
     def add_curve(self, colour: QColor) -> Any:
         curve = pg.PlotDataItem(pen=pg.mkPen(colour), symbolPen=None, symbolBrush=colour)
@@ -149,8 +146,7 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
         )
 
     def add_raster(self, raster: Raster) -> RasterItem:
-        item = RasterItem()
-        item.show_raster(raster)
+        item = RasterItem(raster)
         item.setPos(-0.5, -0.5)  # a tick marks the middle of its cell
         self.plotItem.addItem(item, ignoreBounds=True)
         return item

@@ -11,9 +11,9 @@ from viewer.content.images.colours import NAN_COLOUR, colour_table
 from viewer.content.images.render import Levels
 from viewer.content.summaries import short_text
 from viewer.core.values import NumpyArray
-from viewer.ui.panes.base import MARGIN
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.raster import to_image
+from viewer.ui.widgets.theme import MARGIN
 
 _BAR, _HISTOGRAM, _KEY_LINES = 10, 44, 3
 _Align = Qt.AlignmentFlag

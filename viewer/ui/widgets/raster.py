@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QImage, QPainter
 
 from viewer.content.arrays.slicing import Plane
 from viewer.core.values import NumpyArray
 
 _SMALL_SIDE = 720
+_SMOOTH_BELOW = 2.5  # from this zoom on, pixels are drawn as squares
 _Format = QImage.Format
 
 
@@ -21,6 +22,13 @@ class Raster:
     area: QRectF
     smooth: bool = False
     small: QImage | None = None
+
+    def paint(self, painter: QPainter) -> None:
+        width = painter.deviceTransform().mapRect(self.area).width()
+        image = self.small if self.small and width <= self.small.width() * 1.2 else self.image
+        smooth = self.smooth and width < image.width() * _SMOOTH_BELOW
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
+        painter.drawImage(self.area, image)
 
 
 def to_image(pixels: NumpyArray) -> QImage:

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+MARGIN = 8
 THEMES = ("system", "light", "dark")
 _Role = QPalette.ColorRole
 _chosen = "system"

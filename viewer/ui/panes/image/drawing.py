@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QRectF
 
 from viewer.content.annotations.labels import Labels
-from viewer.content.annotations.overlays import Overlays
+from viewer.content.annotations.overlays import Mark, Overlays
 from viewer.content.arrays.slicing import Plane, Slicing, read_plane
 from viewer.content.arrays.statistics import bin_edges, count_in_bins
 from viewer.content.images.colours import CLASSES, GREY, class_colours, class_slots
@@ -46,6 +46,7 @@ class Drawing:
     tint: Raster | None
     labels: Labels | None
     palette: NumpyArray | None
+    singled: Mark | None
 
     @property
     def size(self) -> tuple[int, int]:
@@ -121,7 +122,19 @@ def draw(focus: Focus, display: Display, histogram: bool) -> Drawing:
         tint,
         labels,
         item.palette,
+        _singled(focus, overlays),
     )
+
+
+def _singled(focus: Focus, overlays: Overlays) -> Mark | None:
+    if focus.position.box is None:
+        return None
+    feature, number = focus.position.box
+    boxes = (one for one in overlays.boxes if feature in one.features)
+    mark = next((one for one in boxes if one.number == number), None)
+    if mark is None:
+        focus.notes.append(f"Box {number:,} cannot be drawn.")
+    return mark
 
 
 def _add_levels(scale: Scale, values: NumpyArray, rendered: Rendered, histogram: bool) -> None:

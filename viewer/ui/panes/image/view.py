@@ -18,9 +18,10 @@ from viewer.ui.jobs.lane import Lane
 from viewer.ui.panes.base import BuiltInView, PerFeature, Picker, Readout, configured, strip, tool
 from viewer.ui.panes.contract import Subject
 from viewer.ui.panes.image.drawing import Drawing, draw
-from viewer.ui.widgets.canvas import Canvas, Marks
+from viewer.ui.widgets.annotations import Annotations
+from viewer.ui.widgets.canvas import Canvas
 from viewer.ui.widgets.colour_bar import ScaleBar
-from viewer.ui.widgets.labels import plain_label
+from viewer.ui.widgets.labels import plain_label, tooltip
 from viewer.ui.widgets.raster import Raster
 
 _STRETCHED_FROM = 8  # a spectrogram or a long table has no true aspect
@@ -41,10 +42,10 @@ class ImageView(BuiltInView):
         self._detail_timer.timeout.connect(self._read_detail)
         self.canvas, self.scale_bar = Canvas(), ScaleBar()
         self.readout, self.zoom = Readout(), plain_label(muted=True)
-        self._add_controls()
+        self._make_controls()
         for part in (self.canvas, self.scale_bar, self._level_row, self._overlay_row):
             self.column.addWidget(part, int(part is self.canvas))
-        self.column.addWidget(strip(self.readout, self.zoom))
+        self.add_controls(strip(self.readout, self.zoom))
         self.canvas.hovered.connect(self._hover)
         self.canvas.moved.connect(self._note_move)
         self.scale_bar.levels_dragged.connect(lambda levels: self._change(levels=levels))
@@ -57,7 +58,7 @@ class ImageView(BuiltInView):
             **{name: box.click for name, box in self.switches.items()},
         }
 
-    def _add_controls(self) -> None:
+    def _make_controls(self) -> None:
         self.channels = Picker("Colour order, or one channel", self._pick_channel)
         self.maps = Picker("Colour map", self._pick_map)
         self.parts = Picker(
@@ -68,7 +69,7 @@ class ImageView(BuiltInView):
         )
         fit = tool("Fit", "Show all of it (or double-click)", self.canvas.fit)
         actual = tool("1:1", "One pixel for each of the screen's", self.canvas.actual_size)
-        self.column.addWidget(
+        self.add_controls(
             strip(self.channels, self.parts, self.maps, self.levels, None, fit, actual)
         )
         self.low, self.high = (
@@ -116,10 +117,12 @@ class ImageView(BuiltInView):
         self._show_controls(drawing)
         self.scale_bar.show_scale(drawing.scale)
         self._show_overlays()
-        self.canvas.tint.show_raster(drawing.tint)
+        self.canvas.tint = drawing.tint
         stretch = drawing.focus.content.kind != IMAGE and max(drawing.size) > _STRETCHED_FROM * min(
             drawing.size
         )
+        self.aspect = None if stretch else drawing.size[1] / drawing.size[0]
+        self.canvas.margin = 0 if self.compact else 5
         self.canvas.show_picture(drawing.raster, drawing.size, stretch)
         self._hover(self._cursor)
         self._note_move()
@@ -159,17 +162,20 @@ class ImageView(BuiltInView):
         for name, box in self.switches.items():
             box.setVisible(there[name])
         self.opacity.setVisible(there["mask"])
-        self._overlay_row.setVisible(any(there.values()))
+        self._overlay_row.setVisible(any(there.values()) and not self.compact)
 
     def _show_overlays(self) -> None:
         if drawing := self.drawing:
             on = {name: box.isChecked() for name, box in self.switches.items()}
             boxes, points = drawing.overlays.boxes, drawing.overlays.points
-            self.canvas.marks = Marks(
-                boxes if on["boxes"] else [], points if on["keypoints"] else [], on["names"]
+            self.canvas.marks = Annotations(
+                boxes if on["boxes"] else [],
+                points if on["keypoints"] else [],
+                on["names"],
+                drawing.singled,
             )
-            self.canvas.tint.setOpacity(self.opacity.value() / 100 * on["mask"])
-            self.canvas.viewport().update()
+            self.canvas.tint_opacity = self.opacity.value() / 100 * on["mask"]
+            self.canvas.update()
 
     def _change(self, **changes: Any) -> None:
         if self.drawing:
@@ -217,6 +223,7 @@ class ImageView(BuiltInView):
             else ""
         )
         self.readout.say(text)
+        self.canvas.setToolTip(tooltip(text) if self.compact else "")
 
     def _note_move(self) -> None:
         zoom = self.canvas.zoom
@@ -226,7 +233,7 @@ class ImageView(BuiltInView):
 
     def _read_detail(self) -> None:
         if drawing := self.drawing:
-            view, (height, width) = self.canvas.box.viewRect(), drawing.size
+            view, (height, width) = self.canvas.in_sight, drawing.size
             rows = range(max(floor(view.top()), 0), min(ceil(view.bottom()), height))
             columns = range(max(floor(view.left()), 0), min(ceil(view.right()), width))
             if 0 < len(rows) * len(columns) < height * width / 4:
@@ -234,5 +241,5 @@ class ImageView(BuiltInView):
 
     def _show_detail(self, detail: tuple[Plane, Raster]) -> None:
         self._detail = detail[0]
-        self.canvas.detail.show_raster(detail[1])
+        self.canvas.show_detail(detail[1])
         self._hover(self._cursor)

@@ -16,9 +16,10 @@ from viewer.content.images.render import COMPLEX_PARTS, Display, finite_range, r
 from viewer.content.summaries import exact_text, short_text
 from viewer.content.value_view import Focus
 from viewer.ui.widgets import theme
-from viewer.ui.widgets.chart import Chart, curve_colour, drawable, key_for, set_points, span_of
+from viewer.ui.widgets.chart import Chart, set_points
 from viewer.ui.widgets.colour_bar import NAN_KEY, Scale
 from viewer.ui.widgets.raster import area_of, raster_of
+from viewer.ui.widgets.series import curve_colour, drawable, key_for, span_of
 
 _NOTHING_FINITE = "No value has a place on this scale"
 _BINS = 1024
@@ -49,6 +50,14 @@ class Plot(ABC):
         if axis == 0 and self.focus.content.stepped and self.focus.content.array is not None:
             return "step"
         return f"axis {axis}" if len(self.slicing.shape) > 1 else "index"
+
+    @property
+    def step_angle(self) -> int | None:
+        """That of a line through one step, if an axis of the plot counts steps."""
+        return None
+
+    def _counts_steps(self, axis: int | None) -> bool:
+        return axis == 0 and bool(self.focus.steps) and self.focus.content.array is not None
 
     @abstractmethod
     def draw(self, chart: Chart) -> None: ...
@@ -95,6 +104,11 @@ class Lines(Plot):
         chart.frame((0, last), span_of(ys), self.identity)
         if np.isnan(ys).all():
             chart.say(_NOTHING_FINITE)
+
+    @property
+    def step_angle(self) -> int | None:
+        along = self.slicing.columns if self.by_rows else self.slicing.rows
+        return 90 if self._counts_steps(along) and self.rate == 1 else None
 
     def span_in_view(self, chart: Chart) -> range:
         low, high = (one * self.rate for one in chart.box.viewRange()[0])
@@ -206,6 +220,12 @@ class HeatMap(Plot):
         if self.plane.reduced:
             steps = f"{self.plane.rows.step:,}×{self.plane.columns.step:,}"
             focus.notes.append(f"Reduced: one of each {steps} values. The Image pane zooms to all.")
+
+    @property
+    def step_angle(self) -> int | None:
+        if self._counts_steps(self.slicing.rows):
+            return 0
+        return 90 if self._counts_steps(self.slicing.columns) else None
 
     def draw(self, chart: Chart) -> None:
         slicing = self.slicing

@@ -107,14 +107,15 @@ class PlotView(BuiltInView):
                 lambda: self._change(columns=tuple(one.value() for one in self.columns))
             )
         fit = tool("Fit", "Show all of it (or double-click)", self.chart.fit)
-        self.column.addWidget(
+        self.add_controls(
             strip(self.modes, self.parts, self.maps, *self.columns, self.log, None, fit)
         )
         self.column.addWidget(self.chart, 1)
         self.column.addWidget(self.scale_bar)
-        self.column.addWidget(strip(self.figures, bottom=0))
-        self.column.addWidget(strip(self.readout))
+        self.add_controls(strip(self.figures, bottom=0))
+        self.add_controls(strip(self.readout))
         self.chart.hovered.connect(self._hover)
+        self.chart.clicked.connect(self._pick_step)
         self.chart.box.sigXRangeChanged.connect(self._note_zoom)
         self.commands = {**self.chart.zoom_commands(), "log": self.log.click}
 
@@ -162,6 +163,15 @@ class PlotView(BuiltInView):
                 lambda error: self.figures.setText(explain(error)),
             )
         self._note_zoom()
+
+    def show_step(self, step: int, count: int) -> None:
+        angle = self.plot.step_angle if self.plot else None
+        self.chart.show_step(None if angle is None else step, angle or 0)
+
+    def _pick_step(self, place: QPointF) -> None:
+        if self.plot and (angle := self.plot.step_angle) is not None:
+            step = round(place.x() if angle else place.y())
+            self.step_picked.emit(min(max(step, 0), self.plot.focus.steps - 1))
 
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():

@@ -1,0 +1,1 @@
+"""The page that shows several features of a record together."""
