@@ -6,6 +6,7 @@ Pillow refuses these, or changes their values. It keeps the ordinary pictures.
 import io
 import logging
 import struct
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ def is_measured(data: bytes) -> bool:
     """Whether a TIFF is one for this module, by the tags of its first page."""
     from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
+    warnings.filterwarnings("ignore", module=r"PIL\.", append=True)  # of each odd tag
     if data.startswith(b"MM\0+"):  # Pillow takes a big-endian BigTIFF for a small one
         return True
     try:
