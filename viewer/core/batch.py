@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -133,11 +134,11 @@ class PayloadEditor(ABC):
         """`value` is a flat list in the feature's type. Raises UnsupportedError with the reason."""
 
 
-class FrameEditor(ABC):
+@runtime_checkable
+class FrameEditor(Protocol):
     """The same, of a container that names the features itself."""
 
-    @abstractmethod
-    def edited(self, frame: Frame, feature: str, value: Value) -> Frame:
+    def edited_frame(self, frame: Frame, feature: str, value: Value) -> Frame:
         """The new frame keeps the old one's positions."""
 
 

@@ -71,7 +71,7 @@ class RecordBlock(Block):
         for row, own in values.items():
             for name, value in own.items():
                 if isinstance(container, FrameEditor):
-                    frames[row] = container.edited(frames[row], name, value)
+                    frames[row] = container.edited_frame(frames[row], name, value)
                 elif isinstance(decoder, PayloadEditor) and frames[row].fields is None:
                     frames[row].payload = decoder.edited(frames[row].payload, name, value)
                 else:

@@ -5,7 +5,6 @@ from itertools import takewhile
 from typing import BinaryIO
 
 from viewer import Batch, ByteSource, Container, Frame, Span, UnsupportedError, Value
-from viewer.core.batch import FrameEditor
 from viewer.formats.webdataset.editing import edited_sample
 from viewer.formats.webdataset.samples import Fields, key_of, samples, split_name
 from viewer.formats.webdataset.tar import BLOCK, MAGIC, MAGIC_AT, buffered, members, parse_header
@@ -22,7 +21,7 @@ _HEADER_PARTS = (
 )
 
 
-class WebDataset(Container, FrameEditor):
+class WebDataset(Container):
     name = "webdataset"
     title = "WebDataset"
     extensions = (".tar", ".tgz")
@@ -62,7 +61,7 @@ class WebDataset(Container, FrameEditor):
             written, last_key = written + len(frame.payload), key
         out.write(bytes(2 * BLOCK + -written % _RECORD_BYTES))
 
-    def edited(self, frame: Frame, feature: str, value: Value) -> Frame:
+    def edited_frame(self, frame: Frame, feature: str, value: Value) -> Frame:
         return edited_sample(frame, feature, value)
 
     def spans(self, source: ByteSource, offset: int, size: int) -> list[Span]:

@@ -159,7 +159,7 @@ def _bytes(item: Any) -> bytes:
             return item.encode()
         case {"base64": str(text)}:
             return base64.b64decode(text, validate=True)
-    raise ValueError(f"it holds text, and {_shown(item)} is none; text stands in double quotes")
+    raise ValueError(f"it holds text, not {_shown(item)}; text stands in double quotes")
 
 
 def _array(items: list[Any], dtype: np.dtype[Any]) -> NumpyArray:
@@ -170,7 +170,7 @@ def _item(item: Any, dtype: np.dtype[Any]) -> object:
     kind, number = dtype.kind, isinstance(item, int | float) and not isinstance(item, bool)
     if kind in "iu":
         if not number or (isinstance(item, float) and not item.is_integer()):
-            raise ValueError(f"it holds whole numbers, and {_shown(item)} is none")
+            raise ValueError(f"it holds whole numbers, not {_shown(item)}")
         if isinstance(item, float) and abs(item) > 2**53:
             raise ValueError(f"{_shown(item)} is not exact; write all its digits")
         limits = np.iinfo(dtype)
@@ -183,13 +183,13 @@ def _item(item: Any, dtype: np.dtype[Any]) -> object:
         if item in _NOT_FINITE or (isinstance(item, float) and not math.isfinite(item)):
             return float(item)
         if not number:
-            raise ValueError(f"it holds numbers, and {_shown(item)} is none")
+            raise ValueError(f"it holds numbers, not {_shown(item)}")
         if abs(item) > float(np.finfo(dtype).max) or (item and not dtype.type(item)):
             raise ValueError(f"{_shown(item)} does not fit {dtype.name}")
         return item
     if kind == "b":
         if not isinstance(item, bool):
-            raise ValueError(f"it holds true or false, and {_shown(item)} is neither")
+            raise ValueError(f"it holds true or false, not {_shown(item)}")
         return item
     if kind not in "SU":
         raise ValueError(f"values of the type {dtype.name} cannot be edited")

@@ -80,6 +80,7 @@ class MarksFile:
         self._read_at: str | None = None
         self._origins: tuple[str | None, list[Origin]] = (None, [])
         self._ends_whole = True
+        self._refused: tuple[str | None, str] | None = None
 
     def version(self) -> str | None:
         try:
@@ -90,7 +91,13 @@ class MarksFile:
     def sections(self) -> Sections:
         """As the file stands. Raises UsageError if any of it cannot be understood."""
         if (version := self.version()) != self._read_at:
-            self._sections = _merged(self._parse()) if version else {}
+            if self._refused and self._refused[0] == version:  # a window asks again and again
+                raise UsageError(self._refused[1])
+            try:
+                self._sections = _merged(self._parse()) if version else {}
+            except UsageError as error:
+                self._refused = version, str(error)
+                raise
             self._read_at = version
         return self._sections
 

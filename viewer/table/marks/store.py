@@ -87,6 +87,14 @@ def forget_lost(dataset: ShardSet) -> int:
     return count
 
 
+def copy_marks(dataset: ShardSet, path: str) -> None:
+    """Add the marks of these records to another marks file."""
+    marked, other = read_marks(dataset), _Store(dataset, path)
+    numbers, kinds = np.unique(marked.numbers, return_inverse=True)
+    changes = [Change.between(Mark(), mark_numbered(number)) for number in numbers.tolist()]
+    other.apply(dataset, marked.keys, kinds, changes, ignore)
+
+
 def marks_paths(dataset: ShardSet) -> list[Path]:
     """The files that new marks go to."""
     return [file.path for file in _store_of(dataset).homes()]
@@ -98,9 +106,8 @@ Additions = dict[MarksFile, list[tuple[Origin, NumpyArray]]]
 class _Store:
     """It holds no reference to its dataset, which it would keep alive."""
 
-    def __init__(self, dataset: ShardSet) -> None:
+    def __init__(self, dataset: ShardSet, named: str | None) -> None:
         self._follower, self._lock = Follower(dataset), threading.Lock()
-        named = dataset.options.marks
         self._named = MarksFile(Path(os.path.realpath(named)), relative=True) if named else None
         self._own: dict[Path, MarksFile] = {}
         self._versions: object = None
@@ -274,4 +281,6 @@ _stores: WeakKeyDictionary[ShardSet, _Store] = WeakKeyDictionary()
 
 
 def _store_of(dataset: ShardSet) -> _Store:
-    return _stores.get(dataset) or _stores.setdefault(dataset, _Store(dataset))
+    return _stores.get(dataset) or _stores.setdefault(
+        dataset, _Store(dataset, dataset.options.marks)
+    )

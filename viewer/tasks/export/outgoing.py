@@ -34,6 +34,7 @@ class Exported:
     faulty: int = 0
     undecoded: int = 0
     edited: int = 0
+    rejected: int = 0  # left out
     images: int | None = None
     notes: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
@@ -54,8 +55,9 @@ class Exported:
         what = counted(self.records, "record")
         if self.images is not None:
             what = f"{counted(self.images, 'image')} of {what}"
-        edits = [f"Applied the edits of {counted(self.edited, 'record')}."] * bool(self.edited)
-        return " ".join([f"Wrote {what} to {self.target}.", *edits, *self.losses])
+        asked = [f"Applied the edits of {counted(self.edited, 'record')}."] * bool(self.edited)
+        asked += [f"Left out {counted(self.rejected, 'rejected record')}."] * bool(self.rejected)
+        return " ".join([f"Wrote {what} to {self.target}.", *asked, *self.losses])
 
 
 def some_of(names: list[str]) -> str:
@@ -92,7 +94,10 @@ def unread_files(shards: Iterable[Shard]) -> str:
 
 
 class Outgoing:
-    """The chosen records that are intact and not among the ascending keys `faulty`."""
+    """The chosen records that are intact and not among the ascending keys `faulty`.
+
+    They take the `edits`. The `rejected` ones are left out if `dropping`, and else counted.
+    """
 
     def __init__(
         self,
@@ -100,8 +105,12 @@ class Outgoing:
         outcome: Exported,
         faulty: Integers | None,
         edits: Marked | None = None,
+        rejected: Integers | None = None,
+        dropping: bool = False,
     ) -> None:
         self.dataset, self.outcome, self._edits = dataset, outcome, edits or Marked()
+        self._rejected = np.empty(0, np.int64) if rejected is None else rejected
+        self._dropping, self.rejected_written = dropping, 0
         self.splits: dict[str, None] = {}  # that gave records
         self._faulty = np.empty(0, np.int64) if faulty is None else faulty
 
@@ -111,7 +120,9 @@ class Outgoing:
         A writer reads frames, columns and array members through these blocks alone, so a block
         that is exchanged here changes its records in every form of output.
         """
-        for block, rows, damaged, faulty in self._sifted(choice, report):
+        for block, rows, damaged, faulty, rejected in self._sifted(choice, report):
+            self.outcome.rejected += rejected * self._dropping
+            self.rejected_written += rejected * (not self._dropping)
             self.outcome.records += len(rows)
             self.outcome.damaged += damaged
             self.outcome.faulty += faulty
@@ -142,15 +153,19 @@ class Outgoing:
 
     def count(self, choice: Choice, report: Report = ignore) -> int:
         """How many records `picks` will give. It reads them."""
-        return sum(len(rows) for _, rows, _, _ in self._sifted(choice, report))
+        return sum(len(rows) for _, rows, *_ in self._sifted(choice, report))
 
-    def _sifted(self, choice: Choice, report: Report) -> Iterator[tuple[Block, Integers, int, int]]:
+    def _sifted(
+        self, choice: Choice, report: Report
+    ) -> Iterator[tuple[Block, Integers, int, int, int]]:
         for block, rows in picks(self.dataset, choice, report):
             intact = block.intact_of(rows)
             first = key_of(block.shard, block.first_row)
             faulty = self._faulty[slice(*self._faulty.searchsorted([first, first + block.count]))]
             kept = intact[~np.isin(intact, faulty - first)] if len(faulty) else intact
-            yield block, kept, len(rows) - len(intact), len(intact) - len(kept)
+            rejected = places_of(kept + first, self._rejected) >= 0
+            lost = len(rows) - len(intact), len(intact) - len(kept), int(np.count_nonzero(rejected))
+            yield block, kept[~rejected] if self._dropping else kept, *lost
         for shard in choice.shards_of(self.dataset):
             if shard.error:
                 raise ReadError(f"Nothing was written, as a file could not be read. {shard.error}")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from viewer.core.errors import UsageError
+from viewer.core.formatting import counted
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, Pick, numbered_records
@@ -110,6 +111,7 @@ def export(
     shards: int = 1,
     faulty: Integers | None = None,
     edits: bool = True,
+    drop_rejected: bool = False,
 ) -> Exported:
     """`order` is SQL, or the chosen keys in their order. `shards` are those of each split.
 
@@ -120,8 +122,15 @@ def export(
         check_target(target, dataset, force)
     if order is not None and form == targets.IMAGES:
         raise UsageError("A folder of images has no order. Sort its manifest instead.")
-    marked = read_marks(dataset) if edits else Marked()
-    outgoing = Outgoing(dataset, outcome := Exported(target), faulty, marked)
+    marked = read_marks(dataset) if edits or drop_rejected else Marked()
+    outgoing = Outgoing(
+        dataset,
+        outcome := Exported(target),
+        faulty,
+        marked if edits else None,
+        marked.rejected,
+        drop_rejected,
+    )
     outcome.remarks += marked.notes
     if isinstance(order, str):
         order = _sorted_keys(outgoing, choice, order, report)
@@ -137,6 +146,8 @@ def export(
             job.images()
         else:
             job.table(form)
+    if count := outgoing.rejected_written:
+        outcome.remarks.append(f"The output holds {counted(count, 'rejected record')}.")
     if unread := unread_files(choice.shards_of(dataset)):
         outcome.notes.append(unread)
     if form != targets.SHARDS and len(splits := list(outgoing.splits)) > 1:

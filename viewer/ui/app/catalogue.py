@@ -38,6 +38,7 @@ _BROWSE = "browser.controller:Browsing"
 _FILTER = "filter.controller:Filtering"
 _PROBLEMS = "problems.controller:Problems"
 _PROFILE = "profile.controller:Profiling"
+_MARKS = "marks.controller:Marking"
 _CODE = "export.code:CodeCopier"
 _READING = "app.reading:ReadingChoices"
 _ARRAY_FILES_ASKED = 16
@@ -78,6 +79,10 @@ MENUS: dict[str, list[list[MenuItem]]] = {
         [MenuItem("quit", "&Quit", ":close", "Ctrl+Q", needs_data=False)],
     ],
     "&Edit": [
+        [
+            MenuItem("undo", "&Undo Mark", f"{_MARKS}.retrace", "Ctrl+Z", (False,)),
+            MenuItem("redo", "&Redo Mark", f"{_MARKS}.retrace", "Ctrl+Shift+Z; Ctrl+Y", (True,)),
+        ],
         [
             MenuItem("copy", "&Copy Records as JSON", f"{_COPY}.copy_records", "Ctrl+C; Ctrl+Ins"),
             MenuItem("copy name", "Copy Feature &Name", f"{_COPY}.copy_feature_name"),
@@ -181,6 +186,18 @@ MENUS: dict[str, list[list[MenuItem]]] = {
             MenuItem("bytes", "Show &Bytes of Problem…", f"{_PROBLEMS}.show_bytes"),
         ],
     ],
+    "&Curate": [
+        [
+            MenuItem("reject", "&Reject", f"{_MARKS}.judge", "X; Del", (False,), icon="rejected"),
+            MenuItem("accept", "&Keep", f"{_MARKS}.judge", "A", (True,), icon="kept"),
+            MenuItem("tag", "&Tag…", f"{_MARKS}.ask_for_tag", "T", icon="tag"),
+            MenuItem("tag keys", "Ta&g Keys", f"{_MARKS}.fill_tags", submenu=True),
+            MenuItem("note", "&Note…", f"{_MARKS}.ask_for_note", "C", icon="note"),
+            MenuItem("edit", "&Edit Value…", f"{_MARKS}.ask_for_edit", "E; F2", icon="edited"),
+            MenuItem("unmark", "C&lear Marks and Edits", f"{_MARKS}.clear", "U"),
+            MenuItem("marks file", "Use a Marks &File…", f"{_MARKS}.ask_for_file"),
+        ],
+    ],
     "&Help": [
         [
             MenuItem("palette", "&Find a Command…", ":help.show_palette", "Ctrl+Shift+P; Ctrl+P",
@@ -195,7 +212,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
 
 # The controllers that every dataset needs. Those of the first list delay its first picture.
 AT_OPENING = [_FILTER, "app.session_notices:SessionNotices"]
-AFTER_FIRST_PICTURE = [_PROBLEMS, _PROFILE]
+AFTER_FIRST_PICTURE = [_PROBLEMS, _PROFILE, _MARKS]
 
 # Each adds to the menu of a right click, and is called with the QMenu and:
 # the column's name
@@ -205,7 +222,7 @@ COLUMN_MENU = [
     ":preview.menu.fill_column_menu",
 ]
 # the record's key, and the column's name or None (a tile has this menu too)
-ROW_MENU = [f"{_FILTER}.fill_row_menu", f"{_BROWSE}.fill_row_menu"]
+ROW_MENU = [f"{_FILTER}.fill_row_menu", f"{_MARKS}.fill_row_menu", f"{_BROWSE}.fill_row_menu"]
 FILE_MENU = [f"{_BROWSE}.fill_file_menu"]  # the shards
 
 # Each is offered the paths that are dropped on an open dataset, and returns whether it took them.

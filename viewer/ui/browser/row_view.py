@@ -281,6 +281,7 @@ class RowView(QAbstractScrollArea):
         lines = [printable(finding.message) for finding in self.problems.content_findings(key)]
         badges = self.session.badges.on(self.session.rows.keys(position, position + 1))[0]
         lines += [printable(badge.hint) for badge in badges]
+        lines += self.session.badges.describe(key)
         for part in dict.fromkeys((VERDICT, feature)):
             if cell := self.cells.peek(key, part):
                 lines.append(cell.reason if isinstance(cell, Failure) else cell.detail or cell.text)

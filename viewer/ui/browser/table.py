@@ -200,7 +200,11 @@ class TableView(RowView):
         if side == _RIGHT and section not in self._of_numbers:
             self._of_numbers.add(section)
             self._needed.setdefault(section, 0)
-        lack = self._write(painter, area, side, cell.text)
+        edit_of, pen = self.session.badges.edit_of, painter.pen()
+        if new := edit_of and edit_of(key, name):
+            painter.setPen(theme.colour("accent"))
+        lack = self._write(painter, area, side, f"{cell.text} → {new}" if new else cell.text)
+        painter.setPen(pen)
         if lack and self.header.may_widen(section):
             self._needed[section] = max(self._needed.get(section, 0), span + lack + 2)
 

@@ -15,6 +15,7 @@ from viewer.tasks.export.outgoing import Exported
 from viewer.tasks.output import OutputExistsError
 from viewer.ui.export.dialog import SHUFFLED, VIEW_ORDER, ExportDialog
 from viewer.ui.jobs.runner import Job
+from viewer.ui.marks.controller import Marking
 from viewer.ui.shell.controller import Controller
 from viewer.ui.widgets.notices import Buttons
 
@@ -31,6 +32,8 @@ class _Order:
     sorting: str
     shard_count: int | None
     faulty: Integers | None
+    edits: bool
+    drop_rejected: bool
 
 
 class Exporter(Controller):
@@ -39,7 +42,8 @@ class Exporter(Controller):
         if self.working:
             shell.say("An export is running: wait for it, or cancel it")
             return
-        dialog = ExportDialog(shell.widget, session, shell.settings.get(_FOLDER, str(Path.home())))
+        folder = shell.settings.get(_FOLDER, str(Path.home()))
+        dialog = ExportDialog(shell.widget, session, folder, shell.controller(Marking).marked)
         dialog.accepted.connect(lambda: self._accept(dialog))
         shell.session_changed.connect(dialog.reject)
         dialog.open()
@@ -51,7 +55,8 @@ class Exporter(Controller):
         faulty = dialog.forecast.faulty_keys if dialog.faulty.isChecked() else None
         features = list(self.session.columns.names) if some else None
         chosen = (dialog.rows, dialog.shards, features, target == dialog.confirmed)
-        self._start(_Order(target, *chosen, dialog.chosen_order, count, faulty))
+        marks = dialog.edits.isChecked(), dialog.rejected_ones.isChecked()
+        self._start(_Order(target, *chosen, dialog.chosen_order, count, faulty, *marks))
 
     def _start(self, order: _Order) -> None:
         dataset = self.session.dataset
@@ -64,6 +69,7 @@ class Exporter(Controller):
             choice = Choice(order.rows, order.shards)
             asked: dict[str, Any] = {"features": order.features, "force": order.force}
             asked |= {"shards": order.shard_count or 1, "faulty": order.faulty}
+            asked |= {"edits": order.edits, "drop_rejected": order.drop_rejected}
             if order.sorting == SHUFFLED:
                 asked["order"] = "hash(_record)"
             elif order.sorting == VIEW_ORDER and order.rows is not None:

@@ -29,6 +29,7 @@ from viewer.dataset.discovery.file_names import stem_of, without_compression
 from viewer.dataset.row_set import Choice
 from viewer.dataset.rows import ListedRows, Rows
 from viewer.storage.compression.codecs import CODECS
+from viewer.table.marks.marked import Marked
 from viewer.ui.export.forecast import Forecast
 from viewer.ui.session.session import Session
 from viewer.ui.widgets.labels import button, menu_text, plain_label
@@ -73,7 +74,7 @@ def _own_forms(session: Session) -> list[Form]:
 
 
 class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, session: Session, folder: str) -> None:
+    def __init__(self, parent: QWidget, session: Session, folder: str, marked: Marked) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Export")
@@ -94,6 +95,9 @@ class ExportDialog(QDialog):
         self.unchecked = plain_label(_UNCHECKED, wrap=True, muted=True)
         self.faulty = QCheckBox()
         self.faulty.setChecked(True)
+        self._marked, self.rejected_ones, self.edits = marked, QCheckBox(), QCheckBox()
+        self.rejected_ones.setChecked(True)
+        self.edits.setChecked(True)
         self.columns = QCheckBox("Only the &columns shown in the table")
         first = session.dataset.shards[session.scope[0]] if session.scope else None
         stem = stem_of(Path(first.spec.split).name if first else "") or "records"
@@ -134,7 +138,7 @@ class ExportDialog(QDialog):
         for choice in (self.everything, self.in_view, self.selected):
             choices.addWidget(choice)
         left_out, form = QVBoxLayout(), QHBoxLayout()
-        for widget in (self.damage, self.faulty, self.unchecked):
+        for widget in (self.rejected_ones, self.damage, self.faulty, self.unchecked):
             left_out.addWidget(widget)
         form.addWidget(self.form, 1)
         form.addWidget(self.count)
@@ -142,6 +146,8 @@ class ExportDialog(QDialog):
         place.addWidget(button("&Browse…", self._browse))
         layout.addRow("Records:", choices)
         layout.addRow("Left out:", left_out)
+        layout.addRow("Edits:", self.edits)
+        self._layout = layout
         layout.addRow("&Order:", self.order)
         layout.addRow(label := QLabel("&Format:"), form)
         label.setBuddy(self.form)
@@ -176,7 +182,11 @@ class ExportDialog(QDialog):
 
     def _follow_rows(self) -> None:
         rows, shards = self.rows, Choice(shards=self.shards).shards_of(self._session.dataset)
-        self.forecast = forecast = Forecast(shards, rows)
+        self.forecast = forecast = Forecast(shards, rows, self._marked)
+        self.rejected_ones.setText(f"{counted(forecast.rejected, 'rejected record')}")
+        self.rejected_ones.setVisible(forecast.rejected > 0)
+        self.edits.setText(f"Write the new values of {counted(forecast.edited, 'edited record')}")
+        self._layout.setRowVisible(self.edits, forecast.edited > 0)
         self.damage.setText(forecast.damage_text)
         self.faulty.setText(menu_text(forecast.faulty_text))
         self.faulty.setVisible(forecast.faulty > 0)

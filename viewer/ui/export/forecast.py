@@ -7,18 +7,20 @@ import numpy as np
 
 from viewer.core.findings import kind_title
 from viewer.core.formatting import counted
+from viewer.core.limits import ROW_BITS
 from viewer.core.values import Integers
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.record import key_of
 from viewer.dataset.rows import Rows, Runs, merged_runs, within
 from viewer.dataset.shard import Shard
+from viewer.table.marks.marked import Marked
 from viewer.tasks.export.outgoing import faulty_keys, some_of, unread_files
 
 
 class Forecast:
     """Of `rows`, or with None of all the records in `shards`. `faulty` leaves out damaged ones."""
 
-    def __init__(self, shards: Sequence[Shard], rows: Rows | None) -> None:
+    def __init__(self, shards: Sequence[Shard], rows: Rows | None, marked: Marked) -> None:
         self._shards, self._rows = shards, rows
         runs = [np.add(one.table.problem_runs(), key_of(one.number, 0)) for one in shards]
         starts, stops = np.concatenate([np.empty((2, 0), np.int64), *runs], axis=1)
@@ -27,6 +29,7 @@ class Forecast:
         keys = self.faulty_keys = faulty_keys(shards)
         keys = keys[~within(keys, self._damage)]
         self.faulty = self._count(merged_runs(keys, keys + 1))
+        self.rejected, self.edited = map(self._count_intact, (marked.rejected, marked.edited))
         by_split = defaultdict(list)
         for shard in shards:
             by_split[shard.spec.split].append(key_of(shard.number, 0))
@@ -39,6 +42,11 @@ class Forecast:
     def _count(self, runs: Runs) -> int:
         starts, stops = runs if self._rows is None else self._rows.positions(runs)
         return int((stops - starts).sum())
+
+    def _count_intact(self, keys: Integers) -> int:
+        keys = keys[np.isin(keys >> ROW_BITS, [shard.number for shard in self._shards])]
+        keys = keys[~within(keys, self._damage)]
+        return self._count(merged_runs(keys, keys + 1))
 
     def _reasons(self, logs: list[FindingLog]) -> str:
         """The kinds of error that the chosen records have, in brackets."""
@@ -67,7 +75,8 @@ class Forecast:
     def _damaged_text(self) -> str:
         verified = all(shard.table.done for shard in self._shards)
         if not self.damaged:
-            clean = "No record is damaged." if self.faulty else "Nothing, as no record is damaged."
+            others = self.faulty or self.rejected
+            clean = "No record is damaged." if others else "Nothing, as no record is damaged."
             return clean if verified else "Damaged records, if any are found."
         reasons = self._reasons([shard.table.findings for shard in self._shards])
         more = "" if verified else ", and any that are still to be found"

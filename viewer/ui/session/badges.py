@@ -1,5 +1,6 @@
 """Signs that a feature puts on rows, tiles and the health strip."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
@@ -21,11 +22,15 @@ class Badge:
 
 
 class Badges(QObject):
+    """`describe` gives lines for a key's tooltip, and `edit_of` a feature's new value or ""."""
+
     changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.by_name: dict[str, Badge] = {}
+        self.describe: Callable[[int], list[str]] = lambda _: []
+        self.edit_of: Callable[[int, str], str] | None = None
 
     def put(self, name: str, badge: Badge | None) -> None:
         """Replace the badge of that name, or with None remove it."""

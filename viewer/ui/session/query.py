@@ -83,6 +83,10 @@ class RowFinder(QObject):
             self._ask(question)
         self._refine()
 
+    def forget(self) -> None:
+        """The next filter is run afresh, even if it is the last one again."""
+        self._last = None
+
     def _question_of(self, view: ViewState) -> _Question:
         where = self.vocabulary.sql_of(view.condition) if view.condition else None
         order = self.vocabulary.order_by(view.order, view.columns.added) if view.order else None

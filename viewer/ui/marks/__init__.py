@@ -1,0 +1,1 @@
+"""Marking and editing records in the window."""
