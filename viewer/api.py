@@ -325,11 +325,16 @@ def open(
     join: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     on: str | None = None,
     marks: str | os.PathLike[str] | None = None,
+    proto: str | os.PathLike[str] | None = None,
+    message: str | None = None,
+    proto_path: Sequence[str | os.PathLike[str]] = (),
+    proto_feature: str | None = None,
 ) -> Dataset:
     """Open files, folders, globs, `name@N` sets or URLs as one dataset.
 
     `payload` overrides detection, and `payload_settings` go to that plugin. `per_file` makes each
-    array file one record, and `stack` makes their rows follow each other. Raises UsageError if
+    array file one record, and `stack` makes their rows follow each other. `proto` is a
+    protobuf schema for the records, or for the bytes of `proto_feature`. Raises UsageError if
     a path is missing, or names one file that is no dataset at all.
 
     `join` names tables whose columns queries may use, and `on` is their key. Records or rows that
@@ -348,6 +353,16 @@ def open(
         raise UsageError("A key needs a table to join.")
     options = replace(options, joins=tuple(Join(os.path.abspath(one), on) for one in tables))
     options = replace(options, marks=None if marks is None else os.path.abspath(marks))
+    if proto is not None:
+        from viewer.content.overrides import SchemaChoice
+        from viewer.content.proto.fitting import fit_schema
+
+        folders = [proto_path] if isinstance(proto_path, str | os.PathLike) else proto_path
+        choice = SchemaChoice(os.fspath(proto), message or "", tuple(map(str, folders)))
+        places = [os.fspath(path) for path in paths]
+        options = fit_schema(places, options, choice, proto_feature or "").options
+    elif message or proto_path or proto_feature:
+        raise UsageError("message, proto_path and proto_feature go with proto.")
     inner = ShardSet(paths, options)
     first = inner.shards[0]
     for finding in first.open().findings if len(inner.shards) == 1 else ():

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import viewer
 from viewer.cli.main import COMMANDS
+from viewer.core.errors import UsageError
 
 if TYPE_CHECKING:
+    from viewer.content.overrides import SchemaChoice
     from viewer.dataset.options import Join, Options
 
 PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
@@ -40,6 +42,7 @@ def record_range(text: str) -> tuple[int, int | None]:
 def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
     add_array_layout(parser)
+    add_schema(parser)
     add_joins(parser)
     add_marks(parser)
 
@@ -93,6 +96,38 @@ def joins_of(arguments: argparse.Namespace) -> "tuple[Join, ...]":
         else:
             raise UsageError("Each --on goes after its own table, as in: --join FILE --on KEY.")
     return tuple(joins)
+
+
+def add_schema(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("protobuf schema")
+    group.add_argument("--proto", metavar="FILE", help="a .proto file, or a descriptor set")
+    group.add_argument("--message", metavar="NAME", help="by default, the one that fits best")
+    group.add_argument(
+        "--proto-path",
+        action="append",
+        metavar="DIR",
+        help="look here for imports; may be repeated",
+    )
+    group.add_argument(
+        "--proto-feature",
+        metavar="NAME",
+        help="this feature's bytes are the message, not the record",
+    )
+
+
+def schema_choices(arguments: argparse.Namespace) -> "dict[str, SchemaChoice]":
+    """By feature, with "" for the records."""
+    given = vars(arguments).get
+    if not given("proto"):
+        if given("message") or given("proto_path") or given("proto_feature"):
+            raise UsageError("--message, --proto-path and --proto-feature go with --proto.")
+        return {}
+    from viewer.content.overrides import SchemaChoice
+
+    folders = tuple(given("proto_path") or ())
+    return {
+        given("proto_feature") or "": SchemaChoice(arguments.proto, given("message") or "", folders)
+    }
 
 
 def reading_options(arguments: argparse.Namespace) -> "Options":
@@ -151,6 +186,7 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     add_deep(parser)
     add_ignore_checksums(parser)
     add_array_layout(parser)
+    add_schema(parser)
     add_marks(parser)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     _refuse_command(parser, arguments[:1])  # before its own options are blamed

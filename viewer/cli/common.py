@@ -7,7 +7,7 @@ from contextlib import ExitStack, nullcontext
 from itertools import chain, islice
 from typing import TypeVar
 
-from viewer.cli.arguments import reading_options
+from viewer.cli.arguments import reading_options, schema_choices
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
 from viewer.core import registry
@@ -22,7 +22,15 @@ _POLL_SECONDS = 0.2
 
 
 def open_dataset(options: argparse.Namespace) -> ShardSet:
-    dataset = ShardSet(options.paths, reading_options(options))
+    reading = reading_options(options)
+    for feature, choice in schema_choices(options).items():
+        from viewer.content.proto.fitting import fit_schema
+
+        fitted = fit_schema(options.paths, reading, choice, feature)
+        reading = fitted.options
+        for note in fitted.notes:
+            say(note)
+    dataset = ShardSet(options.paths, reading)
     if dataset.options.joins:
         from viewer.table.joined.matches import match_joins
 

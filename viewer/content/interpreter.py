@@ -11,6 +11,7 @@ from viewer.content.arrays.slicing import is_picture
 from viewer.content.arrays.sparse import is_sparse
 from viewer.content.detect.default_feature import SUMMARY_PREFIX, telling_rank
 from viewer.content.detect.nested import holds_media
+from viewer.content.fields.record_fields import WithFields
 from viewer.content.model import MESSAGE
 from viewer.content.overrides import Choices
 from viewer.content.record_content import Reading
@@ -63,6 +64,8 @@ class Interpreter:
         self, shard: Shard, features: Mapping[str, Value], whole: bool, mxnet: bool
     ) -> Reading:
         labels = partial(self.labels, shard)
+        if not whole:
+            features = WithFields(features, self.dataset.options.feature_payloads())
         return Reading(features, self.sidecars(shard), self.choices.now, labels, whole, mxnet)
 
     def labels(self, shard: Shard, name: str) -> Labels | None:

@@ -56,6 +56,15 @@ class OverlayChoice:
 
 
 @dataclass(frozen=True, slots=True)
+class SchemaChoice:
+    """A `.proto` file or a descriptor set. Without a `message`, the one that fits best is taken."""
+
+    path: str
+    message: str = ""
+    folders: tuple[str, ...] = ()  # in which to look for imports
+
+
+@dataclass(frozen=True, slots=True)
 class Chosen:
     """In `label_files`, the empty name stands for every feature that is named like a label."""
 
@@ -63,6 +72,7 @@ class Chosen:
     looks: dict[str, Look] = field(default_factory=dict)
     overlay: OverlayChoice = field(default_factory=OverlayChoice)
     label_files: dict[str, str] = field(default_factory=dict)
+    schemas: dict[str, SchemaChoice] = field(default_factory=dict)  # under "", the records' own
 
 
 def whole_key(name: str) -> str:
@@ -98,6 +108,9 @@ class Choices:
 
     def set_label_file(self, name: str, path: str | None) -> None:
         self._change(lambda now: replace(now, label_files=_with(now.label_files, name, path)))
+
+    def set_schema(self, name: str, schema: SchemaChoice | None) -> None:
+        self._change(lambda now: replace(now, schemas=_with(now.schemas, name, schema)))
 
     def forget(self) -> None:
         self._change(lambda _: Chosen())
@@ -161,4 +174,9 @@ def _from_plain(plain: dict[str, Any]) -> Chosen:
     overlay = OverlayChoice(**plain["overlay"] | lists)
     if overlay.order not in ORDERS or {one.dtype for one in views.values()} - {"", *DTYPES, *FORMS}:
         raise ValueError("it names an unknown dtype or box order")
-    return Chosen(views, looks, overlay, {k: str(v) for k, v in plain["label_files"].items()})
+    label_files = {name: str(path) for name, path in plain["label_files"].items()}
+    schemas = {
+        name: SchemaChoice(str(one["path"]), str(one["message"]), tuple(map(str, one["folders"])))
+        for name, one in plain.get("schemas", {}).items()
+    }
+    return Chosen(views, looks, overlay, label_files, schemas)

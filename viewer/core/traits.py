@@ -13,6 +13,7 @@ STEPS = "steps"  # its records are best read step by step
 IRREGULAR = "irregular"  # it leaves out what is zero or unchanged, so a rare feature is not odd
 SUMMARIES = "summaries"  # it has a `step`, and TensorBoard's tags under summary/
 MXNET_LABEL = "mxnet-label"  # its `label` may hold boxes, in the layout of im2rec
+SCHEMA = "schema"  # a schema names its fields; each column costs a pass of Python
 TEXT = "text"  # it is plain text, not a message
 
 

@@ -1,7 +1,7 @@
 """What a feature can hold."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any, TypeAlias
@@ -136,3 +136,24 @@ class Column:
     byte_bounds: Integers | None = None
     levels: tuple[Integers, ...] = ()
     valid: NDArray[np.bool_] | None = None
+
+
+class LazyColumns(Mapping[str, Sequence[Column]]):
+    """Names known at once, columns built when asked for and not kept."""
+
+    def __init__(self, names: Iterable[str], build: Callable[[str], Sequence[Column]]) -> None:
+        self._names, self._build = dict.fromkeys(names), build
+
+    def __getitem__(self, name: str) -> Sequence[Column]:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._build(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)

@@ -1,7 +1,8 @@
 """Columns by the general way: from decoded values. It is the oracle for a plugin's fast way."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import TypeAlias
 
@@ -10,31 +11,10 @@ import numpy as np
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_RECORD_BYTES
-from viewer.core.values import Column, Integers, NumpyArray, Steps, Value
+from viewer.core.values import Column, Integers, LazyColumns, NumpyArray, Steps, Value
 
 Columns: TypeAlias = Mapping[str, Sequence[Column]]
 Flat: TypeAlias = NumpyArray | list[bytes]
-
-
-class LazyColumns(Mapping[str, Sequence[Column]]):
-    """Names known at once, columns built when asked for and not kept."""
-
-    def __init__(self, names: Iterable[str], build: Callable[[str], Sequence[Column]]) -> None:
-        self._names, self._build = dict.fromkeys(names), build
-
-    def __getitem__(self, name: str) -> Sequence[Column]:
-        if name not in self._names:
-            raise KeyError(name)
-        return self._build(name)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
 
 
 def type_name(column: Column) -> str:
@@ -142,6 +122,15 @@ def merge_columns(columns: Sequence[Column]) -> Column:
     sizes, places = (None, items) if whole.byte_bounds is None else taken(whole.byte_bounds, items)
     valid = None if whole.valid is None else whole.valid[items]
     return Column(whole.rows[order], bounds, whole.values[places], sizes, tuple(levels), valid)
+
+
+def as_doubles(parts: Sequence[Column]) -> list[Column]:
+    """With whole numbers among the fractional ones. No row may have both."""
+    numbers = [one for one in parts if type_name(one) in ("int64", "float64")]
+    if all(type_name(one) == "float64" for one in numbers):
+        return list(parts)
+    merged = merge_columns([replace(one, values=one.values.astype(float)) for one in numbers])
+    return [merged, *(one for one in parts if type_name(one) not in ("int64", "float64"))]
 
 
 def _joined_bounds(parts: Sequence[Integers]) -> Integers:

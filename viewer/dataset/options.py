@@ -6,6 +6,9 @@ from viewer.core import registry
 from viewer.core.contracts import Payload
 from viewer.storage.paths import Entry
 
+Settings = tuple[tuple[str, str | bytes], ...]
+PROTOBUF = "protobuf"  # the plugin that takes a schema
+
 
 @dataclass(frozen=True, slots=True)
 class Join:
@@ -20,13 +23,19 @@ class Options:
     verify: bool = True
     payload: str | None = None  # overrides detection
     stack: bool = False  # the rows of several array files follow each other
-    payload_settings: tuple[tuple[str, str | bytes], ...] = ()  # for the plugin named `payload`
+    payload_settings: Settings = ()  # for the plugin named `payload`
     per_file: bool = False  # each array file is one record
+    feature_settings: tuple[tuple[str, Settings], ...] = ()  # for PROTOBUF, by feature
     joins: tuple[Join, ...] = ()
     marks: str | None = None  # the file that keeps them, in place of the user's data folder
 
     def same_rows_as(self, other: "Options") -> bool:
         return (self.stack, self.per_file) == (other.stack, other.per_file)
+
+    def feature_payloads(self) -> dict[str, Payload]:
+        """What reads the bytes of a feature, where the user gave a schema."""
+        given = self.feature_settings
+        return {name: registry.configured_payload(PROTOBUF, settings) for name, settings in given}
 
     def payload_plugin(self) -> Payload | None:
         if not self.payload:

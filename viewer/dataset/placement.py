@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
+from viewer.core import traits
 from viewer.core.contracts import Container, Payload
 from viewer.core.limits import MIB
 from viewer.dataset.schema import Schema
@@ -49,6 +50,7 @@ def has_fast_columns(shards: Sequence[Shard], schema: Schema) -> bool:
             return all(array.dtype.kind not in "SUV" for array in shard.table.arrays.values())
         payload = shard.table.payload
         has_kernel = payload is not None and type(payload).columns is not Payload.columns
+        has_kernel &= not traits.has(payload, traits.SCHEMA)
         return shard.format.releases_gil and (has_kernel or not shard.rows)
 
     return len(schema.features) <= _MANY_FEATURES and all(map(fast, shards))

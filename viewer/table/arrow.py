@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +13,14 @@ from numpy.typing import NDArray
 
 from viewer.core.errors import ReadError, explain
 from viewer.core.values import Column, Integers, NumpyArray
-from viewer.dataset.columns import Flat, bounds_of, column_of, levels_of, merge_columns, type_name
+from viewer.dataset.columns import (
+    Flat,
+    as_doubles,
+    bounds_of,
+    column_of,
+    levels_of,
+    type_name,
+)
 from viewer.dataset.dataset import ShardSet
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import BYTES, TEXT, SqlColumn
@@ -97,10 +103,8 @@ def _items(kind: str, column: Column, rows: Integers | None = None, count: int =
 
 
 def _array(types: tuple[str, ...], depth: int, parts: Sequence[Column], count: int) -> Any:
-    if types == ("float64",) and any(type_name(one) == "int64" for one in parts):
-        numbers = [one for one in parts if one.byte_bounds is None]
-        merged = merge_columns([replace(one, values=one.values.astype(float)) for one in numbers])
-        parts = [merged, *(one for one in parts if one.byte_bounds is not None)]
+    if "float64" in types and "int64" not in types:
+        parts = as_doubles(parts)
     if not depth and len(types) == len(parts) == 1 and parts[0].bounds[-1] == count > 0:
         return _items(types[0], parts[0])  # one value in every row, as is usual
     present = np.zeros(count, bool)

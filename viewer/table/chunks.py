@@ -98,6 +98,7 @@ def chunk_of(pick: Pick, wanted: Callable[[str], bool] | None) -> Chunk:
     block, rows = pick
     columns = block.columns() if wanted else {}
     features = {name: list(columns[name]) for name in columns if wanted and wanted(name)}
+    features = {name: parts for name, parts in features.items() if parts}
     sizes, damaged = block.payload_sizes(), block.damaged()
     if len(rows) < block.count:
         sizes, damaged = sizes[rows], np.flatnonzero(np.isin(rows, damaged))

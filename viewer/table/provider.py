@@ -22,6 +22,10 @@ class Provider(ABC):
     """The columns that it gives."""
     needs: frozenset[str] = frozenset()
     """The columns that it works from: stored features, or those of other providers."""
+    needs_stored = False
+    """Whether only stored features can meet its needs."""
+    may_be_large = False
+    """Whether a column is saved only if it proves small, as a stored feature is."""
     reads_records = False
     """Whether it needs whole records, and so a `pick`."""
     version: str | None = None
@@ -41,6 +45,10 @@ class Provider(ABC):
     def columns(self, chunk: Chunk, pick: Pick | None) -> Columns:
         """For some rows of one shard, counted from the chunk's start. A row not listed is NULL."""
 
+    def nearby(self) -> Iterable[str]:
+        """Other columns that it could give, to suggest for a misspelt name."""
+        return ()
+
     def lacking(self, known: Iterable[str]) -> str | None:
         """A feature that the query is wrong to name, given the SQL names of all that there are."""
         return None
@@ -51,6 +59,7 @@ class Provider(ABC):
 
 
 Claim = Callable[[ShardSet, str], object]
+_CALL = r"(?s)\w+\(.*\)"
 
 # Which names a module may give. It is imported only for those, and then asked for its
 # `providers(dataset, names)`.
@@ -58,7 +67,8 @@ _MODULES: dict[str, Claim] = {
     "viewer.table.problems": lambda _, name: name == "_problems",
     "viewer.table.joined.columns": lambda dataset, _: dataset.options.joins,
     "viewer.table.marks.columns": lambda _, name: name in ("_tags", "_note", "_edited"),
-    "viewer.table.derived": lambda _, name: re.fullmatch(r"\w+\(.*\)", name, re.DOTALL),
+    "viewer.table.inner_fields": lambda _, name: "/" in name and not re.fullmatch(_CALL, name),
+    "viewer.table.derived": lambda _, name: re.fullmatch(_CALL, name),
 }
 
 
@@ -71,7 +81,8 @@ def providers_for(dataset: ShardSet, names: Iterable[str]) -> list[Provider]:
             if claimed := frozenset(name for name in wanted if claims(dataset, name)):
                 for provider in import_module(module).providers(dataset, claimed):
                     given = {name for one in found for name in one.names}
-                    ask(set(provider.needs) - given - provider.names)
+                    if not provider.needs_stored:
+                        ask(set(provider.needs) - given - provider.names)
                     if not provider.names <= given:
                         found.append(provider)
 

@@ -50,6 +50,7 @@ class RecordsTable:
         self._pass = TablePass(self._recipe, over)
         self._shadowed: set[str] = set()
         self._known = Schema()
+        self.warnings: list[str] = []  # of the query that it serves
         if not self.settled:
             self._start()
         self._fit()
@@ -126,10 +127,10 @@ class RecordsTable:
         return before != self.columns
 
     def _unified(self, column: SqlColumn) -> SqlColumn:
-        if column.types == ("float64", "int64") and self._recipe.shows_added(column.name):
+        if {"float64", "int64"} <= set(column.types) and self._recipe.shows_added(column.name):
             givers = (one for one in self._recipe.providers if family_of(column.name) in one.names)
             if any(one.one_number_type for one in givers):
-                return replace(column, types=("float64",))
+                return replace(column, types=tuple(one for one in column.types if one != "int64"))
         return column
 
     def chunks(self, seconds: float | None = None) -> Iterator[Chunk]:
@@ -155,7 +156,8 @@ class RecordsTable:
     @property
     def feature_names(self) -> list[str]:
         """Of every feature met so far, wanted or not."""
-        return list(self._recipe.met | dict.fromkeys(self.schema.features))
+        nearby = (name for one in self._recipe.providers for name in one.nearby())
+        return list(self._recipe.met | dict.fromkeys([*self.schema.features, *nearby]))
 
     @property
     def added_names(self) -> list[str]:
@@ -171,9 +173,12 @@ class RecordsTable:
             return None
         known = [*sql_names([*self._recipe.met, *self._known.features]).values()]
         known += [name for one in providers for name in one.schema().features]
-        return next(filter(None, (one.lacking(known) for one in providers)), None)
+        known += [name for one in providers for name in one.nearby()]
+        filled = {family_of(name) for name, one in self.schema.features.items() if one.records}
+        idle = (one for one in providers if not one.names <= filled)
+        return next(filter(None, (one.lacking(known) for one in idle)), None)
 
     def notes(self) -> list[str]:
         """What a user should be told of the columns."""
         added = [note for provider in self._recipe.providers for note in provider.notes()]
-        return mixed_notes(self.columns, self.schema) + added
+        return self.warnings + mixed_notes(self.columns, self.schema) + added

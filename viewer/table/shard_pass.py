@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from viewer.core import traits
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UnsupportedError
 from viewer.core.limits import KIB, MIB
@@ -234,6 +235,7 @@ class ShardPass:
         recipe, saved, size = self._recipe, self._saved, self._recipe.dataset.size
         cheap = record_bytes >= _LARGE_RECORD_BYTES or size <= _SMALL_DATASET_BYTES
         pays = (cheap or saved.files) and not saved.has(ROWS, [UNDECODED])
+        pays = pays and not traits.has(self._shard.table.payload, traits.SCHEMA)
         if self._surveying or recipe.families is None or (pays and not self._shard.table.arrays):
             self._survey = Schema()
         if saved.folder:
@@ -303,7 +305,7 @@ class ShardPass:
             else:
                 given = {name: list(parts) for name, parts in provider.columns(chunk, pick).items()}
             if version and saver:
-                saver.note(version, provider.names, given, count)
+                saver.note(version, provider.names, given, count, provider.may_be_large)
             chunk.features |= {n: given[n] for n in given if family_of(n) not in recipe.shadowed}
             shown |= {name: given[name] for name in given if recipe.shows_added(name)}
         if saver:

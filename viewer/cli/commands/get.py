@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
     arguments.add_array_layout(parser)
+    arguments.add_schema(parser)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -8,6 +8,7 @@ from viewer.cli.common import Watcher, closing_status, open_checked
 from viewer.cli.main import DAMAGE, say
 from viewer.cli.text_table import table_lines
 from viewer.core.limits import MAX_FEATURES
+from viewer.table.field_survey import field_schema, survey_shards
 from viewer.tasks.export.json_lines import dumps
 from viewer.tasks.profile.distributions import number_text
 from viewer.tasks.profile.run import profile
@@ -20,6 +21,9 @@ _WIDEST = 70
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_paths(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    parser.add_argument(
+        "--fields", action="store_true", help="also the fields inside JSON, msgpack and Examples"
+    )
     arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
 
@@ -27,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     dataset = open_checked(options)
     with Watcher("Profiling") as watcher:
-        found = profile(dataset, report=watcher)
+        fields = field_schema(survey_shards(dataset).values()) if options.fields else None
+        found = profile(dataset, report=watcher, fields=fields)
     if options.json:
         figures = {name: feature.figures for name, feature in found.features.items()}
         counts = {"records": found.records, "damaged": found.damaged, "undecoded": found.undecoded}

@@ -25,6 +25,7 @@ from viewer.core.contracts import ArrayFormat, title_of
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError, UnsupportedError
 from viewer.core.formatting import counted
 from viewer.core.values import Array, NumpyArray, Steps, Value
+from viewer.dataset.columns import flatten
 from viewer.dataset.roles import Role, role_of
 
 _SAMPLED = 8
@@ -51,6 +52,8 @@ def recognise(value: Value, context: Context) -> Content:
     """Never raises for bad data: the content then has a `fault`."""
     if isinstance(value, Array) and value.ndim and value.readable_rows < value.shape[0]:
         value = Head(value)
+    if isinstance(value, Steps) and any(isinstance(step, Steps) for step in value):
+        value = Steps(value.key, [flatten(step) for step in value])
     strings = _strings_of(value)
     doubt = None
     try:

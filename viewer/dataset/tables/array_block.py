@@ -10,8 +10,8 @@ import numpy as np
 
 from viewer.core.contracts import Container
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.values import Column, Integers, LazyFeatures, NumpyArray, Value
-from viewer.dataset.columns import Columns, LazyColumns, column_of, columns_from_rows, flatten
+from viewer.core.values import Column, Integers, LazyColumns, LazyFeatures, NumpyArray, Value
+from viewer.dataset.columns import Columns, column_of, columns_from_rows, flatten
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.array_parts import ArrayMember
 from viewer.dataset.tables.array_views import (

@@ -12,8 +12,8 @@ from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, RowFindings
 from viewer.core.limits import KIB
 from viewer.core.source import ByteSource, read_window
-from viewer.core.values import Integers, Value
-from viewer.dataset.columns import Columns, LazyColumns, columns_from_rows
+from viewer.core.values import Integers, LazyColumns, Value
+from viewer.dataset.columns import Columns, columns_from_rows
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.base import Block
 from viewer.dataset.tables.cells import RowCells, cells_of

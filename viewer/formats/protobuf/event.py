@@ -18,9 +18,8 @@ from viewer.core.traits import IRREGULAR, SUMMARIES
 from viewer.core.values import LazyFeatures, Value
 from viewer.formats.common.scoring import mostly, starts_image
 from viewer.formats.protobuf import wire
-from viewer.formats.protobuf.schemaless import field_spans
 from viewer.formats.protobuf.tensor import decode_tensor
-from viewer.formats.protobuf.wire import Field
+from viewer.formats.protobuf.wire import Field, field_spans
 
 _NAMES = dict(
     enumerate(

@@ -10,8 +10,7 @@ from viewer.core.values import Value
 from viewer.formats.common.scoring import mostly
 from viewer.formats.protobuf import wire
 from viewer.formats.protobuf.example import map_entries
-from viewer.formats.protobuf.schemaless import field_spans
-from viewer.formats.protobuf.wire import Field
+from viewer.formats.protobuf.wire import Field, field_spans
 
 _NAMES = {1: "features", 2: "label", 3: "uid", 4: "metadata", 5: "configuration"}
 _FLOAT32, _FLOAT64, _INT32, _BYTES = 2, 3, 7, 9

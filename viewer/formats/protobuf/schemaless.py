@@ -1,12 +1,12 @@
 """Protobuf of unknown schema, as a tree of fields named by their numbers: `2/1`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
 from viewer.core.contracts import Payload, Span
-from viewer.core.errors import DecodeError
+from viewer.core.errors import DecodeError, UsageError
 from viewer.core.limits import MAX_NESTING, MAX_UNKNOWN_FIELDS
 from viewer.core.traits import IRREGULAR
 from viewer.core.values import LazyFeatures, Value
@@ -16,7 +16,6 @@ from viewer.formats.protobuf import wire
 from viewer.formats.protobuf.wire import Field
 
 _PLAUSIBLE_NUMBER = 20_000  # random bytes that parse at all tend to give huge field numbers
-_MAX_SPANS = 10_000
 _HIGH = bytes(range(0x80, 0x100))
 _WIRE_NAMES = {
     wire.VARINT: "varint",
@@ -78,24 +77,6 @@ def _leaves(data: bytes, message: list[Field], prefix: str = "") -> dict[str, li
     return leaves
 
 
-def field_spans(payload: bytes, describe: Callable[[int], tuple[str, str | None]]) -> list[Span]:
-    """Spans for a message's top level. `describe` gives a field's label and feature."""
-    spans = []
-    try:
-        for field in islice(wire.fields(payload), _MAX_SPANS):
-            spans += _spans_of(field, *describe(field.number))
-    except DecodeError:
-        pass  # a damaged record still shows the fields before the fault
-    return spans
-
-
-def _spans_of(field: Field, label: str, feature: str | None) -> list[Span]:
-    return [
-        Span(field.tag_start, field.start, "key", f"tag of {label}", feature),
-        Span(field.start, field.end, "value", label, feature),
-    ]
-
-
 class Protobuf(Payload):
     name = "protobuf"
     title = "Protobuf"
@@ -109,15 +90,23 @@ class Protobuf(Payload):
         leaves = _leaves(payload, _listed(wire.fields(payload)))
         return LazyFeatures({name: partial(_leaf, payload, runs) for name, runs in leaves.items()})
 
+    def configured(self, settings: Mapping[str, str | bytes]) -> Payload:
+        from viewer.formats.protobuf.described import Described
+
+        descriptors, message = settings.get("descriptors"), settings.get("message")
+        if not isinstance(descriptors, bytes) or not isinstance(message, str):
+            raise UsageError("The protobuf plugin takes `descriptors` (bytes) and a `message`.")
+        return Described(descriptors, message)
+
     def spans(self, payload: bytes) -> list[Span]:
         try:
             leaves = _leaves(payload, _listed(wire.fields(payload)))
         except DecodeError:
-            return field_spans(payload, lambda number: (f"field {number}", None))
+            return wire.field_spans(payload, lambda number: (f"field {number}", None))
         named = ((name, run) for name, runs in leaves.items() for run in runs)
         spans = [
             span
-            for name, run in islice(named, _MAX_SPANS)
-            for span in _spans_of(run, f"field {name}", name)
+            for name, run in islice(named, wire.MAX_SPANS)
+            for span in wire.spans_of(run, f"field {name}", name)
         ]
         return sorted(spans, key=lambda span: span.start)

@@ -11,8 +11,7 @@ from viewer.core.limits import MAX_ELEMENTS
 from viewer.core.values import LazyFeatures, NumpyArray, Value
 from viewer.formats.common.scoring import mostly
 from viewer.formats.protobuf import wire
-from viewer.formats.protobuf.schemaless import field_spans
-from viewer.formats.protobuf.wire import Field
+from viewer.formats.protobuf.wire import Field, field_spans
 
 _STRING, _BFLOAT16 = 7, 14
 _CONTENT = 4

@@ -4,15 +4,18 @@ The protobuf library accepts almost any bytes as almost any message, copies what
 hides where a field lies. Telling messages apart, lazy decoding and the hex pane need all three.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from viewer.core.contracts import Span
 from viewer.core.errors import DecodeError
 from viewer.core.values import NumpyArray
 
 VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
+MAX_SPANS = 10_000
 _UINT64 = (1 << 64) - 1
 _new_tuple = tuple.__new__  # a NamedTuple's own constructor is Python, and slow
 
@@ -159,3 +162,21 @@ def encode_varint(value: int) -> bytes:
 
 def encode_delimited(number: int, body: bytes) -> bytes:
     return encode_varint(number << 3 | DELIMITED) + encode_varint(len(body)) + body
+
+
+def field_spans(payload: bytes, describe: Callable[[int], tuple[str, str | None]]) -> list[Span]:
+    """Spans for a message's top level. `describe` gives a field's label and feature."""
+    spans = []
+    try:
+        for field in islice(fields(payload), MAX_SPANS):
+            spans += spans_of(field, *describe(field.number))
+    except DecodeError:
+        pass  # a damaged record still shows the fields before the fault
+    return spans
+
+
+def spans_of(field: Field, label: str, feature: str | None) -> list[Span]:
+    return [
+        Span(field.tag_start, field.start, "key", f"tag of {label}", feature),
+        Span(field.start, field.end, "value", label, feature),
+    ]

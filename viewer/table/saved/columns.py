@@ -100,6 +100,8 @@ class Saver:
         self._sizes: dict[Name, int] = {}
         self._rows_given: dict[Name, int] = {}
         self._large: set[str] = set()
+        self._given_sizes: dict[Name, int] = {}
+        self._dropped: set[Name] = set()
         self._features: dict[str, None] = {}
         self._all_met = True
 
@@ -127,6 +129,7 @@ class Saver:
         families: Collection[str],
         columns: Mapping[str, Sequence[Column]],
         count: int,
+        only_small: bool = False,
     ) -> None:
         """Columns of the next `count` rows. For stored features, no families need be named."""
         for given in families:
@@ -135,9 +138,16 @@ class Saver:
             family = (giver, family_of(name))
             if self._saved.has(giver, [family[1]]) or (giver == STORED and not self.takes(name)):
                 continue
+            if family in self._dropped:
+                continue
             by_type = {type_name(one): packed(one, count) for one in parts}
-            if giver == STORED:
-                size = sum(part.nbytes for one in by_type.values() for part in one.values())
+            size = sum(part.nbytes for one in by_type.values() for part in one.values())
+            if only_small:
+                size = self._given_sizes[family] = self._given_sizes.get(family, 0) + size
+                if size > SMALL_BYTES * (self._writer.rows + count) + _SPARE_BYTES:
+                    self._dropped.add(family)
+                    continue
+            elif giver == STORED:
                 size = self._sizes[family] = self._sizes.get(family, 0) + size
                 room = self._row_bytes * (self._writer.rows + count) + _SPARE_BYTES
                 if size > room or len(self._sizes) > MOST_FEATURES:
@@ -160,7 +170,7 @@ class Saver:
                 features = list(self._features)
         else:
             covered = {name for name in covered if name[0] != ROWS}
-        covered = {name for name in covered if not saved.file_of(name, rows)}
+        covered = {name for name in covered - self._dropped if not saved.file_of(name, rows)}
         if not (rows and (covered or features) and store.folder_for(saved.shard)):
             self._writer.discard()
         elif self._writer.commit(covered, features):

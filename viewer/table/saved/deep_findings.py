@@ -48,6 +48,7 @@ class DeepFindings:
         dataset = self._dataset
         chosen, folders = Choices(dataset, []).now, dataset.folders
         shared = repr((checks_version(), chosen.views, chosen.overlay, chosen.label_files))
+        shared += repr(dataset.options.feature_settings or "")
         digests = {one.spec.split: hashlib.sha256(ascii(shared).encode()) for one in dataset.shards}
         sidecars: dict[str, object] = {}
         for shard in dataset.shards:

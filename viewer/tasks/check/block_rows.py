@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.content.sidecars.tfds_features import FeatureSpec
+from viewer.core.contracts import Payload
 from viewer.core.values import Column, Integers, Value
 from viewer.dataset.tables.base import Block
 from viewer.tasks.check.notes import NO_ITEM
@@ -43,6 +44,7 @@ class BlockRows:
         self, block: Block, columns: Mapping[str, Sequence[Column]], declared: Declared
     ) -> None:
         self.block, self.columns, self.declared = block, columns, declared
+        self.decoders: Mapping[str, Payload] = {}  # of the features that were given a schema
         self.pictures: dict[str, list[Picture]] = {}
         self.image_sizes: dict[int, tuple[int, int]] = {}
         self.sound = np.ones(block.count, bool)

@@ -23,6 +23,7 @@ from viewer.tasks.check.rules import (
     declared_lengths,
     decoding,
     features,
+    inner_pictures,
     non_finite,
     pictures,
     samples,
@@ -51,6 +52,7 @@ RULES = (
     Rule(contents.look, contents.odd, arrays=True),
     Rule(pictures.look, arrays=True),
     Rule(boxes.look, boxes.odd),  # after the pictures, whose sizes it needs
+    Rule(inner_pictures.look, inner_pictures.odd),
     Rule(classes.look),
     Rule(declared_lengths.look),
     Rule(usual_lengths.look, usual_lengths.odd),
@@ -101,6 +103,7 @@ def _count_holders(rows: BlockRows, notes: Notes) -> None:
 
 def _record_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
     rows = BlockRows(block, dict(block.columns()), task.declared)
+    rows.decoders = task.unit.options.feature_payloads()
     decoding.look(rows, notes)
     return rows
 

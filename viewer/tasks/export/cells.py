@@ -80,6 +80,8 @@ class TableCells:
         ]
         _refuse_sparse(dataset, choice, [known[name].records for name in names])
         by_feature = {one.feature: one for one in sql_columns(self._schema)}
+        added = self._table.added_names
+        by_feature |= {one.feature: one for one in self._table.columns if one.name in added}
         self._names = set(names)
         self._recast: dict[str, str] = {}
         self.columns = [extra_columns()[0], *(self._lossless(by_feature[name]) for name in names)]
@@ -160,7 +162,8 @@ class TableCells:
                 lost = [name for name in own if not _holds(chunk.features.get(name, []), place)]
                 self._failed.update(dict.fromkeys(lost))
                 self.undecoded += 1
-        self._note_shapes(block.record(int(rows[0])), names)
+        flat = {name for name in names if not any(c.levels for c in chunk.features.get(name, ()))}
+        self._note_shapes(block.record(int(rows[0])), flat)
 
     def _note_shapes(self, record: StoredRecord, names: set[str]) -> None:
         unseen = [name for name in record if name in names and name not in self._flattened]

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from itertools import pairwise
@@ -14,6 +14,7 @@ import orjson
 
 from viewer.core import traits
 from viewer.core.cancel import check_cancelled
+from viewer.core.contracts import Payload
 from viewer.core.values import Column, NumpyArray, Steps, Value
 from viewer.dataset.columns import items_of
 from viewer.dataset.dataset import ShardSet
@@ -169,6 +170,8 @@ class RowPrinter:
         self._names = names and [one for name in names for one in (name, f"sequences/{name}")]
         self.never_seen = dict.fromkeys(names or ())
         self.undecoded = 0
+        self._inner = [name for name in names or () if "/" in name]
+        self._decoders: Mapping[str, Payload] = {}
 
     def lines(self, dataset: ShardSet, pick: Pick) -> Iterator[bytes]:
         """What `line` gives for each row, in chunks of whole lines."""
@@ -176,7 +179,8 @@ class RowPrinter:
         first = first_number(dataset, block.shard) + block.first_row
         intact = block.intact_of(rows)
         cells = None if self._raw else block.cells(intact, self._names)
-        if cells is None:
+        self._decoders = dataset.options.feature_payloads()
+        if cells is None or self._may_reach_inside(pick):
             for row in rows.tolist():
                 check_cancelled()
                 yield self.line(first + row, block.record(row)).encode()
@@ -199,6 +203,18 @@ class RowPrinter:
         if done < len(intact):
             yield b"".join(pieces[firsts[done] :])
 
+    def _may_reach_inside(self, pick: Pick) -> bool:
+        stored = pick[0].columns() if self._inner else ()
+        return any(name.startswith(f"{one}/") for name in self._inner for one in stored)
+
+    def _add_fields(self, features: dict[str, object], record: StoredRecord) -> None:
+        from viewer.content.fields.record_fields import field_columns, plain_row
+
+        for name in self._inner:
+            if name not in record and (parts := field_columns(record, name, self._decoders)):
+                features[name] = plain_row(parts, plain_value)
+                self.never_seen.pop(name, None)
+
     def line(self, number: int, record: StoredRecord) -> str:
         row: dict[str, object] = {
             "record": number,
@@ -219,12 +235,14 @@ class RowPrinter:
         features: dict[str, object] = {}
         sequences: dict[str, object] = {}
         for name, value in values.items():
-            if isinstance(value, Steps):
+            if isinstance(value, Steps) and not traits.has(record.decoder, traits.SCHEMA):
                 sequences[value.key] = plain_value(value)
             else:
                 features[name] = plain_value(value)
             if self.never_seen:
                 self.never_seen.pop(name, None)
+        if self._inner:
+            self._add_fields(features, record)
         row["features"] = features
         if sequences or traits.has(record.decoder, traits.FEATURE_LISTS):
             row["sequences"] = sequences

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from viewer.core.values import Column
-from viewer.dataset.columns import type_name, without_nulls
+from viewer.dataset.columns import as_doubles, type_name, without_nulls
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, Choice
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.joined.columns import joined_families
 from viewer.table.recipe import Recipe
-from viewer.table.sql_columns import SqlColumn, sql_columns, type_label
+from viewer.table.sql_columns import SqlColumn, family, sql_columns, type_label
 from viewer.table.table_pass import TablePass
 from viewer.tasks.profile import distributions
 from viewer.tasks.profile.figures import Numbers, Strings
@@ -141,14 +141,17 @@ def profile(
     report: Report = ignore,
     like: Profile | None = None,
     expression: str | None = None,
+    fields: Schema | None = None,
 ) -> Profile:
     """Of every stored or joined feature, or of one SQL `expression`, which is then its name.
 
-    With `like`, the profile of more records, each feature has the bars that it has there.
+    `fields` are inner fields to profile beside the features. With `like`,
+     the profile of more records, each feature has the bars that it has there.
     A partial Profile is reported every `interval` seconds.
     """
     schema, features = Schema(), dict[str, _Feature]()
     records = damaged = not_decoded = 0
+    inner = fields.features if fields else {}
 
     def so_far() -> Profile:
         columns = dict(zip(schema.features, sql_columns(schema), strict=True))
@@ -174,15 +177,17 @@ def profile(
         return Profile(records, damaged, undecoded, complete, schema.overflowed, found)
 
     if expression is None:
-        chunks = TablePass(Recipe(dataset, None, joined_families(dataset)), over).chunks(
-            interval, report
-        )
+        added = [*joined_families(dataset), *map(family, inner)]
+        chunks = TablePass(Recipe(dataset, None, added), over).chunks(interval, report)
     else:
         chunks = computed_chunks(dataset, expression, over, interval, report)
     due = time.monotonic() + (interval or 0) / 4
     for chunk in chunks:
         records, damaged = records + len(chunk), damaged + len(chunk.damaged)
         not_decoded += len(chunk.undecoded)
+        for name in inner.keys() & chunk.features.keys():
+            if "float64" in inner[name].types:
+                chunk.features[name] = as_doubles(chunk.features[name])
         schema.add(chunk.features)
         room = min(_TALLIED // max(len(schema.features), 1), _TALLIED_EACH)
         for name in chunk.features.keys() & schema.features.keys():

@@ -13,6 +13,7 @@ from viewer.table.sql_columns import family, quoted
 from viewer.tasks.query.calls import feature_calls, nodes_of
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.errors import EngineError, QueryError, keyword_advice
+from viewer.tasks.query.json_calls import json_warnings
 from viewer.workers.events import Report, ignore
 
 _PARSE = "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)"
@@ -47,7 +48,9 @@ def table_for(
     """With the columns that some SQL needs."""
     named = frozenset[str]().union(*(part.named for part in parts if part))
     everything = any(part.everything for part in parts if part)
-    return RecordsTable(dataset, None if everything else named, over, report, named)
+    table = RecordsTable(dataset, None if everything else named, over, report, named)
+    table.warnings = json_warnings(" ".join(part.typed for part in parts if part))
+    return table
 
 
 def parse_select(engine: Engine, text: str) -> Sql:

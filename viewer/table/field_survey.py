@@ -1,0 +1,117 @@
+"""Which inner fields a dataset has, and of what types. The answer is saved for each shard."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from itertools import islice, pairwise
+
+from viewer.content.fields.inner import Decoders, inner_columns
+from viewer.content.fields.selection import Every, holders_of
+from viewer.core.atomic import replacing
+from viewer.core.limits import MAX_INNER_FIELDS, MAX_OBJECT_KEYS
+from viewer.dataset.columns import Columns
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.row_set import Choice
+from viewer.dataset.schema import FeatureType, Schema
+from viewer.dataset.shard import Shard
+from viewer.table.inner_fields import version_for
+from viewer.table.recipe import Recipe, family_of
+from viewer.table.saved import store
+from viewer.table.table_pass import TablePass
+from viewer.workers.events import Progress, Report, ignore
+
+
+@dataclass(slots=True)
+class FieldSurvey:
+    """`whole` are the objects whose keys are ids, and `holders` the features with fields."""
+
+    schema: Schema = field(default_factory=Schema)
+    whole: set[str] = field(default_factory=set)
+    holders: set[str] = field(default_factory=set)
+
+    def add(self, columns: Columns, every: Every, decoders: Decoders) -> None:
+        for name in columns:
+            found = inner_columns(name, columns[name], every, decoders)
+            self.schema.add(found)
+            if found:
+                self.holders.add(name)
+        self.whole |= every.whole
+
+
+def field_schema(surveys: Iterable[FieldSurvey], stored: Iterable[str] = ()) -> Schema:
+    """The fields of several shards together. `overflowed` says that some were left out."""
+    schema, whole, holders = Schema(), set[str](), set[str]()
+    for survey in surveys:
+        schema.merge(survey.schema)
+        whole |= survey.whole
+        holders |= survey.holders
+    keys: dict[str, set[str]] = defaultdict(set)
+    for name in schema.features:
+        for outer, inner in pairwise([*holders_of(name), name]):
+            keys[outer].add(inner)
+    crowded = {path for path in keys if len(keys[path]) > MAX_OBJECT_KEYS} - holders
+    whole |= {path for path in crowded if holders.intersection(holders_of(path))}
+    listed = {path: FeatureType({"bytes": 0}) for path in whole - holders} | schema.features
+    taken, kept = set(map(family_of, stored)), Schema()
+    for name, known in listed.items():
+        within = whole.intersection(holders_of(name))
+        only_empty = name in keys and name not in whole and not any(known.types.values())
+        if not (within or only_empty or family_of(name) in taken or name in stored):
+            if "float64" in known.types and "int64" in known.types:
+                known.types["float64"] += known.types.pop("int64")
+            kept.features[name] = known
+    kept.overflowed = len(kept.features) >= MAX_INNER_FIELDS
+    kept.features = dict(islice(kept.features.items(), MAX_INNER_FIELDS))
+    return kept
+
+
+def survey_shards(
+    dataset: ShardSet, shards: Sequence[Shard] | None = None, report: Report = ignore
+) -> dict[int, FieldSurvey]:
+    """By shard. One without a feature that holds fields costs only its first records."""
+    shards, found = dataset.shards if shards is None else shards, {}
+    for done, shard in enumerate(shards, 1):
+        with shard.reading():
+            if not shard.error:
+                shard.open()
+                found[shard.number] = _saved_or_made(dataset, shard)
+        report(Progress(done / len(shards)))
+    return found
+
+
+def _saved_or_made(dataset: ShardSet, shard: Shard) -> FieldSurvey:
+    folder = store.folder_for(shard)
+    path = folder and folder / f"fields-{version_for(dataset.options)}.json"
+    if path and not shard.checks_afresh:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            plain = json.loads(path.read_bytes())
+            schema = Schema.from_plain(plain["schema"])
+            return FieldSurvey(schema, set(plain["whole"]), set(plain["holders"]))
+    survey = _survey(dataset, shard)
+    if path and survey.holders and not shard.error and shard.unchanged():
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path, durable=False) as partial:
+                partial.write_text(json.dumps(asdict(survey), default=sorted))
+    return survey
+
+
+def _survey(dataset: ShardSet, shard: Shard) -> FieldSurvey:
+    """It reads the features that hold fields in the first records, or that these lack."""
+    choice, decoders = Choice(shards=[shard.number]), dataset.options.feature_payloads()
+    known = shard.schema.features if shard.schema else {}
+    texts = frozenset(name for name in known if "bytes" in known[name].types)
+    if shard.schema and not texts:
+        return FieldSurvey()
+    families = frozenset(map(family_of, texts)) if shard.schema else None
+    first = TablePass(Recipe(dataset, families), choice).first().features
+    sample, survey, every = FieldSurvey(), FieldSurvey(), Every()
+    sample.add(first, Every(), decoders)
+    unseen = {one for one in texts if not any(len(c.values) for c in first.get(one, ()))}
+    if names := sample.holders | sample.whole.intersection(first) | unseen:
+        recipe = Recipe(dataset, frozenset(map(family_of, names)))
+        for chunk in TablePass(recipe, choice).chunks(None, ignore):
+            survey.add(chunk.features, every, decoders)
+    return survey

@@ -1,0 +1,60 @@
+"""Looks at the pictures inside nested messages as at any others."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from viewer.content.detect import nested
+from viewer.content.fields.inner import inner_columns, message_columns, samples_of
+from viewer.content.fields.selection import Every
+from viewer.core.contracts import Payload
+from viewer.core.values import Column
+from viewer.dataset.columns import without_nulls
+from viewer.tasks.check.block_rows import BlockRows
+from viewer.tasks.check.notes import Notes
+from viewer.tasks.check.rules import contents, pictures
+from viewer.tasks.check.tally import Odd, Tally
+
+
+def look(rows: BlockRows, notes: Notes) -> None:
+    """After the contents of the outer values are known."""
+    found: dict[str, list[Column]] = {}
+    for name, parts in rows.columns.items():
+        if name not in rows.pictures:
+            found |= _inside(name, parts, rows.decoders)
+    columns = {
+        name: list(map(without_nulls, parts))
+        for name, parts in found.items()
+        if name not in rows.columns
+    }
+    if columns:
+        inner = BlockRows(rows.block, columns, rows.declared)
+        inner.sound = rows.sound
+        for name in columns:
+            notes.holders[name] += int(np.count_nonzero(inner.counts(name) > 0))
+        contents.look(inner, notes)
+        if notes.first_look:
+            pictures.look(inner, notes)
+
+
+def odd(_: Tally) -> Odd:
+    """The rule for contents judges its traits, and so it takes the second look too."""
+    yield from ()
+
+
+def _inside(
+    name: str, parts: Sequence[Column], decoders: Mapping[str, Payload]
+) -> dict[str, list[Column]]:
+    for holder in parts:
+        if holder.byte_bounds is None or not len(holder.values):
+            continue
+        samples = samples_of(holder, np.flatnonzero(np.diff(holder.byte_bounds)))
+        if name not in decoders and all(map(nested.is_text, samples)):
+            continue
+        if found := inner_columns(name, [holder], Every(), decoders):
+            return found
+        if any(map(nested.holds_media, samples)) and (plugin := nested.message_payload(samples)):
+            for path, column in message_columns(name, holder, plugin, Every()):
+                found.setdefault(path, []).append(column)
+            return found
+    return {}
