@@ -55,6 +55,7 @@ API = {
 # Optional additions since the first release, which are kept in the same way.
 API["open"] = API["open"].replace(")", ",payload_settings=,per_file=,stack=)")
 API["open"] = API["open"].replace(")", ",join=,on=,marks=)")
+API["open"] = API["open"].replace(")", ",proto=,message=,proto_path=,proto_feature=)")
 API["Record"] += " keys()"
 API["Container"] += " traits"
 API["Payload"] += " traits configured(settings)"

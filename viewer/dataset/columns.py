@@ -1,7 +1,7 @@
 """Columns by the general way: from decoded values. It is the oracle for a plugin's fast way."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import TypeAlias
