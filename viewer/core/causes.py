@@ -5,12 +5,12 @@ from viewer.core.findings import Finding
 RETURNS_ADDED = Finding(
     "framing",
     "This file was copied or written in text mode, which turned its line ends (LF) into CR LF and "
-    "shifted what follows each. Copy it again in binary mode, or undo that with repair --restore.",
+    "shifted what follows each. Copy it again in binary mode, or let Repair undo that (--restore).",
 )
 RETURNS_DROPPED = Finding(
     "framing",
     "This file was copied in text mode, which took its bytes CR LF for line ends and dropped each "
-    "CR. Copy it again in binary mode; repair --restore puts back those that checksums prove.",
+    "CR. Copy it again in binary mode; Repair (--restore) puts back those that checksums prove.",
 )
 RETURNS_LIKELY_DROPPED = Finding(
     "framing",

@@ -12,6 +12,7 @@ from viewer.ui.jobs.lane import wait_for_workers
 def test_from_opening_to_a_repaired_copy(open_window, three_faults):
     before, window = three_faults.read_bytes(), open_window(three_faults)
     click(window, "Repair…")
+    click(window, "Only keep what is intact")
     answer_dialog(window)
     kept = [payload for number, payload in enumerate(PAYLOADS) if number not in (3, 20, 39)]
     assert three_faults.with_name("three-repaired.tfrecord").read_bytes() == tfrecord(kept)
@@ -32,6 +33,7 @@ def test_all_damaged_shards_go_into_a_folder(open_window, tmp_path):
     (out / "2.tfrecord").write_bytes(b"old")
     window = open_window(tmp_path / "in")
     click(window, "Repair…")
+    click(window, "Only keep what is intact")
     answer_dialog(window, tmp_path / "in")
     assert "never changed" in window.notices.texts[0]
     click(window, "Choose another place…")

@@ -98,6 +98,9 @@ class RecordTable(Table):
     def read_from(self, position: int, first_row: int) -> Iterator[RecordBlock]:
         """Read without touching the index, as a worker process does."""
         for batch in self._scan(position, self._verify):
+            if self._identity.text_mode:  # the container's own words would only guess
+                cause = RETURNS_ADDED.message
+                batch.findings = [replace(one, message=cause) for one in batch.findings]
             yield RecordBlock(
                 self._shard, first_row, batch, self.payload, self.container.by_row, self._copyable
             )

@@ -88,7 +88,7 @@ def as_json(dataset: ShardSet, deep: bool = False) -> Iterator[str]:
         for place, entry in enumerate(shard.spec.entries)
     ]
     head = {"records": dataset.rows, "intact": dataset.intact, "checked": guarantees(dataset, deep)}
-    head["restorable"] = restore_would_help(dataset)
+    head["restorable"] = restore_would_help(dataset.shards)
     skipped = [{"path": path, "what": what} for path, what in dataset.skipped.items()]
     yield f'{dumps(head)[:-1]},\n "files": {dumps(files)},\n "skipped": {dumps(skipped)},'
     yield '\n "findings": ['
@@ -140,7 +140,7 @@ def _places(cells: Integers, first: int | None, log: FindingLog) -> str:
 def as_text(dataset: ShardSet, deep: bool = False, width: int | None = None) -> Iterator[str]:
     """With a `width`, long lines are wrapped."""
     lines = [*_summary(dataset), *_folded_findings(dataset), *skipped_lines(dataset)]
-    lines += ["", _RESTORE] * restore_would_help(dataset)
+    lines += ["", _RESTORE] * restore_would_help(dataset.shards)
     for line in [*lines, "", *guarantees(dataset, deep)]:
         text = printable(line)
         if width:

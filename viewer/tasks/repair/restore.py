@@ -1,6 +1,6 @@
 """Finds the damaged records that can be given back as they were written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -8,7 +8,6 @@ from viewer.core.batch import Frame, Restored, Restorer, batch_of
 from viewer.core.errors import ReadError, RecordscopeError
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_RESTORED_BYTES
-from viewer.dataset.dataset import ShardSet
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.record_block import RecordBlock
 
@@ -88,9 +87,9 @@ def _decodes(shard: Shard, payload: bytes) -> bool:
     return True
 
 
-def restore_would_help(dataset: ShardSet) -> bool:
+def restore_would_help(shards: Iterable[Shard]) -> bool:
     """Judged on the first damaged records of the first damaged files, so that it is quick."""
-    damaged = [one for one in dataset.shards if one.table.findings.errors and not one.error]
+    damaged = [one for one in shards if one.table.findings.errors and not one.error]
     if any(identity.text_mode for shard in damaged for identity in shard.identities):
         return True
     try:

@@ -175,7 +175,8 @@ MENUS: dict[str, list[list[MenuItem]]] = {
         [
             MenuItem("scan", "&Scan the Rest", ":session.scan.start",
                      enabled=lambda one: not (one.scan.running or one.dataset.done)),
-            MenuItem("check again", "Check &Again", ":opener.check_again", "Shift+F5"),
+            MenuItem("check again", "Check &Again", "problems.check_again:CheckAgain.run",
+                     "Shift+F5"),
             MenuItem("cancel", "&Cancel", ":cancel_newest", "Esc", needs_data=False),
         ],
         [

@@ -81,9 +81,6 @@ class Opener(QObject):
             view = replace(view, feature=None, whole=False, columns=ColumnLayout())
         self.open(OpenRequest(session.dataset.paths, options, view, use_cache, session.kept))
 
-    def check_again(self) -> None:
-        self.reload(use_cache=False)
-
     def ask_for_files(self) -> None:
         dialog = self._file_dialog("Open record files", QFileDialog.FileMode.ExistingFiles)
         # Content tells the format, so any name must be choosable, and that filter comes first.

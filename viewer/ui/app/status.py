@@ -63,11 +63,11 @@ def _in_view(session: Session) -> str:
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, check_again: Callable[[], object]) -> None:
+    def __init__(self, rescan: Callable[[], object]) -> None:
         super().__init__(sizeGripEnabled=False)
         self._session: Session | None = None
         self._task: Task | None = None
-        self._check_again = check_again
+        self._rescan = rescan
         self.sign, self.summary, self.view = QLabel(), ElidedLabel(), ElidedLabel()
         self.again = QToolButton()
         self.activity = Activity()
@@ -121,7 +121,7 @@ class StatusBar(QStatusBar):
         self.sign.setVisible(sign is not None)
         self.sign.setPixmap(theme.icon(sign or "info").pixmap(14, 14))
         cached = any(shard.from_cache for shard in dataset.shards)
-        self.again.setText("Check again" if dataset.done else "Scan the rest")
+        self.again.setText("Scan again" if dataset.done else "Scan the rest")
         self.again.setVisible(not running and (cached or not dataset.done))
         self._show_progress(session)
 
@@ -137,4 +137,4 @@ class StatusBar(QStatusBar):
         if self._session and not self._session.dataset.done:
             self._session.scan.start()
         else:
-            self._check_again()
+            self._rescan()

@@ -54,7 +54,10 @@ class Window(QMainWindow):
         self._panels: list[QWidget] = []
         self._complete = self._closed = False
         self._completion = Delay(self, self._add_the_rest)
-        self.notices, self.status = Notices(), StatusBar(lambda: self.opener.check_again())
+        self.notices, self.status = (
+            Notices(),
+            StatusBar(self.rescan),
+        )
         self.activity = self.status.activity
         self.opener = Opener(self)
         self.opener.opened.connect(self._show_session)
@@ -179,6 +182,9 @@ class Window(QMainWindow):
     def reopen(self, **options: Any) -> None:
         if self.session:
             self.opener.reload(replace(self.session.dataset.options, **options))
+
+    def rescan(self) -> None:
+        self.opener.reload(use_cache=False)
 
     def cancel_newest(self) -> None:
         """The newest work if there is any, else the newest notice."""

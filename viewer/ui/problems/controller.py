@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from viewer.core.causes import CAUSES
 from viewer.core.formatting import printable
 from viewer.tasks.check.catalogue import Catalogue, Problem, gather
 from viewer.tasks.check.report import guarantees
@@ -29,6 +30,7 @@ _ACTIONS = {
     "next": "next problem",
     "previous": "previous problem",
     "file": "repair file",
+    "again": "check again",
     **{name: name for name in ("deep", "repair", "bytes", "report")},
 }
 _HINTS = {
@@ -93,7 +95,7 @@ class Problems(Controller):
         self.shell.controller(ReportSaver).ask(self.deep.finished)
 
     def step(self, forwards: bool) -> None:
-        session, neighbour = self.session, self.catalogue.neighbour
+        session, neighbour = self.session, self._neighbour
         near = neighbour(-1 if session.key is None else session.key, forwards)
         key = neighbour(-1 if forwards else 1 << 62, forwards) if near is None else near
         if key is None:
@@ -107,6 +109,13 @@ class Problems(Controller):
             self._go_to(problem)
         else:
             session.go_to(key)
+
+    def _neighbour(self, key: int, forwards: bool) -> int | None:
+        if self.catalogue.neighbour(-1, True) is not None:
+            return self.catalogue.neighbour(key, forwards)
+        starts = self.session.problems.marks.either[0]  # one cause stands for these rows' findings
+        beyond = starts[starts > key][:1] if forwards else starts[starts < key][-1:]
+        return int(beyond[0]) if len(beyond) else None
 
     def show_bytes(self) -> None:
         from viewer.ui.panes.hex.page import show_file_bytes
@@ -158,6 +167,11 @@ class Problems(Controller):
                 [("Ignore checksums", partial(self.shell.reopen, verify=False))],
                 "warning",
             )
+        logs = (shard.table.findings for shard in session.dataset.shards)
+        cause = next((one for log in logs if log.errors for one in CAUSES if log.holds(one)), None)
+        if cause and not self._offered:
+            self._offered = True
+            self.shell.notice(cause.message, [("Repair…", self._repairer.ask)], "warning")
         if self._stale and (session.scan.running or self.deep.working):
             self._pause.start()
         else:

@@ -55,7 +55,7 @@ class ProblemsPanel(QWidget):
         self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.more.setStyleSheet("QToolButton::menu-indicator { image: none }")
         menu = QMenu(self.more)
-        menu.addActions([actions[name] for name in ("report", "file", "bytes")])
+        menu.addActions([actions[name] for name in ("report", "again", "file", "bytes")])
         self.more.setMenu(menu)
         self._has_list, self._usual_height = False, _USUAL_HEIGHT
         font = self.title.font()

@@ -29,6 +29,7 @@ class _Plan:
     files: "list[FileToRepair]"
     into_folder: bool
     deep: bool
+    restore: bool = False
     target: str = ""
     force: bool = False
 
@@ -59,18 +60,47 @@ class Repairer(Controller):
         ):
             self._offer_dropping(plan, replace(plan, files=either, deep=True))
         else:
-            self._ask_where(plan)
+            self._ask_about_restoring(plan)
 
     def _offer_dropping(self, keeping: _Plan, dropping: _Plan) -> None:
+        self._offer(
+            "The deep check found errors in records that are otherwise intact.",
+            "Leave them out of the copy? Records with only warnings are kept.",
+            [("Leave them out", dropping), *[("Keep them", keeping)] * bool(keeping.files)],
+            self._ask_about_restoring,
+        )
+
+    def _ask_about_restoring(self, plan: _Plan) -> None:
+        def look(_: Report) -> bool:
+            from viewer.tasks.repair.restore import restore_would_help
+
+            return restore_would_help(one.shard for one in plan.files)
+
+        def ask(helps: bool) -> None:
+            if not helps:
+                self._ask_where(plan)
+                return
+            self._offer(
+                "Some of this damage can be undone.",
+                "A flipped bit, or a copy made in text mode, is put right in the new file where "
+                "that can be proven. Each change is listed afterwards.",
+                [("Restore", replace(plan, restore=True)), ("Only keep what is intact", plan)],
+                self._ask_where,
+            )
+
+        self.runner.start(Job("Looking at the damage", look, ask, brief=True))
+
+    def _offer(
+        self, text: str, more: str, choices: list[tuple[str, _Plan]], then: Callable[[_Plan], None]
+    ) -> None:
         box = QMessageBox(self.shell.widget)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.setWindowTitle("Repair")
-        box.setText("The deep check found errors in records that are otherwise intact.")
-        box.setInformativeText("Leave them out of the copy? Records with only warnings are kept.")
-        choices = [("Leave them out", dropping), *[("Keep them", keeping)] * bool(keeping.files)]
+        box.setText(text)
+        box.setInformativeText(more)
         for title, plan in choices:
             made = box.addButton(title, QMessageBox.ButtonRole.AcceptRole)
-            made.clicked.connect(lambda _=False, plan=plan: self._ask_where(plan))
+            made.clicked.connect(lambda _=False, plan=plan: then(plan))
         box.addButton(QMessageBox.StandardButton.Cancel)
         box.open()
 
@@ -96,7 +126,9 @@ class Repairer(Controller):
             from viewer.tasks.runner import run_apart
 
             files = [(one.shard.number, one.part, one.first_number) for one in plan.files]
-            task = RepairTask(files, plan.into_folder, plan.deep, False, plan.target, plan.force)
+            task = RepairTask(
+                files, plan.into_folder, plan.deep, plan.restore, plan.target, plan.force
+            )
             return run_apart(task, dataset, report)
 
         self.shell.dismiss(_TOPIC)
@@ -124,7 +156,8 @@ class Repairer(Controller):
             self._tell(plan, outcomes)  # any button closes its notice, and the others still serve
             self._show_details(lines)
 
-        buttons: list[tuple[str, Callable[[], object]]] = [("What was dropped…", show_details)]
+        details = "What was restored…" if plan.restore else "What was dropped…"
+        buttons: list[tuple[str, Callable[[], object]]] = [(details, show_details)]
         if not written:
             self.shell.notice(lines[0], buttons if len(lines) > 1 else [], "error", _TOPIC)
             return

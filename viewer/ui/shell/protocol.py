@@ -62,3 +62,6 @@ class Shell(Protocol):
 
     def reopen(self, **options: Any) -> None:
         """Open the dataset again in the same view, with some of its `Options` changed."""
+
+    def rescan(self) -> None:
+        """Open the dataset again in the same view, and trust nothing that was saved of it."""
