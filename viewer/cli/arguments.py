@@ -166,6 +166,18 @@ def add_ignore_checksums(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_view(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the rest of a view, as Copy as Command writes it").add_argument
+    add("--scope", action="append", default=[], metavar="FILE", help="show only these files")
+    add("--sort", metavar="NAME", help="sort by this feature")
+    add("--descending", action="store_true", help="sort from the highest value down")
+    add("--sample", type=record_number, metavar="N", help="show N records, drawn at random")
+    add("--seed", type=record_number, default=0, metavar="N", help="choose which are drawn")
+    add("--only-problems", action="store_true", help="show only the records with problems")
+    add("--payload", metavar="NAME", help="read the records with this plugin")
+    add("--layout", metavar="JSON", help="columns, caption and panes")
+
+
 def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
@@ -179,6 +191,7 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--feature", metavar="NAME", help="select this feature")
     parser.add_argument("--where", metavar="SQL", help="show only the records that match")
     parser.add_argument("--gallery", action="store_true", help="open in the gallery")
+    _add_view(parser)
     parser.add_argument(
         "--screenshot", metavar="OUT.png", help="save the window once drawn, and exit"
     )
@@ -189,6 +202,9 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     add_schema(parser)
     add_marks(parser)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
+    # These abbreviations were unambiguous in a release, so they keep their meaning.
+    parser.add_argument("--s", "--sc", dest="screenshot", help=argparse.SUPPRESS)
+    parser.add_argument("--d", "--de", dest="demo", action="store_true", help=argparse.SUPPRESS)
     _refuse_command(parser, arguments[:1])  # before its own options are blamed
     request = parser.parse_intermixed_args(arguments)
     _refuse_command(parser, request.paths[:1])

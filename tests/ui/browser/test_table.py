@@ -152,8 +152,9 @@ def test_a_thousand_features_are_capped_as_columns_and_all_in_the_tree(open_wind
 def test_five_billion_rows_scroll_to_the_end_and_select_at_once(open_window, tmp_path):
     path, count = tmp_path / "sparse.npy", 5_000_000_000
     with path.open("wb") as file:
-        header = {"descr": "|u1", "fortran_order": False, "shape": (count, 0)}
+        header = {"descr": "|u1", "fortran_order": False, "shape": (count, 1)}
         np.lib.format.write_array_header_1_0(file, header)
+        file.truncate(file.tell() + count)  # a hole, which takes no room
     window = open_window(path, wait=False)
     settle(window, scan=False)
     bar = window.browser.table.verticalScrollBar()

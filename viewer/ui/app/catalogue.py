@@ -40,6 +40,7 @@ _PROBLEMS = "problems.controller:Problems"
 _PROFILE = "profile.controller:Profiling"
 _MARKS = "marks.controller:Marking"
 _CODE = "export.code:CodeCopier"
+_VIEWS = "views.controller:SavedViews"
 _READING = "app.reading:ReadingChoices"
 _ARRAY_FILES_ASKED = 16
 
@@ -87,6 +88,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
             MenuItem("copy", "&Copy Records as JSON", f"{_COPY}.copy_records", "Ctrl+C; Ctrl+Ins"),
             MenuItem("copy name", "Copy Feature &Name", f"{_COPY}.copy_feature_name"),
             MenuItem("copy path", "Copy File &Path", f"{_COPY}.copy_path"),
+            MenuItem("copy command", "Copy as Co&mmand", f"{_VIEWS}.copy_command"),
             MenuItem("copy python", "Copy as P&ython Code", f"{_CODE}.copy_python"),
             MenuItem("copy tensorflow", "Copy as &TensorFlow Code", f"{_CODE}.copy_tensorflow"),
         ],
@@ -112,6 +114,10 @@ MENUS: dict[str, list[list[MenuItem]]] = {
             MenuItem("problems", "&Problems", f"{_PROBLEMS}.toggle_panel", "Ctrl+5"),
             MenuItem("only problems", "&Only Rows with Problems", f"{_PROBLEMS}.toggle_only",
                      "Shift+P", checked=lambda one: one.view.only_problems),
+        ],
+        [
+            MenuItem("save view", "Save &View…", f"{_VIEWS}.ask_for_name", "Ctrl+Shift+S"),
+            MenuItem("views", "Save&d Views", f"{_VIEWS}.fill", submenu=True),
         ],
         [
             MenuItem("theme", "T&heme", ":themes.fill", submenu=True, needs_data=False),

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,15 +10,18 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
 from viewer.core import registry
-from viewer.core.errors import ReadError, explain
+from viewer.core.errors import ReadError, UsageError, explain
+from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.storage.paths import is_url
 from viewer.ui.jobs.runner import Job, Runner
+from viewer.ui.session.indexing import UNASKED_REMOTE_BYTES
 from viewer.ui.session.loading import Opened, open_dataset
 from viewer.ui.session.session import Session
-from viewer.ui.session.view_state import ColumnLayout, ViewState
+from viewer.ui.session.view_state import ALL_ROWS, ROW_FIELDS, ColumnLayout, ViewState
 from viewer.ui.shell.protocol import Shell
 from viewer.ui.views.recent import describe_paths, recent_datasets, remember, title_of_paths
+from viewer.ui.views.store import ViewStore
 from viewer.ui.widgets.labels import menu_text
 
 
@@ -25,11 +29,12 @@ from viewer.ui.widgets.labels import menu_text
 class OpenRequest:
     paths: list[str]
     options: Options = field(default_factory=Options)
-    view: ViewState = field(default_factory=ViewState)
+    view: ViewState | None = None  # None for the one that the dataset was left in
     use_cache: bool = True
     kept: dict[str, object] = field(default_factory=dict)
     demo: bool = False
     deep: bool = False
+    remark: str | None = None  # a warning to show once it is open
 
 
 class Opener(QObject):
@@ -44,15 +49,23 @@ class Opener(QObject):
         self.failure: str | None = None
 
     def open(self, request: OpenRequest) -> None:
+        self.remember_view()
         self._runner.stop()
         self._runner.deleteLater()
         # The last one may be stuck in a network call.
         self._runner, self.failure = Runner(self, self._shell.activity.begin), None
         title = "the demo" if request.demo else title_of_paths(request.paths)
         text = f"{'Checking' if request.deep else 'Opening'} {title}"
-        job = Job(text, lambda _: _open(request), partial(self._show, request))
+        restoring = not self._shell.settings.read_only
+        job = Job(text, lambda _: _open(request, restoring), partial(self._show, request))
         job.on_error, job.on_cancel = partial(self._fail, request), self.gave_up.emit
         self._runner.start(job)
+
+    def remember_view(self) -> None:
+        session = self._shell.session
+        if session and not self._shell.settings.read_only and _as_detected(session.dataset.options):
+            with suppress(UsageError):  # the user was told on opening, or the folder is read-only
+                ViewStore(session.dataset.paths).set_last(session.view)
 
     def fill_recent(self, menu: QMenu) -> None:
         settings = self._shell.settings
@@ -124,18 +137,36 @@ class Opener(QObject):
         again = [("Try again", partial(self.open, request))] if isinstance(error, ReadError) else []
         self._shell.notice(self.failure, again, "error", topic="error")
 
-    def _show(self, request: OpenRequest, opened: Opened) -> None:
-        shell = self._shell
-        session = Session(
-            shell.widget, opened, request.view, shell.activity.begin, request.use_cache
-        )
+    def _show(self, request: OpenRequest, found: tuple[Opened, ViewState]) -> None:
+        shell, (opened, view) = self._shell, found
+        session = Session(shell.widget, opened, view, shell.activity.begin, request.use_cache)
         session.kept = request.kept
         self.opened.emit(session)
+        if request.remark:
+            shell.notice(request.remark, kind="warning")
+        if request.view is None and view.differs(ViewState(), *ROW_FIELDS):
+            everything = ("Show All Records", lambda: session.change(**ALL_ROWS))
+            shell.notice(
+                "These are the rows that you last had in view.", [everything], topic="left"
+            )
+            session.watch(partial(shell.dismiss, "left"), *ROW_FIELDS)
         if not request.demo:
             remember(shell.settings, opened.dataset.paths)
 
 
-def _open(request: OpenRequest) -> Opened:
+def _as_detected(options: Options) -> bool:
+    """Other options give other records or features, which the last view would not fit."""
+    return options.payload is None and options.same_rows_as(Options())
+
+
+def _last_view(dataset: ShardSet) -> ViewState:
+    view = ViewStore(dataset.paths).last()
+    if dataset.remote and dataset.size > UNASKED_REMOTE_BYTES:  # finding its rows is a download
+        return replace(view, **ALL_ROWS, place=None)
+    return view
+
+
+def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
     paths = request.paths
     if request.demo:
         from viewer.demo.writer import demo_folder
@@ -149,4 +180,9 @@ def _open(request: OpenRequest) -> Opened:
         opened.dataset.index()
         with pool_for(opened.dataset.shards) as pool:
             DeepCheck(opened.dataset).run(pool)
-    return opened
+    if request.view is None and restoring and _as_detected(request.options):
+        try:
+            return opened, _last_view(opened.dataset)
+        except UsageError as error:
+            request.remark = str(error)
+    return opened, request.view or ViewState()

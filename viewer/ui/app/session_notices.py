@@ -3,6 +3,7 @@
 from viewer.core import registry
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.limits import MAX_FEATURES
+from viewer.table.sql_columns import EXTRAS
 from viewer.ui.session.file_watch import Watch
 from viewer.ui.session.session import Session
 from viewer.ui.shell.controller import Controller
@@ -20,6 +21,10 @@ class SessionNotices(Controller):
         for signal in (session.progressed, session.focus_changed, session.schema_changed):
             signal.connect(self._tell_news)
         session.scan.surveyed.connect(self._tell_of_absent_feature)
+        if strays := [one for one in session.view.scope if one not in session.shard_paths]:
+            shell.notice(
+                f"The view names {strays[0]}, which is not in this dataset.", (), "warning"
+            )
         if session.scan.withheld:
             dataset = session.dataset
             shell.notice(
@@ -36,6 +41,10 @@ class SessionNotices(Controller):
     def _tell_of_absent_feature(self) -> None:
         session, name = self.session, self._asked_for
         schema, self._asked_for = session.dataset.settled_schema(), None
+        order, added = session.view.order, session.view.columns.added
+        if order and schema and order.column not in (*schema.features, *added, *EXTRAS):
+            self.shell.notice(f"No record has “{order.column}” to sort by.", kind="warning")
+            session.change(order=None)
         if name is not None and schema and schema.features and name not in schema.features:
             self.shell.notice(
                 f"No record has a feature called “{printable(name)}”.", kind="warning"

@@ -8,7 +8,8 @@ from viewer.ui.app.opener import OpenRequest
 from viewer.ui.app.window import Window
 from viewer.ui.app.workspace import USUAL_WIDTHS
 from viewer.ui.session.settings import Settings
-from viewer.ui.session.view_state import Place, ViewState
+from viewer.ui.session.view_state import ViewState
+from viewer.ui.views.command import view_of
 from viewer.ui.widgets import theme
 
 
@@ -17,24 +18,21 @@ def first_window(arguments: argparse.Namespace) -> Window:
     if arguments.screenshot:
         settings.update({"geometry": "", "widths": USUAL_WIDTHS, "preview_shares": {}})
     theme.apply_theme(os.environ.get("RECORDSCOPE_THEME") or settings.get("theme", "system"))
-    request = OpenRequest(
-        arguments.paths,
-        Options(
-            not arguments.ignore_checksums,
-            stack=arguments.stack,
-            per_file=arguments.per_file,
-            marks=arguments.marks,
-        ),
-        ViewState(
-            condition=(arguments.where or "").strip(),
-            gallery=arguments.gallery,
-            place=None if arguments.record is None else Place(arguments.record),
-            feature=arguments.feature,
-            overview=arguments.feature is None,
-        ),
-        deep=arguments.deep,
-        demo=arguments.demo and not arguments.paths,
+    options = Options(
+        not arguments.ignore_checksums,
+        arguments.payload,
+        stack=arguments.stack,
+        per_file=arguments.per_file,
     )
+    try:
+        view, mistake = view_of(arguments), None
+    except (ValueError, RecursionError) as error:
+        arguments.layout = None
+        view, mistake = view_of(arguments), f"--layout is not used: {error}."
+    demo = arguments.demo and not arguments.paths
+    asked = None if view == ViewState() else view
+    request = OpenRequest(arguments.paths, options, asked, demo=demo, deep=arguments.deep)
+    request.remark = mistake
     window = Window(settings, request if request.paths or request.demo else None)
     window.show()
     return window

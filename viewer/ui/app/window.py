@@ -241,7 +241,8 @@ class Window(QMainWindow):
             part.attach(session)
         self.toolbar.go_to.attach(session)
         self.toolbar.show()
-        self.setWindowTitle(f"{title_of_paths(session.dataset.paths)} – Recordscope")
+        first = next((shard.name for shard in session.dataset.shards), "")
+        self.setWindowTitle(f"{title_of_paths(session.dataset.paths, first)} – Recordscope")
         self.pages.setCurrentWidget(self.workspace)
         for handler in catalogue.AT_OPENING:
             self.resolve(handler)
@@ -269,6 +270,7 @@ class Window(QMainWindow):
 
     def _close_session(self) -> None:
         self._completion.stop()
+        self.opener.remember_view()
         if self.session and self.browser:
             self.session.close()
             for part in (self.browser, *self._panels):

@@ -60,7 +60,10 @@ class TableHeader(QHeaderView):
         self._titles.clear()
         self._titles.setColumnCount(len(names))
         for section, (name, title) in enumerate(zip(names, titles or names, strict=True)):
-            shown = printable(title[:200]) or "(no name)"
+            shown = (
+                printable(title if len(title) <= 200 else f"{title[:100]}…{title[-100:]}")
+                or "(no name)"
+            )
             item = QStandardItem(f" {shown} ")  # in line with the cells' text
             item.setToolTip(tooltip(f"{shown}\nClick to sort"))
             self._titles.setHorizontalHeaderItem(section, item)

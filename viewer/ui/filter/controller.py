@@ -149,7 +149,7 @@ class Filtering(Controller):
 
     def _list_names(self) -> None:
         columns = self.session.finder.vocabulary.columns.values()
-        self.bar.offer([*(column.name for column in columns), *EXTRAS])
+        self.bar.offer([*(column.name for column in columns), *EXTRAS, "_problems"])
 
     def _remark(self, text: str) -> None:
         if text:

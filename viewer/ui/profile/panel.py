@@ -70,7 +70,7 @@ class ProfilePanel(QWidget):
         vocabulary = session.finder.vocabulary
         self._session, self._profiler, self._vocabulary = session, profiler, vocabulary
         self._feature = session.feature
-        self.title, self.coverage = ElidedLabel(), ElidedLabel()
+        self.title, self.coverage = ElidedLabel(middle=True), ElidedLabel()
         font = self.title.font()
         font.setBold(True)
         self.title.setFont(font)

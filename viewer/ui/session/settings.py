@@ -16,7 +16,7 @@ class Settings:
     """Keys that this release does not know are kept. `problem` says why a file was set aside."""
 
     def __init__(self, read_only: bool = False) -> None:
-        self._path, self._read_only = config_folder() / "settings.json", read_only
+        self._path, self.read_only = config_folder() / "settings.json", read_only
         self.problem: str | None = None
         self._values = self._read()
 
@@ -27,14 +27,14 @@ class Settings:
 
     def refresh(self) -> None:
         """Take in what another window may have stored since."""
-        if not self._read_only:
+        if not self.read_only:
             self._values |= self._read()
 
     def set(self, key: str, value: object) -> None:
         self.update({key: value})
 
     def update(self, changes: dict[str, object]) -> None:
-        if self._read_only:
+        if self.read_only:
             self._values |= changes
             return
         self.refresh()

@@ -1,6 +1,7 @@
 """What the user is looking at, as one value. A field with a default is stored with no more ado."""
 
 from dataclasses import dataclass
+from typing import Any
 
 _STEPS_KEPT = 200
 
@@ -73,7 +74,7 @@ class ViewState:
 
 
 ROW_FIELDS = ("scope", "condition", "order", "sample", "only_problems")
-ALL_ROWS = {name: getattr(ViewState(), name) for name in ROW_FIELDS}
+ALL_ROWS: dict[str, Any] = {name: getattr(ViewState(), name) for name in ROW_FIELDS}
 
 
 class History:

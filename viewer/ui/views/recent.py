@@ -25,15 +25,15 @@ def remember(settings: Settings, paths: Sequence[str]) -> None:
     settings.set("recent", [newest, *others][:_KEPT])
 
 
-def title_of_paths(paths: Sequence[str]) -> str:
+def title_of_paths(paths: Sequence[str], file_name: str = "") -> str:
+    """A TFDS folder is name/version or name/config/version; its files start with the name."""
     first = lasting_paths(paths[:1])[0]
     more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
     name = name_of(first) or first
-    if _VERSION_FOLDER.fullmatch(
-        name
-    ):  # TFDS keeps a dataset in name/version or name/config/version
+    if _VERSION_FOLDER.fullmatch(name):
         above = re.split(r"[/\\]", first.rstrip("/"))[-3:-1]
-        name = "/".join([*filter(None, above), name])
+        configured = file_name.startswith(f"{above[0]}-")
+        name = f"{'/'.join(above if configured else above[-1:])} {name}".strip()
     return printable(name) + more
 
 

@@ -57,8 +57,10 @@ def tell(parent: QWidget, title: str, text: str) -> QMessageBox:
 class ElidedLabel(QLabel):
     """One line of plain text that gives way to its neighbours; its tooltip has all of it."""
 
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, text: str = "", middle: bool = False) -> None:
+        """A name is shortened in the `middle`, so that its end shows."""
         super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self._cut = Qt.TextElideMode.ElideMiddle if middle else Qt.TextElideMode.ElideRight
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.setText(text)
 
@@ -71,7 +73,7 @@ class ElidedLabel(QLabel):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area = self.contentsRect()
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+        text = self.fontMetrics().elidedText(self.text(), self._cut, area.width())
         with QPainter(self) as painter:
             painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, text)
 
