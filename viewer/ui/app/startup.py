@@ -23,6 +23,7 @@ def first_window(arguments: argparse.Namespace) -> Window:
         arguments.payload,
         stack=arguments.stack,
         per_file=arguments.per_file,
+        marks=arguments.marks,
     )
     try:
         view, mistake = view_of(arguments), None

@@ -42,7 +42,7 @@ class Header(QWidget):
         self.more.setToolTip("Copy, save, overlays and class names")
         self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.more.setStyleSheet("QToolButton::menu-indicator { image: none; }")
-        self.title, self.label = ElidedLabel(), ElidedLabel()
+        self.title, self.label = ElidedLabel(middle=True), ElidedLabel()
         font = self.title.font()
         font.setBold(True)
         self.title.setFont(font)

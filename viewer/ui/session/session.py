@@ -189,7 +189,8 @@ class Session(DatasetState):
             self.go_to(key)
         elif key is not None:
             self._sought = key
-            self._take_position()
+            self._count_rows()  # the scan may have gone on since they were counted
+            self._show_rows(self.rows, True)
         elif place.number is not None:
             last = f"the last is {count - 1:,}" if count else "there are none"
             self.missed.emit(f"There is no record {place.number:,}: {last}.")
@@ -223,8 +224,9 @@ class Session(DatasetState):
             return
         position = None if key is None else rows.position(key)
         if key is not None and position is None and not outdated:
-            searching = rows.growing and rows is not self.scope_rows
-            if searching and rows.key(len(rows) - 1) < key:
+            scanned = self.scan.running and split_key(key)[0] in self.scope
+            coming = rows.growing and (scanned or rows is not self.scope_rows)
+            if coming and rows.key(len(rows) - 1) < key:
                 return  # it may yet come
             position = nearest_position(rows, key, self.dataset)
         if position is not None and not outdated:

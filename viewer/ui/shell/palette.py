@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from PySide6.QtCore import QEvent, QObject, QPoint, Qt
+from PySide6.QtCore import QEvent, QObject, QPoint, QSize, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QApplication,
@@ -85,6 +85,7 @@ class CommandPalette(QFrame):
             keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             title = plain_title(action.text()) + "  ✓" * action.isChecked()
             item = QTreeWidgetItem(self.list, [title, path, keys])
+            item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 8))
             item.setDisabled(not action.isEnabled())
             for column in (1, 2):
                 item.setForeground(column, theme.colour("muted"))

@@ -49,6 +49,7 @@ def command_words(paths: Sequence[str], options: Options, view: ViewState) -> li
     words += ["--ignore-checksums"] * (not options.verify) + ["--stack"] * options.stack
     words += ["--per-file"] * options.per_file
     words += ["--payload", options.payload] if options.payload else []
+    words += ["--marks", os.path.abspath(options.marks)] if options.marks else []
     carry("scope", "--scope", *view.scope)
     carry("condition", "--where", view.condition)
     if view.order and carry("order", "--sort", view.order.column):
