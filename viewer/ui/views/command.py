@@ -30,7 +30,7 @@ def view_of(arguments: argparse.Namespace) -> ViewState:
     }
     view = view_from(json.loads(given.layout)) if given.layout else ViewState()
     view = replace(view, **{name: value for name, value in flags.items() if value})
-    return view if given.feature is None else replace(view, feature=given.feature)
+    return view if given.feature is None else replace(view, feature=given.feature, overview=False)
 
 
 def command_words(paths: Sequence[str], options: Options, view: ViewState) -> list[str]:
@@ -60,7 +60,8 @@ def command_words(paths: Sequence[str], options: Options, view: ViewState) -> li
     carry("gallery", "--gallery")
     if view.place and view.place.number is not None:
         carry("place", "--record", str(view.place.number))
-    carry("feature", "--feature", view.feature or "")
+    if not view.overview and carry("feature", "--feature", view.feature or ""):
+        del rest["overview"]
     return words + (["--layout", json.dumps(rest, separators=(",", ":"))] if rest else [])
 
 
