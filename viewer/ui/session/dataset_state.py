@@ -145,7 +145,8 @@ class DatasetState(QObject):
         """Its key if it is indexed, and whether that is the last word. If not, the scan goes on."""
         dataset, shard, key = self.dataset, None, None
         if place.number is not None:
-            key, settled = dataset.key_at(place.number), all(one.counted for one in dataset.shards)
+            settled = all(one.counted for one in dataset.shards)  # first, as the scan goes on
+            key = dataset.key_at(place.number)
         elif place.path in self.shard_paths:
             shard = dataset.shards[self.shard_paths.index(place.path or "")]
             settled = shard.counted
