@@ -9,7 +9,7 @@ from viewer.ui.sidebar.feature_tree import FeatureTree
 from viewer.ui.sidebar.file_tree import ShardTree
 
 USUAL_WIDTHS = [265, 555, 460]
-_SHARES = {Proportions.LARGE: 0.7, Proportions.SMALL: 0.35}  # of the room beside the sidebar
+_SHARES = {Proportions.LARGE: 0.68, Proportions.SMALL: 0.35}  # of the room beside the sidebar
 _SHARE_KEY = "preview_shares"
 
 

@@ -20,7 +20,7 @@ from viewer.content.images.render import COMPLEX_PARTS
 from viewer.content.overview import MOST_CURVES
 from viewer.content.summaries import short_text
 from viewer.core.errors import UsageError
-from viewer.core.values import NumpyArray
+from viewer.core.values import Integers, NumpyArray
 from viewer.ui.panes.base import BuiltInView
 from viewer.ui.panes.contract import Subject
 from viewer.ui.widgets import theme
@@ -41,6 +41,7 @@ class Traces:
     values: NumpyArray | None
     stepped: bool
     rate: float
+    lengths: Integers | None  # of ragged steps
 
 
 def _path(xs: NumpyArray, ys: NumpyArray) -> QPainterPath:
@@ -87,7 +88,7 @@ class CurvesView(BuiltInView):
         few = length * curves.count <= _HELD_VALUES
         values = curves.envelope(everything, length).lows if few else None
         stepped = bool(focus.steps) and slicing.rows == 0 and focus.content.array is not None
-        return Traces(paths, length, (low, high), values, stepped, item.rate or 1.0)
+        return Traces(paths, length, (low, high), values, stepped, item.rate or 1.0, item.lengths)
 
     def display(self, traces: Traces) -> None:
         self.traces, self._backdrop, self._pointed = traces, None, None
@@ -106,13 +107,14 @@ class CurvesView(BuiltInView):
         traces, at = self.traces, self.step if self._pointed is None else self._pointed
         if traces is None or traces.values is None or at is None or at >= traces.length:
             return []
-        return [short_text(one, 3) for one in traces.values[at]]
+        there = None if traces.lengths is None else traces.lengths[at]
+        return [short_text(one, 3) for one in traces.values[at][:there]]
 
     def _legend(self) -> tuple[int, int, int]:
         """Its rows, its columns and the width of one."""
         count, metrics = len(self.traces.paths) if self.traces else 1, self.fontMetrics()
         columns = ceil(count / max((self.height() - 2) // (metrics.height() - 2), 1))
-        return ceil(count / columns), columns, metrics.horizontalAdvance("●0 -0.00e-00") + 12
+        return ceil(count / columns), columns, metrics.horizontalAdvance("●0 " * (count > 1) + "-0.00e-00") + 12
 
     @property
     def area(self) -> QRectF:
@@ -212,6 +214,6 @@ class CurvesView(BuiltInView):
             if count > 1:
                 painter.setPen(curve_colour(number))
                 painter.drawText(cell, _Align.AlignVCenter, f"●{number}")
-            if readings:
+            if number < len(readings):
                 painter.setPen(theme.colour("text"))
                 painter.drawText(cell, _Align.AlignVCenter | _Align.AlignRight, readings[number])

@@ -76,7 +76,7 @@ class Board(QScrollArea):
     def show_facts(self, facts: list[tuple[str, str]]) -> None:
         names, muted = _short_names([name for name, _ in facts]), theme.colour("muted").name()
         self.facts.setText(
-            "&emsp; ".join(
+            "&nbsp;&nbsp;&nbsp;&nbsp; ".join(
                 f"<span style='white-space:pre'><span style='color:{muted}'>"
                 f"{escape(names[name][-40:])}</span> <b>{escape(text)}</b></span>"
                 for name, text in facts

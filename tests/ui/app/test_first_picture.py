@@ -1,0 +1,53 @@
+"""What a launch may load before it shows a picture."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import example, jpeg, picture, sequence_example, write_tfrecord
+
+# A library that is added here delays every launch.
+ALLOWED = {"PySide6", "shiboken6", "numpy", "crc32c", "platformdirs", "simplejpeg", "PIL", "cython"}
+QT_ALLOWED = {"QtCore", "QtGui", "QtWidgets"}
+LATER = ("viewer.ui.problems", "viewer.ui.profile", "viewer.ui.export", "viewer.tasks.check")
+PROBE = """
+import json, os, sys
+before = set(sys.modules)
+from viewer.__main__ import main
+from viewer.ui.widgets.canvas import Canvas
+
+def report(canvas, event):
+    if canvas.picture:
+        files = {name: getattr(one, "__file__", None) for name, one in list(sys.modules.items())}
+        print(json.dumps([name for name in files if files[name] and name not in before]), flush=True)
+        os._exit(0)
+
+Canvas.paintEvent = report
+main()
+"""
+IMAGE = jpeg(picture(64, 48))
+RECORDS = {
+    "alone": example({"image": IMAGE, "label": 1}),
+    "overview": sequence_example({}, {"camera": [IMAGE] * 3, "action": [[0.5, 1.5]] * 3}),
+}
+
+
+@pytest.mark.parametrize("layout", RECORDS)
+def test_the_first_picture_needs_few_libraries(layout, tmp_path):
+    write_tfrecord(path := tmp_path / "a.tfrecord", [RECORDS[layout]] * 3)
+    done = subprocess.run(
+        [sys.executable, "-c", PROBE, path],
+        env=os.environ | {"QT_QPA_PLATFORM": "offscreen"},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    loaded = json.loads(done.stdout or pytest.fail(done.stderr))
+    libraries = {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names - {"viewer"}
+    assert "simplejpeg" in libraries
+    assert {name for name in libraries if not name.startswith(("_", "shiboken"))} <= ALLOWED
+    assert {name.split(".")[1] for name in loaded if name.startswith("PySide6.Qt")} <= QT_ALLOWED
+    assert not [name for name in loaded if name.startswith(LATER)]
