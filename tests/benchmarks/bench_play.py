@@ -51,10 +51,11 @@ def play_and_pauses(path):
         preview.player.set_speed(speed)
         painted.clear()
         preview.player.toggle()
-        QTimer.singleShot(_SECONDS * 1000, Qt.TimerType.PreciseTimer, loop, loop.quit)
+        start = time.perf_counter()
+        QTimer.singleShot(_SECONDS * 1000, loop.quit)
         loop.exec()
         preview.player.toggle()
-        rates.append(len(painted) / _SECONDS)
+        rates.append(len(painted) / (time.perf_counter() - start))
         settle(window)
     window.session.choose_feature("action")  # the Plot pane, which imports pyqtgraph
     settle(window)

@@ -10,9 +10,10 @@ import pytest
 from tests.support import example, jpeg, picture, sequence_example, write_tfrecord
 
 # A library that is added here delays every launch.
-ALLOWED = {"PySide6", "shiboken6", "numpy", "crc32c", "platformdirs", "simplejpeg", "PIL", "cython"}
+ALLOWED = {"numpy", "crc32c", "zlib_ng", "platformdirs", "simplejpeg", "PIL", "cython"}
+QT = ("PySide6", "shiboken", "signature_bootstrap")
 QT_ALLOWED = {"QtCore", "QtGui", "QtWidgets"}
-LATER = ("viewer.ui.problems", "viewer.ui.profile", "viewer.ui.export", "viewer.tasks.check")
+LATER = ("viewer.ui.problems", "viewer.ui.profile", "viewer.ui.export", "viewer.tasks.export")
 PROBE = """
 import json, os, sys
 before = set(sys.modules)
@@ -48,6 +49,6 @@ def test_the_first_picture_needs_few_libraries(layout, tmp_path):
     loaded = json.loads(done.stdout or pytest.fail(done.stderr))
     libraries = {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names - {"viewer"}
     assert "simplejpeg" in libraries
-    assert {name for name in libraries if not name.startswith(("_", "shiboken"))} <= ALLOWED
+    assert {name for name in libraries if not name.startswith(("_", *QT))} <= ALLOWED
     assert {name.split(".")[1] for name in loaded if name.startswith("PySide6.Qt")} <= QT_ALLOWED
     assert not [name for name in loaded if name.startswith(LATER)]

@@ -10,7 +10,7 @@ from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.core.formatting import counted, printable
 from viewer.tasks.audit.lines import DUPLICATES, LEAKS, Line
 from viewer.tasks.audit.run import audit
-from viewer.tasks.check.report import error_count
+from viewer.tasks.check.standing import error_count
 
 _PARTS_SHOWN = 20
 

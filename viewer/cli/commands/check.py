@@ -11,6 +11,7 @@ from viewer.cli.progress import progress_bar
 from viewer.core.formatting import printable
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import report
+from viewer.tasks.check.standing import error_count
 from viewer.tasks.check.again import check_again
 
 
@@ -52,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
             print(printable(line), file=sys.stderr if options.json else sys.stdout)
     if report_failures(dataset):
         return FAILED
-    return DAMAGE if report.error_count(dataset) else DONE
+    return DAMAGE if error_count(dataset) else DONE
 
 
 def _check_on_cluster(dataset: ShardSet, address: str, deep: bool) -> None:

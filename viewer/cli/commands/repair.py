@@ -10,7 +10,7 @@ from viewer.cli.common import check_deeply, index_with_progress, open_dataset, r
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
 from viewer.core.formatting import counted, printable
-from viewer.tasks.check.report import error_count
+from viewer.tasks.check.standing import error_count
 from viewer.tasks.output import check_target
 from viewer.tasks.repair.run import Repaired, needs_repair, repair_files, source_files
 

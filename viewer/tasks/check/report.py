@@ -7,16 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import title_of
 from viewer.core.findings import kind_title
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.finding_sources import Source, finding_sources
-from viewer.dataset.shard import Shard
 from viewer.storage.compression.codecs import reported_name
 from viewer.storage.paths import public_path
+from viewer.tasks.check.standing import describe_format, error_count, finding_count, guarantees
 from viewer.tasks.export.json_lines import dumps
 from viewer.tasks.repair.restore import restore_would_help
 
@@ -25,49 +24,7 @@ _SKIPPED_SHOWN = 20  # of one kind
 _LINES_AT_ONCE = 1000
 _WORDINGS_SHOWN = 10  # of one kind in one file
 _UNLISTED = "Others of this kind, whose messages the JSON report has."
-_DEEP = (
-    "Every intact record was decoded, and its images, boxes, floats and features were checked. "
-    "A wrong value that is plausible cannot be known."
-)
 _RESTORE = "Some of this damage can be undone: repair --restore does that in a copy."
-_SHALLOW = "What the records hold was not checked: a deep check does that."
-
-
-def error_count(dataset: ShardSet) -> int:
-    of_set = sum(finding.severity == "error" for _, finding in dataset.set_findings)
-    return of_set + sum(log.errors for shard in dataset.shards for log in shard.logs())
-
-
-def finding_count(dataset: ShardSet) -> int:
-    return len(dataset.set_findings) + sum(
-        len(log) for shard in dataset.shards for log in shard.logs()
-    )
-
-
-def guarantees(dataset: ShardSet, deep: bool | None = None) -> list[str]:
-    """What the check proves of each format present, and what it cannot know.
-
-    `deep` says whether a deep check has run to its end; with None, nothing is said of that.
-    """
-    said = list(dict.fromkeys(shard.format.guarantee for shard in dataset.shards if shard.format))
-    if not said:
-        return []
-    if not dataset.options.verify:
-        said = ["Checksums were ignored: only the framing was checked."]
-    if dataset.errors or not dataset.done:
-        said.insert(0, "Not all was read. What follows holds only for the part that was.")
-    return said if deep is None else [*said, _DEEP if deep else _SHALLOW]
-
-
-def describe_format(shard: Shard, separator: str = ", ") -> str:
-    """Such as "TFRecord, gzip, Example"; empty if the shard is unopened or no dataset."""
-    payload = shard.table.payload
-    parts = [
-        shard.format and title_of(shard.format),
-        shard.compression,
-        payload and title_of(payload),
-    ]
-    return separator.join(part for part in parts if part) if shard.format else ""
 
 
 def as_json(dataset: ShardSet, deep: bool = False) -> Iterator[str]:

@@ -9,7 +9,7 @@ from viewer.core import registry
 from viewer.core.contracts import title_of
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.dataset.dataset import ShardSet
-from viewer.tasks.check.report import describe_format, error_count, finding_count, guarantees
+from viewer.tasks.check.standing import describe_format, error_count, finding_count, guarantees
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.activity import Activity, Task

@@ -114,7 +114,11 @@ class CurvesView(BuiltInView):
         """Its rows, its columns and the width of one."""
         count, metrics = len(self.traces.paths) if self.traces else 1, self.fontMetrics()
         columns = ceil(count / max((self.height() - 2) // (metrics.height() - 2), 1))
-        return ceil(count / columns), columns, metrics.horizontalAdvance("●0 " * (count > 1) + "-0.00e-00") + 12
+        return (
+            ceil(count / columns),
+            columns,
+            metrics.horizontalAdvance("●0 " * (count > 1) + "-0.00e-00") + 12,
+        )
 
     @property
     def area(self) -> QRectF:

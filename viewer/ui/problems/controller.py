@@ -5,7 +5,7 @@ from functools import partial
 from viewer.core.causes import CAUSES
 from viewer.core.formatting import printable
 from viewer.tasks.check.catalogue import Catalogue, Problem, gather
-from viewer.tasks.check.report import guarantees
+from viewer.tasks.check.standing import guarantees
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.jobs.pending import Delay
 from viewer.ui.problems.deep_check import DeepRun

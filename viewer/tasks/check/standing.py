@@ -1,0 +1,48 @@
+"""How a dataset stands, in brief. The status bar asks at launch, so this imports little."""
+
+from viewer.core.contracts import title_of
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.shard import Shard
+
+_DEEP = (
+    "Every intact record was decoded, and its images, boxes, floats and features were checked. "
+    "A wrong value that is plausible cannot be known."
+)
+_SHALLOW = "What the records hold was not checked: a deep check does that."
+
+
+def error_count(dataset: ShardSet) -> int:
+    of_set = sum(finding.severity == "error" for _, finding in dataset.set_findings)
+    return of_set + sum(log.errors for shard in dataset.shards for log in shard.logs())
+
+
+def finding_count(dataset: ShardSet) -> int:
+    return len(dataset.set_findings) + sum(
+        len(log) for shard in dataset.shards for log in shard.logs()
+    )
+
+
+def guarantees(dataset: ShardSet, deep: bool | None = None) -> list[str]:
+    """What the check proves of each format present, and what it cannot know.
+
+    `deep` says whether a deep check has run to its end; with None, nothing is said of that.
+    """
+    said = list(dict.fromkeys(shard.format.guarantee for shard in dataset.shards if shard.format))
+    if not said:
+        return []
+    if not dataset.options.verify:
+        said = ["Checksums were ignored: only the framing was checked."]
+    if dataset.errors or not dataset.done:
+        said.insert(0, "Not all was read. What follows holds only for the part that was.")
+    return said if deep is None else [*said, _DEEP if deep else _SHALLOW]
+
+
+def describe_format(shard: Shard, separator: str = ", ") -> str:
+    """Such as "TFRecord, gzip, Example"; empty if the shard is unopened or no dataset."""
+    payload = shard.table.payload
+    parts = [
+        shard.format and title_of(shard.format),
+        shard.compression,
+        payload and title_of(payload),
+    ]
+    return separator.join(part for part in parts if part) if shard.format else ""
