@@ -27,7 +27,7 @@ def open_window(qtbot):
 
     from tests.support.window import settle
     from viewer.cli.arguments import parse_window_arguments
-    from viewer.ui.app.startup import first_window
+    from viewer.ui.app.launch import first_window
 
     windows = []
 

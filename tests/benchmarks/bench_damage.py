@@ -48,7 +48,7 @@ def browse_findings(path):
     from tests.support.window import action, settle, wait_until
     from viewer.cli.arguments import parse_window_arguments
     from viewer.ui.app.application import start_application
-    from viewer.ui.app.startup import first_window
+    from viewer.ui.app.launch import first_window
     from viewer.ui.problems.panel import ProblemsPanel
 
     start_application(lambda: None)

@@ -91,7 +91,7 @@ def open_window(path):
 
     from tests.support.window import filtering, settle
     from viewer.cli.arguments import parse_window_arguments
-    from viewer.ui.app.startup import first_window
+    from viewer.ui.app.launch import first_window
     from viewer.ui.session.settings import Settings
 
     gc.disable()

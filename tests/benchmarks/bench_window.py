@@ -77,7 +77,7 @@ def launch_rows():
 def _start(*arguments):
     from viewer.cli.arguments import parse_window_arguments
     from viewer.ui.app.application import start_application
-    from viewer.ui.app.startup import first_window
+    from viewer.ui.app.launch import first_window
 
     start_application(lambda: None)
     return first_window(parse_window_arguments(list(arguments)))

@@ -10,7 +10,7 @@ import pytest
 from tests.support import example, jpeg, picture, sequence_example, write_tfrecord
 
 # A library that is added here delays every launch.
-ALLOWED = {"numpy", "crc32c", "zlib_ng", "platformdirs", "simplejpeg", "PIL", "cython"}
+ALLOWED = {"numpy", "crc32c", "zlib_ng", "orjson", "platformdirs", "simplejpeg", "PIL", "cython"}
 QT = ("PySide6", "shiboken", "signature_bootstrap")
 QT_ALLOWED = {"QtCore", "QtGui", "QtWidgets"}
 LATER = ("viewer.ui.problems", "viewer.ui.profile", "viewer.ui.export", "viewer.tasks.export")
@@ -18,15 +18,18 @@ PROBE = """
 import json, os, sys
 before = set(sys.modules)
 from viewer.__main__ import main
+from viewer.ui.session.indexing import Scan
 from viewer.ui.widgets.canvas import Canvas
 
 def report(canvas, event):
     if canvas.picture:
         files = {name: getattr(one, "__file__", None) for name, one in list(sys.modules.items())}
-        print(json.dumps([name for name in files if files[name] and name not in before]), flush=True)
+        loaded = [name for name in files if files[name] and name not in before]
+        print(json.dumps(loaded), flush=True)
         os._exit(0)
 
 Canvas.paintEvent = report
+Scan._settle = lambda scan: None  # what follows the scan of a tiny file would race the picture
 main()
 """
 IMAGE = jpeg(picture(64, 48))

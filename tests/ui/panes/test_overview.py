@@ -136,7 +136,8 @@ def test_a_feature_that_ends_early_says_so(show):
     assert (tile(it, "short").remark, tile(it, "long").faulty) == ("Ends at step 1", False)
 
 
-def test_panes_are_pinned_arranged_and_remembered(show, tmp_path):
+@pytest.mark.parametrize("flags", [(), ("--record", 0)])
+def test_panes_are_pinned_arranged_and_remembered(show, open_window, tmp_path, flags):
     it = show(episode())
     it.choose("discount")
     it.preview.header.pin.click()
@@ -149,9 +150,8 @@ def test_panes_are_pinned_arranged_and_remembered(show, tmp_path):
     QTest.mouseMove(source, end)
     QTest.mouseRelease(source, LEFT, pos=end)
     it.wait()
-    it.window.reopen()
-    it.wait()
-    again = Driver(it.window)
+    it.window.close()
+    again = Driver(open_window(tmp_path / "data.tfrecord", *flags))
     tiles = again.preview.board.tiles
     assert list(tiles) == ["instruction", "front", "action", "discount"]
     assert tiles["instruction"].y() < tiles["front"].y()

@@ -11,8 +11,8 @@ from viewer.cli.progress import progress_bar
 from viewer.core.formatting import printable
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import report
-from viewer.tasks.check.standing import error_count
 from viewer.tasks.check.again import check_again
+from viewer.tasks.check.standing import error_count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
 
+    from viewer.ui.app.window import Window
+
 _NO_DISPLAY = (
     "Without a display, `recordscope check PATH` reports on a dataset, and "
     "`recordscope PATH --screenshot OUT.png` saves a picture of the window."
@@ -49,10 +51,8 @@ def launch(arguments: argparse.Namespace, say: Callable[[str], None]) -> int:
 
     application = start_application(give_up)
 
-    from viewer.ui.app.startup import first_window
-
-    gc.freeze()  # modules are never garbage, and walking them would stall each full collection
     window = first_window(arguments)
+    gc.freeze()  # modules are never garbage, and walking them would stall each full collection
     if arguments.screenshot:
         from viewer.ui.app.screenshot import save_when_drawn
 
@@ -61,6 +61,42 @@ def launch(arguments: argparse.Namespace, say: Callable[[str], None]) -> int:
             say(failure)
         return _FAILED if failure else 0
     return run_until_closed(application)
+
+
+def first_window(arguments: argparse.Namespace) -> "Window":
+    """Its imports wait until `launch` has found that Qt loads."""
+    from viewer.dataset.options import Options
+    from viewer.ui.app.opener import OpenRequest
+    from viewer.ui.app.window import Window
+    from viewer.ui.app.workspace import USUAL_WIDTHS
+    from viewer.ui.session.settings import Settings
+    from viewer.ui.session.view_state import ViewState
+    from viewer.ui.views.command import view_of
+    from viewer.ui.widgets import theme
+
+    settings = Settings(read_only=bool(arguments.screenshot))
+    if arguments.screenshot:
+        settings.update({"geometry": "", "widths": USUAL_WIDTHS, "preview_shares": {}})
+    theme.apply_theme(os.environ.get("RECORDSCOPE_THEME") or settings.get("theme", "system"))
+    options = Options(
+        not arguments.ignore_checksums,
+        arguments.payload,
+        stack=arguments.stack,
+        per_file=arguments.per_file,
+        marks=arguments.marks,
+    )
+    try:
+        view, mistake = view_of(arguments), None
+    except (ValueError, RecursionError) as error:
+        arguments.layout = None
+        view, mistake = view_of(arguments), f"--layout is not used: {error}."
+    demo = arguments.demo and not arguments.paths
+    asked = None if view == ViewState() else view
+    request = OpenRequest(arguments.paths, options, asked, demo=demo, deep=arguments.deep)
+    request.remark, request.keeps_panes = mistake, not arguments.layout
+    window = Window(settings, request if request.paths or request.demo else None)
+    window.show()
+    return window
 
 
 def run_until_closed(application: "QApplication") -> int:

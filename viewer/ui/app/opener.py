@@ -34,6 +34,7 @@ class OpenRequest:
     kept: dict[str, object] = field(default_factory=dict)
     demo: bool = False
     deep: bool = False
+    keeps_panes: bool = False  # the view takes the overview that the dataset was left with
     remark: str | None = None  # a warning to show once it is open
 
 
@@ -180,9 +181,11 @@ def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
         opened.dataset.index()
         with pool_for(opened.dataset.shards) as pool:
             DeepCheck(opened.dataset).run(pool)
-    if request.view is None and restoring and _as_detected(request.options):
+    asked = request.view
+    if (asked is None or request.keeps_panes) and restoring and _as_detected(request.options):
         try:
-            return opened, _last_view(opened.dataset)
+            last = _last_view(opened.dataset)
+            return opened, last if asked is None else replace(asked, panes=last.panes)
         except UsageError as error:
             request.remark = str(error)
-    return opened, request.view or ViewState()
+    return opened, asked or ViewState()
