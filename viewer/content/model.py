@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from viewer.content.arrays.memory import MemoryArray, is_numeric, shape_label
 from viewer.content.images.headers import ImageHeader
 from viewer.core.values import Array, Integers, NumpyArray, Value
+
+if TYPE_CHECKING:
+    from viewer.content.media.clip import Clip
 
 IMAGE, ARRAY, AUDIO, TEXT, JSON = "image", "array", "audio", "text", "json"
 MESSAGE, BYTES, NOTHING = "message", "bytes", "nothing"
@@ -36,7 +40,8 @@ class Content:
 
     `array` is set where there is one item that needs no decoding. `strings` are the stored
     bytes. `stepped` says that the first axis, or the items, are steps. `fields` decodes a
-    message. `fault` says why there is nothing to show.
+    message. `fault` says why there is nothing to show. `clips` are the videos whose frames the
+    items are.
     """
 
     kind: str
@@ -49,6 +54,7 @@ class Content:
     stepped: bool = False
     fields: Callable[[], Mapping[str, Value]] | None = None
     fault: str | None = None
+    clips: "list[Clip]" = field(default_factory=list)
     _last: tuple[int, Item] | None = None
 
     def item(self, number: int = 0, fit: int | None = None) -> Item:

@@ -11,6 +11,7 @@ from typing import Any
 
 from viewer.content.annotations.boxes import ORDERS
 from viewer.content.detect.raw_shapes import DTYPES
+from viewer.content.media.waveform import HIGHEST_RATE
 from viewer.content.sidecars.reader import add_note
 from viewer.core.app_dirs import config_folder
 from viewer.core.atomic import replacing
@@ -73,6 +74,7 @@ class Chosen:
     overlay: OverlayChoice = field(default_factory=OverlayChoice)
     label_files: dict[str, str] = field(default_factory=dict)
     schemas: dict[str, SchemaChoice] = field(default_factory=dict)  # under "", the records' own
+    rates: dict[str, float] = field(default_factory=dict)  # of waveforms, in samples a second
 
 
 def whole_key(name: str) -> str:
@@ -111,6 +113,9 @@ class Choices:
 
     def set_schema(self, name: str, schema: SchemaChoice | None) -> None:
         self._change(lambda now: replace(now, schemas=_with(now.schemas, name, schema)))
+
+    def set_rate(self, name: str, rate: float | None) -> None:
+        self._change(lambda now: replace(now, rates=_with(now.rates, name, rate)))
 
     def forget(self) -> None:
         self._change(lambda _: Chosen())
@@ -179,4 +184,7 @@ def _from_plain(plain: dict[str, Any]) -> Chosen:
         name: SchemaChoice(str(one["path"]), str(one["message"]), tuple(map(str, one["folders"])))
         for name, one in plain.get("schemas", {}).items()
     }
-    return Chosen(views, looks, overlay, label_files, schemas)
+    rates = {name: float(rate) for name, rate in plain.get("rates", {}).items()}
+    if not all(1 <= rate < HIGHEST_RATE for rate in rates.values()):
+        raise ValueError("it has an impossible sample rate")
+    return Chosen(views, looks, overlay, label_files, schemas, rates=rates)

@@ -69,7 +69,8 @@ class Reading:
             return nothing("does not decode", f"The value does not decode: {error}.")
         spec = self.sidecars.specs.get(self.prefix + name)
         siblings = {} if self.whole else self.features
-        return recognise(value, Context(name, siblings, spec, view, self.sidecars.patch_shapes))
+        shapes, rate = self.sidecars.patch_shapes, self.chosen.rates.get(self.key(name))
+        return recognise(value, Context(name, siblings, spec, view, shapes, rate))
 
     def _view(self, name: str) -> View | None:
         view, of_rows = self.chosen.views.get(self.key(name)), self.chosen.views.get(name)

@@ -14,6 +14,7 @@ from viewer.content.arrays.memory import MemoryArray, chunks, is_numeric
 from viewer.content.arrays.slicing import read_plane
 from viewer.content.images.colours import CLASSES
 from viewer.content.images.render import Display, render
+from viewer.content.media.signatures import media_format
 from viewer.content.model import BYTES, IMAGE, JSON, MESSAGE, TEXT, Content, Item, array_content
 from viewer.content.value_view import Focus
 from viewer.core.cancel import check_cancelled
@@ -25,7 +26,7 @@ from viewer.dataset.roles import Role, role_of
 STORED, NPY, PNG, CSV = "bytes", "npy", "png", "csv"
 FORMS = (STORED, NPY, PNG, CSV)
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_ENDINGS = {"JPEG": "jpg", "TIFF": "tif", "audio": "wav", TEXT: "txt", JSON: "json", MESSAGE: "pb"}
+_ENDINGS = {"JPEG": "jpg", "TIFF": "tif", TEXT: "txt", JSON: "json", MESSAGE: "pb"}
 
 
 def spreadsheet_text(text: str) -> str:
@@ -39,6 +40,8 @@ def image_ending(image_format: str) -> str:
 
 def stored_ending(content: Content) -> str:
     """What a file of the stored bytes is best called."""
+    if content.strings and (format_name := media_format(content.strings[0])):
+        return format_name.lower()
     if content.header and not content.label.endswith("base64"):
         return image_ending(content.header.format)
     return _ENDINGS.get(content.kind, "bin") if content.strings else "bin"
@@ -103,6 +106,8 @@ def _pixels(item: Item, coloured: bool) -> Array:
 
 def _steps_shape(value: Value, content: Content) -> tuple[int, ...]:
     """Steps by strings, where a step has several: the content has them all in one list."""
+    if content.clips:
+        return (content.item_count,)
     if not isinstance(value, Steps) or not content.strings:
         return ()
     counts = {len(step) for step in value if isinstance(step, list)}
@@ -131,7 +136,11 @@ def _write_npy(
         np.save(out, _texts(content.strings).reshape(steps or len(content.strings)), False)
         return []
     first, faults = _pixels(content.item(numbers[0]), coloured), []
-    shape = (len(numbers), *first.shape) if len(numbers) > 1 else first.shape
+    shape = (
+        (len(numbers), *first.shape)
+        if len(numbers) > 1 or (steps and content.clips)
+        else first.shape
+    )
     if steps and shape[:1] == (prod(steps),):
         shape = (*steps, *shape[1:])
     descr = np.lib.format.dtype_to_descr(np.lib.format.drop_metadata(first.dtype))

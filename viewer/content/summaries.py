@@ -82,7 +82,7 @@ def summarise(content: Content, labels: Labels | None, listed: int = 0) -> Summa
     if plain and is_numeric(array) and isinstance(array, MemoryArray):
         spark = _spark(array.values.reshape(-1))
     if content.kind == AUDIO and (rate := content.item().rate):
-        return Summary(f"audio {array.shape[0] / rate:,.2f} s, {rate / 1000:g} kHz", spark=spark)
+        return Summary(f"audio {max(array.shape) / rate:,.2f} s, {rate / 1000:g} kHz", spark=spark)
     return Summary(content.label, spark=spark)
 
 

@@ -23,6 +23,7 @@ KIND_TITLES = {
     "unsupported": "Not shown",
     "payload": "Does not decode",
     "image": "Bad image",
+    "media": "Bad sound or video",
     "annotation": "Bad annotation",
     "shape": "Wrong length",
     "key": "Sample key",

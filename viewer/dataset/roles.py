@@ -17,6 +17,8 @@ class Role(Flag):
     MASK = auto()
     MEASUREMENT = auto()  # a picture of numbers, such as depth, which no mask should tint
     SOUND = auto()
+    SAMPLE_RATE = auto()
+    MEDIA_FILE = auto()  # a member of an archive, by its ending
     LABEL = auto()
     CLASS_NAME = auto()
     CAPTION = auto()
@@ -36,7 +38,9 @@ _WORDS = {
     Role.IMAGE_FILE: r"(^|\.)(jpe?g|png|gif|bmp|webp|tiff?)$",
     Role.MASK: r"^(?!.*masked).*(mask|segment|(^|[/_.])(seg|anno\w*|labels?|gt)($|[/_.]))",
     Role.MEASUREMENT: r"depth|disparity|flow|normals",
-    Role.SOUND: r"audio|wav|speech|samples|pcm",
+    Role.SOUND: r"audio|wav|speech|sound|samples|pcm",
+    Role.SAMPLE_RATE: r"sampl(e|ing)_?rate(_hz|_hertz)?$|(^|[/_.])sr$|(^|/)(rate|fs)$",
+    Role.MEDIA_FILE: r"(^|\.)(wav|flac|ogg|opus|mp3|m4a|mp4|mov|webm|mkv)$",
     Role.LABEL: r"(^|[/_.\-])(labels?|class(es)?|cls|category|categories|targets?)"
     r"([/_.\-]?(ids?|index|idx|train|test|val|valid|values))?$|^y(_(train|test|val\w*))?$",
     Role.CLASS_NAME: r"(^|/)(class/text|label_?(text|name)|class_?name|synset)$",

@@ -34,6 +34,12 @@ def _of_header(field: str, data: bytes) -> object:
     return getattr(header, field) if header else None
 
 
+def _media_seconds(data: bytes) -> float | None:
+    from viewer.content.media.content import media_seconds
+
+    return media_seconds(data)
+
+
 @dataclass(frozen=True, slots=True)
 class Measure:
     """A function of one bytes value, which gives a `kind` or None. A list gives a list.
@@ -108,6 +114,7 @@ MEASURES = {
     },
     "image_format": Measure(partial(_of_header, "format"), TEXT),
     "image_width": Measure(partial(_of_header, "width"), "int64"),
+    "media_seconds": Measure(_media_seconds, "float64", seconds=1e-3),
     "image_height": Measure(partial(_of_header, "height"), "int64"),
 }
 # Each makes the provider of `call_name(function, feature)`. Measures alone also take what is no

@@ -35,6 +35,17 @@ OTHER_IMAGES = {
     "a Photoshop image": rb"8BPS",
     "a Netpbm image": rb"P[1-6]\s+[#0-9]",
 }
+# Healthy sound and video of formats that are not decoded here.
+OTHER_MEDIA = {
+    "an AVI video": rb"RIFF....AVI ",
+    "an MPEG stream": rb"\x00\x00\x01[\xb3\xba]|\x47\x40[\x00\x11][\x10-\x3f]\x00",
+    "an H.264 or H.265 stream": rb"\x00\x00\x00\x01[\x09\x27\x40\x46\x67]",
+    "a fragment of an MP4 stream": rb"\x00\x00..(?:styp|moof)",
+    "Flash or Windows Media": rb"FLV\x01|\x30\x26\xb2\x75",
+    "AIFF, AU, CAF or Wave64 sound": rb"FORM....AIF|\.snd\x00|caff\x00|riff\x2e\x91",
+    "AAC, MP2, AC-3 or AMR sound": rb"\xff[\xf1\xf9\xf5\xfd]|ID3[\x02-\x04]|\x0b\x77|#!AMR",
+    "SPHERE, WavPack or APE sound": rb"NIST_1A|wvpk|MAC [\x00-\xff]\x0f",
+}
 _OTHERS = {
     "an empty value": rb"\Z",
     "base64 text: its writer did not decode it": rb"/9j/|_9j_|iVBOR|R0lGOD|UklGR|data:image",
@@ -58,7 +69,7 @@ _OTHERS = {
     "zero bytes, or raw pixels": rb"\x00{8}",
     "text": rb"[ -~\s]+\Z",
 }
-_ALL = NEVER_MEANT | FAILED_DOWNLOADS | OTHER_IMAGES | _OTHERS
+_ALL = NEVER_MEANT | FAILED_DOWNLOADS | OTHER_IMAGES | OTHER_MEDIA | _OTHERS
 _NAMES = ("", *_ALL)
 _ANY = re.compile(b"|".join(b"(%s)" % pattern for pattern in _ALL.values()), re.S)
 

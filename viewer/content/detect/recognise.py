@@ -17,8 +17,9 @@ from viewer.content.detect.declared import chosen_content, specified_content
 from viewer.content.detect.strings import bytes_content, message_content, text_content
 from viewer.content.images.frames import picture_content
 from viewer.content.images.headers import image_format
-from viewer.content.media import audio
-from viewer.content.model import AUDIO, MESSAGE, Content, array_content, nothing
+from viewer.content.media.signatures import media_format
+from viewer.content.media.waveform import with_rate
+from viewer.content.model import MESSAGE, Content, array_content, nothing
 from viewer.content.overrides import View
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.contracts import ArrayFormat, title_of
@@ -26,7 +27,6 @@ from viewer.core.errors import DecodeError, ReadError, RecordscopeError, Unsuppo
 from viewer.core.formatting import counted
 from viewer.core.values import Array, NumpyArray, Steps, Value
 from viewer.dataset.columns import flatten
-from viewer.dataset.roles import Role, role_of
 
 _SAMPLED = 8
 _SURE_OF_SHAPE = 256  # shorter text may match a shared height and width by chance
@@ -42,6 +42,7 @@ class Context:
     spec: FeatureSpec | None = None
     view: View | None = None
     patch_shapes: Sequence[raw_shapes.Shape] = ()
+    rate: float | None = None  # samples a second, as the user chose
 
     def shapes(self) -> Iterator[tuple[raw_shapes.Shape, bool]]:
         yield from raw_shapes.sibling_shapes(self.siblings, self.name)
@@ -67,14 +68,14 @@ def recognise(value: Value, context: Context) -> Content:
         raise
     except RecordscopeError as error:
         content = bytes_content(strings) if strings else nothing("does not decode")
-        if kind := strings and image_format(strings[0]):
+        if kind := strings and (image_format(strings[0]) or media_format(strings[0])):
             state = "unread" if isinstance(error, UnsupportedError) else "bad"
             content.label = f"{state} {kind}, {content.label}"
         doubt = str(error)
     content.strings = content.strings or strings or []
     content.stepped |= isinstance(value, Steps) or bool(context.spec and context.spec.depth)
     content.fault = doubt or content.fault
-    return content
+    return with_rate(content, context.name, context.siblings, context.rate)
 
 
 def _declared(value: Value, strings: list[bytes] | None, context: Context) -> Content | None:
@@ -110,8 +111,6 @@ def _numbers(value: Value, context: Context) -> Content:
     assert not isinstance(value, list)
     if isinstance(value, np.ndarray) and value.ndim == 1 and is_numeric(value):
         value = _shaped(value, context)
-        if value.ndim == 1 and len(value) > 100 and Role.SOUND in role_of(context.name):
-            return array_content(value, rate=_sibling_rate(context))
     return array_content(value)
 
 
@@ -121,15 +120,6 @@ def _shaped(values: NumpyArray, context: Context) -> NumpyArray:
             if (own or values.size >= 16) and raw_shapes.filled_shape(shape, values.size):
                 return values.reshape(shape)
     return values
-
-
-def _sibling_rate(context: Context) -> float | None:
-    for name in context.siblings:
-        if name.endswith(("sample_rate", "sampling_rate")):
-            rate = context.siblings[name]
-            if isinstance(rate, np.ndarray) and rate.size == 1 and rate.dtype.kind in "iuf":
-                return float(rate.item()) if 0 < rate.item() < 1e9 else None
-    return None
 
 
 def _strings(strings: list[bytes], context: Context) -> Content:
@@ -144,8 +134,10 @@ def _strings(strings: list[bytes], context: Context) -> Content:
             if content := _raw(strings, context, texty=False):  # pixels that start like a file
                 return content
             raise
-    if audio.is_wav(first):
-        return _wav(strings, first)
+    if media_format(first):
+        from viewer.content.media.content import media_content
+
+        return media_content(strings, first)
     if nested.is_tensor(first):
         return _tensors(strings, context)
     if all(map(nested.is_text, samples)):
@@ -161,12 +153,6 @@ def _strings(strings: list[bytes], context: Context) -> Content:
         if len(first) >= 32:  # quantised embeddings, one a step
             return array_content(rows, "raw", stepped=True)
     return bytes_content(strings)
-
-
-def _wav(strings: list[bytes], first: bytes) -> Content:
-    label = audio.read_wav_header(first).label
-    label = label if len(strings) == 1 else f"{len(strings):,} × {label}"
-    return Content(AUDIO, label, None, len(strings), lambda at, _: audio.decode_wav(strings[at]))
 
 
 def _tensors(strings: list[bytes], context: Context) -> Content:

@@ -46,6 +46,7 @@ class BlockRows:
         self.block, self.columns, self.declared = block, columns, declared
         self.decoders: Mapping[str, Payload] = {}  # of the features that were given a schema
         self.pictures: dict[str, list[Picture]] = {}
+        self.clips: dict[str, list[Picture]] = {}  # sound and video
         self.image_sizes: dict[int, tuple[int, int]] = {}
         self.sound = np.ones(block.count, bool)
         self.sound[block.damaged()] = False

@@ -24,6 +24,7 @@ from viewer.tasks.check.rules import (
     decoding,
     features,
     inner_pictures,
+    media,
     non_finite,
     pictures,
     samples,
@@ -51,6 +52,7 @@ RULES = (
     Rule(non_finite.look, arrays=True),
     Rule(contents.look, contents.odd, arrays=True),
     Rule(pictures.look, arrays=True),
+    Rule(media.look, media.odd, arrays=True),  # after the contents, whose faults it replaces
     Rule(boxes.look, boxes.odd),  # after the pictures, whose sizes it needs
     Rule(inner_pictures.look, inner_pictures.odd),
     Rule(classes.look),

@@ -10,6 +10,7 @@ import numpy as np
 from viewer.content.arrays.slicing import is_picture
 from viewer.content.images.headers import image_format
 from viewer.content.interpreter import Interpreter
+from viewer.content.media.signatures import media_format
 from viewer.content.model import IMAGE
 from viewer.content.record_content import Reading
 from viewer.content.saving import PNG, image_ending, spreadsheet_text, write_value
@@ -83,10 +84,13 @@ class _Folder:
         """Every encoded image; failing that, the array that the window would show as one."""
         if self._features is not None:
             return [name for name in self._features if name in record]
-        if encoded := [name for name in record if reading.content(name).kind == IMAGE]:
+        images = [name for name in record if reading.content(name).kind == IMAGE]
+        # A video is a file a frame, which has to be asked for by name.
+        videos = [name for name in images if media_format(reading.content(name).strings[0])]
+        if encoded := set(images) - set(videos):
             return sorted(encoded)
         telling = self._interpreter.most_telling(record)
-        return [] if telling is None else [telling]
+        return [] if telling is None or telling in videos else [telling]
 
     def write(self, number: int, record: StoredRecord) -> Iterator[tuple[str, str]]:
         """Yield each file's path within the folder, and its feature."""

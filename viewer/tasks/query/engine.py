@@ -71,7 +71,7 @@ class Engine:
                 function,
                 measure,
                 [duckdb.sqltype("BLOB")],
-                duckdb.sqltype(known.kind),
+                duckdb.sqltype({"float64": "DOUBLE"}.get(known.kind, known.kind)),
                 null_handling=FunctionNullHandling.SPECIAL,
             )
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from viewer.content.detect import junk
 from viewer.content.images.headers import image_format, read_header
 from viewer.content.images.verify import ENCODE_AGAIN
+from viewer.content.media.signatures import media_format
 from viewer.core import traits
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.dataset.roles import Role, role_of
@@ -13,8 +14,9 @@ from viewer.tasks.check.block_rows import BlockRows, Picture
 from viewer.tasks.check.notes import Fault, Notes, Trait
 from viewer.tasks.check.tally import Odd, Tally
 
-_IMAGE, _OTHER = "image format", "other content"
-_UNKNOWN = "bytes of no known image format"
+IMAGE, OTHER = "image format", "other content"
+UNKNOWN = "bytes of no known image format"
+MEDIA = "sound or video"
 _ANIMATED = "animated GIF"
 _HEAD_BYTES = 32
 _USUAL = ("JPEG", "PNG")
@@ -22,16 +24,19 @@ _TENSORFLOW_REFUSES = (_ANIMATED, "BMP", "WebP", "TIFF")
 
 
 def look(rows: BlockRows, notes: Notes) -> None:
-    """Fills in `rows.pictures`."""
+    """Fills in `rows.pictures` and `rows.clips`."""
     for name in rows.columns:
         found: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
         for row, item, data in rows.blobs(name):
             if format_name := image_format(bytes(data[:_HEAD_BYTES])):
                 rows.pictures.setdefault(name, []).append(Picture(row, item, data, format_name))
                 animated = format_name == "GIF" and _is_animated(bytes(data))
-                found[_IMAGE, _ANIMATED if animated else format_name].append((row, item))
+                found[IMAGE, _ANIMATED if animated else format_name].append((row, item))
+            elif format_name := media_format(data):
+                rows.clips.setdefault(name, []).append(Picture(row, item, data, format_name))
+                found[OTHER, MEDIA].append((row, item))
             else:
-                found[_OTHER, junk.describe(data) or _UNKNOWN].append((row, item))
+                found[OTHER, junk.describe(data) or UNKNOWN].append((row, item))
         for (aspect, value), places in found.items():
             held, items = zip(*places, strict=True)
             notes.trait(held, Trait(name, aspect, value), items)
@@ -44,7 +49,7 @@ def _is_animated(data: bytes) -> bool:
 
 
 def _mostly_images(tally: Tally, feature: str) -> bool:
-    return tally.total(_IMAGE, feature) > tally.total(_OTHER, feature)
+    return tally.total(IMAGE, feature) > tally.total(OTHER, feature)
 
 
 def _is_image_file(tally: Tally, feature: str) -> bool:
@@ -58,17 +63,17 @@ def is_for_images(tally: Tally, feature: str) -> bool:
 
 
 def odd(tally: Tally) -> Odd:
-    for name, counts in tally.of(_OTHER).items():
+    for name, counts in tally.of(OTHER).items():
         images = _mostly_images(tally, name)
         for what in counts:
             if fault := (_among_images if images else _among_others)(tally, name, what):
-                yield Trait(name, _OTHER, what), fault
-    for name, counts in tally.of(_IMAGE).items():
+                yield Trait(name, OTHER, what), fault
+    for name, counts in tally.of(IMAGE).items():
         usual = max(_USUAL, key=counts.__getitem__)
         for what, count in counts.items():
             fewer = count < sum(counts[one] for one in _USUAL)
             if fewer and (fault := _other_format(tally, name, what, usual)):
-                yield Trait(name, _IMAGE, what), fault
+                yield Trait(name, IMAGE, what), fault
 
 
 def _among_images(tally: Tally, name: str, what: str) -> Fault:
