@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from viewer.core.cancel import check_cancelled
-from viewer.core.values import Value
+from viewer.core.values import Steps, Value
 from viewer.dataset.columns import Columns, column_of, values_by_row
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Pick
@@ -80,4 +80,6 @@ class Digests(Provider):
 
 
 def _is_empty(value: Value) -> bool:
-    return not value.size if hasattr(value, "size") else not any(len(one) for one in value)
+    if isinstance(value, Steps):
+        return all(map(_is_empty, value))
+    return not any(value) if isinstance(value, list) else not value.size

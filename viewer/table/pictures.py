@@ -13,17 +13,18 @@ from viewer.content.interpreter import Interpreter
 from viewer.content.model import Content
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.dataset.columns import Columns, bounds_of, column_of, values_by_row
+from viewer.core.limits import ROW_BITS
+from viewer.dataset.columns import Columns, Flat, bounds_of, column_of, values_by_row
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Pick
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.chunks import Chunk
-from viewer.table.derived import PICTURE_MEASURES, call_name
+from viewer.table.derived import PICTURE_MEASURES, call_name, header_if_image
 from viewer.table.provider import Provider
 from viewer.table.recipe import family_of
 from viewer.table.sql_columns import folded
 
-_VERSION = 1  # raise it whenever a measure or a sketch would come out otherwise
+_VERSION = 2  # raise it whenever a measure or a sketch would come out otherwise
 
 
 class _OfPictures(Provider):
@@ -61,16 +62,23 @@ class _OfPictures(Provider):
         held = {row: v for column in chunk.features[name] for row, v in values_by_row(column)}
         for row in sorted(held.keys() - damaged):
             check_cancelled()
-            if pick is None:
-                yield row, recognise(held[row], Context(name, {}))
+            shard = int(chunk.keys[row]) >> ROW_BITS
+            context = self._contexts[bisect_right(self._first_shards, shard) - 1]
+            if pick is None or _speaks_for_itself(held[row], context):
+                yield row, recognise(held[row], context)
                 continue
             record = pick[0].record(int(pick[1][row]))
-            context = self._contexts[bisect_right(self._first_shards, record.shard) - 1]
             try:
                 value = record.get(name, held[row])  # a column has lost the shape of an array
             except (DecodeError, UnsupportedError):
                 continue
             yield row, recognise(value, replace(context, name=name, siblings=record))
+
+
+def _speaks_for_itself(value: Flat, context: Context) -> bool:
+    """A lone image needs no siblings, and decoding its record would cost a fifth as much again."""
+    lone = isinstance(value, list) and len(value) == 1 and not (context.spec or context.view)
+    return lone and header_if_image(bytes(value[0])) is not None
 
 
 class PictureMeasures(_OfPictures):

@@ -134,6 +134,14 @@ def test_damaged_records_are_left_out_and_told_of(tmp_path):
     assert "Not compared: 1 record with damage" in done.err
 
 
+def test_other_pictures_than_the_main_one_are_told_of(tmp_path):
+    pixels = np.stack([photo(seed, 32, 32) for seed in range(5)])
+    np.savez(tmp_path / "a.npz", x_train=pixels, x_test=pixels)
+    dataset = viewer.open(tmp_path / "a.npz")
+    assert dataset.duplicates()["notes"] == ["Not compared: the pictures in x_train."]
+    assert dataset.duplicates("x_train")["notes"] == []
+
+
 def test_an_unknown_feature_is_refused(tmp_path):
     done = recordscope("duplicates", flawed_set(tmp_path), "--feature", "imag")
     assert done.status == 2

@@ -6,8 +6,9 @@ import numpy as np
 
 from viewer.content.arrays.slicing import is_picture, read_plane, slicing_for
 from viewer.content.images.colours import PALETTE
+from viewer.content.images.headers import image_format, read_header
 from viewer.content.images.render import Display, render
-from viewer.content.model import Content
+from viewer.content.model import IMAGE, Content
 from viewer.content.overrides import Look
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.values import NumpyArray
@@ -33,19 +34,33 @@ def pixels_of(content: Content, number: int, fit: int) -> Pixels | None:
         return None
     try:
         item = content.item(number, fit)
-        slicing = slicing_for(content, item, Look())
-        if item.fault or slicing.columns is None or not item.array.size:
+        if item.fault or not item.array.size:
             return None
-        values = read_plane(item, slicing, _MOST_SIDE).values
+        if content.kind == IMAGE:  # it is in memory, with its axes in order
+            values, alone = np.asarray(item.array), True
+            height, width = values.shape[:2]
+        else:
+            slicing = slicing_for(content, item, Look())
+            values, alone = read_plane(item, slicing, _MOST_SIDE).values, not slicing.sliding
+            height, width = slicing.height, slicing.width
     except (DecodeError, UnsupportedError):
         return None
+    values = values[..., 0] if values.shape[2:] == (1,) else values
     if item.palette is not None or values.dtype != np.uint8 or values.shape[2:] not in ((), (3,)):
-        values = _opaque(
-            render(values, Display(levels=_levels(values)), item.palette, PALETTE).pixels
-        )
-    header = content.header if number == 0 else None
-    width, height = (header.width, header.height) if header else (slicing.width, slicing.height)
-    return Pixels(values, width, height, content.item_count == 1 and not slicing.sliding)
+        display = Display(levels=_levels(values))
+        values = _opaque(render(values, display, item.palette, PALETTE).pixels)
+    return Pixels(
+        values, *_stored_size(content, number, (width, height)), alone and content.item_count == 1
+    )
+
+
+def _stored_size(content: Content, number: int, decoded: tuple[int, int]) -> tuple[int, int]:
+    """A JPEG may have been reduced."""
+    if not content.header:
+        return decoded
+    listed = number and len(content.strings) > number and image_format(content.strings[number])
+    header = read_header(content.strings[number]) if listed else content.header
+    return header.width, header.height
 
 
 def _levels(values: NumpyArray) -> tuple[float, float] | None:

@@ -13,11 +13,14 @@ SKETCH = np.dtype(
     [("grey", "u1", (SIDE, SIDE)), ("colour", "u1", (2, COLOUR_SIDE, COLOUR_SIDE)), ("plain", "?")]
 )
 """Luma, chroma, and whether it is so tiny or flat that strangers may look much like it."""
-_TINY_GREY, _TINY_COLOURED = 32, 16
-_FLAT_SHARE = 0.75
+_NEUTRAL = b"\x80" * (2 * COLOUR_SIDE**2)
+_TO_YCBCR = np.array(
+    [[0.299, 0.587, 0.114], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]], np.float32
+)
+_PLAIN_GREY, _PLAIN_COLOURED = (32, 0.7), (16, 0.85)  # under this side, or with this share flat
 _LEAST_CONTRAST = 12
 # The 64 slowest waves, without the mean, as (down, across).
-_WAVES = np.array(sorted(np.ndindex(12, 12), key=lambda wave: np.hypot(*wave))[1:65])
+_WAVES: NumpyArray = np.array(sorted(np.ndindex(12, 12), key=lambda wave: np.hypot(*wave))[1:65])
 MIRROR_BITS = np.packbits(_WAVES[:, 1] % 2 == 1).view(">u8").astype(np.uint64)[0]
 """Mirroring a picture flips these bits of its hash."""
 
@@ -29,23 +32,33 @@ def sketch_of(content: Content) -> bytes | None:
     pixels = pixels_of(content, 0, 2 * SIDE)
     if pixels is None or not pixels.alone:
         return None
-    values = pixels.values
-    image = Image.fromarray(values)
-    grey = image.convert("L")
-    small = grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR).tobytes()
-    colour = neutral = b"\x80" * (2 * COLOUR_SIDE**2)
-    if values.ndim == 3:
-        coarse = image.resize((COLOUR_SIDE, COLOUR_SIDE), Image.Resampling.BILINEAR)
-        planes = coarse.convert("YCbCr").tobytes()
-        colour = planes[1::3] + planes[2::3]
-    tiny = min(pixels.width, pixels.height) < (_TINY_GREY if colour == neutral else _TINY_COLOURED)
-    return small + colour + bytes([tiny or _is_flat(np.asarray(grey))])
+    small = Image.fromarray(pixels.values).resize((SIDE, SIDE), Image.Resampling.BILINEAR)
+    grey, colour = small.tobytes(), _NEUTRAL
+    if pixels.values.ndim == 3:
+        planes = _TO_YCBCR @ np.frombuffer(grey, np.uint8).reshape(-1, 3).T.astype(np.float32)
+        grey = (planes[0] + 0.5).astype(np.uint8).tobytes()
+        chroma = _shrinker() @ planes[1:].reshape(2, SIDE, SIDE) @ _shrinker().T
+        colour = np.minimum(chroma + 128.5, 255).astype(np.uint8).tobytes()
+    side, share = _PLAIN_GREY if colour == _NEUTRAL else _PLAIN_COLOURED
+    plain = min(pixels.width, pixels.height) < side or _flat_share(pixels.values) >= share
+    return grey + colour + bytes([plain])
 
 
-def _is_flat(grey: NumpyArray) -> bool:
-    corner = grey[1:, 1:]
-    level = (corner == grey[:-1, 1:]) & (corner == grey[1:, :-1])
-    return bool(np.count_nonzero(level) >= _FLAT_SHARE * level.size)
+@cache
+def _shrinker() -> NumpyArray:
+    """Its tents overlap, so that a colour which moves a little changes a cell little."""
+    apart = (np.arange(SIDE) + 0.5) * COLOUR_SIDE / SIDE - (np.arange(COLOUR_SIDE)[:, None] + 0.5)
+    tents = np.maximum(1 - np.abs(apart), 0).astype(np.float32)
+    weights: NumpyArray = tents / tents.sum(axis=1, keepdims=True)
+    return weights
+
+
+def _flat_share(values: NumpyArray) -> float:
+    """Of pixels that equal those above and to the left, going by some rows of one colour."""
+    plane, step = values if values.ndim == 2 else values[..., 1], len(values) // 16 + 1
+    rows = plane[1::step]
+    level = (rows[:, 1:] == rows[:, :-1]) & (rows[:, 1:] == plane[:-1:step, 1:])
+    return int(np.count_nonzero(level)) / max(level.size, 1)
 
 
 def has_contrast(sketches: NumpyArray) -> NumpyArray:

@@ -21,7 +21,7 @@ from viewer.table.chunks import Chunk
 from viewer.table.recipe import Recipe, family_of
 from viewer.table.table_pass import TablePass
 from viewer.tasks.audit.groups import CopyGroups, Fingerprints
-from viewer.tasks.audit.subject import FirstRecords, Subject
+from viewer.tasks.audit.subject import Compared, FirstRecords
 from viewer.workers.events import Event, Report, ignore
 
 CHUNK_SECONDS = 0.5
@@ -35,7 +35,7 @@ class Duplicates(Event):
     `numbers` and `splits` run beside the groups' keys; a split is a place in `split_names`.
     """
 
-    subject: Subject
+    subject: Compared
     groups: CopyGroups
     numbers: Integers
     splits: Integers
@@ -105,7 +105,7 @@ class Duplicates(Event):
 class DuplicateSearch:
     """Takes the chunks of a pass that has the subject's columns. Close it afterwards."""
 
-    def __init__(self, dataset: ShardSet, subject: Subject) -> None:
+    def __init__(self, dataset: ShardSet, subject: Compared) -> None:
         self._dataset, self._subject, self._prints = dataset, subject, Fingerprints()
         self._records = self._damaged = self._digested = self._sketched = self._flat = 0
         self._due = time.monotonic() + CHUNK_SECONDS
@@ -165,6 +165,8 @@ class DuplicateSearch:
         ):
             if count:
                 yield f"{how}: {counted(count, 'record')} {why}."
+        if subject.passed_over:
+            yield f"Not compared: the pictures in {', '.join(subject.passed_over[:10])}."
         if unread := len(self._dataset.errors):
             yield f"Not compared: {counted(unread, 'file')} that could not be read to the end."
 

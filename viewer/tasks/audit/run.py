@@ -1,10 +1,12 @@
 """The audit: the deep check, picture measures, duplicates and class balance, in a single read."""
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from viewer.core.cancel import check_cancelled
+from viewer.core.findings import Wording
+from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.indexer import Indexer
 from viewer.dataset.placement import pool_for
@@ -32,6 +34,8 @@ class Audit(Event):
     duplicates: Duplicates
     picture: str | None
     notes: list[str]
+    # At the end, the deep findings of each shard, since the audit may have run in a child.
+    findings: list[tuple[Integers, list[Wording]]] = field(default_factory=list)
 
     def plain(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -66,7 +70,10 @@ class _Auditor:
         if self._balance:
             lines += self._balance.lines()
             remarks += filter(None, [self._balance.obstacle()])
-        return self._summary(lines, found, [*found.notes, *remarks])
+        summary = self._summary(lines, found, [*found.notes, *remarks])
+        logs = (shard.content_findings for shard in dataset.shards)
+        summary.findings = [(log.table(), log.wordings) for log in logs]
+        return summary
 
     def _check(self) -> list[str]:
         def consume(chunk: Chunk) -> None:

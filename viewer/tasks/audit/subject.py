@@ -10,6 +10,7 @@ from viewer.content.arrays.slicing import is_picture
 from viewer.content.detect.default_feature import telling_rank
 from viewer.content.interpreter import Interpreter
 from viewer.core.errors import UsageError
+from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.roles import Role, label_twin, role_of
@@ -23,11 +24,12 @@ _MOST_FEATURES = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class Compared:
     """`features` are compared, or with none the whole record. `picture` goes by its looks."""
 
     features: tuple[str, ...] = ()
     picture: str | None = None
+    passed_over: tuple[str, ...] = ()  # other pictures, where nobody said which to compare
 
     @property
     def text(self) -> str:
@@ -64,22 +66,25 @@ class FirstRecords:
                 break
         self._names = sorted({name for record in self._records for name in record})
 
-    def subject(self, features: Sequence[str], near: bool) -> Subject:
+    def subject(self, features: Sequence[str], near: bool) -> Compared:
         """By default the main picture if there is one, else the whole record."""
-        picture = self._picture(features or self._names[:_MOST_FEATURES])
+        picture, *others = self._pictures(features or self._names[:_MOST_FEATURES]) or [None]
         compared = tuple(dict.fromkeys(features)) or ((picture,) if picture else ())
         twins = [name for name in self._names if picture and family(name) == family(picture)]
         if near and twins and twins[0] != picture:
             raise UsageError(f"The names {twins[0]!r} and {picture!r} are too alike to tell apart.")
-        return Subject(compared, picture if near else None)
+        passed_over = [] if features else [n for n in others if n and Role.MASK not in role_of(n)]
+        return Compared(compared, picture if near else None, tuple(passed_over))
 
-    def _picture(self, names: Sequence[str]) -> str | None:
+    def _pictures(self, names: Sequence[str]) -> list[str | None]:
+        """The main one first."""
         votes: Counter[str] = Counter()
         for reading in map(self._interpreter.reading, self._records):
             pictures = [name for name in names if is_picture(reading.content(name))]
             ranks = {name: telling_rank(name, reading.content(name)) for name in pictures}
+            votes.update(dict.fromkeys(pictures, 0))
             votes.update(sorted(ranks, key=lambda name: -ranks[name])[:1])
-        return votes.most_common(1)[0][0] if votes else None
+        return [name for name, _ in votes.most_common()]
 
     def label(self, picture: str | None) -> str | None:
         """The feature that holds classes: whole numbers or short text, one a record if possible."""
@@ -89,7 +94,7 @@ class FirstRecords:
             if name != picture and (name.lower() == twin or role & (Role.LABEL | Role.CLASS_NAME)):
                 values = [v for one in self._records for v in one.readable([name])[0].values()]
                 if values and all(map(_holds_classes, values)) and not all(map(_is_hot, values)):
-                    several = any(len(np.atleast_1d(value)) > 1 for value in values)
+                    several = any(len(flatten(value)) > 1 for value in values)
                     names.append((name.lower() != twin, several, Role.CLASS_NAME not in role, name))
         return min(names)[-1] if names else None
 

@@ -41,6 +41,8 @@ _PROFILE = "profile.controller:Profiling"
 _MARKS = "marks.controller:Marking"
 _CODE = "export.code:CodeCopier"
 _VIEWS = "views.controller:SavedViews"
+_AUDIT = "audit.controller:Auditing"
+_SIMILAR = "audit.similar:Similarity"
 _READING = "app.reading:ReadingChoices"
 _ARRAY_FILES_ASKED = 16
 
@@ -195,6 +197,12 @@ MENUS: dict[str, list[list[MenuItem]]] = {
     ],
     "&Curate": [
         [
+            MenuItem("audit", "&Audit", f"{_AUDIT}.audit", "Ctrl+Shift+A"),
+            MenuItem("duplicates", "Find &Duplicates", f"{_AUDIT}.find_duplicates", "Ctrl+Shift+D"),
+            MenuItem("similar", "Find &Similar", f"{_SIMILAR}.find", "Shift+F"),
+            MenuItem("measures", "Sort &Pictures", f"{_SIMILAR}.fill_measures", submenu=True),
+        ],
+        [
             MenuItem("reject", "&Reject", f"{_MARKS}.judge", "X; Del", (False,), icon="rejected"),
             MenuItem("accept", "&Keep", f"{_MARKS}.judge", "A", (True,), icon="kept"),
             MenuItem("tag", "&Tag…", f"{_MARKS}.ask_for_tag", "T", icon="tag"),
@@ -227,9 +235,15 @@ COLUMN_MENU = [
     f"{_FILTER}.fill_column_menu",
     f"{_BROWSE}.fill_column_menu",
     ":preview.menu.fill_column_menu",
+    f"{_AUDIT}.fill_column_menu",
 ]
 # the record's key, and the column's name or None (a tile has this menu too)
-ROW_MENU = [f"{_FILTER}.fill_row_menu", f"{_MARKS}.fill_row_menu", f"{_BROWSE}.fill_row_menu"]
+ROW_MENU = [
+    f"{_FILTER}.fill_row_menu",
+    f"{_MARKS}.fill_row_menu",
+    f"{_BROWSE}.fill_row_menu",
+    f"{_SIMILAR}.fill_row_menu",
+]
 FILE_MENU = [f"{_BROWSE}.fill_file_menu"]  # the shards
 
 # Each is offered the paths that are dropped on an open dataset, and returns whether it took them.

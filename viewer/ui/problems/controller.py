@@ -80,9 +80,13 @@ class Problems(Controller):
     def catalogue(self) -> Catalogue:
         return self.panel.list.problems.catalogue
 
-    def toggle_panel(self) -> None:
+    def open_panel(self, opened: bool) -> None:
+        """It then stays so, whatever is found."""
         self._appeared = True
-        self.panel.set_open(not self.panel.is_open)
+        self.panel.set_open(opened)
+
+    def toggle_panel(self) -> None:
+        self.open_panel(not self.panel.is_open)
         if self.panel.is_open and self.catalogue.groups:
             self.panel.list.setFocus()
         else:

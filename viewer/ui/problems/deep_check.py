@@ -4,6 +4,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 
+from viewer.core.findings import Wording
+from viewer.core.values import Integers
+from viewer.dataset.finding_log import FindingLog
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.jobs.runner import Job
 from viewer.ui.session.session import Session
@@ -48,6 +51,14 @@ class DeepRun(Controller):
 
         if self.session.dataset.done and self.progress is None:
             self.recalling.submit(load, show)
+
+    def adopt(self, findings: list[tuple[Integers, list[Wording]]]) -> None:
+        """Take those of each shard from a check that ran to its end as part of other work."""
+        self.recalling.cancel()
+        for shard, log in zip(self.session.dataset.shards, findings, strict=True):
+            shard.content_findings = FindingLog.restore(*log)
+        self.finished = self.session.kept[_CHECKED] = True
+        self._publish()
 
     @property
     def progress(self) -> float | None:

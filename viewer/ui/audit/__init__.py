@@ -1,0 +1,1 @@
+"""The audit, groups of duplicates, and Find Similar."""
