@@ -22,6 +22,7 @@ from viewer.table.marks.mark import Change, json_text
 from viewer.workers.events import Report
 
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
+_STEPS = "it is a sequence of steps, and only a context can be edited"
 _LOOKED_AT = 1000  # records, for the type of a feature that the edited ones lack
 
 
@@ -88,17 +89,22 @@ def _typed_json(dataset: ShardSet, keys: Integers, name: str, text: str) -> str:
     for record in _examples(dataset, keys):
         seen.update(dict.fromkeys(record))
         for like in record.readable([name])[0].values():
-            if record.payload is None or isinstance(like, Steps):
+            if record.payload is None:
                 return json_text(given)
+            if isinstance(like, Steps):
+                raise UsageError(f"{name} cannot be set: {_STEPS}.")
+            if isinstance(like, list) and not like:
+                continue  # which tells no type
             try:
                 value = _flat(given, like)
             except ValueError as error:
                 raise UsageError(f"{name} cannot be set: {error}.") from None
-            if isinstance(value, list) or value.dtype.kind != "f":
+            if isinstance(value, list):
                 return json_text(given)
-            numbers = [float(one) for one in _leaves(given)]
-            plain = [one if math.isfinite(one) else json.dumps(one) for one in numbers]
-            return json_text(plain if isinstance(given, list) else plain[0])
+            numbers = list(map(float if value.dtype.kind == "f" else int, _leaves(given)))
+            return json_text(numbers if isinstance(given, list) else numbers[0])
+    if name in seen:
+        return json_text(given)
     near = get_close_matches(name, seen, 1)
     advice = f" Did you mean {near[0]!r}?" if near else ""
     raise UsageError(f"There is no feature called {name!r} to set.{advice}")
@@ -115,7 +121,7 @@ def _value_for(record: StoredRecord, name: str, given: Any) -> Value:
         raise ValueError("the record is damaged")
     like = record.get(name)
     if isinstance(like, Steps):
-        raise ValueError("it is a sequence of steps, and only a context can be edited")
+        raise ValueError(_STEPS)
     if record.payload is not None:
         untyped = like is None or (isinstance(like, list) and not like)
         return _flat(given, _like(given) if untyped or like is None else like)
@@ -124,8 +130,9 @@ def _value_for(record: StoredRecord, name: str, given: Any) -> Value:
     if like.dtype.metadata:
         raise ValueError("it is stored in fewer bits than it is shown with")
     values = _array(_leaves(given), like.dtype)
-    shape = np.array(given, object).shape
-    if values.size != math.prod(shape) or (
+    boxed = np.array(given, object)
+    shape = boxed.shape
+    if any(isinstance(one, list) for one in boxed.flat) or (
         shape != like.shape and not values.size == like.size == 1
     ):
         wanted = f"has the shape {list(like.shape)}" if like.shape else "is a single value"

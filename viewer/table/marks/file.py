@@ -54,21 +54,23 @@ Sections = dict[Origin, NumpyArray]
 
 
 def _latest(parts: list[NumpyArray]) -> NumpyArray:
-    """In order of rows, the last word on each record, without those left with no mark."""
+    """In order of rows, the last word on each record."""
     entries = np.concatenate(parts)
     if not (np.diff(entries["row"]) > 0).all():
         entries = entries[np.lexsort((entries["digest"], entries["row"]))]
         other = (np.diff(entries["row"]) != 0) | (np.diff(entries["digest"]) != 0)
         entries = entries[np.r_[other, True]]
-    kept: NumpyArray = entries[entries["mark"] != 0]
-    return kept
+    return entries
 
 
-def _merged(parts: Iterable[tuple[Origin, NumpyArray]]) -> Sections:
+def _merged(parts: Iterable[tuple[Origin, NumpyArray]], marked: bool = True) -> Sections:
+    """The records that end up with a mark, or else those that end up with none."""
     grouped: dict[Origin, list[NumpyArray]] = {}
     for origin, entries in parts:
         grouped.setdefault(origin, []).append(entries)
-    return {one: entries for one in sorted(grouped) if len(entries := _latest(grouped[one]))}
+    latest = {origin: _latest(grouped[origin]) for origin in sorted(grouped)}
+    chosen = {origin: one[(one["mark"] != 0) == marked] for origin, one in latest.items()}
+    return {origin: entries for origin, entries in chosen.items() if len(entries)}
 
 
 class MarksFile:
@@ -179,8 +181,10 @@ class MarksFile:
         size = self.path.stat().st_size if self._read_at else 0
         small = 100 * sum(len(entries) for _, entries in changes) < sum(map(len, after.values()))
         if size > APPEND_BYTES and small and self._ends_whole:
+            # Removals go last, so that an append that is cut short loses no mark.
+            ordered = [*_merged(changes).items(), *_merged(changes, marked=False).items()]
             with self.path.open("ab") as file:
-                file.write(b"".join(self._lines(changes)))
+                file.write(b"".join(self._lines(ordered)))
                 file.flush()
                 os.fsync(file.fileno())
         else:

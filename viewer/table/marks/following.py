@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from viewer.core.errors import ReadError
 from viewer.core.limits import MIB, ROW_BITS
 from viewer.core.values import Integers, NumpyArray
 from viewer.dataset.dataset import ShardSet
@@ -49,11 +48,14 @@ class Follower:
         self.paths = [lasting_path(shard) for shard in dataset.shards]
         self._by_path: dict[str, list[int]] = defaultdict(list)
         self._by_size: dict[int, list[int]] = defaultdict(list)
+        self._namesakes: dict[tuple[str, int], list[int]] = defaultdict(list)
         for shard in dataset.shards:
+            self._namesakes[name_of(self.paths[shard.number]), shard.size].append(shard.number)
             self._by_path[self.paths[shard.number]].append(shard.number)
             self._by_size[shard.size].append(shard.number)
         self._digests: dict[int, ShardDigests] = defaultdict(ShardDigests)
-        self._census: _Census | None = None
+        self._census: tuple[list[int], _Census] | None = None
+        self._known_homes: dict[tuple[str, int], NumpyArray] = {}
 
     @cached_property
     def folders(self) -> set[str]:
@@ -76,7 +78,7 @@ class Follower:
         """How many records have each digest, or zeros if it would take long to tell."""
         known = all(self._digests[shard.number].whole for shard in dataset.shards)
         if known or self._is_small(dataset, COUNTED_BYTES):
-            return self._counted(dataset, report).spans(digests)[1]
+            return self._counted(dataset, list(range(len(self.paths))), report).spans(digests)[1]
         return np.zeros(len(digests), np.int64)
 
     def _is_small(self, dataset: ShardSet, size: int) -> bool:
@@ -85,15 +87,17 @@ class Follower:
         dataset.index()
         return dataset.rows <= _COUNTED_ROWS and not dataset.errors
 
-    def _counted(self, dataset: ShardSet, report: Report = ignore) -> _Census:
-        if self._census is None:
-            parts = [self._digests[one.number].all(dataset, one, report) for one in dataset.shards]
-            keys = [np.arange(len(one)) + key_of(number, 0) for number, one in enumerate(parts)]
+    def _counted(self, dataset: ShardSet, shards: list[int], report: Report = ignore) -> _Census:
+        if self._census is None or self._census[0] != shards:
+            parts = [self._digests[n].all(dataset, dataset.shards[n], report) for n in shards]
+            keys = [
+                np.arange(len(one)) + key_of(n, 0) for n, one in zip(shards, parts, strict=True)
+            ]
             padded = [np.pad(shortened(one), 1) for one in parts]
             columns = parts, keys, [one[:-2] for one in padded], [one[2:] for one in padded]
             order = np.argsort(np.concatenate(parts), kind="stable")
-            self._census = _Census(*(np.concatenate(one)[order] for one in columns))
-        return self._census
+            self._census = shards, _Census(*(np.concatenate(one)[order] for one in columns))
+        return self._census[1]
 
     def concerns(self, origin: Origin, named: bool) -> bool:
         """Whether its marks may be on these records. `named` is for a file that the user chose."""
@@ -120,33 +124,50 @@ class Follower:
             keys = np.where(sure, self._in_place(dataset, shard, entries), LOST)
         if (keys != LOST).all():
             return keys
-        homes = np.array([self._may_hold(origin, path) for path in self.paths])
-        alike = [one for one in self._by_size.get(origin.size, []) if homes[one] and one not in own]
-        namesakes = [one for one in alike if name_of(self.paths[one]) == name_of(origin.path)]
-        moved = [self._in_place(dataset, dataset.shards[n], entries) for n in namesakes or alike]
-        if (
-            len(whole := [one for one in moved if (one != LOST).all()]) == 1
-            and (keys == LOST).all()
-        ):
-            if entries["copies"].max() < 2:
-                return whole[0]
-            # It may be a duplicate of a file that was deleted, and not that file moved.
-            copies = self.copies(dataset, entries["digest"], ignore)
-            return np.where((copies == 0) | (copies >= entries["copies"]), whole[0], LOST)
+        homes = self._homes(origin).copy()
+        homes[own] = True
+        if (keys == LOST).all() and (
+            moved := self._moved(dataset, origin, entries, homes)
+        ) is not None:
+            return moved
         expected = self.expects(origin, named)
         if homes.any() and (expected or self._is_small(dataset, _SEARCHED_BYTES)):
             rest, home = keys == LOST, own[0] if own else None
             keys[rest] = self._search(dataset, entries[rest], homes, home, expected)
         return keys
 
-    def _may_hold(self, origin: Origin, path: str) -> bool:
-        """A sibling that has not changed since the marking can hold a twin, but not the record."""
-        if path == origin.path or is_url(path) or folder_of(path) != folder_of(origin.path):
-            return True
-        try:
-            return os.name == "nt" or os.stat(path).st_ctime_ns > origin.since
-        except OSError:
-            return False
+    def _homes(self, origin: Origin) -> NumpyArray:
+        """Which shards may have taken in its records.
+
+        A sibling that has not changed since the marking can hold a twin, but not the record.
+        """
+        folder = folder_of(origin.path)
+        if (folder, origin.since) not in self._known_homes:
+            self._known_homes[folder, origin.since] = np.array(
+                [
+                    folder_of(one) != folder or _changed_after(one, origin.since)
+                    for one in self.paths
+                ]
+            )
+        return self._known_homes[folder, origin.since]
+
+    def _moved(
+        self, dataset: ShardSet, origin: Origin, entries: NumpyArray, homes: NumpyArray
+    ) -> Integers | None:
+        """The keys in the one other file of that size which has every record in its place."""
+        alike = self._namesakes.get((name_of(origin.path), origin.size), [])
+        alike = [one for one in alike if self.paths[one] != origin.path]
+        shards = (
+            dataset.shards[n] for n in alike or self._by_size.get(origin.size, []) if homes[n]
+        )
+        tried = (self._in_place(dataset, shard, entries) for shard in shards)
+        if len(whole := [keys for keys in tried if (keys != LOST).all()]) != 1:
+            return None
+        if entries["copies"].max() < 2:
+            return whole[0]
+        # It may be a duplicate of a file that was deleted, and not that file moved.
+        copies = self.copies(dataset, entries["digest"], ignore)
+        return np.where((copies == 0) | (copies >= entries["copies"]), whole[0], LOST)
 
     def _in_place(self, dataset: ShardSet, shard: Shard, entries: NumpyArray) -> Integers:
         """A record with the same row, digest and neighbours. One may have been appended."""
@@ -159,9 +180,8 @@ class Follower:
         self, dataset: ShardSet, entries: NumpyArray, homes: NumpyArray, own: int | None, near: bool
     ) -> Integers:
         """By digest alone for a record that had no twin, and else by its neighbours too."""
-        if dataset.errors:
-            raise ReadError(dataset.errors[0])
-        census = self._counted(dataset)
+        twinned = entries["copies"].max() > 1  # then its twins are counted, wherever they are
+        census = self._counted(dataset, np.flatnonzero(homes | twinned).tolist())
         starts, counts = census.spans(entries["digest"])
         # If a twin has gone, it may be the marked one.
         counts[(counts < entries["copies"]) | (counts > _MOST_COPIES)] = 0
@@ -171,11 +191,14 @@ class Follower:
         owners, places = owners[held], places[held]
         was, keys = entries[owners], census.keys[places]
         twin = shortened(was["digest"])
-        scores = np.zeros(len(owners), np.int64)
+        scores, other = np.zeros(len(owners), np.int64), np.zeros(len(owners), bool)
         for side, now in (("before", census.before), ("after", census.after)):
-            scores += 2 * ((was[side] == now[places]) & (was[side] != 0))
+            both = (was[side] != 0) & (now[places] != 0)
+            scores += 2 * (both & (was[side] == now[places]))
+            other |= both & (was[side] != now[places])
         beside_twin = (was["before"] == twin) | (was["after"] == twin)
         scores[beside_twin & (was["copies"] == 0) & (scores < 4)] = 0
+        scores[other & (was["copies"] > 1)] = 0
         if own is not None:
             scores += (scores > 0) & (keys == was["row"] + key_of(own, 0))
         alone = np.bincount(owners, minlength=len(entries))[owners] == 1
@@ -197,6 +220,14 @@ def _has_left(origin: Origin) -> bool:
         return os.stat(origin.path).st_size != origin.size
     except OSError:
         return True
+
+
+def _changed_after(path: str, since: int) -> bool:
+    """Windows keeps no time of a renaming. A server's files are not read on such a chance."""
+    try:
+        return not is_url(path) and (os.name == "nt" or os.stat(path).st_ctime_ns > since)
+    except OSError:
+        return False
 
 
 def latest_change(folder: str) -> int:

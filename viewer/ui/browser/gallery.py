@@ -134,6 +134,9 @@ class Gallery(RowView):
         line = QRect(box.left(), box.bottom() + 3, box.width(), metrics.height())
         cell = None if self.caption is None else self.cells.get(key, self.caption)
         text = cell.text if isinstance(cell, Cell) else ""
+        edit_of = self.session.badges.edit_of
+        if new := edit_of and self.caption and edit_of(key, self.caption):
+            text = f"{text} → {new}"
         room = line.width() - metrics.horizontalAdvance(number) - 8
         # In a small tile the caption matters more than the number.
         if not text or room >= min(metrics.horizontalAdvance(text), 40):
@@ -142,5 +145,5 @@ class Gallery(RowView):
             room -= metrics.horizontalAdvance("#")
         else:
             room = line.width()
-        painter.setPen(theme.colour("text"))
+        painter.setPen(theme.colour("accent" if new else "text"))
         painter.drawText(line, _RIGHT, metrics.elidedText(text, Qt.TextElideMode.ElideRight, room))

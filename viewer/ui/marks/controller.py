@@ -46,7 +46,7 @@ class Marking(Controller):
         self._looked = False
         self._refilter = Delay(self, lambda: session.finder.follow(again=True), _REFILTER_MS)
         self.saver.changed.connect(self._show)
-        self.saver.unreadable.connect(self._tell_unreadable)
+        self.saver.unreadable.connect(self._tell_failure)
         self._digits = [QAction(self) for _ in range(TAG_KEYS)]
         for place, action in enumerate(self._digits):
             action.setShortcut(QKeySequence(str(place + 1)))
@@ -254,7 +254,7 @@ class Marking(Controller):
         self.shell.dismiss(_TOPIC)
         self._follow_marks()
         if isinstance(outcome, Exception):
-            self.shell.notice(explain(outcome), kind="error", topic=_TOPIC)
+            self._tell_failure(outcome)
         elif loud and outcome and len(outcome.keys):
             self.shell.notice(f"{text}.", [("Undo", partial(self.retrace, False))], "good", _TOPIC)
         else:
@@ -287,7 +287,7 @@ class Marking(Controller):
         dataset = self.session.dataset
         self.runner.start(Job(None, lambda _: forget_lost(dataset), lambda _: self.saver.look()))
 
-    def _tell_unreadable(self, error: Exception | None) -> None:
-        self.shell.dismiss("marks file")
+    def _tell_failure(self, error: Exception | None) -> None:
+        self.shell.dismiss("marks failure")
         if error:
-            self.shell.notice(explain(error), kind="error", topic="marks file")
+            self.shell.notice(explain(error), kind="error", topic="marks failure")

@@ -34,10 +34,7 @@ class Editable:
     def is_line(self) -> bool:
         """One text of one line, which is typed without quotes."""
         value = _single(json.loads(self.text or "null"))
-        return isinstance(value, str) and value.isprintable() and value not in _NOT_FINITE
-
-
-_NOT_FINITE = ("NaN", "Infinity", "-Infinity")
+        return isinstance(value, str) and value.isprintable()
 
 
 def _single(value: object) -> object:
@@ -46,7 +43,7 @@ def _single(value: object) -> object:
 
 def editable_features(record: StoredRecord, names: list[str]) -> dict[str, Editable]:
     """Of numbers and texts that are short enough to type. It decodes, so a worker runs it."""
-    found, values = {}, record.readable()[0]
+    found, values = dict[str, Editable](), record.readable()[0]
     for name in dict.fromkeys([*names, *values]):
         value = values.get(name)
         if value is None:
