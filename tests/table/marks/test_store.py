@@ -16,7 +16,7 @@ from viewer.dataset.options import Options
 from viewer.dataset.row_set import EVERYTHING, picks
 from viewer.table.lasting_name import digest_of, short_digests
 from viewer.table.marks import file
-from viewer.table.marks.mark import KEEP, REJECT, Change, Mark
+from viewer.table.marks.mark import KEEP, REJECT, Change, RecordMark
 from viewer.table.marks.store import mark_records, read_marks, undo
 
 HERE = Path(__file__).parent
@@ -92,7 +92,10 @@ def test_undo_leaves_what_another_window_did_since(data):
     step = mark_records(here, keys, REJECT)
     mark_records(there, keys, Change(note="seen"))
     back = undo(here, step)
-    assert list(map(read_marks(there).of, keys)) == [Mark(("kept",), "seen"), Mark((), "seen")]
+    assert list(map(read_marks(there).of, keys)) == [
+        RecordMark(("kept",), "seen"),
+        RecordMark((), "seen"),
+    ]
     undo(here, back)
     assert read_marks(there).tags == {"rejected": 2}
 

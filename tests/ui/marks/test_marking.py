@@ -176,6 +176,13 @@ def test_a_new_marks_file_starts_with_the_marks_so_far(open_window, path, tmp_pa
     settle(window)
     assert tags(path, marks=stored) == {0: ["rejected"], 1: ["kept"]} and list(tags(path)) == [0]
 
+    later = open_window(path)
+    assert str(stored) in later.notices.texts[0]
+    later.notices.findChild(QPushButton).click()
+    wait_until(lambda: later.session.dataset.options.marks)
+    settle(later)
+    assert "1 kept" in counts(later)
+
 
 def test_lost_marks_get_a_notice(open_window, path):
     recordscope("mark", path, "--records", 3, "--tag", "odd")

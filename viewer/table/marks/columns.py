@@ -10,12 +10,12 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Pick
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.chunks import Chunk
-from viewer.table.marks.mark import Mark, mark_numbered
+from viewer.table.marks.mark import RecordMark, mark_numbered
 from viewer.table.marks.marked import Marked
 from viewer.table.marks.store import read_marks
 from viewer.table.provider import Provider
 
-_TEXTS: dict[str, Callable[[Mark], Sequence[str]]] = {
+_TEXTS: dict[str, Callable[[RecordMark], Sequence[str]]] = {
     "_tags": lambda mark: mark.tags,
     "_note": lambda mark: [mark.note] if mark.note else [],
     "_edited": lambda mark: [feature for feature, _ in mark.edits],
@@ -43,7 +43,7 @@ class MarkColumns(Provider):
         return self._marked.notes if self._marked else []
 
 
-def _column(name: str, marks: list[Mark], kinds: Integers) -> Column:
+def _column(name: str, marks: list[RecordMark], kinds: Integers) -> Column:
     texts = [[text.encode(errors="replace") for text in _TEXTS[name](mark)] for mark in marks]
     counts = np.array([len(one) for one in texts], np.int64)[kinds]
     rows = np.flatnonzero(counts) if name == "_note" else np.arange(len(kinds))

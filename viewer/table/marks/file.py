@@ -23,7 +23,7 @@ from viewer.core.limits import MIB
 from viewer.core.values import NumpyArray
 from viewer.storage.changes import version_of
 from viewer.storage.paths import is_url
-from viewer.table.marks.mark import Mark, json_text, mark_numbered, number_of
+from viewer.table.marks.mark import RecordMark, json_text, mark_numbered, number_of
 
 VERSION = 1
 APPEND_BYTES = 1 * MIB  # a smaller file is written anew each time, in order
@@ -114,7 +114,7 @@ class MarksFile:
         return self._origins[1]
 
     def _parse(self) -> Iterator[tuple[Origin, NumpyArray]]:
-        numbered = cache(lambda text: number_of(Mark.from_json(text)))
+        numbered = cache(lambda text: number_of(RecordMark.from_json(text)))
         origin, begun, self._ends_whole = None, False, True
         numbers, names = array("q"), bytearray()
         with self.path.open("rb") as file:

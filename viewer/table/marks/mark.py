@@ -11,7 +11,7 @@ _OPPOSITE = {REJECTED: KEPT, KEPT: REJECTED}
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class RecordMark:
     """`edits` pair a feature with the JSON of its new value. Both tuples are sorted."""
 
     tags: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class Mark:
         return json_text({name: part for name, part in self.plain().items() if part})
 
     @classmethod
-    def from_json(cls, text: bytes) -> "Mark":
+    def from_json(cls, text: bytes) -> "RecordMark":
         """Raises ValueError for anything that would not be written back whole."""
         parts = json.loads(text)
         tags, note, edits = parts.pop("tags", []), parts.pop("note", ""), parts.pop("edits", {})
@@ -63,18 +63,18 @@ class Change:
         if {REJECTED, KEPT} <= set(self.tag):
             raise UsageError(f"A record is either {REJECTED} or {KEPT}, not both.")
 
-    def of(self, mark: Mark) -> Mark:
-        mark = Mark() if self.clear else mark
+    def of(self, mark: RecordMark) -> RecordMark:
+        mark = RecordMark() if self.clear else mark
         tags = set(mark.tags) - set(self.untag) - set(map(_OPPOSITE.get, self.tag))
         edits = dict(mark.edits) | dict(self.edits)
-        return Mark(
+        return RecordMark(
             tuple(sorted(tags.union(self.tag))),
             mark.note if self.note is None else self.note,
             tuple(sorted((name, value) for name, value in edits.items() if value is not None)),
         )
 
     @classmethod
-    def between(cls, old: Mark, new: Mark) -> "Change":
+    def between(cls, old: RecordMark, new: RecordMark) -> "Change":
         """No more than what differs, so that undoing leaves alone what others did since."""
         had, has = dict(old.edits), dict(new.edits)
         return cls(
@@ -88,10 +88,10 @@ class Change:
 REJECT, KEEP = Change(tag=(REJECTED,)), Change(tag=(KEPT,))
 
 # A million records share a few marks, so arrays hold a mark's number. 0 is no mark.
-_marks, _numbers, _lock = [Mark()], {Mark(): 0}, threading.Lock()
+_marks, _numbers, _lock = [RecordMark()], {RecordMark(): 0}, threading.Lock()
 
 
-def number_of(mark: Mark) -> int:
+def number_of(mark: RecordMark) -> int:
     with _lock:
         if mark not in _numbers:
             _numbers[mark] = len(_marks)
@@ -99,5 +99,5 @@ def number_of(mark: Mark) -> int:
         return _numbers[mark]
 
 
-def mark_numbered(number: int) -> Mark:
+def mark_numbered(number: int) -> RecordMark:
     return _marks[number]

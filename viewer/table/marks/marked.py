@@ -10,7 +10,7 @@ import numpy as np
 from viewer.core.formatting import counted
 from viewer.core.values import Integers
 from viewer.table.marks.digests import places_of
-from viewer.table.marks.mark import REJECTED, Mark, mark_numbered
+from viewer.table.marks.mark import REJECTED, RecordMark, mark_numbered
 
 
 def _none() -> Integers:
@@ -29,7 +29,7 @@ class Marked:
         places = places_of(keys, self.keys)
         return np.where(places < 0, 0, self.numbers[places]) if len(self.keys) else keys * 0
 
-    def of(self, key: int) -> Mark:
+    def of(self, key: int) -> RecordMark:
         place = int(self.keys.searchsorted(key))
         there = place < len(self.keys) and self.keys[place] == key
         return mark_numbered(int(self.numbers[place]) if there else 0)
@@ -40,11 +40,11 @@ class Marked:
         counts = np.bincount(self.numbers)
         return {number: int(counts[number]) for number in np.flatnonzero(counts).tolist()}
 
-    def keys_where(self, test: Callable[[Mark], object]) -> Integers:
+    def keys_where(self, test: Callable[[RecordMark], object]) -> Integers:
         passing = [number for number in self.tally if test(mark_numbered(number))]
         return self.keys[np.isin(self.numbers, passing)]
 
-    def count_where(self, test: Callable[[Mark], object]) -> int:
+    def count_where(self, test: Callable[[RecordMark], object]) -> int:
         return sum(count for number, count in self.tally.items() if test(mark_numbered(number)))
 
     @cached_property

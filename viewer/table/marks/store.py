@@ -26,7 +26,7 @@ from viewer.table.marks.digests import places_of
 from viewer.table.marks.editing import checked_change
 from viewer.table.marks.file import ENTRY, MarksFile, Origin
 from viewer.table.marks.following import LOST, Follower, latest_change
-from viewer.table.marks.mark import Change, Mark, mark_numbered, number_of
+from viewer.table.marks.mark import Change, RecordMark, mark_numbered, number_of
 from viewer.table.marks.marked import Marked
 from viewer.workers.events import Report, ignore
 
@@ -89,9 +89,9 @@ def forget_lost(dataset: ShardSet) -> int:
 
 def copy_marks(dataset: ShardSet, path: str) -> None:
     """Add the marks of these records to another marks file."""
-    marked, other = read_marks(dataset), _Store(dataset, path)
+    marked, other = read_marks(dataset), _MarkStore(dataset, path)
     numbers, kinds = np.unique(marked.numbers, return_inverse=True)
-    changes = [Change.between(Mark(), mark_numbered(number)) for number in numbers.tolist()]
+    changes = [Change.between(RecordMark(), mark_numbered(number)) for number in numbers.tolist()]
     other.apply(dataset, marked.keys, kinds, changes, ignore)
 
 
@@ -103,7 +103,7 @@ def marks_paths(dataset: ShardSet) -> list[Path]:
 Additions = dict[MarksFile, list[tuple[Origin, NumpyArray]]]
 
 
-class _Store:
+class _MarkStore:
     """It holds no reference to its dataset, which it would keep alive."""
 
     def __init__(self, dataset: ShardSet, named: str | None) -> None:
@@ -245,7 +245,7 @@ def _gathered(sections: list[_Section]) -> Marked:
     repeated = np.flatnonzero(keys[1:] == keys[:-1])
     for place in repeated.tolist():
         old, new = (mark_numbered(int(number)) for number in numbers[place : place + 2])
-        numbers[place + 1] = number_of(Change.between(Mark(), new).of(old))
+        numbers[place + 1] = number_of(Change.between(RecordMark(), new).of(old))
     return Marked(np.delete(keys, repeated), np.delete(numbers, repeated), dict(+lost))
 
 
@@ -277,10 +277,10 @@ def _one_writer() -> Iterator[None]:
         lock.release()
 
 
-_stores: WeakKeyDictionary[ShardSet, _Store] = WeakKeyDictionary()
+_stores: WeakKeyDictionary[ShardSet, _MarkStore] = WeakKeyDictionary()
 
 
-def _store_of(dataset: ShardSet) -> _Store:
+def _store_of(dataset: ShardSet) -> _MarkStore:
     return _stores.get(dataset) or _stores.setdefault(
-        dataset, _Store(dataset, dataset.options.marks)
+        dataset, _MarkStore(dataset, dataset.options.marks)
     )

@@ -14,7 +14,8 @@ from viewer.core.errors import explain
 from viewer.core.formatting import counted
 from viewer.core.values import Integers
 from viewer.dataset.rows import ListedRows, Rows
-from viewer.table.marks.mark import KEEP, KEPT, REJECT, REJECTED, Change, Mark
+from viewer.storage.paths import folder_of
+from viewer.table.marks.mark import KEEP, KEPT, REJECT, REJECTED, Change, RecordMark
 from viewer.table.marks.marked import Marked
 from viewer.table.marks.store import MarkStep, copy_marks, forget_lost, mark_records
 from viewer.ui.jobs.pending import Delay
@@ -31,7 +32,7 @@ from viewer.ui.widgets.labels import menu_text
 if TYPE_CHECKING:
     from viewer.ui.marks.edit_dialog import Editable
 
-_TOPIC, _KEYS = "marks", "tag_keys"
+_TOPIC, _KEYS, _FILES = "marks", "tag_keys", "marks_files"
 _MANY = 1000  # records whose marking may take a while
 _REFILTER_MS = 400
 _COLUMNS = re.compile(r"\b_(tags|note|edited)\b", re.IGNORECASE)
@@ -52,6 +53,7 @@ class Marking(Controller):
             action.setShortcut(QKeySequence(str(place + 1)))
             action.triggered.connect(lambda _=False, place=place: self._press_digit(place))
         shell.widget.addActions(self._digits)
+        self._recall_file()
 
     @property
     def marked(self) -> Marked:
@@ -162,7 +164,7 @@ class Marking(Controller):
         menu.addAction("Edit Value…", lambda: self.ask_for_edit(name))
 
     def _edit(
-        self, rows: Rows, mark: Mark, feature: str | None, stored: "dict[str, Editable]"
+        self, rows: Rows, mark: RecordMark, feature: str | None, stored: "dict[str, Editable]"
     ) -> None:
         from viewer.ui.marks.edit_dialog import EditDialog
 
@@ -200,6 +202,23 @@ class Marking(Controller):
         self.shell.session_changed.connect(dialog.reject)
         dialog.open()
 
+    def _recall_file(self) -> None:
+        """Opened again without its marks file, a dataset would seem to have lost them."""
+        session, settings = self.session, self.shell.settings
+        named, files = session.dataset.options.marks, settings.get(_FILES, dict[str, object]())
+        if not (named or files):
+            return
+        folder = folder_of(session.shard_paths[0])
+        if named and files.get(folder) != named:
+            settings.set(_FILES, files | {folder: named})
+        elif not named and isinstance(last := files.get(folder), str):
+            others = {one: files[one] for one in files if one != folder}
+            buttons = [
+                ("Use That File", lambda: self.shell.reopen(marks=last)),
+                ("Do Not Ask", lambda: settings.set(_FILES, others)),
+            ]
+            self.shell.notice(f"You last kept the marks of this folder in {last}.", buttons)
+
     def _tag_keys(self) -> list[str]:
         tags = [tag if isinstance(tag, str) else "" for tag in self.shell.settings.get(_KEYS, [""])]
         return (tags + [""] * TAG_KEYS)[:TAG_KEYS]
@@ -216,7 +235,7 @@ class Marking(Controller):
         change = Change(tag=(tag,)) if give else Change(untag=(tag,))
         self._change(rows, change, f"Gave {name} to" if give else f"Took {name} from")
 
-    def _current(self) -> Mark:
+    def _current(self) -> RecordMark:
         return self.marked.of(self.session.key or 0)
 
     def _selection(self) -> Rows | None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QToolBar, QVBoxLayout, QWidget
 from viewer.core.formatting import printable
 from viewer.core.values import Integers
 from viewer.dataset.rows import merged_runs
-from viewer.table.marks.mark import KEPT, REJECTED, Mark, json_text
+from viewer.table.marks.mark import KEPT, REJECTED, RecordMark, json_text
 from viewer.table.marks.marked import Marked
 from viewer.ui.session.badges import Badge
 from viewer.ui.session.session import Session
@@ -20,7 +20,7 @@ UNMARKED = "len(_tags) = 0 AND _note IS NULL AND len(_edited) = 0"
 _MOST_TAGS, _CHARACTERS = 30, 120
 
 
-def own_tags(mark: Mark) -> list[str]:
+def own_tags(mark: RecordMark) -> list[str]:
     return [tag for tag in mark.tags if tag not in (REJECTED, KEPT)]
 
 
@@ -34,7 +34,7 @@ def new_value(session: Session, feature: str, text: str) -> str:
     return printable(f"{shown} {name}" if name else shown[:_CHARACTERS])
 
 
-def described(session: Session, mark: Mark) -> list[str]:
+def described(session: Session, mark: RecordMark) -> list[str]:
     lines = [", ".join(mark.tags), mark.note and f"“{mark.note}”"]
     lines += [f"{name} → {new_value(session, name, text)}" for name, text in mark.edits]
     return [printable(line) for line in lines if line]
@@ -120,4 +120,6 @@ class MarksBar(QWidget):
         session = self._session
         key = None if session.position is None else session.key
         lines = [] if key is None else described(session, self._marked.of(key))
-        self.current.setText(f"This record: {' · '.join(lines)}" if lines else "")
+        named = session.dataset.options.marks
+        otherwise = printable(f"Marks are kept in {named}") if named else ""
+        self.current.setText(f"This record: {' · '.join(lines)}" if lines else otherwise)
