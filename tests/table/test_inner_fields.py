@@ -10,7 +10,7 @@ import pytest
 from tests.support import example, field, jpeg, png, recordscope, write_tfrecord
 from viewer.dataset.dataset import ShardSet
 from viewer.table import field_survey, inner_fields
-from viewer.table.field_survey import field_schema, survey_shards
+from viewer.table.field_survey import inner_schema
 from viewer.tasks.query.json_calls import json_warnings, with_field_columns
 
 
@@ -25,7 +25,7 @@ def column(path, expression):
 
 
 def listed(path):
-    schema = field_schema(survey_shards(ShardSet([path])).values())
+    schema = inner_schema(ShardSet([path]))
     return {name: known.label for name, known in schema.features.items()}
 
 

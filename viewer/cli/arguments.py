@@ -208,6 +208,10 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     _refuse_command(parser, arguments[:1])  # before its own options are blamed
     request = parser.parse_intermixed_args(arguments)
     _refuse_command(parser, request.paths[:1])
+    try:
+        request.schemas = schema_choices(request)
+    except UsageError as error:
+        parser.error(str(error))
     return request
 
 

@@ -1,12 +1,15 @@
 """The features of one record, or the arrays of one file, as content."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from viewer.content.annotations.labels import Labels
 from viewer.content.detect.default_feature import telling_rank
 from viewer.content.detect.recognise import Context, recognise
+from viewer.content.detect.strings import message_content
+from viewer.content.fields.record_fields import WithFields
 from viewer.content.images.colours import CLASSES, PALETTE
 from viewer.content.model import MESSAGE, Content, nothing
 from viewer.content.overrides import Chosen, Look, View, whole_key
@@ -67,6 +70,9 @@ class Reading:
             return nothing()
         except (DecodeError, UnsupportedError) as error:
             return nothing("does not decode", f"The value does not decode: {error}.")
+        decoders = self.features.decoders if isinstance(self.features, WithFields) else {}
+        if name in decoders and not view and isinstance(value, list) and value:
+            return replace(message_content(decoders[name], value), strings=value)
         spec = self.sidecars.specs.get(self.prefix + name)
         siblings = {} if self.whole else self.features
         shapes, rate = self.sidecars.patch_shapes, self.chosen.rates.get(self.key(name))

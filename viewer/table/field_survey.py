@@ -58,7 +58,7 @@ def field_schema(surveys: Iterable[FieldSurvey], stored: Iterable[str] = ()) -> 
     for name, known in listed.items():
         within = whole.intersection(holders_of(name))
         only_empty = name in keys and name not in whole and not any(known.types.values())
-        if not (within or only_empty or family_of(name) in taken or name in stored):
+        if not (within or only_empty or family_of(name) in taken):
             if "float64" in known.types and "int64" in known.types:
                 known.types["float64"] += known.types.pop("int64")
             kept.features[name] = known
@@ -67,18 +67,19 @@ def field_schema(surveys: Iterable[FieldSurvey], stored: Iterable[str] = ()) -> 
     return kept
 
 
-def survey_shards(
-    dataset: ShardSet, shards: Sequence[Shard] | None = None, report: Report = ignore
-) -> dict[int, FieldSurvey]:
-    """By shard. One without a feature that holds fields costs only its first records."""
-    shards, found = dataset.shards if shards is None else shards, {}
-    for done, shard in enumerate(shards, 1):
+def inner_schema(
+    dataset: ShardSet, shards: Sequence[int] | None = None, report: Report = ignore
+) -> Schema:
+    """A shard without a feature that holds fields costs only its first records."""
+    chosen, surveys = Choice(shards=shards).shards_of(dataset), []
+    for done, shard in enumerate(chosen, 1):
         with shard.reading():
             if not shard.error:
                 shard.open()
-                found[shard.number] = _saved_or_made(dataset, shard)
-        report(Progress(done / len(shards)))
-    return found
+                surveys.append(_saved_or_made(dataset, shard))
+        report(Progress(done / len(chosen)))
+    stored = {name for one in chosen if one.schema for name in one.schema.features}
+    return field_schema(surveys, stored)
 
 
 def _saved_or_made(dataset: ShardSet, shard: Shard) -> FieldSurvey:
@@ -98,20 +99,27 @@ def _saved_or_made(dataset: ShardSet, shard: Shard) -> FieldSurvey:
     return survey
 
 
+def sample_of(
+    dataset: ShardSet, shard: Shard, texts: Sequence[str] | None
+) -> tuple[FieldSurvey, set[str]]:
+    """Of a shard's first records, and the features that later ones may have fields in.
+
+    `texts` are the features that hold bytes, if they are known.
+    """
+    families = None if texts is None else frozenset(map(family_of, texts))
+    first = TablePass(Recipe(dataset, families, stored_only=True), Choice(shards=[shard.number]))
+    columns, sample = first.first().features, FieldSurvey()
+    sample.add(columns, Every(), dataset.options.feature_payloads())
+    unseen = {one for one in texts or () if not any(len(c.rows) for c in columns.get(one, ()))}
+    return sample, sample.holders | sample.whole.intersection(columns) | unseen
+
+
 def _survey(dataset: ShardSet, shard: Shard) -> FieldSurvey:
-    """It reads the features that hold fields in the first records, or that these lack."""
-    choice, decoders = Choice(shards=[shard.number]), dataset.options.feature_payloads()
-    known = shard.schema.features if shard.schema else {}
-    texts = frozenset(name for name in known if "bytes" in known[name].types)
-    if shard.schema and not texts:
-        return FieldSurvey()
-    families = frozenset(map(family_of, texts)) if shard.schema else None
-    first = TablePass(Recipe(dataset, families), choice).first().features
-    sample, survey, every = FieldSurvey(), FieldSurvey(), Every()
-    sample.add(first, Every(), decoders)
-    unseen = {one for one in texts if not any(len(c.values) for c in first.get(one, ()))}
-    if names := sample.holders | sample.whole.intersection(first) | unseen:
-        recipe = Recipe(dataset, frozenset(map(family_of, names)))
-        for chunk in TablePass(recipe, choice).chunks(None, ignore):
+    known = shard.schema.features if shard.schema else None
+    texts = None if known is None else [name for name in known if "bytes" in known[name].types]
+    survey, every, decoders = FieldSurvey(), Every(), dataset.options.feature_payloads()
+    if texts != [] and (names := sample_of(dataset, shard, texts)[1]):
+        recipe = Recipe(dataset, frozenset(map(family_of, names)), stored_only=True)
+        for chunk in TablePass(recipe, Choice(shards=[shard.number])).chunks(None, ignore):
             survey.add(chunk.features, every, decoders)
     return survey

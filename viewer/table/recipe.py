@@ -20,13 +20,17 @@ class Recipe:
     """
 
     def __init__(
-        self, dataset: ShardSet, families: frozenset[str] | None, added: Iterable[str] = ()
+        self,
+        dataset: ShardSet,
+        families: frozenset[str] | None,
+        added: Iterable[str] = (),
+        stored_only: bool = False,
     ) -> None:
         self.dataset, self.families = dataset, families
         self.named = frozenset(added).union(families or ())
         self.met: dict[str, None] = {}
         self.shadowed: set[str] = set()
-        self._providers = providers_for(dataset, self.named)
+        self._providers = [] if stored_only else providers_for(dataset, self.named)
         self._offered = {name for one in self._providers for name in one.names}
 
     def meet(self, features: Iterable[str]) -> None:

@@ -4,8 +4,10 @@ import glob
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Protocol, runtime_checkable
 
+from viewer.content.proto.choice import schemas_in
 from viewer.core import traits
 from viewer.core.errors import DecodeError, UsageError
 from viewer.core.values import Steps
@@ -37,7 +39,12 @@ def viewer_code(dataset: ShardSet, feature: str | None, where: str | None = None
     arguments = [repr(_absolute(path)) for path in dataset.paths]
     if not dataset.options.verify:
         arguments.append("ignore_checksums=True")
-    if dataset.options.payload:
+    schemas = schemas_in(dataset.options)
+    for feature, schema in islice(schemas.items(), 1):  # `open` takes one
+        arguments += [f"proto={schema.path!r}", f"message={schema.message!r}"]
+        arguments += [f"proto_path={list(schema.folders)!r}"] * bool(schema.folders)
+        arguments += [f"proto_feature={feature!r}"] * bool(feature)
+    if dataset.options.payload and "" not in schemas:
         arguments.append(f"payload={dataset.options.payload!r}")
     lines = ["import viewer", "", f"with viewer.open({', '.join(arguments)}) as records:"]
     chosen = f"records.where({where!r})" if where else "records"

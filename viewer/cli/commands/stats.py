@@ -8,7 +8,7 @@ from viewer.cli.common import Watcher, closing_status, open_checked
 from viewer.cli.main import DAMAGE, say
 from viewer.cli.text_table import table_lines
 from viewer.core.limits import MAX_FEATURES
-from viewer.table.field_survey import field_schema, survey_shards
+from viewer.table.field_survey import inner_schema
 from viewer.tasks.export.json_lines import dumps
 from viewer.tasks.profile.distributions import number_text
 from viewer.tasks.profile.run import profile
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     dataset = open_checked(options)
     with Watcher("Profiling") as watcher:
-        fields = field_schema(survey_shards(dataset).values()) if options.fields else None
+        fields = inner_schema(dataset) if options.fields else None
         found = profile(dataset, report=watcher, fields=fields)
     if options.json:
         figures = {name: feature.figures for name, feature in found.features.items()}

@@ -1,9 +1,12 @@
 """The boxes, masks and keypoints of a record, placed on one of its pictures."""
 
+import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +15,9 @@ from viewer.content.annotations.labels import Labels
 from viewer.content.annotations.masks import Mask, find_mask
 from viewer.content.arrays.memory import numbers_of, step_of
 from viewer.content.arrays.ragged import frame_part
+from viewer.content.fields.record_fields import WithFields
 from viewer.content.images.colours import object_colour
+from viewer.content.images.headers import image_format
 from viewer.content.model import Content
 from viewer.content.record_content import Reading
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError
@@ -23,6 +28,8 @@ from viewer.dataset.roles import Role, role_of
 Colour = tuple[int, int, int]
 MOST_DRAWN = 5000
 _MASKS_TRIED, _TONES = 16, 12
+_HOLDERS_TRIED, _HOLDER_BYTES = 32, 1 << 18
+_BOX_WORDS = re.compile(rb"\A[{[\x80-\x9f\xde].*?(box|min)", re.DOTALL | re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +94,7 @@ def find_overlays(
             sources = [BoxSource(choice.boxes, choice.order, choice.relative, labels)]
         else:
             sources = box_sources(reading.features, reading.sidecars.specs, reading.mxnet)
+            sources = sources or _inner_boxes(reading, found.notes)
         for source in sources:
             attempt("boxes", partial(_add_boxes, found, reading, features, source, size))
 
@@ -95,6 +103,25 @@ def find_overlays(
     if scene or choice.keypoints:
         attempt("keypoints", lambda: _add_points(found, reading, features, size))
     return found
+
+
+def _inner_boxes(reading: Reading, notes: list[str]) -> list[BoxSource]:
+    """Those whose fields name their edges. Four numbers in a list may be in any order."""
+    features, fields = reading.features, dict[str, Value]()
+    if not isinstance(features, WithFields):
+        return []
+    for name in islice(features, _HOLDERS_TRIED):
+        with suppress(DecodeError):
+            value = features[name]
+            text = value[0] if isinstance(value, list) and len(value) == 1 else b""
+            if len(text) <= _HOLDER_BYTES and not image_format(text) and _BOX_WORDS.match(text):
+                fields |= features.fields_of(name)
+    sources = [one for one in box_sources(fields) if len(one.features) == 4]
+    for name in () if sources else fields:
+        if name.lower().endswith(("box", "boxes")) and len(flatten(fields[name])):
+            notes.append(f"To draw {name}, give its order under Preview › Choose Overlays.")
+            break
+    return sources
 
 
 def _is_scene(name: str, content: Content) -> bool:

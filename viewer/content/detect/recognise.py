@@ -14,7 +14,13 @@ from viewer.content.arrays.memory import Head, is_numeric
 from viewer.content.arrays.stacking import decoded_content, stacked_content
 from viewer.content.detect import nested, raw_shapes
 from viewer.content.detect.declared import chosen_content, specified_content
-from viewer.content.detect.strings import bytes_content, message_content, text_content
+from viewer.content.detect.strings import (
+    bytes_content,
+    message_content,
+    msgpack_content,
+    text_content,
+)
+from viewer.content.fields.documents import from_msgpack
 from viewer.content.images.frames import picture_content
 from viewer.content.images.headers import image_format
 from viewer.content.media.signatures import media_format
@@ -146,6 +152,8 @@ def _strings(strings: list[bytes], context: Context) -> Content:
         return _array_files(plugin, strings)
     if content := _raw(strings, context, texty=False):
         return content
+    if from_msgpack(first):
+        return msgpack_content(strings)
     if payload := nested.message_payload(samples):
         return message_content(payload, strings)
     if len(strings) > 1 and len(set(map(len, strings))) == 1 and len(first) > 1:

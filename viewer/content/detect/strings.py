@@ -1,14 +1,17 @@
 """Byte strings that hold no array: text, JSON, messages, or nothing that is known."""
 
 import json
+from collections.abc import Mapping
 
 import numpy as np
 
 from viewer.content.arrays.memory import MemoryArray
 from viewer.content.detect import nested
+from viewer.content.fields.record_fields import WithFields
 from viewer.content.model import BYTES, JSON, MESSAGE, TEXT, Content, Item
 from viewer.core.contracts import Payload, title_of
 from viewer.core.formatting import byte_size
+from viewer.core.values import Value
 
 _SPELLED_OUT_BYTES = 8
 _JSON_ENDS = (b"{}", b"[]")
@@ -38,6 +41,14 @@ def _parses(data: bytes) -> bool:
 def message_content(payload: Payload, strings: list[bytes]) -> Content:
     label = _sized(strings, title_of(payload))
     return Content(MESSAGE, label, fields=lambda: nested.message_fields(payload, strings))
+
+
+def msgpack_content(strings: list[bytes]) -> Content:
+    def fields() -> Mapping[str, Value]:
+        found = WithFields({"doc": strings}, {}).fields_of("doc")
+        return {name.removeprefix("doc/"): value for name, value in found.items()}
+
+    return Content(MESSAGE, _sized(strings, "msgpack"), fields=fields)
 
 
 def bytes_content(strings: list[bytes]) -> Content:

@@ -41,7 +41,7 @@ def _json(data: bytes | memoryview) -> Any:
 
 def from_msgpack(data: bytes | memoryview) -> Any:
     """Only a map with names for keys, or a list of such: most short strings are some msgpack."""
-    at = 1 + _COUNT_BYTES.get(data[0], 0) if data[0] in _ARRAYS else 0
+    at = 1 + _COUNT_BYTES.get(data[0], 0) if data and data[0] in _ARRAYS else 0
     if len(data) <= at or data[at] not in _MAPS:
         return None
     at += 1 + _COUNT_BYTES.get(data[at], 0)

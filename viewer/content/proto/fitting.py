@@ -6,6 +6,7 @@ from itertools import islice
 
 from viewer.content.fields.record_fields import WithFields
 from viewer.content.overrides import SchemaChoice
+from viewer.content.proto.choice import with_schema, without_schema
 from viewer.content.proto.files import SchemaFile, read_schema
 from viewer.core import registry
 from viewer.core.contracts import SURE, title_of
@@ -13,7 +14,7 @@ from viewer.core.errors import UsageError
 from viewer.core.limits import MIB
 from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.options import PROTOBUF, Options, Settings
+from viewer.dataset.options import PROTOBUF, Options
 
 _SAMPLES, _SAMPLED_BYTES, _RECORDS_TRIED, _SHARDS_TRIED = 8, 4 * MIB, 200, 8
 _WHOLE = 0.995
@@ -21,23 +22,10 @@ _WHOLE = 0.995
 
 @dataclass(frozen=True, slots=True)
 class Fitted:
-    """`notes` are for the user. `message` is the full name."""
+    """`notes` are for the user."""
 
     options: Options
-    message: str
     notes: list[str]
-
-
-def _settings(schema: SchemaFile, message: str) -> Settings:
-    return ("descriptors", schema.descriptors), ("message", message)
-
-
-def without_schema(options: Options, feature: str = "") -> Options:
-    """For a feature's bytes, or with "" for the records."""
-    if not feature:
-        return replace(options, payload=None, payload_settings=())
-    others = tuple(one for one in options.feature_settings if one[0] != feature)
-    return replace(options, feature_settings=others)
 
 
 def first_values(paths: Sequence[str], options: Options, feature: str) -> list[bytes]:
@@ -71,8 +59,10 @@ def first_values(paths: Sequence[str], options: Options, feature: str) -> list[b
 
 def ranked_messages(schema: SchemaFile, samples: Sequence[bytes]) -> list[tuple[str, float]]:
     """Each with the share of the bytes that it explains, the best first."""
-    plugins = (registry.configured_payload(PROTOBUF, _settings(schema, m)) for m in schema.messages)
-    return sorted(((title_of(one), one.score(samples)) for one in plugins), key=lambda p: -p[1])
+    settings = ((("descriptors", schema.descriptors), ("message", one)) for one in schema.messages)
+    plugins = (registry.configured_payload(PROTOBUF, one) for one in settings)
+    scored = ((title_of(one), one.score(samples) if samples else 1.0) for one in plugins)
+    return sorted(scored, key=lambda pair: -pair[1])
 
 
 def fit_schema(
@@ -103,14 +93,8 @@ def fit_schema(
             f"{message} does not fit all of {what}: it explains {share:.0%} of the first ones' "
             "bytes. Fields that it lacks are listed under _unknown."
         )
-    settings, options = _settings(schema, message), without_schema(options, feature)
-    if feature:
-        options = replace(
-            options, feature_settings=(*options.feature_settings, (feature, settings))
-        )
-    else:
-        options = replace(options, payload=PROTOBUF, payload_settings=settings)
-    return Fitted(options, message, notes)
+    chosen = replace(choice, message=message)
+    return Fitted(with_schema(options, feature, chosen, schema.descriptors), notes)
 
 
 def _other_payload(samples: list[bytes], feature: str) -> str:

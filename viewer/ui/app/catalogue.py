@@ -43,6 +43,7 @@ _CODE = "export.code:CodeCopier"
 _VIEWS = "views.controller:SavedViews"
 _AUDIT = "audit.controller:Auditing"
 _SIMILAR = "audit.similar:Similarity"
+_SCHEMAS = "fields.schemas:SchemaChooser"
 _READING = "app.reading:ReadingChoices"
 _ARRAY_FILES_ASKED = 16
 
@@ -173,6 +174,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
         [
             MenuItem("payloads", "&Read Records As", f"{_READING}.fill_payloads", submenu=True,
                      enabled=lambda one: any(shard.table.payload for shard in one.dataset.shards)),
+            MenuItem("schema", "Protobuf Sche&ma…", f"{_SCHEMAS}.ask"),
             MenuItem("unverified", "&Ignore Checksums", f"{_READING}.toggle_checksums",
                      checked=lambda one: not one.dataset.options.verify),
             MenuItem("stack", "Stac&k Rows of Array Files", f"{_READING}.toggle_stacking",
@@ -227,7 +229,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
 
 # The controllers that every dataset needs. Those of the first list delay its first picture.
 AT_OPENING = [_FILTER, "app.session_notices:SessionNotices"]
-AFTER_FIRST_PICTURE = [_PROBLEMS, _PROFILE, _MARKS]
+AFTER_FIRST_PICTURE = ["fields.finder:FieldFinder", _PROBLEMS, _PROFILE, _MARKS]
 
 # Each adds to the menu of a right click, and is called with the QMenu and:
 # the column's name
@@ -236,6 +238,7 @@ COLUMN_MENU = [
     f"{_BROWSE}.fill_column_menu",
     ":preview.menu.fill_column_menu",
     f"{_AUDIT}.fill_column_menu",
+    f"{_SCHEMAS}.fill_column_menu",
 ]
 # the record's key, and the column's name or None (a tile has this menu too)
 ROW_MENU = [
@@ -248,6 +251,8 @@ FILE_MENU = [f"{_BROWSE}.fill_file_menu"]  # the shards
 
 # Each is offered the paths that are dropped on an open dataset, and returns whether it took them.
 # If none does, they are opened.
-DROPS: list[str] = []
+DROPS: list[str] = [
+    f"{_SCHEMAS}.take_drop",
+]
 
 HEADER_CLICK = f"{_FILTER}.cycle_sort"  # with the column's name

@@ -93,6 +93,7 @@ def first_window(arguments: argparse.Namespace) -> "Window":
     demo = arguments.demo and not arguments.paths
     asked = None if view == ViewState() else view
     request = OpenRequest(arguments.paths, options, asked, demo=demo, deep=arguments.deep)
+    request.schemas = arguments.schemas
     request.remark, request.keeps_panes = mistake, not arguments.layout
     window = Window(settings, request if request.paths or request.demo else None)
     window.show()

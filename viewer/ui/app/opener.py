@@ -9,6 +9,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
+from viewer.content.overrides import SchemaChoice
 from viewer.core import registry
 from viewer.core.errors import ReadError, UsageError, explain
 from viewer.dataset.dataset import ShardSet
@@ -16,7 +17,7 @@ from viewer.dataset.options import Options
 from viewer.storage.paths import is_url
 from viewer.ui.jobs.runner import Job, Runner
 from viewer.ui.session.indexing import UNASKED_REMOTE_BYTES
-from viewer.ui.session.loading import Opened, open_dataset
+from viewer.ui.session.loading import Opened, open_with_schemas
 from viewer.ui.session.session import Session
 from viewer.ui.session.view_state import ALL_ROWS, ROW_FIELDS, ColumnLayout, ViewState
 from viewer.ui.shell.protocol import Shell
@@ -32,6 +33,7 @@ class OpenRequest:
     view: ViewState | None = None  # None for the one that the dataset was left in
     use_cache: bool = True
     kept: dict[str, object] = field(default_factory=dict)
+    schemas: dict[str, SchemaChoice] = field(default_factory=dict)
     demo: bool = False
     deep: bool = False
     keeps_panes: bool = False  # the view takes the overview that the dataset was left with
@@ -91,7 +93,8 @@ class Opener(QObject):
         options = options or before
         if not options.same_rows_as(before):
             view = replace(view, place=None)
-        if options.payload != before.payload:  # the features are others
+        if (options.payload, options.payload_settings) != (before.payload, before.payload_settings):
+            # The features are others.
             view = replace(view, feature=None, whole=False, columns=ColumnLayout())
         self.open(OpenRequest(session.dataset.paths, options, view, use_cache, session.kept))
 
@@ -173,7 +176,7 @@ def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
         from viewer.demo.writer import demo_folder
 
         paths = [str(demo_folder())]
-    opened = open_dataset(paths, request.options, request.use_cache)
+    opened = open_with_schemas(paths, request.options, request.use_cache, request.schemas)
     if request.deep:  # before any row is shown, since the filter may ask for its findings
         from viewer.dataset.placement import pool_for
         from viewer.tasks.check.run import DeepCheck

@@ -16,10 +16,16 @@ class ReadingChoices(Controller):
         group = QActionGroup(self)
         named = [(plugin.name, title_of(plugin)) for plugin in registry.payloads()]
         for name, title in [(None, "Detected"), *sorted(named, key=lambda one: one[1].casefold())]:
-            choose = partial(self.shell.reopen, payload=name, payload_settings=())
+            choose = partial(self._read_as, name)
             action = group.addAction(menu.addAction(menu_text(title), choose))
             action.setCheckable(True)
             action.setChecked(self.session.dataset.options.payload == name)
+
+    def _read_as(self, payload: str | None) -> None:
+        choices = self.session.interpreter.choices
+        if "" in choices.now.schemas:
+            choices.set_schema("", None)
+        self.shell.reopen(payload=payload, payload_settings=())
 
     def toggle_checksums(self) -> None:
         self.shell.reopen(verify=not self.session.dataset.options.verify)

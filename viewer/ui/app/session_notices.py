@@ -1,8 +1,10 @@
 """Tells the user what befalls an open dataset: changes on disk, read errors, failing plugins."""
 
+from viewer.content.fields.selection import holders_of
 from viewer.core import registry
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.limits import MAX_FEATURES
+from viewer.dataset.schema import Schema
 from viewer.table.sql_columns import EXTRAS
 from viewer.ui.session.file_watch import Watch
 from viewer.ui.session.session import Session
@@ -45,7 +47,7 @@ class SessionNotices(Controller):
         if order and schema and order.column not in (*schema.features, *added, *EXTRAS):
             self.shell.notice(f"No record has “{order.column}” to sort by.", kind="warning")
             session.change(order=None)
-        if name is not None and schema and schema.features and name not in schema.features:
+        if name is not None and schema and schema.features and not _may_be_in(schema, name):
             self.shell.notice(
                 f"No record has a feature called “{printable(name)}”.", kind="warning"
             )
@@ -82,3 +84,7 @@ class SessionNotices(Controller):
         else:
             session.scan.start()
         session.verdicts_changed.emit()
+
+
+def _may_be_in(schema: Schema, name: str) -> bool:
+    return not schema.features.keys().isdisjoint([name, *holders_of(name)])

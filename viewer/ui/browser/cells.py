@@ -52,13 +52,14 @@ def cell_loader(parent: QObject, session: Session) -> Cells:
     def compute(record: StoredRecord, name: str | None) -> Cell:
         if name is VERDICT:
             return _verdict(record)
-        if name not in record:
+        features = interpreter.reading(record).features if name not in record else record
+        if name not in features:
             array = session.dataset.shards[record.shard].table.arrays.get(name)
             lost = array is not None and record.row < (array.shape or (1,))[0] and record.findings
             return Cell("damaged" if lost else "")
         summary = interpreter.summary(record, name)
         text = printable(summary.text[:_CELL_CHARACTERS])
-        value = record.readable([name])[0].get(name, [])
+        value = record.readable([name])[0].get(name, []) if name in record else features[name]
         shape = (len(value),) if isinstance(value, list | Steps) else value.shape
         return Cell(text, "", summary.picture, summary.numeric, _spark_line(summary.spark), shape)
 
@@ -74,7 +75,7 @@ def thumbnail_loader(parent: QObject, session: Session, budget: int) -> Thumbnai
     interpreter = session.interpreter
 
     def compute(record: StoredRecord, wanted: Wanted) -> QImage:
-        if wanted.feature not in record:
+        if wanted.feature not in interpreter.reading(record).features:
             return QImage()
         pixels = interpreter.thumbnail(record, wanted.feature, wanted.size, wanted.overlays)
         return QImage() if pixels is None or not pixels.size else _as_image(pixels, wanted)

@@ -153,7 +153,12 @@ class Filtering(Controller):
 
     def _remark(self, text: str) -> None:
         if text:
-            self.shell.notice(text, kind="warning", topic=_TOPIC)
+            from viewer.tasks.query.json_calls import with_field_columns
+
+            typed = self.session.view.condition
+            mend = partial(self.session.change, condition=(better := with_field_columns(typed)))
+            buttons = [("Use the column", mend)] * (better != typed)
+            self.shell.notice(text, buttons, "warning", _TOPIC)
         else:
             self.shell.dismiss(_TOPIC)
 

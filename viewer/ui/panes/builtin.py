@@ -5,6 +5,7 @@ from abc import abstractmethod
 from viewer.content import model
 from viewer.content.arrays.slicing import default_axes, is_picture
 from viewer.content.arrays.sparse import is_sparse
+from viewer.content.fields.outline import outlined_feature
 from viewer.content.overview import MOST_CURVES
 from viewer.core import traits
 from viewer.core.errors import UnsupportedError
@@ -13,7 +14,7 @@ from viewer.core.values import Steps
 from viewer.ui.panes.contract import Pane, PaneView, Subject
 
 _MADE_FOR, _ABLE, _BARELY = 0.8, 0.3, 0.1
-_IN_A_TILE = 0.85
+_IN_A_TILE = _BEFORE_OTHERS = 0.85
 _PLOTTED_FROM = 5  # fewer numbers are quicker read than seen
 _SMALL_TABLE = 48
 
@@ -128,6 +129,27 @@ class TextPane(BuiltInPane):
         from viewer.ui.panes.text import TextView
 
         return TextView
+
+
+class FieldsPane(BuiltInPane):
+    name, title = "fields", "Fields"
+
+    def score(self, subject: Subject) -> float:
+        focus = subject.focus
+        holder = outlined_feature(focus.outer, subject.feature or "")
+        if holder is None:
+            return 0
+        features, content = focus.outer.features, focus.content
+        described = not holder or holder in getattr(features, "decoders", ())
+        read = content.kind in (model.MESSAGE, model.NOTHING) or content.stepped
+        lone = content.array.size == 1 if content.array is not None else content.kind == model.TEXT
+        shown = is_picture(content) or content.kind == model.AUDIO or focus.compact
+        return _BEFORE_OTHERS if described and (read or lone) and not shown else _ABLE
+
+    def view_class(self) -> type[PaneView]:
+        from viewer.ui.panes.fields.view import FieldsView
+
+        return FieldsView
 
 
 class StepsPane(BuiltInPane):

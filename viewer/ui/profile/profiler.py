@@ -32,9 +32,10 @@ class Profiler(QObject):
         self._session, self.runner, self.automatic = session, session.new_runner(), automatic
         self.profile: Profile | None = None
         self.failure: str | None = None
-        self._begun = False
+        self._begun = self._whole = False
         session.scope_changed.connect(self._reset)
         session.indexed.connect(self.begin)
+        session.fields_changed.connect(self._take_fields)
         self._reset()
 
     def _reset(self) -> None:
@@ -42,6 +43,10 @@ class Profiler(QObject):
         self._begun = False
         self._take(None)
         self.begin()
+
+    def _take_fields(self) -> None:
+        if self._begun:
+            self._start(self._whole)
 
     def begin(self) -> None:
         """Start unasked, once the scan no longer needs the disk and the processor."""
@@ -60,14 +65,19 @@ class Profiler(QObject):
         session = self._session
         dataset, schema, shards = session.dataset, session.schema, list(session.scope)
 
+        fields, self._whole = session.fields, whole
+
         def prepare() -> Callable[..., Any]:
             from viewer.dataset.placement import has_fast_columns
             from viewer.tasks.profile.run import profile
 
-            fast = has_fast_columns(dataset.shards, schema)
+            fast = has_fast_columns(dataset.shards, schema) and not fields.features
             most = None if whole else UNASKED_BYTES if fast else UNASKED_BYTES_WITHOUT_KERNEL
             return partial(
-                profile, over=Choice(shards=shards, most_bytes=most), interval=_PARTIAL_SECONDS
+                profile,
+                over=Choice(shards=shards, most_bytes=most),
+                interval=_PARTIAL_SECONDS,
+                fields=fields,
             )
 
         self._begun, self.failure = True, None

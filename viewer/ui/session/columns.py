@@ -10,6 +10,7 @@ from viewer.ui.session.dataset_state import DatasetState
 from viewer.ui.session.view_state import ColumnLayout
 
 MAX_COLUMNS = 100
+_FEW_FEATURES = 12
 
 
 def feature_order(session: DatasetState) -> list[str]:
@@ -65,7 +66,11 @@ class Columns(QObject):
     def _pick(self) -> None:
         schema, telling = self._session.schema, self._session.telling
         leading = {schema.caption(telling): 1, telling: 0}
-        usual = _commonest(schema, self.every) | leading.keys()
+        inner = self._session.fields.features
+        stored = [name for name in self.every if name not in inner]
+        if len(stored) > _FEW_FEATURES:  # data fills little of a large protobuf schema
+            stored = [name for name in stored if schema.features[name].max_count]
+        usual = _commonest(schema, stored) | (leading.keys() - inner.keys())
         wishes = self._wishes()
         shown = [name for name in self.every if wishes.get(name, name in usual)]
         most = max((kind.records for kind in schema.features.values()), default=0)

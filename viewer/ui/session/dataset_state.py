@@ -23,6 +23,7 @@ class DatasetState(QObject):
     view_changed = Signal(object)  # with the view as it was before
     scope_changed = Signal()
     schema_changed = Signal()
+    fields_changed = Signal()
     choices_changed = Signal()  # the interpreter reads some values otherwise
     findings_changed = Signal()
     verdicts_changed = Signal()  # rows that were shown may read otherwise
@@ -36,6 +37,7 @@ class DatasetState(QObject):
         self.dataset, self.interpreter = opened.dataset, opened.interpreter
         self.records, self._opened, self._announce = opened.records, opened, announce
         self.schema, self.telling = opened.sample, opened.telling
+        self.fields = Schema()  # the inner ones, which `schema` has too
         self.view, self.history = view, History()
         self.scope, self.scope_rows = self._shards_in(view), RunRows()
         self.scan = Scan(self, self.dataset, use_cache)
@@ -92,6 +94,12 @@ class DatasetState(QObject):
         # With the network down, going on would fail each later shard in turn.
         if shard and not shard.error:
             self.scan.read_on(shard)
+
+    def set_fields(self, fields: Schema) -> None:
+        if fields != self.fields:
+            self.fields = fields
+            self._refresh_schema()
+            self.fields_changed.emit()
 
     def new_runner(self) -> Runner:
         """Its job stops when the dataset is closed."""
@@ -201,7 +209,7 @@ class DatasetState(QObject):
         self._refresh_schema()
 
     def _refresh_schema(self) -> None:
-        arguments = (self.dataset, self.scope, dict(self._samples))
+        arguments = (self.dataset, self.scope, dict(self._samples), self.fields)
         self._schema_lane.submit(lambda: schema_in_scope(*arguments), self._take_schema)
 
     def _take_schema(self, schema: Schema) -> None:

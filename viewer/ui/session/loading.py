@@ -1,12 +1,13 @@
 """What a worker finds out before the window shows a dataset or a record of it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from viewer.content.interpreter import Interpreter
+from viewer.content.overrides import SchemaChoice
 from viewer.core.cancel import check_cancelled
-from viewer.core.errors import ReadError
+from viewer.core.errors import ReadError, UsageError
 from viewer.core.limits import KIB
 from viewer.dataset.columns import columns_from_rows
 from viewer.dataset.dataset import ShardSet
@@ -46,6 +47,30 @@ class Loaded:
 def lasting_paths(paths: Sequence[str]) -> list[str]:
     """The same from any working folder. A URL is kept without its credentials."""
     return [public_path(path) if is_url(path) else os.path.abspath(path) for path in paths]
+
+
+def open_with_schemas(
+    paths: Sequence[str], options: Options, use_cache: bool, given: Mapping[str, SchemaChoice]
+) -> Opened:
+    """With the `given` protobuf schemas, and those that are remembered for the dataset."""
+    opened, notes = open_dataset(paths, options, use_cache), list[str]()
+    settled = [*dict(options.feature_settings), *[""] * bool(options.payload)]
+    wanted = {**opened.interpreter.choices.now.schemas, **given}
+    wanted = {name: wanted[name] for name in sorted(wanted) if name not in settled}
+    for feature, choice in wanted.items():
+        from viewer.content.proto.fitting import fit_schema
+
+        try:
+            fitted = fit_schema(paths, options, choice, feature)
+            options, notes = fitted.options, notes + fitted.notes
+        except UsageError as error:
+            if feature in given:
+                raise
+            notes.append(f"The schema that you chose is not used. {error}")
+    if options != opened.dataset.options:
+        opened = open_dataset(paths, options, use_cache)
+    opened.interpreter.notes += notes
+    return opened
 
 
 def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Opened:
@@ -98,11 +123,14 @@ def load_record(opened: Opened, key: int, feature: str | None, known: Schema) ->
     return Loaded(record, telling, interpreter.opens_whole(shard), news)
 
 
-def schema_in_scope(dataset: ShardSet, scope: Sequence[int], samples: dict[int, Schema]) -> Schema:
+def schema_in_scope(
+    dataset: ShardSet, scope: Sequence[int], samples: dict[int, Schema], fields: Schema
+) -> Schema:
     """Settled for each shard that has been surveyed, else from the records seen of it."""
     schema = Schema()
     for number in scope:
         check_cancelled()
         if part := dataset.shards[number].schema or samples.get(number):
             schema.merge(part)
+    schema.features = {**schema.features, **fields.features, **schema.features}
     return schema

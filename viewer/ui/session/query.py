@@ -103,7 +103,8 @@ class RowFinder(QObject):
         else:
             from viewer.table.derived import functions_in
 
-            light = not functions_in(f"{question.where} {question.order_by}")
+            sql = f"{question.where} {question.order_by}"
+            light = not (functions_in(sql) or ("/" in sql and state.fields.features))
             work = state.pass_of(partial(_search, question), light, state.narrowed)
             text = "Sorting" if question.order_by else "Filtering"
             ends = (self._fail, self._stop_short)

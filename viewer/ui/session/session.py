@@ -271,6 +271,7 @@ class Session(DatasetState):
         # A feature that is merely absent from one record stays chosen; one of another file's not.
         known = (shard.schema or loaded.news or self.schema).features
         elsewhere = before is not None and before is not shard and feature not in known
+        elsewhere = elsewhere and feature not in self.fields.features
         if loaded.record.error and self.telling:
             feature = feature or self.telling  # its stand-in `payload` must not stick
         elif (feature is None or elsewhere) and loaded.telling:

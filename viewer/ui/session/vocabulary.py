@@ -30,6 +30,9 @@ class Vocabulary(QObject):
 
         columns = list(self.columns.values())
         if text and conditions.is_words(text, columns):
+            inner = self._session.fields.features
+            # An inner field of mixed types would add a note to every search.
+            columns = [one for one in columns if not (one.mixed and one.feature in inner)]
             return conditions.words_condition(text, columns, self.classes)
         return text or None
 

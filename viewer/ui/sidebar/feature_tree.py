@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QLineEdit, QTreeWidgetItem, QVBoxLayout, QWidget
 
+from viewer.content.fields.selection import holders_of
 from viewer.core.formatting import printable
 from viewer.core.limits import MAX_NESTING
 from viewer.ui.session.columns import Columns
@@ -98,6 +99,8 @@ class FeatureTree(QWidget):
         self.items = {}
         root, line = QTreeWidgetItem(), self.fontMetrics().height()
         groups: dict[tuple[str, ...], QTreeWidgetItem] = {(): root}
+        inner = self._session.fields.features if self._session else {}
+        holders = {holder for name in inner for holder in holders_of(name)} - inner.keys()
         for name in names:
             parts = tuple(name.split("/", MAX_NESTING)) if all(name.split("/")) else (name,)
             for depth in range(1, len(parts)):
@@ -115,6 +118,8 @@ class FeatureTree(QWidget):
             item.setToolTip(0, tooltip(f"{printable(name)}\nTick it to show it in the table."))
             item.setCheckState(0, _TICKS[False])
             self.items[name] = item
+            if name in holders:
+                groups[parts] = item
         self.rows.names = names
         self.tree.addTopLevelItems(root.takeChildren())
         self.tree.setRootIsDecorated(len(groups) > 1)
@@ -164,7 +169,7 @@ class FeatureTree(QWidget):
         def sift(item: QTreeWidgetItem) -> bool:
             name = self._name_of(item)
             below = [sift(one) for one in map(item.child, range(item.childCount())) if one]
-            kept = any(below) if name is None else text.casefold() in name.casefold()
+            kept = any(below) or (name is not None and text.casefold() in name.casefold())
             if item.isHidden() == kept:
                 item.setHidden(not kept)
             return kept

@@ -7,7 +7,9 @@ import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
+from viewer.content.proto.choice import schemas_in
 from viewer.dataset.options import Options
 from viewer.ui.session.loading import lasting_paths
 from viewer.ui.session.view_state import Place, RandomSample, Sort, ViewState
@@ -48,7 +50,12 @@ def command_words(paths: Sequence[str], options: Options, view: ViewState) -> li
 
     words += ["--ignore-checksums"] * (not options.verify) + ["--stack"] * options.stack
     words += ["--per-file"] * options.per_file
-    words += ["--payload", options.payload] if options.payload else []
+    schemas = schemas_in(options)
+    words += ["--payload", options.payload] if options.payload and "" not in schemas else []
+    for feature, schema in islice(schemas.items(), 1):  # the flags carry one
+        words += ["--proto", schema.path, "--message", schema.message]
+        words += [word for folder in schema.folders for word in ("--proto-path", folder)]
+        words += [f"--proto-feature={feature}"] * bool(feature)
     words += ["--marks", os.path.abspath(options.marks)] if options.marks else []
     carry("scope", "--scope", *view.scope)
     carry("condition", "--where", view.condition)

@@ -1,0 +1,1 @@
+"""Inner fields in the feature tree, and the choice of a protobuf schema."""
