@@ -28,7 +28,7 @@ def open_dataset(options: argparse.Namespace) -> ShardSet:
 
         fitted = fit_schema(options.paths, reading, choice, feature)
         reading = fitted.options
-        for note in fitted.notes:
+        for note in fitted.naming + fitted.doubts:
             say(note)
     dataset = ShardSet(options.paths, reading)
     if dataset.options.joins:

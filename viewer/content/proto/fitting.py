@@ -22,10 +22,11 @@ _WHOLE = 0.995
 
 @dataclass(frozen=True, slots=True)
 class Fitted:
-    """`notes` are for the user."""
+    """`naming` says which message was taken, if none was asked for."""
 
     options: Options
-    notes: list[str]
+    naming: list[str]
+    doubts: list[str]
 
 
 def first_values(paths: Sequence[str], options: Options, feature: str) -> list[bytes]:
@@ -75,7 +76,7 @@ def fit_schema(
     ranked = ranked_messages(
         replace(schema, messages=[choice.message]) if choice.message else schema, samples
     )
-    (message, share), notes = ranked[0], []
+    (message, share), naming, doubts = ranked[0], [], []
     if samples and share < (1e-9 if choice.message else SURE):
         best, most = ranked_messages(schema, samples)[0]
         if most >= SURE:
@@ -86,15 +87,15 @@ def fit_schema(
         )
     if not choice.message:
         rivals = [name for name, other in ranked[1:] if other == share]
-        also = f" {rivals[0]} fits as well; --message chooses." if rivals else ""
-        notes.append(f"Reading {what} as {message}.{also}")
+        naming.append(f"Reading {what} as {message}.")
+        doubts += [f"{one} fits as well as {message}; --message chooses." for one in rivals[:1]]
     if samples and share < _WHOLE:
-        notes.append(
+        doubts.append(
             f"{message} does not fit all of {what}: it explains {share:.0%} of the first ones' "
             "bytes. Fields that it lacks are listed under _unknown."
         )
     chosen = replace(choice, message=message)
-    return Fitted(with_schema(options, feature, chosen, schema.descriptors), notes)
+    return Fitted(with_schema(options, feature, chosen, schema.descriptors), naming, doubts)
 
 
 def _other_payload(samples: list[bytes], feature: str) -> str:

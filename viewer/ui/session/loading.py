@@ -62,7 +62,7 @@ def open_with_schemas(
 
         try:
             fitted = fit_schema(paths, options, choice, feature)
-            options, notes = fitted.options, notes + fitted.notes
+            options, notes = fitted.options, notes + fitted.doubts
         except UsageError as error:
             if feature in given:
                 raise

@@ -90,6 +90,7 @@ class FieldsView(BuiltInView):
         self.grid.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.title = Readout("")
         self.plot = tool("Plot", "Plot one column against another", self._toggle_plot, True)
+        self.plot.setAutoRaise(False)
         self.ys = Picker("The column to plot", self._pick_y, 14)
         self.xs = Picker("The column to plot it against", self._pick_x, 14)
         self._axes = strip(self.ys, plain_label("against"), self.xs, None, top=0)
@@ -109,6 +110,7 @@ class FieldsView(BuiltInView):
 
     def prepare(self, subject: Subject) -> _Shown:
         reading, feature, picked = subject.focus.outer, subject.feature or "", self._picked
+        subject.focus.steps = 0  # it shows them all
         holder = outlined_feature(reading, feature) or ""
         kept = self._document
         if kept is None or kept[0] is not reading or kept[1] != holder:
