@@ -135,7 +135,9 @@ class FieldsView(BuiltInView):
         shown.table, numeric = kept[1], kept[1].numeric
         shown.title = f"{place_text(way) or printable(holder)}: {counted(len(objects), 'row')}"
         within = "/".join(one for one in shown.place[len(way) :] if isinstance(one, str))
-        shown.y = next((one for one in (self._y, within, *numeric) if one in numeric), None)
+        named = (one for one in numeric if f"/{shown.feature}".endswith(f"/{one}"))
+        likely = (self._y, within, *named, *numeric)
+        shown.y = next((one for one in likely if one in numeric), None)
         shown.x = self._x if self._x in numeric else None
         if self._plotting and shown.y is not None:
             import_module("viewer.ui.panes.fields.plot")  # here, so that the window does not pause
