@@ -3,9 +3,9 @@
 import os
 import re
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module, resources
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,6 @@ from viewer.core import extras
 from viewer.core.errors import UsageError
 from viewer.core.formatting import byte_size, printable
 from viewer.core.limits import MAX_SIDECAR_BYTES
-from viewer.workers.events import Report
-from viewer.workers.pool import stream
 
 _TOKEN = re.compile(
     rb"""//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|"""
@@ -27,6 +25,7 @@ _TOKEN = re.compile(
 )
 _WELL_KNOWN = re.compile(r"google/protobuf/(\w+)\.proto")
 _ERRORS_TOLD = 3
+_COMPILING = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +48,7 @@ def read_schema(path: str, folders: Sequence[str] = ()) -> SchemaFile:
         if absent := [one for one in folders if not os.path.isdir(one)]:
             raise UsageError(f"{absent[0]} is not a folder.")
         sources = _with_imports(file, data, [*map(Path, folders), file.parent])
-        files = _descriptor_set(stream(partial(_compile, sources)))
+        files = _descriptor_set(_compile(sources))
     ordered = _imports_first(path, {one.name: one for one in files})
     own = ordered[-1:] if compiled else [f for f in ordered if not _WELL_KNOWN.fullmatch(f.name)]
     messages = [name for one in reversed(own) for name in _names(one.package, one.message_type)]
@@ -146,11 +145,11 @@ def _find(name: str, importer: str, file: Path, folders: list[Path]) -> Path:
     )
 
 
-def _compile(sources: dict[str, bytes], _: Report) -> bytes:
-    """In a child process, since protoc writes its errors to the process's own standard error."""
+def _compile(sources: dict[str, bytes]) -> bytes:
+    """protoc writes its errors to the process's own standard error, which is lent to it."""
     from grpc_tools import protoc
 
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as errors:
+    with _COMPILING, tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as errors:
         root, out = Path(folder, "sources"), Path(folder, "descriptors")
         for name, text in sources.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
