@@ -88,6 +88,9 @@ def test_copies_are_rejected_and_one_of_each_is_left(window, tmp_path):
     viewer.open(tmp_path / "set").mark(2, tag="rejected")
     click(window, panel.keep_one)
     assert rejected(tmp_path / "set") == [2, 4]
+    panel.groups.keep_asked.emit(1, 4)
+    settle(window)
+    assert rejected(tmp_path / "set") == [2, 13]
 
 
 def test_near_copies_can_be_left_out(window):

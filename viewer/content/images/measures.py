@@ -11,7 +11,7 @@ from viewer.content.images.render import Display, render
 from viewer.content.model import IMAGE, Content
 from viewer.content.overrides import Look
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.values import NumpyArray
+from viewer.core.values import MemoryArray, NumpyArray
 
 _JUDGED_SIDE = 256  # about what a model is shown; a large photograph is soft pixel by pixel
 _MOST_SIDE = 2048  # of a larger array, rows and columns are skipped
@@ -37,7 +37,8 @@ def pixels_of(content: Content, number: int, fit: int) -> Pixels | None:
         if item.fault or not item.array.size:
             return None
         if content.kind == IMAGE:  # it is in memory, with its axes in order
-            values, alone = np.asarray(item.array), True
+            stored, alone = item.array, True
+            values = stored.values if isinstance(stored, MemoryArray) else np.asarray(stored)
             height, width = values.shape[:2]
         else:
             slicing = slicing_for(content, item, Look())

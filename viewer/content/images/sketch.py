@@ -29,7 +29,7 @@ def sketch_of(content: Content) -> bytes | None:
     """None unless it is one picture that decodes."""
     from PIL import Image
 
-    pixels = pixels_of(content, 0, 2 * SIDE)
+    pixels = pixels_of(content, 0, 2 * SIDE) if content.item_count == 1 else None
     if pixels is None or not pixels.alone:
         return None
     small = Image.fromarray(pixels.values).resize((SIDE, SIDE), Image.Resampling.BILINEAR)

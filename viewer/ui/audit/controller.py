@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMenu
 from viewer.core.errors import explain
 from viewer.core.formatting import counted
 from viewer.core.values import Integers
+from viewer.table.marks.mark import KEEP
 from viewer.ui.audit.similar import sorted_by
 from viewer.ui.jobs.runner import Job
 from viewer.ui.marks.controller import Marking
@@ -142,7 +143,9 @@ class Auditing(Controller):
 
     def _keep_only(self, group: int, key: int) -> None:
         if found := self.panel.groups.found:
-            keys = found.groups.of(group)
+            keys, marking = found.groups.of(group), self.shell.controller(Marking)
+            if key in marking.marked.rejected:  # else none of the group would be left
+                marking.mark(keys[keys == key], KEEP)
             self._reject(keys[keys != key])
 
     def _keep_one_of_each(self) -> None:
