@@ -12,7 +12,9 @@ from viewer.core.extras import Extra
 from viewer.ui.panes.builtin import PlotPane
 from viewer.ui.preview.overview.arranging import TileShape, arrange
 from viewer.ui.session.spot import Spot
+from viewer.ui.session.view_state import PaneState
 from viewer.ui.widgets import theme
+from viewer.ui.widgets.series import curve_colour
 
 STEPS, ALERT, LEFT = 6, (255, 45, 85), Qt.MouseButton.LeftButton
 
@@ -169,6 +171,25 @@ def test_a_lone_picture_has_no_overview_until_something_is_pinned(show):
     assert tile(it, "label").host.view.model.index(0, 0).data() == "7"
 
 
+def test_odd_values_are_drawn_as_curves(show, tmp_path):
+    arrays = {
+        "nan": np.full(9, np.nan),
+        "constant": np.full(9, 7),
+        "vast": np.array([-1.7e308, 1.7e308, 0, np.inf, 1]),
+        "tiny": np.array([5e-324, 0, 1e-323, 0, 0]),
+        "flags": np.ones((9, 2), bool),
+        "complex": np.full(9, 3 + 4j),
+        "long": np.arange(1_100_000, dtype=np.float32),
+    }
+    np.savez(tmp_path / "odd.npz", **{name: np.stack([one] * 2) for name, one in arrays.items()})
+    it = show(tmp_path / "odd.npz")
+    it.window.session.change(panes=tuple(map(PaneState, arrays)))
+    it.wait()
+    for name in arrays:
+        view = tile(it, name).host.view
+        assert near(pixels(view), curve_colour(0), 70).any() == (name != "nan"), name
+
+
 def test_tiles_never_overlap_or_leave_the_page():
     random = np.random.default_rng(0)
     sorts = [TileShape(1.0), TileShape(0.2), TileShape(6.0), TileShape(height=60), TileShape()]
@@ -262,6 +283,9 @@ def test_the_layout_follows_the_data_and_keeps_a_dragged_width(show, tmp_path):
     one = show({"image": filled(9)})
     assert share(one) > 0.95
     assert one.preview.height() > 4 * one.window.browser.height()
+    one.window.action("gallery").trigger()
+    one.wait()
+    assert one.window.browser.height() > 400
     write_tfrecord(small := tmp_path / "small.tfrecord", [example({"n": n}) for n in range(1500)])
     write_tfrecord(large := tmp_path / "large.tfrecord", [episode()] * 2)
     for path, low, high in ((small, 0.3, 0.4), (large, 0.65, 0.75)):

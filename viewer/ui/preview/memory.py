@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from viewer.content.annotations.locating import Location
 from viewer.content.value_view import Position
+from viewer.ui.preview.proportions import Proportions
 
 Shown = tuple[str | None, bool]  # a feature, and whether it is shown whole
 
@@ -20,6 +21,7 @@ class PreviewMemory:
     positions: dict[Shown, Position] = field(default_factory=dict)
     held: str = ""
     suggested: tuple[int, list[str]] = (-1, [])
+    proportions: Proportions | None = None
     pointed: tuple[int, Location] | None = None
 
     def position(self, shown: Shown, step: int) -> Position:

@@ -21,7 +21,7 @@ from viewer.ui.preview.memory import PreviewMemory, Shown
 from viewer.ui.preview.overview.board import Board, Panes
 from viewer.ui.preview.pane_choice import Answer, Answers, Question, Wish, answer_all
 from viewer.ui.preview.player import Player
-from viewer.ui.preview.proportions import proportions_for
+from viewer.ui.preview.proportions import Proportions, proportions_for
 from viewer.ui.preview.read_ahead import ReadAhead
 from viewer.ui.preview.slice_bar import Slider
 from viewer.ui.preview.step_bar import StepBar
@@ -40,14 +40,14 @@ class Stage(QWidget):
     """
 
     shown = Signal()
-    proportioned = Signal(object)  # once for each dataset
+    proportioned = Signal(object)
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(accessibleName="Preview")
         self.shell = shell
         self.session: Session | None = None
         self.answers: Answers | None = None
-        self._memory, self._fitted = PreviewMemory(), False
+        self._memory = PreviewMemory()
         self._reading: Reading | None = None
         self._stale: set[PaneHost] | None = None  # the hosts to ask for next; None for all
         self._asked: set[PaneHost] | None = None
@@ -118,7 +118,6 @@ class Stage(QWidget):
     def _attach(self) -> None:
         cancel_lanes(self)
         self.session, self._memory = self.shell.session, PreviewMemory()
-        self._fitted = False
         self._say("")
         self.board.hold(())
         if self.session:
@@ -127,6 +126,8 @@ class Stage(QWidget):
             self.session.findings_changed.connect(self._show_banner)
             self.session.watch(self.refresh, "overview", "panes")
             self.session.watch(self._follow_cursor, "cursor")
+            self.session.watch(self._propose_proportions, "gallery")
+            self.session.rows_grown.connect(self._propose_proportions)
         self.reread()
 
     def reread(self) -> None:
@@ -285,15 +286,13 @@ class Stage(QWidget):
         if [host for host, answer in pairs if host.make_view(answer)]:
             self.refresh()
             return
-        self.answers, first = answers, not self._fitted
-        self._fitted = True
+        self.answers = answers
         for host, answer in pairs:
             host.show_answer(answer)
         self._pages.setCurrentWidget(self.board if overview else self.alone)
         self._pages.setEnabled(True)
         self.header.show_answer(main, bool(self.page), overview)
-        if first and self.session:
-            self.proportioned.emit(proportions_for(self.session, answers))
+        self._propose_proportions()
         self._show_banner()
         self._show_step(answers.question.main.position.step or 0)
         if overview:
@@ -306,10 +305,23 @@ class Stage(QWidget):
         self.shown.emit()
         if self._again:
             self._ask()
+        elif answers.question.main.position.step != self._step:
+            self._follow_cursor()
         elif self.player.axis is not None:
             self.player.catch_up()
         elif self.session and (answers.facts is not None or not overview):
             self.ahead.follow(answers, self.session)
+
+    def _propose_proportions(self) -> None:
+        """Once for a dataset, unless it turns out to need more room than one row."""
+        session, known = self.session, self._memory.proportions
+        if session is None or known not in (None, Proportions.SINGLE):
+            return
+        if self.answers:
+            self._memory.proportions = proportions_for(session, self.answers)
+            self.proportioned.emit(self._memory.proportions)
+        elif not len(session.rows) and known is None:
+            self.proportioned.emit(Proportions.USUAL)
 
     def _settle_pane(self, answer: Answer) -> None:
         """Other records open in the same pane, unless this one was a special case."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from html import escape
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QScrollArea, QWidget
 
@@ -47,6 +47,7 @@ class Board(QScrollArea):
         self.panes: Panes = ()
         self.tiles: dict[str, Tile] = {}
         self._current: str | None = None
+        self._facts: list[tuple[str, str]] = []
         self._page = QWidget()
         self.facts = QLabel(self._page, textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self.setWidget(self._page)
@@ -74,6 +75,7 @@ class Board(QScrollArea):
         return tile
 
     def show_facts(self, facts: list[tuple[str, str]]) -> None:
+        self._facts = facts
         names, muted = _short_names([name for name, _ in facts]), theme.colour("muted").name()
         self.facts.setText(
             "&nbsp;&nbsp;&nbsp;&nbsp; ".join(
@@ -102,6 +104,10 @@ class Board(QScrollArea):
             tile.setGeometry(place.translated(0, top))
             tile.show()
         self._page.resize(width, max([height, *(top + one.bottom() + GAP for one in places)]))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self.isVisible():
+            self.show_facts(self._facts)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
