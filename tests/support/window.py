@@ -109,7 +109,9 @@ def shown_numbers(window):
 def shown_column(window, feature):
     """The text of a column's cells in sight, as the table last painted them."""
     table, rows = window.browser.table, window.session.rows
-    cells = (table.cells.peek(rows.key(one), feature) for one in table.visible_positions())
+    cells = (
+        table.cells_of(feature).peek(rows.key(one), feature) for one in table.visible_positions()
+    )
     return [cell and cell.text for cell in cells]
 
 

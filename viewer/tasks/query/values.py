@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from viewer.content.summaries import short_text
+from viewer.core.formatting import byte_size, printable
 from viewer.core.values import Column, NumpyArray
 from viewer.dataset.columns import Flat, bounds_of, column_of
 from viewer.dataset.dataset import ShardSet
@@ -16,11 +19,14 @@ from viewer.table.arrow import ArrowTable, OneBatch
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import KEY, quoted
 from viewer.tasks.query.attempts import answered, mistake, require_inputs
+from viewer.tasks.query.conditions import text_literal
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.errors import EngineError, QueryError
 from viewer.tasks.query.parse import parse_expression, table_for
 from viewer.tasks.query.search import KEY_COLUMN
 from viewer.workers.events import Report
+
+_LONGEST_COMPARED = 1000
 
 
 def values_at(
@@ -46,6 +52,35 @@ def values_at(
                 return dict(connection.execute(query).fetchall())
 
         return answered(table, attempt, expression)
+
+
+def value_text(value: object, most: int = 300) -> str:
+    """What a query gave, on one short line. NULL is empty."""
+    if isinstance(value, list | tuple | dict):
+        items = islice(value.items() if isinstance(value, dict) else enumerate(value), most // 3)
+        named = isinstance(value, dict)
+        text = ", ".join(f"{n}: " * named + (value_text(one, most) or "NULL") for n, one in items)
+        text = f"{{{text}}}" if named else f"[{text}]"
+    elif isinstance(value, bytes):
+        text = byte_size(len(value))
+    elif isinstance(value, bool):
+        text = str(value).lower()
+    else:
+        text = (
+            short_text(value) if isinstance(value, float) else "" if value is None else str(value)
+        )
+    return printable(text[:most]) + "…" * (len(text) > most)
+
+
+def same_result(dataset: ShardSet, expression: str, key: int, known: Schema, keep: bool) -> str:
+    """The records for which an expression gives what it gives for one, or else all others."""
+    text = values_at(dataset, f"({expression}\n)::VARCHAR", [key], known).get(key)
+    if not isinstance(text, str):
+        return f"({expression}) IS {'' if keep else 'NOT '}NULL"
+    if len(text) > _LONGEST_COMPARED:
+        raise QueryError("This value is too large to filter by.")
+    # SQL reads a text as the type that it is compared with.
+    return f"({expression}) {'=' if keep else 'IS DISTINCT FROM'} {text_literal(text)}"
 
 
 def computed_chunks(

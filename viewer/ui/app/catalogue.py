@@ -39,6 +39,7 @@ _FILTER = "filter.controller:Filtering"
 _PROBLEMS = "problems.controller:Problems"
 _PROFILE = "profile.controller:Profiling"
 _MARKS = "marks.controller:Marking"
+_COLUMNS = "columns.controller:AddedColumns"
 _CODE = "export.code:CodeCopier"
 _VIEWS = "views.controller:SavedViews"
 _AUDIT = "audit.controller:Auditing"
@@ -163,6 +164,9 @@ MENUS: dict[str, list[list[MenuItem]]] = {
             MenuItem("clear", "&Clear Filter and Order", f"{_FILTER}.clear", "Ctrl+Shift+F"),
         ],
         [
+            MenuItem("add column", "Add Co&lumn…", f"{_COLUMNS}.ask", "Ctrl+Shift+N"),
+        ],
+        [
             MenuItem("profile", "Show &Profile", f"{_PROFILE}.toggle", switch=True),
             MenuItem("choose bar", "Choose a Bar of the Prof&ile", f"{_PROFILE}.focus", "Ctrl+I"),
             MenuItem("profile all", "P&rofile All Records", f"{_PROFILE}.profile_all"),
@@ -236,6 +240,7 @@ AFTER_FIRST_PICTURE = ["fields.finder:FieldFinder", _PROBLEMS, _PROFILE, _MARKS]
 COLUMN_MENU = [
     f"{_FILTER}.fill_column_menu",
     f"{_BROWSE}.fill_column_menu",
+    f"{_COLUMNS}.fill_column_menu",
     ":preview.menu.fill_column_menu",
     f"{_AUDIT}.fill_column_menu",
     f"{_SCHEMAS}.fill_column_menu",

@@ -46,6 +46,10 @@ Cells = Loader[str | None, Cell]
 Thumbnails = Loader[Wanted, QImage]
 
 
+def cell_size(cell: Cell) -> int:
+    return 300 + 2 * len(cell.text + cell.detail) + (1000 if cell.spark else 0)
+
+
 def cell_loader(parent: QObject, session: Session) -> Cells:
     interpreter = session.interpreter
 
@@ -63,10 +67,7 @@ def cell_loader(parent: QObject, session: Session) -> Cells:
         shape = (len(value),) if isinstance(value, list | Steps) else value.shape
         return Cell(text, "", summary.picture, summary.numeric, _spark_line(summary.spark), shape)
 
-    def size_of(cell: Cell) -> int:
-        return 300 + 2 * len(cell.text + cell.detail) + (1000 if cell.spark else 0)
-
-    loader = Loader(parent, session.records, compute, size_of, 16 * MIB)
+    loader = Loader(parent, session.records, compute, cell_size, 16 * MIB)
     _forget_when_stale(loader, session)
     return loader
 

@@ -34,6 +34,9 @@ class Browsing(Controller):
         session, columns, view = self.session, self.session.columns, self.session.view
         menu.addAction("Copy Feature Name", lambda: self.shell.copy_text(name, "the name"))
         menu.addSeparator()
+        if name in columns.computed:
+            menu.addAction("Use as Caption", lambda: session.change(gallery=True, caption=name))
+            return
         if not view.gallery or name != (view.pictured or session.telling):
             menu.addAction("Show in Gallery", lambda: session.change(gallery=True, pictured=name))
         if view.gallery:

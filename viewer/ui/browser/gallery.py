@@ -132,7 +132,7 @@ class Gallery(RowView):
     def _paint_caption(self, painter: QPainter, box: QRect, key: int, damaged: bool) -> None:
         metrics, number = painter.fontMetrics(), self.number_text(key)
         line = QRect(box.left(), box.bottom() + 3, box.width(), metrics.height())
-        cell = None if self.caption is None else self.cells.get(key, self.caption)
+        cell = None if self.caption is None else self.cells_of(self.caption).get(key, self.caption)
         text = cell.text if isinstance(cell, Cell) else ""
         edit_of = self.session.badges.edit_of
         if new := edit_of and self.caption and edit_of(key, self.caption):

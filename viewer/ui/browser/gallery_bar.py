@@ -42,6 +42,7 @@ class GalleryBar(QWidget):
         self.overlays.toggled.connect(self._apply)
         self.sizes.valueChanged.connect(self._apply)
         gallery.session.schema_changed.connect(self._fill)
+        gallery.session.columns.changed.connect(self._fill)
         gallery.session.watch(self._fill, "pictured", "caption")
         self._fill()
 
@@ -57,11 +58,15 @@ class GalleryBar(QWidget):
         caption = session.view.caption
         if caption is None:
             caption = session.schema.caption(pictured)
-        for box, first, name in ((self.pictured, [], pictured), (self.caption, [None], caption)):
+        captions = [None, *session.columns.computed, *names]
+        offers = ((self.pictured, names, pictured), (self.caption, captions, caption))
+        for box, choices, name in offers:
             box.clear()
-            for choice in (*first, *names):
-                box.addItem("None" if choice is None else printable(choice), choice)
-            box.setCurrentIndex(names.index(name) + len(first) if name in names else 0)
+            for one in choices:
+                box.addItem(
+                    "None" if one is None else printable(session.columns.title_of(one)), one
+                )
+            box.setCurrentIndex(max(box.findData(name), 0))
             box.view().setMinimumWidth(240)
         self._apply()
 

@@ -24,8 +24,9 @@ from viewer.core.findings import kind_title
 from viewer.core.formatting import printable
 from viewer.dataset.record import split_key
 from viewer.ui.browser.cells import VERDICT, Cell, cell_loader
+from viewer.ui.browser.computed import computed_loader
 from viewer.ui.browser.empty_state import why_empty
-from viewer.ui.jobs.loader import Failure, Loader
+from viewer.ui.jobs.loader import CachedParts, Failure
 from viewer.ui.session.badges import Badge
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
@@ -45,16 +46,17 @@ class RowView(QAbstractScrollArea):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self.problems = session, session.problems
-        self.cells = cell_loader(self, session)
+        self.cells, self._computed = cell_loader(self, session), computed_loader(self, session)
         self.line_height, self.per_line = 24, 1
         self.scrolled = 0  # pixels above the viewport
         self._bar_scale, self._moving_bar = 1, False
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.verticalScrollBar().valueChanged.connect(self._follow_bar)
-        self._loaders: list[Loader[Any, Any]] = []
+        self._loaders: list[CachedParts[Any, Any]] = []
         self._highlighted: list[range] = []
         self.show_from(self.cells)
+        self.show_from(self._computed)
         session.problems.changed.connect(self.repaint_soon)
         session.badges.changed.connect(self.repaint_soon)
         session.focus_changed.connect(self._repaint_selection)
@@ -64,9 +66,12 @@ class RowView(QAbstractScrollArea):
         session.selection_changed.connect(self._follow_selection)
         self._revealed: int | None = None
 
-    def show_from(self, loader: Loader[Any, Any]) -> None:
+    def show_from(self, loader: CachedParts[Any, Any]) -> None:
         self._loaders.append(loader)
         loader.arrived.connect(self._repaint_keys)
+
+    def cells_of(self, name: str | None) -> CachedParts[str | None, Cell]:
+        return self._computed if name in self.session.columns.computed else self.cells
 
     def paint_rows(self, painter: QPainter, rows: list[PaintedRow]) -> None:
         """Each row is a position, a key, the severity of its findings, and its badges."""
@@ -251,7 +256,7 @@ class RowView(QAbstractScrollArea):
                 extend=bool(held & Qt.KeyboardModifier.ShiftModifier),
                 toggle=bool(held & Qt.KeyboardModifier.ControlModifier),
             )
-            if feature is not None and feature != session.feature:
+            if feature is not None and feature != session.column:
                 session.choose_feature(feature)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -263,7 +268,7 @@ class RowView(QAbstractScrollArea):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         position, feature = self.hit(event.pos())
         if event.reason() == QContextMenuEvent.Reason.Keyboard:
-            position, feature = self.session.position or 0, self.session.feature
+            position, feature = self.session.position or 0, self.session.column
         if 0 <= position < len(self.session.rows):
             self.menu_requested.emit(event.globalPos(), self.session.rows.key(position), feature)
 
@@ -283,6 +288,6 @@ class RowView(QAbstractScrollArea):
         lines += [printable(badge.hint) for badge in badges]
         lines += self.session.badges.describe(key)
         for part in dict.fromkeys((VERDICT, feature)):
-            if cell := self.cells.peek(key, part):
+            if cell := self.cells_of(part).peek(key, part):
                 lines.append(cell.reason if isinstance(cell, Failure) else cell.detail or cell.text)
         return "\n".join(filter(None, lines))

@@ -52,6 +52,7 @@ class TableView(RowView):
         session.focus_changed.connect(self._follow_feature)
         session.badges.changed.connect(self.relayout)
         session.watch(self._show_order, "order")
+        session.watch(self._follow_feature, "column")
         self._take_columns()
         self._show_order()
 
@@ -68,7 +69,7 @@ class TableView(RowView):
         return (self.scrolled + point.y()) // self.line_height, name
 
     def step_sideways(self, step: int, extend: bool) -> None:
-        names, feature = self.header.shown_order(), self.session.feature
+        names, feature = self.header.shown_order(), self.session.column
         place = names.index(feature) + step if feature in names else 0
         if 0 <= place < len(names):
             self.session.choose_feature(names[place], self.session.whole)
@@ -96,7 +97,8 @@ class TableView(RowView):
         if self._columns.names == self.header.shown_order():
             return  # the user has just dragged them so
         self._needed, self._of_numbers = {}, set()
-        self.header.set_names(self._columns.names)
+        names = self._columns.names
+        self.header.set_names(names, list(map(self._columns.title_of, names)))
         self.relayout()
 
     def _note_order(self) -> None:
@@ -108,13 +110,14 @@ class TableView(RowView):
         self.repaint_soon()
 
     def _follow_feature(self) -> None:
-        name, bar = self.session.feature, self.horizontalScrollBar()
+        name, bar = self.session.column, self.horizontalScrollBar()
         if name != self._followed and name in self.header.names:
             section = self.header.names.index(name)
             left = self.header.sectionPosition(section)
             right = left + self.header.sectionSize(section)
             bar.setValue(min(max(bar.value(), right - self.header.width()), left))
             self._followed = name
+            self.repaint_soon()
 
     def _widen(self) -> None:
         needed, self._needed = self._needed, {}
@@ -156,9 +159,9 @@ class TableView(RowView):
                 painter.setPen(colours["text"])
                 for section, name, left, span in sections:
                     self._paint_cell(painter, QRect(left, top, span, height), key, name, section)
-                if position == session.position and session.feature in self.header.names:
+                if position == session.position and session.column in self.header.names:
                     painter.setPen(theme.colour("accent"))
-                    frame = self.cell_rect(position, session.feature or "")
+                    frame = self.cell_rect(position, session.column or "")
                     painter.drawRect(frame.adjusted(0, 0, -1, -1))
                 painter.fillRect(0, top, self._gutter, height, fill)
             painter.setPen(colours["error" if fault else "muted"])
@@ -177,7 +180,7 @@ class TableView(RowView):
     def _paint_cell(
         self, painter: QPainter, area: QRect, key: int, name: str, section: int
     ) -> None:
-        cell = self.cells.get(key, name)
+        cell = self.cells_of(name).get(key, name)
         if cell is None:
             return
         if isinstance(cell, Failure):
@@ -195,8 +198,13 @@ class TableView(RowView):
             area.setLeft(area.left() + _SPARK + _PAD)
         elif cell.spark and self.header.may_widen(section):
             self._needed[section] = max(self._needed.get(section, 0), 2 * (_SPARK + _PAD) + 1)
+        computed = self._columns.computed
         kind = self.session.schema.features.get(name) if cell.numeric else None
-        side = _RIGHT if kind and kind.max_count <= 1 else _LEFT
+        side = (
+            _RIGHT
+            if cell.numeric and (kind.max_count <= 1 if kind else name in computed)
+            else _LEFT
+        )
         if side == _RIGHT and section not in self._of_numbers:
             self._of_numbers.add(section)
             self._needed.setdefault(section, 0)

@@ -53,7 +53,8 @@ class Exporter(Controller):
         some = dialog.columns.isEnabled() and dialog.columns.isChecked()
         count = dialog.count.value() if dialog.chosen_form.sharded else None
         faulty = dialog.forecast.faulty_keys if dialog.faulty.isChecked() else None
-        features = list(self.session.columns.names) if some else None
+        shown = self.session.columns
+        features = [one for one in shown.names if one in shown.every] if some else None
         chosen = (dialog.rows, dialog.shards, features, target == dialog.confirmed)
         marks = dialog.edits.isChecked(), dialog.rejected_ones.isChecked()
         self._start(_Order(target, *chosen, dialog.chosen_order, count, faulty, *marks))

@@ -60,9 +60,18 @@ class Filtering(Controller):
 
         session = self.session
         if key is None and session.position is not None:
-            key, feature = session.key, session.feature
+            key, feature = session.key, session.column
         if key is None or feature is None:
             self.shell.say("Select a record and a feature first")
+        elif sql := session.columns.sql_of(feature):
+            known = session.schema
+
+            def ask(_: object) -> str:
+                from viewer.tasks.query.values import same_result
+
+                return same_result(session.dataset, sql, key, known, keep)
+
+            self.runner.start(Job(None, ask, self.narrow, None, lambda e: self._remark(explain(e))))
         elif column := self._column(feature):
 
             def work(_: object) -> str:
@@ -79,7 +88,7 @@ class Filtering(Controller):
             self.narrow(lacking(column))
 
     def sort(self, descending: bool, column: str | None = None) -> None:
-        column = self.session.feature if column is None else column
+        column = self.session.column if column is None else column
         if column is None:
             self.shell.say("Select a feature first")
         else:
@@ -107,7 +116,8 @@ class Filtering(Controller):
         self.session.change(condition="", order=None, sample=None)
 
     def fill_row_menu(self, menu: QMenu, key: int, feature: str | None) -> None:
-        if feature is not None and feature in self.session.finder.vocabulary.columns:
+        named = (*self.session.finder.vocabulary.columns, *self.session.columns.computed)
+        if feature is not None and feature in named:
             menu.addAction("Keep This Value", partial(self.by_value, True, key, feature))
             menu.addAction("Drop This Value", partial(self.by_value, False, key, feature))
             self.fill_column_menu(menu, feature)
@@ -148,8 +158,11 @@ class Filtering(Controller):
             self._list_names()
 
     def _list_names(self) -> None:
-        columns = self.session.finder.vocabulary.columns.values()
-        self.bar.offer([*(column.name for column in columns), *EXTRAS, "_problems"])
+        vocabulary, title_of = self.session.finder.vocabulary, self.session.columns.title_of
+        offers = vocabulary.offers()
+        calls = [sql for sql in offers if sql.endswith(")")]
+        names = [*(column.name for column in vocabulary.columns.values()), *EXTRAS]
+        self.bar.offer({*names, *(title_of(sql) for sql in offers if sql not in calls)}, calls)
 
     def _remark(self, text: str) -> None:
         if text:

@@ -1,7 +1,7 @@
 """The field that takes a condition or words, with completion and a history."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 from functools import partial
 
 from PySide6.QtCore import QEvent, QKeyCombination, QStringListModel, Qt, Signal
@@ -39,6 +39,7 @@ class FilterBar(QLineEdit):
         self._settings = settings
         self._applied, self._mistaken = "", False
         self._recalled, self._draft = -1, ""
+        self._calls: Collection[str] = ()
         self._names = QStringListModel(self)
         self.completion = QCompleter(self._names, self)
         self.completion.setWidget(self)
@@ -67,8 +68,10 @@ class FilterBar(QLineEdit):
         if text and self.history[:1] != [text]:
             self._settings.set(_HISTORY, list(dict.fromkeys([text, *self.history]))[:_REMEMBERED])
 
-    def offer(self, names: Sequence[str]) -> None:
-        self._names.setStringList(sorted(names, key=str.casefold))
+    def offer(self, names: Collection[str], calls: Collection[str] = ()) -> None:
+        """Names are put in quotes when they are completed, and `calls` are not."""
+        self._calls = calls
+        self._names.setStringList([*sorted(names, key=str.casefold), *calls])
         if self.isModified() and self.hasFocus():
             self._note_edit()
 
@@ -131,7 +134,7 @@ class FilterBar(QLineEdit):
     def _complete(self, name: str) -> None:
         if typed := self._partial_name():
             self.cursorBackward(True, len(typed))
-            self.insert(quoted(name) + " ")
+            self.insert(f"{name if name in self._calls else quoted(name)} ")
 
     def _recall(self, step: int) -> None:
         history = self.history

@@ -25,8 +25,8 @@ class Failure:
     reason: str
 
 
-class Loader(QObject, Generic[P, V]):
-    """Caches `compute(record, part)`. A paint calls `get` for all it shows, and then `fetch`.
+class CachedParts(QObject, Generic[P, V]):
+    """Parts of records. A paint calls `get` for all it shows, and then `fetch`.
 
     Each `fetch` replaces the one before, so a fast scroll leaves no backlog.
     """
@@ -34,16 +34,10 @@ class Loader(QObject, Generic[P, V]):
     arrived = Signal(object)  # the keys, or None for all
 
     def __init__(
-        self,
-        parent: QObject,
-        records: SharedRecords,
-        compute: Callable[[StoredRecord, P], V],
-        size_of: Callable[[V], int],
-        budget: int,
-        workers: int = 1,
+        self, parent: QObject, size_of: Callable[[V], int], budget: int, workers: int = 1
     ) -> None:
         super().__init__(parent)
-        self._records, self._compute, self._size_of = records, compute, size_of
+        self._size_of = size_of
         self._cache: LruCache[tuple[int, P], V | Failure] = LruCache(budget)
         self._lanes = [Lane(self) for _ in range(workers)]
         self._missed: dict[int, list[P]] = {}
@@ -77,6 +71,56 @@ class Loader(QObject, Generic[P, V]):
         # A new cache, since a cancelled worker may still add to the old one.
         self._cache = LruCache(self._cache.budget)
         self.arrived.emit(None)
+
+    def _start(self, lane: Lane, queue: list[tuple[int, list[P]]]) -> None:
+        raise NotImplementedError
+
+
+class BatchLoader(CachedParts[P, V]):
+    """Caches `compute(keys, part)`, for parts that cost less when many are made at once."""
+
+    def __init__(
+        self,
+        parent: QObject,
+        compute: Callable[[list[int], P], dict[int, V | Failure]],
+        size_of: Callable[[V], int],
+        budget: int,
+    ) -> None:
+        super().__init__(parent, size_of, budget)
+        self._compute = compute
+
+    def _start(self, lane: Lane, queue: list[tuple[int, list[P]]]) -> None:
+        cache = self._cache
+
+        def work() -> None:
+            for part in dict.fromkeys(part for _, parts in queue for part in parts):
+                keys = [key for key, parts in reversed(queue) if part in parts]
+                try:
+                    values = self._compute(keys, part)
+                except Exception as error:
+                    values = dict.fromkeys(keys, Failure(explain(error)))
+                for key, value in values.items():
+                    size = 500 if isinstance(value, Failure) else self._size_of(value)
+                    cache.put((key, part), value, size)
+                lane.post(partial(self.arrived.emit, set(keys)))
+
+        lane.submit(work)
+
+
+class Loader(CachedParts[P, V]):
+    """Caches `compute(record, part)`."""
+
+    def __init__(
+        self,
+        parent: QObject,
+        records: SharedRecords,
+        compute: Callable[[StoredRecord, P], V],
+        size_of: Callable[[V], int],
+        budget: int,
+        workers: int = 1,
+    ) -> None:
+        super().__init__(parent, size_of, budget, workers)
+        self._records, self._compute = records, compute
 
     def _start(self, lane: Lane, queue: list[tuple[int, list[P]]]) -> None:
         cache = self._cache

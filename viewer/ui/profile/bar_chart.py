@@ -1,7 +1,9 @@
 """A distribution whose bars can be clicked: upright on a number line, or else as a list."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from viewer.tasks.profile.distributions import Bar
@@ -10,6 +12,7 @@ from viewer.ui.widgets.labels import tooltip
 
 _Key, _Align = Qt.Key, Qt.AlignmentFlag
 _STEPS: dict[int, int] = {_Key.Key_Left: -1, _Key.Key_Up: -1, _Key.Key_Right: 1, _Key.Key_Down: 1}
+_MOST_DWARFED = 4
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 _LEFT, _RIGHT = _Align.AlignLeft | _Align.AlignVCenter, _Align.AlignRight | _Align.AlignVCenter
 
@@ -26,6 +29,7 @@ class BarChart(QWidget):
         self.setToolTip(tooltip("Click a bar to filter to it. Shift-click adds it to the filter."))
         self.bars: list[Bar] = []
         self.axis: tuple[str, str] | None = None
+        self.totals: Sequence[int] = ()
         self._exact = True
         self._filter = ""
         self._pointed: int | None = None
@@ -35,8 +39,14 @@ class BarChart(QWidget):
         return self.fontMetrics().height() + 3
 
     def show_bars(
-        self, bars: list[Bar], axis: tuple[str, str] | None = None, exact: bool = True
+        self,
+        bars: list[Bar],
+        axis: tuple[str, str] | None = None,
+        exact: bool = True,
+        totals: Sequence[int] = (),
     ) -> None:
+        """`totals` are the counts without the filter, which stand faintly behind the bars."""
+        self.totals = totals
         if len(bars) != len(self.bars):
             self._pointed = None
         self.bars, self.axis, self._exact = bars, axis, exact
@@ -59,12 +69,25 @@ class BarChart(QWidget):
         places = range(len(self.bars))
         return next((place for place in places if self.slot(place).contains(point)), None)
 
-    def _count_text(self, bar: Bar) -> str:
-        return f"{'' if self._exact else '≥ '}{bar.count:,}"
+    def _count_text(self, place: int) -> str:
+        among = f" of {self.totals[place]:,}" if self.totals else ""
+        return f"{'' if self._exact else '≥ '}{self.bars[place].count:,}{among}"
+
+    def _fill(self, painter: QPainter, slot: QRectF, share: float, colour: QColor) -> None:
+        if share and self.axis:
+            height, gap = max(slot.height() * share, 2), int(slot.width() > 3)
+            painter.fillRect(slot.adjusted(0, slot.height() - height, -gap, 0), colour)
+        elif share:
+            width = max(slot.width() * share, 2)
+            painter.fillRect(slot.adjusted(0, 1, width - slot.width(), -1), colour)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         bars, axis = self.bars, self.axis
         most = max((bar.count for bar in bars), default=0) or 1
+        tallest, faint = max(self.totals, default=0) or 1, theme.colour("muted")
+        faint.setAlphaF(0.22)
+        # The bars keep the whole's scale, unless that would leave nothing of their shape.
+        most = min(max(most, tallest), _MOST_DWARFED * most)
         marked = {bar.condition for bar in bars} & {self._filter, *self._filter.split(" AND ")}
         with QPainter(self) as painter:
             for place, bar in enumerate(bars):
@@ -73,15 +96,12 @@ class BarChart(QWidget):
                     painter.fillRect(slot, theme.colour("selection"))
                 faded = bool(marked) and bar.condition not in marked
                 colour.setAlphaF((0.3 if faded else 0.9) * (1 if axis else 0.4))
-                if axis:
-                    height = max(slot.height() * bar.count / most, 2 * bool(bar.count))
-                    gap = 1 if slot.width() > 3 else 0
-                    painter.fillRect(slot.adjusted(0, slot.height() - height, -gap, 0), colour)
-                else:
-                    width = max(slot.width() * bar.count / most, 2)
-                    painter.fillRect(slot.adjusted(0, 1, width - slot.width(), -1), colour)
+                if self.totals:
+                    self._fill(painter, slot, self.totals[place] / tallest, faint)
+                self._fill(painter, slot, bar.count / most, colour)
+                if not axis:
                     self._write(
-                        painter, slot.adjusted(4, 0, -4, 0), bar.label, self._count_text(bar)
+                        painter, slot.adjusted(4, 0, -4, 0), bar.label, self._count_text(place)
                     )
             if axis:
                 self._paint_axis(painter, axis)
@@ -93,7 +113,7 @@ class BarChart(QWidget):
             self._write(painter, line, *axis, colour="muted")
         else:
             bar = self.bars[self._pointed]
-            self._write(painter, line, bar.label, self._count_text(bar))
+            self._write(painter, line, bar.label, self._count_text(self._pointed))
 
     def _write(
         self, painter: QPainter, line: QRectF, left: str, right: str, colour: str = "text"

@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from viewer.ui.filter.controller import Filtering
+from viewer.ui.profile.focus import FocusProfile
 from viewer.ui.profile.panel import ProfilePanel
 from viewer.ui.profile.profiler import Profiler
 from viewer.ui.session.session import Session
@@ -20,7 +21,8 @@ class Profiling(Controller):
     def __init__(self, session: Session, shell: Shell) -> None:
         super().__init__(session, shell)
         self.profiler = Profiler(session, shell.settings.get(_SHOWN, True))
-        self.panel = ProfilePanel(session, self.profiler, partial(self.show_trend, True))
+        self.focused = FocusProfile(session, self.profiler)
+        self.panel = ProfilePanel(session, self.focused, partial(self.show_trend, True))
         self.trend: TrendPanel | None = None
         shell.add_panel(self.panel, "side")
         self.panel.setVisible(self.profiler.automatic)
@@ -41,7 +43,7 @@ class Profiling(Controller):
             self.panel.chart.setFocus()
 
     def profile_all(self) -> None:
-        self.profiler.profile_all()
+        self.focused.profile_all()
 
     def toggle_trend(self) -> None:
         self.show_trend(self.trend is None or self.trend.isHidden())
@@ -63,6 +65,7 @@ class Profiling(Controller):
         self.shell.action("profile").setChecked(shown)
         self.panel.setVisible(shown)
         self.profiler.begin()
+        self.focused.follow()
 
     def _mark_bar(self) -> None:
         self.panel.chart.mark(self.session.view.condition)

@@ -17,9 +17,9 @@ from PySide6.QtWidgets import (
 from viewer.content.annotations.labels import Labels
 from viewer.core.formatting import counted, printable
 from viewer.tasks.profile.distributions import Bar, number_text
-from viewer.tasks.profile.summary import FeatureProfile
+from viewer.tasks.profile.summary import FeatureProfile, Profile
 from viewer.ui.profile.bar_chart import BarChart
-from viewer.ui.profile.profiler import Profiler
+from viewer.ui.profile.focus import FocusProfile
 from viewer.ui.session.session import Session
 from viewer.ui.widgets.labels import ElidedLabel, plain_label
 
@@ -29,7 +29,7 @@ def figures_text(feature: FeatureProfile, records: int) -> str:
     first = [figures["type"]]
     if figures["max_count"] > 1:
         first.append(f"{feature.lengths} values")
-    everywhere = figures["present"] == records
+    everywhere = figures["present"] == records > 0
     first.append("in every record" if everywhere else f"in {counted(figures['present'], 'record')}")
     known = (one for one in ("min", "max", "mean") if figures[one] is not None)
     second = [f"{one} {number_text(figures[one], digits=4)}" for one in known]
@@ -62,14 +62,14 @@ class ProfilePanel(QWidget):
     def __init__(
         self,
         session: Session,
-        profiler: Profiler,
+        profiler: FocusProfile,
         plot: Callable[[], object],
     ) -> None:
         super().__init__()
         self.setAccessibleName("Profile")
         vocabulary = session.finder.vocabulary
         self._session, self._profiler, self._vocabulary = session, profiler, vocabulary
-        self._feature = session.feature
+        self._feature = session.column
         self.title, self.coverage = ElidedLabel(middle=True), ElidedLabel()
         font = self.title.font()
         font.setBold(True)
@@ -90,6 +90,7 @@ class ProfilePanel(QWidget):
         self._lay_out()
         self.views.activated.connect(self._show_chart)
         self.chart.pointed.connect(lambda at: self._scroll.ensureVisible(at.x(), at.y(), 0, 12))
+        profiler.changed.connect(self._follow)
         profiler.changed.connect(self._show)
         vocabulary.changed.connect(self._show_chart)
         session.focus_changed.connect(self._follow)
@@ -115,27 +116,38 @@ class ProfilePanel(QWidget):
 
     def _follow(self) -> None:
         session = self._session
-        if session.feature != self._feature:
-            self._feature = session.feature
+        if session.column != self._feature:
+            self._feature = session.column
             self.views.clear()
             self._show()
 
     def _note_scan(self) -> None:
-        if self._profiler.profile is None:
+        if self._profiler.whole is None:
             self._show()
 
+    def _in(self, profile: Profile | None) -> FeatureProfile | None:
+        name = self._profiler.sql or self._feature
+        return profile.features.get(name) if profile and name is not None else None
+
     @property
-    def _known(self) -> FeatureProfile | None:
-        profile = self._profiler.profile
-        return (
-            profile.features.get(self._feature) if profile and self._feature is not None else None
-        )
+    def _profile(self) -> Profile | None:
+        return self._profiler.part or self._profiler.whole
+
+    def _coverage(self) -> str:
+        part, whole = self._profiler.part, self._profiler.whole
+        if part and whole and whole.complete:
+            return f"{part.records:,} of {counted(whole.records, 'record')}"
+        if part:
+            return f"{part.coverage} shown"
+        return whole.coverage if whole and whole.records else ""
 
     def _show(self) -> None:
-        profile, known, working = self._profiler.profile, self._known, self._profiler.runner.job
-        self.title.setText("Profile" if self._feature is None else printable(self._feature))
+        profile, working, name = self._profile, self._profiler.working, self._feature
+        known, title_of = self._in(profile), self._session.columns.title_of
+        self.title.setText("Profile" if name is None else printable(title_of(name)))
         if profile and known:
-            self.figures.setText(figures_text(known, profile.records - profile.damaged))
+            damaged = 0 if self._profiler.sql else profile.damaged
+            self.figures.setText(figures_text(known, profile.records - damaged))
         else:
             self.figures.setText(self._why_empty())
         titles, chosen = (
@@ -147,18 +159,19 @@ class ProfilePanel(QWidget):
             self.views.addItems(titles)
             self.views.setCurrentText(chosen)
         self.views.setVisible(bool(titles))
-        self.coverage.setText(profile.coverage if profile and profile.records else "")
+        self.coverage.setText(self._coverage())
         self.more.setVisible(not working and not (profile and profile.complete))
-        self.plot.setVisible(
-            known is not None and known.figures["mean"] is not None and self.more.isHidden()
+        plottable = (
+            known and known.figures["mean"] is not None and name in self._session.columns.every
         )
+        self.plot.setVisible(bool(plottable) and self.more.isHidden())
         self._show_chart()
 
     def _why_empty(self) -> str:
-        profile, session = self._profiler.profile, self._session
+        profile, session = self._profile, self._session
         if self._profiler.failure:
             return printable(self._profiler.failure)
-        if self._profiler.runner.job:
+        if self._profiler.working:
             return "Profiling…"
         if profile is None and session.scan.running:
             return "The profile follows the scan."
@@ -169,8 +182,8 @@ class ProfilePanel(QWidget):
         return "None of the intact records that were read has this feature."
 
     def _show_chart(self) -> None:
-        known, place = self._known, self.views.currentIndex()
-        if known is None or place < 0:
+        known, place = self._in(self._profile), self.views.currentIndex()
+        if known is None or not 0 <= place < len(known.distributions):
             self.chart.show_bars([])
             return
         shown = known.distributions[place]
@@ -178,4 +191,7 @@ class ProfilePanel(QWidget):
         labels = self._vocabulary.classes.get(self._feature or "")
         if labels and "values" in shown.title.lower():
             named = [_with_class_name(bar, labels) for bar in bars]
-        self.chart.show_bars(named, shown.axis if named == bars else None, shown.exact)
+        whole = self._profiler.whole
+        behind = self._in(whole) if self._profiler.part and whole and whole.complete else None
+        totals = behind.distributions[place].counts if behind else []
+        self.chart.show_bars(named, shown.axis if named == bars else None, shown.exact, totals)

@@ -9,7 +9,8 @@ from PySide6.QtCore import QObject, Signal
 from viewer.core.errors import explain
 from viewer.core.limits import MIB
 from viewer.dataset.row_set import Choice
-from viewer.ui.jobs.runner import Job
+from viewer.dataset.rows import Rows
+from viewer.ui.jobs.runner import Job, Work
 from viewer.ui.session.indexing import UNASKED_REMOTE_BYTES
 from viewer.ui.session.session import Session
 
@@ -32,7 +33,7 @@ class Profiler(QObject):
         self._session, self.runner, self.automatic = session, session.new_runner(), automatic
         self.profile: Profile | None = None
         self.failure: str | None = None
-        self._begun = self._whole = False
+        self.begun = self._whole = False
         session.scope_changed.connect(self._reset)
         session.indexed.connect(self.begin)
         session.fields_changed.connect(self._take_fields)
@@ -40,18 +41,18 @@ class Profiler(QObject):
 
     def _reset(self) -> None:
         self.runner.stop()
-        self._begun = False
+        self.begun = False
         self._take(None)
         self.begin()
 
     def _take_fields(self) -> None:
-        if self._begun:
+        if self.begun:
             self._start(self._whole)
 
     def begin(self) -> None:
         """Start unasked, once the scan no longer needs the disk and the processor."""
         session = self._session
-        if self._begun or not self.automatic:
+        if self.begun or not self.automatic:
             return
         dataset, scan = session.dataset, session.scan
         dear = dataset.remote and dataset.size > UNASKED_REMOTE_BYTES
@@ -61,7 +62,12 @@ class Profiler(QObject):
     def profile_all(self) -> None:
         self._start(whole=True)
 
-    def _start(self, whole: bool) -> None:
+    @property
+    def lengthy(self) -> bool:
+        return self._session.dataset.size > _AWAITED_BYTES
+
+    def work(self, whole: bool, rows: Rows | None = None, **how: Any) -> Work:
+        """Profiles the scope, or some `rows` of it. `how` is for `profile`."""
         session = self._session
         dataset, schema, shards = session.dataset, session.schema, list(session.scope)
 
@@ -73,17 +79,16 @@ class Profiler(QObject):
 
             fast = has_fast_columns(dataset.shards, schema) and not fields.features
             most = None if whole else UNASKED_BYTES if fast else UNASKED_BYTES_WITHOUT_KERNEL
-            return partial(
-                profile,
-                over=Choice(shards=shards, most_bytes=most),
-                interval=_PARTIAL_SECONDS,
-                fields=fields,
-            )
+            return partial(profile, over=Choice(rows, shards, most_bytes=most), fields=fields, **how)
 
-        self._begun, self.failure = True, None
-        job = Job("Profiling" if whole else None, session.pass_of(prepare), self._take, brief=True)
+        return session.pass_of(prepare, skips=rows is not None)
+
+    def _start(self, whole: bool) -> None:
+        work = self.work(whole, interval=_PARTIAL_SECONDS)
+        self.begun, self.failure = True, None
+        job = Job("Profiling" if whole else None, work, self._take, brief=True)
         job.on_event, job.on_error, job.on_cancel = self._update, self._fail, self.changed.emit
-        job.background = dataset.size > _AWAITED_BYTES
+        job.background = self.lengthy
         self.runner.start(job)
         self.changed.emit()
 

@@ -1,5 +1,6 @@
-"""Which features are columns of the table, and in what order."""
+"""Which features and expressions are columns of the table, and in what order."""
 
+import re
 from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
@@ -11,6 +12,13 @@ from viewer.ui.session.view_state import ColumnLayout
 
 MAX_COLUMNS = 100
 _FEW_FEATURES = 12
+_CHANGING = re.compile(r"\b_(tags|note|edited|problems)\b", re.IGNORECASE)
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
+
+
+def may_change(sql: str) -> bool:
+    """Whether its values follow the marks or the findings."""
+    return _CHANGING.search(sql) is not None
 
 
 def feature_order(session: DatasetState) -> list[str]:
@@ -29,6 +37,7 @@ class Columns(QObject):
     """The commonest features, up to a cap, unless the user has shown or hidden one.
 
     The most telling feature and the label come first and rare ones last: few are in sight.
+    `every` has the features, and `computed` the SQL of the added columns, which is their name.
     """
 
     changed = Signal()
@@ -38,9 +47,39 @@ class Columns(QObject):
         self._session = session
         self.names: list[str] = []
         self.every: list[str] = []
+        self.computed: list[str] = []
         session.schema_changed.connect(self._arrange)
         session.watch(self._pick, "columns")
         self._arrange()
+
+    def sql_of(self, name: str | None) -> str | None:
+        """None for a feature."""
+        if name is None or name in self._session.schema.features:
+            return None
+        return name if name in self._session.view.columns.added else None
+
+    def title_of(self, name: str) -> str:
+        """SQL that is only a name loses its quotes."""
+        bare = None if name in self._session.schema.features else _QUOTED.fullmatch(name)
+        return bare[1].replace('""', '"') if bare else name
+
+    def add(self, sql: str) -> str:
+        """Returns the column's name. One that the table has already is only shown."""
+        name, layout = self.title_of(sql), self._session.view.columns
+        if name in self.every:
+            self.choose({name: True})
+            return name
+        added = tuple(dict.fromkeys([*layout.added, sql]))
+        self._session.change(columns=replace(layout, added=added))
+        return sql
+
+    def remove(self, sql: str) -> None:
+        view = self._session.view
+        self._session.change(
+            columns=replace(view.columns, added=tuple(n for n in view.columns.added if n != sql)),
+            order=None if view.order and view.order.column == sql else view.order,
+            caption=None if view.caption == sql else view.caption,
+        )
 
     def choose(self, choices: dict[str, bool]) -> None:
         layout = self._session.view.columns
@@ -76,8 +115,13 @@ class Columns(QObject):
         most = max((kind.records for kind in schema.features.values()), default=0)
         rare = {name for name in shown if 3 * schema.features[name].records < most}
         names = sorted(shown, key=lambda name: leading.get(name, 2 + (name in rare)))
+        added = self._session.view.columns.added
+        computed = [name for name in added if name not in schema.features]
+        # Beside the picture and its label, where they are in sight.
+        after = sum(name in leading for name in names)
+        names[after:after] = computed
         dragged = {name: place for place, name in enumerate(self._session.view.columns.order)}
         names.sort(key=lambda name: dragged.get(name, len(dragged)))
-        if names != self.names:
-            self.names = names
+        if (names, computed) != (self.names, self.computed):
+            self.names, self.computed = names, computed
             self.changed.emit()

@@ -16,6 +16,7 @@ from viewer.dataset.rows import ListedRows, Rows, RunRows, Runs, within
 from viewer.tasks.query.updates import Doubt, Matches, Restart
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.jobs.runner import Job
+from viewer.ui.session.columns import Columns
 from viewer.ui.session.dataset_state import DatasetState
 from viewer.ui.session.problem_map import ProblemMap
 from viewer.ui.session.view_state import RandomSample, ViewState
@@ -44,9 +45,9 @@ class RowFinder(QObject):
     remarked = Signal(str)  # what the user should know of the answer; empty takes it back
     failed = Signal(object, str)  # an exception, and the condition as typed
 
-    def __init__(self, state: DatasetState, problems: ProblemMap) -> None:
+    def __init__(self, state: DatasetState, problems: ProblemMap, columns: Columns) -> None:
         super().__init__(state)
-        self._state, self._problems = state, problems
+        self._state, self._problems, self._columns = state, problems, columns
         self.runner, self._lane = state.new_runner(), Lane(self)
         self.matches: Rows | None = None
         self.outdated, self.drawn_from = False, ""
@@ -60,7 +61,7 @@ class RowFinder(QObject):
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        made = Vocabulary(self._state)
+        made = Vocabulary(self._state, self._columns)
         made.changed.connect(self._note_vocabulary)
         return made
 
@@ -89,7 +90,7 @@ class RowFinder(QObject):
 
     def _question_of(self, view: ViewState) -> _Question:
         where = self.vocabulary.sql_of(view.condition) if view.condition else None
-        order = self.vocabulary.order_by(view.order, view.columns.added) if view.order else None
+        order = self.vocabulary.order_by(view.order) if view.order else None
         return _Question(where, order, tuple(self._state.scope))
 
     def _ask(self, question: _Question) -> None:

@@ -61,12 +61,17 @@ class Session(DatasetState):
         self.progressed.connect(self._follow_scan)
         self.verdicts_changed.connect(self._load)
         self.columns, self.problems, self.badges = Columns(self), ProblemMap(self), Badges(self)
-        self.finder = RowFinder(self, self.problems)
+        self.finder = RowFinder(self, self.problems, self.columns)
         self.finder.found.connect(self._show_rows)
 
     @property
     def feature(self) -> str | None:
         return self.view.feature
+
+    @property
+    def column(self) -> str | None:
+        """The one in focus: the feature, or a column that the file does not store."""
+        return self.view.column if self.view.column in self.columns.computed else self.feature
 
     @property
     def whole(self) -> bool:
@@ -107,7 +112,7 @@ class Session(DatasetState):
         before = self.view
         view = replace(before, place=self.place_of(key), whole=self._stays_whole())
         if feature is not None:
-            view = replace(view, feature=feature, whole=False, overview=False)
+            view = replace(view, feature=feature, column=None, whole=False, overview=False)
         if self.finder.outdated or _lacks(self.rows, key):
             view = replace(view, **self._way_to(key))
         self._forget_aims()
@@ -133,9 +138,12 @@ class Session(DatasetState):
 
     def choose_feature(self, name: str | None, whole: bool = False) -> None:
         """With `whole`, an array of an array file is shown in place of its current row."""
+        if name in self.columns.computed:
+            self.change(column=name)
+            return
         shard = self.shard
         possible = shard is not None and not shard.spec.whole and name in shard.table.arrays
-        self.change(feature=name, whole=whole and possible, overview=False)
+        self.change(feature=name, column=None, whole=whole and possible, overview=False)
 
     def _follow(self, before: ViewState) -> None:
         view = self.view

@@ -64,6 +64,7 @@ class ViewState:
     caption: str | None = None  # empty for no caption
     place: Place | None = None  # until a record is chosen, the first row is the current one
     feature: str | None = None
+    column: str | None = None  # one that is not stored has the focus, but the preview stays
     whole: bool = False  # an array is shown whole, in place of its current row
     overview: bool = True  # the panes are shown together, in place of the feature alone
     panes: tuple[PaneState, ...] = ()  # none leaves the overview to the window

@@ -5,8 +5,29 @@ from PySide6.QtCore import QObject, Signal
 from viewer.content.annotations.labels import Labels
 from viewer.table.sql_columns import SqlColumn, extra_columns, sql_columns
 from viewer.ui.jobs.lane import Lane
+from viewer.ui.session.columns import Columns
 from viewer.ui.session.dataset_state import DatasetState
 from viewer.ui.session.view_state import Sort
+
+_BUILT_IN = {
+    "_problems": "the kinds of problem that were found",
+    "_tags": "your tags, with kept and rejected",
+    "_note": "your note",
+    "_edited": "the features that you edited",
+    "_file": "the record's file",
+    "_split": "its split",
+    "_size": "its size in bytes",
+    "_status": "whether it is intact",
+}
+_MEASURES = {
+    "image_sharpness": "low for a blurred picture",
+    "image_brightness": "low for a dark picture",
+    "image_width": "in pixels",
+    "image_height": "in pixels",
+    "image_pixels": "width times height",
+    "image_aspect": "width over height",
+    "image_format": "such as JPEG",
+}
 
 
 class Vocabulary(QObject):
@@ -14,11 +35,12 @@ class Vocabulary(QObject):
 
     changed = Signal()
 
-    def __init__(self, session: DatasetState) -> None:
+    def __init__(self, session: DatasetState, shown: Columns) -> None:
         super().__init__(session)
         self.columns: dict[str, SqlColumn] = {}
         self.classes: dict[str, Labels] = {}
         self._session, self._lane, self.ready = session, Lane(self), False
+        self._shown = shown
         session.schema_changed.connect(self._take_schema)
         session.choices_changed.connect(self._fetch_classes)
         session.scope_changed.connect(self._fetch_classes)
@@ -36,14 +58,28 @@ class Vocabulary(QObject):
             return conditions.words_condition(text, columns, self.classes)
         return text or None
 
-    def order_by(self, order: Sort, added: tuple[str, ...]) -> str | None:
+    def offers(self) -> dict[str, str]:
+        """The SQL of columns that the table can be given, each with what it means."""
+        telling, offers = self._session.telling, dict[str, str]()
+        known = self._session.schema.features.get(telling or "")
+        if known and known.binary and (column := self.columns.get(telling or "")):
+            offers |= {f"{one}({column.sql})": _MEASURES[one] for one in _MEASURES}
+        hidden = self.columns.keys() - self._shown.names
+        others = {
+            one.sql: "a hidden column" for name, one in self.columns.items() if name in hidden
+        }
+        return offers | _BUILT_IN | others
+
+    def as_sql(self, text: str) -> str:
+        """A name such as json/score, typed alone, is no division."""
+        return self.columns[text].sql if text in self.columns else text
+
+    def order_by(self, order: Sort) -> str | None:
         """Its SQL, or None while no record has the column."""
         from viewer.tasks.query import conditions
 
-        if order.column in added:
-            return conditions.order_of(
-                SqlColumn(order.column, None, (), computed=True), order.descending
-            )
+        if sql := self._shown.sql_of(order.column):
+            return conditions.order_of(SqlColumn(sql, None, (), computed=True), order.descending)
         column = ({one.name: one for one in extra_columns()} | self.columns).get(order.column)
         return None if column is None else conditions.order_of(column, order.descending)
 

@@ -1,0 +1,1 @@
+"""Columns made of SQL, and the console for whole queries."""
