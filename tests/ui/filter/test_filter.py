@@ -243,4 +243,4 @@ def test_a_payload_without_a_kernel_is_filtered_in_another_process(
     monkeypatch.setattr(shard_pass, "chunk_of", None)  # it would fail in this one
     type_filter(window, f"{quoted(next(iter(window.session.schema.features)))} = 4999")
     assert shown_numbers(window) == [4999]
-    assert profiling(window).panel.coverage.text() == "All 5,000 records"
+    assert profiling(window).panel.coverage.text() == "1 of 5,000 records"
