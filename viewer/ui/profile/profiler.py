@@ -70,8 +70,7 @@ class Profiler(QObject):
         """Profiles the scope, or some `rows` of it. `how` is for `profile`."""
         session = self._session
         dataset, schema, shards = session.dataset, session.schema, list(session.scope)
-
-        fields, self._whole = session.fields, whole
+        fields = session.fields
 
         def prepare() -> Callable[..., Any]:
             from viewer.dataset.placement import has_fast_columns
@@ -79,13 +78,15 @@ class Profiler(QObject):
 
             fast = has_fast_columns(dataset.shards, schema) and not fields.features
             most = None if whole else UNASKED_BYTES if fast else UNASKED_BYTES_WITHOUT_KERNEL
-            return partial(profile, over=Choice(rows, shards, most_bytes=most), fields=fields, **how)
+            return partial(
+                profile, over=Choice(rows, shards, most_bytes=most), fields=fields, **how
+            )
 
         return session.pass_of(prepare, skips=rows is not None)
 
     def _start(self, whole: bool) -> None:
         work = self.work(whole, interval=_PARTIAL_SECONDS)
-        self.begun, self.failure = True, None
+        self.begun, self._whole, self.failure = True, whole, None
         job = Job("Profiling" if whole else None, work, self._take, brief=True)
         job.on_event, job.on_error, job.on_cancel = self._update, self._fail, self.changed.emit
         job.background = self.lengthy
