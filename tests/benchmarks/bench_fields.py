@@ -53,7 +53,7 @@ def first_time(*query):
         count_where(*query)
 
 
-def run(samples=10_000, trips=200_000):
+def run(samples=20_000, trips=300_000):
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
     from viewer.content.proto.files import read_schema
@@ -65,7 +65,7 @@ def run(samples=10_000, trips=200_000):
         lambda: first_time(*query), lambda: count_where(*query), lambda: tar_loop(path), repeat=3
     )
     yield faster(f"filter {samples:,} samples on a JSON field", 3, "a tarfile loop", first, loop)
-    yield faster("the same filter again, from saved columns", 20, "a tarfile loop", again, loop)
+    yield faster("the same filter again, from saved columns", 10, "a tarfile loop", again, loop)
 
     def write(target):
         write_tfrecord(target, [trip(number) for number in range(1000)] * (trips // 1000))

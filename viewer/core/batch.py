@@ -49,7 +49,7 @@ class Batch:
     sizes: Integers
     end: int
     findings: Sequence[Finding] = ()
-    fields: list[Mapping[str, Value] | None] | None = None
+    fields: Sequence[Mapping[str, Value] | None] | None = None
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, RowFindings
 from viewer.core.limits import KIB
 from viewer.core.source import ByteSource, read_window
-from viewer.core.values import Integers, LazyColumns, Value
+from viewer.core.values import Column, Integers, LazyColumns, Value
 from viewer.dataset.columns import Columns, columns_from_rows
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.base import Block
@@ -26,6 +27,14 @@ _SMALL_BYTES = 32 * KIB
 
 def _ascend(rows: Integers) -> bool:
     return bool((rows[1:] > rows[:-1]).all())
+
+
+@runtime_checkable
+class _ByColumn(Protocol):
+    """The fields of an intact batch, where its container can give them a column at a time."""
+
+    def column_names(self) -> list[str] | None: ...
+    def column(self, name: str) -> list[Column]: ...
 
 
 class RecordBlock(Block):
@@ -144,6 +153,9 @@ class RecordBlock(Block):
             return None
 
     def _fast_columns(self) -> Columns | None:
+        fields = self.batch.fields
+        if isinstance(fields, _ByColumn) and (names := fields.column_names()):
+            return LazyColumns(names, fields.column)
         kept = np.delete(np.arange(self.count), self.damaged()) if self.batch.findings else None
         columns = self._plugin_columns(kept)
         if columns is None or kept is None:

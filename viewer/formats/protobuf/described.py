@@ -1,7 +1,7 @@
 """Protobuf of a known schema. upb parses it, and only what a column needs is visited."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
 from itertools import chain, islice
 from operator import attrgetter, methodcaller
 from typing import Any
@@ -39,14 +39,12 @@ _DTYPES = {
     FieldDescriptor.CPPTYPE_FLOAT: "float32",
     FieldDescriptor.CPPTYPE_BOOL: "bool",
 }
-_Items = tuple[list[Any], tuple[Integers, ...]]  # with a level for each repeated field passed
+_Items = tuple[Iterable[Any], tuple[list[int], ...]]  # with the lengths of the lists on the way
 _JUDGED_MESSAGES = 200
 
 
-def _bounds(lists: Sequence[Any]) -> Integers:
-    bounds = np.zeros(len(lists) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, lists), np.int64, len(lists)), out=bounds[1:])
-    return bounds
+def _bounds(counts: Iterable[int]) -> Integers:
+    return np.fromiter(chain([0], counts), np.int64).cumsum()
 
 
 def _text_column(rows: Integers, levels: tuple[Integers, ...], texts: list[Any]) -> Column:
@@ -59,53 +57,72 @@ def _text_column(rows: Integers, levels: tuple[Integers, ...], texts: list[Any])
         texts = [one.encode() if isinstance(one, str) else one for one in texts]
         data = b"".join(texts)
     bounds = flat_bounds(levels) if levels else np.arange(len(rows) + 1)
-    return Column(rows, bounds, np.frombuffer(data, np.uint8), _bounds(texts), levels)
+    return Column(rows, bounds, np.frombuffer(data, np.uint8), _bounds(map(len, texts)), levels)
+
+
+def _unlisted(lists: Iterable[Any], counts: list[int]) -> Iterator[list[Any]]:
+    for one in lists:
+        counts.append(len(items := one[:]))  # upb slices far quicker than it iterates
+        yield items
 
 
 class _Parsed:
-    """Some messages as the rows of columns. Sibling columns share the way to their parent."""
+    """Some messages as the rows of columns.
 
-    def __init__(self, rows: Integers, messages: list[Any], maps: set[str]) -> None:
-        self._rows, self._maps = rows, maps
-        self._reached: dict[tuple[Any, ...], _Items] = {(): (messages, ())}
+    upb makes a Python object of each message visited, which is cheapest if it is dropped at once.
+    So those on the way to a field are kept only when a second column goes the same way.
+    """
+
+    def __init__(self, rows: Integers, messages: Sequence[Any], maps: set[str]) -> None:
+        self._rows, self._messages, self._maps = rows, messages, maps
+        self._passed: set[tuple[Any, ...]] = set()
+        self._kept: dict[tuple[Any, ...], _Items] = {}
 
     def _reach(self, fields: tuple[Any, ...]) -> _Items:
-        if fields in self._reached:
-            return self._reached[fields]
-        check_cancelled()
-        (holders, levels), field = self._reach(fields[:-1]), fields[-1]
+        """The counts are complete once the items have been gone through."""
+        if not fields or fields in self._kept:
+            return self._kept.get(fields, (self._messages, ()))
+        (holders, counts), field = self._reach(fields[:-1]), fields[-1]
+        items: Iterable[Any] = map(attrgetter(field.name), holders)
         if field.is_extension:
-            items = [one.Extensions[field] for one in holders]
-        else:
-            items = list(map(attrgetter(field.name), holders))
+            items = (one.Extensions[field] for one in holders)
         if is_repeated(field):
-            items, levels = list(chain.from_iterable(items)), (*levels, _bounds(items))
-        if field.message_type:
-            self._reached[fields] = items, levels
-        return items, levels
+            counts = (*counts, [])
+            items = chain.from_iterable(_unlisted(items, counts[-1]))
+        if field.message_type and fields in self._passed:
+            self._kept[fields] = (items := list(items)), counts
+        self._passed.add(fields)
+        return items, counts
 
     def column(self, leaf: Leaf) -> Column:
-        (items, levels), rows = self._reach(leaf.fields), self._rows
+        check_cancelled()
+        (items, counts), field = self._reach(leaf.fields), leaf.fields[-1:]
+        values: Any
         if leaf.oneof:
-            items = [one or "" for one in map(methodcaller("WhichOneof", leaf.oneof), items)]
-        elif (field := leaf.fields[-1]).message_type:
+            values = [one or "" for one in map(methodcaller("WhichOneof", leaf.oneof), items)]
+        elif field[0].message_type:
             plain = (plain_message(one, self._maps) for one in items)
-            items = [orjson.dumps(one, bytes.hex, orjson.OPT_NON_STR_KEYS) for one in plain]
-        elif field.enum_type:
-            names = {number: enum_name(field, number) for number in set(items)}
-            items = list(map(names.__getitem__, items))
-        elif field.cpp_type in _DTYPES:
-            values = np.fromiter(items, _DTYPES[field.cpp_type], len(items))
-            bounds = flat_bounds(levels) if levels else np.arange(len(rows) + 1)
-            return Column(rows, bounds, values, levels=levels)
-        return _text_column(rows, levels, items)
+            values = [orjson.dumps(one, bytes.hex, orjson.OPT_NON_STR_KEYS) for one in plain]
+        elif field[0].enum_type:
+            values = list(map(cache(partial(enum_name, field[0])), items))
+        elif field[0].cpp_type in _DTYPES:
+            values = np.fromiter(items, _DTYPES[field[0].cpp_type])
+        else:
+            values = list(items)
+        rows, levels = self._rows, tuple(map(_bounds, counts))
+        if isinstance(values, list):
+            return _text_column(rows, levels, values)
+        bounds = flat_bounds(levels) if levels else np.arange(len(rows) + 1)
+        return Column(rows, bounds, values, levels=levels)
 
     def unknown(self) -> list[Column]:
-        messages = self._reached[()][0]
+        messages = self._messages
         places = [place for place, one in enumerate(messages) if known_share(one) < 1]
         lists = [list(islice(unknown_fields(messages[at]), MAX_UNKNOWN_FIELDS)) for at in places]
         texts = list(chain.from_iterable(lists))
-        return [_text_column(self._rows[places], (_bounds(lists),), texts)] if places else []
+        return (
+            [_text_column(self._rows[places], (_bounds(map(len, lists)),), texts)] if places else []
+        )
 
 
 def _as_list(batch: Batch) -> bytes | memoryview:
@@ -197,7 +214,7 @@ class Described(Payload):
             listed = self._files.list_of(self._message, number)()
             try:
                 listed.MergeFromString(_as_list(batch))
-                return _Parsed(np.arange(len(batch)), listed.rows[:], maps)
+                return _Parsed(np.arange(len(batch)), listed.rows, maps)
             except ParseError:
                 single = type(listed.rows.add())
         messages = {}

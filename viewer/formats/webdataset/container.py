@@ -6,9 +6,11 @@ from typing import BinaryIO
 
 from viewer import Batch, ByteSource, Container, Frame, Span, UnsupportedError, Value
 from viewer.formats.webdataset.editing import edited_sample
+from viewer.formats.webdataset.regular import regular_batch
 from viewer.formats.webdataset.samples import Fields, key_of, samples, split_name
 from viewer.formats.webdataset.tar import BLOCK, MAGIC, MAGIC_AT, buffered, members, parse_header
 
+_MANY_SAMPLES = 32
 _RECORD_BYTES = 20 * BLOCK  # tar pads an archive to a multiple of this
 _HEADER_PARTS = (
     (0, 100, "key", "name"),
@@ -46,7 +48,18 @@ class WebDataset(Container):
         return 1 if sampled else 0.6 * goes_on
 
     def scan(self, source: ByteSource, position: int, verify: bool) -> Iterator[Batch]:
-        return Batch.gather(samples(buffered(source.read), position))
+        read = buffered(source.read)
+        for last_try in (False, True):  # an archive may start with the entry of a folder
+            while batch := regular_batch(read, position):
+                yield batch
+                position = batch.end
+            for batch in Batch.gather(samples(read, position)):
+                yield batch
+                position = batch.end
+                if not last_try and len(batch) >= _MANY_SAMPLES and not batch.findings:
+                    break
+            else:
+                return
 
     def write(self, frames: Iterable[Frame], out: BinaryIO) -> None:
         written, last_key = 2 * BLOCK, None

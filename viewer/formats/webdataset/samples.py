@@ -14,10 +14,10 @@ from viewer.core.limits import MAX_INFLATED_BYTES, MAX_RECORD_BYTES
 from viewer.formats.webdataset.library import INTEGER_ENDINGS, METADATA, field_faults, stray_faults
 from viewer.formats.webdataset.tar import Member, Read, members
 
-_KEY = "__key__"
+KEY = "__key__"
 _FOLDER = b"5"
 _MOST_STRAYS = 64  # remembered between two files of samples
-_INTEGER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([-+]?[0-9]{1,18})\s*")
+INTEGER = re.compile(rb"(?:\xef\xbb\xbf)?\s*([-+]?[0-9]{1,18})\s*")
 
 
 def split_name(name: str) -> tuple[str, str] | None:
@@ -44,14 +44,14 @@ class Fields(Mapping[str, Value]):
         self, key: str, payload: bytes, places: dict[str, slice], strays: list[Member]
     ) -> None:
         self.key, self._payload, self._strays = key, payload, strays
-        self._places = {_KEY: slice(0), **places}
+        self._places = {KEY: slice(0), **places}
 
     def __getitem__(self, name: str) -> Value:
         data = self._plain(name)
-        if name == _KEY:
+        if name == KEY:
             return [self.key.encode(errors="surrogateescape")]
         ending = name.removesuffix(".gz").rpartition(".")[2]
-        if ending in INTEGER_ENDINGS and (number := _INTEGER.fullmatch(data)):
+        if ending in INTEGER_ENDINGS and (number := INTEGER.fullmatch(data)):
             return np.array([int(number[1])], np.int64)
         return [data]
 
@@ -60,7 +60,7 @@ class Fields(Mapping[str, Value]):
         for member in self._strays:
             yield from stray_faults(member, self.key)
         for name, place in self._places.items():
-            if name != _KEY or place != slice(0):
+            if name != KEY or place != slice(0):
                 yield from field_faults(name, partial(self._plain, name))
 
     def _plain(self, name: str) -> bytes:

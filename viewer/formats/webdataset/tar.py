@@ -18,7 +18,7 @@ MAGIC, MAGIC_AT = b"ustar", 257
 Read: TypeAlias = Callable[[int, int], bytes]  # offset, length
 Header: TypeAlias = tuple[str, int, bytes]  # name, size, type
 
-_BUFFER = 32 * KIB
+_BUFFER, _KEPT = 32 * KIB, 2 * MIB
 _WINDOW = 256 * KIB
 _MAX_END_PADDING = 2 * MIB  # tar's largest usual record
 _PAX, _LONG_NAME = (b"x", b"X"), b"L"
@@ -75,9 +75,14 @@ def buffered(read: Read) -> Read:
     def read_buffered(offset: int, length: int) -> bytes:
         nonlocal window, first
         if not first <= offset <= offset + length <= first + len(window):
-            if length > _BUFFER:
+            if length > _KEPT:
                 return read(offset, length)
-            window, first = read(offset, _BUFFER), offset
+            # A compressed source pays dearly for a step back, so what was read is not read again.
+            kept = window[offset - first :] if offset >= first else b""
+            window, first = (
+                kept + read(offset + len(kept), max(length, _BUFFER) - len(kept)),
+                offset,
+            )
         return window[offset - first : offset - first + length]
 
     return read_buffered
