@@ -30,7 +30,9 @@ class BuiltInView(PaneView):
 
     look_changed = Signal(object)  # a Look for the feature in view
     step_picked = Signal(object)
+    choice_made = Signal()  # the interpreter reads some values otherwise
     sliced = stepwise = False
+    has_axes = True  # if `sliced`: the user may choose them
 
     def __init__(self) -> None:
         super().__init__()

@@ -6,17 +6,20 @@ from viewer.content import model
 from viewer.content.arrays.slicing import default_axes, is_picture
 from viewer.content.arrays.sparse import is_sparse
 from viewer.content.fields.outline import outlined_feature
+from viewer.content.media.waveform import may_be_waveform
 from viewer.content.overview import MOST_CURVES
 from viewer.core import traits
 from viewer.core.errors import UnsupportedError
 from viewer.core.extras import Extra
 from viewer.core.values import Steps
+from viewer.dataset.roles import Role, role_of
 from viewer.ui.panes.contract import Pane, PaneView, Subject
 
 _MADE_FOR, _ABLE, _BARELY = 0.8, 0.3, 0.1
 _IN_A_TILE = _BEFORE_OTHERS = 0.85
 _PLOTTED_FROM = 5  # fewer numbers are quicker read than seen
 _SMALL_TABLE = 48
+_HEARD_FROM = 4000  # samples; fewer numbers without a rate are hardly sound
 
 
 class BuiltInPane(Pane):
@@ -57,6 +60,24 @@ class ImagePane(BuiltInPane):
         return ImageView
 
 
+class SoundPane(BuiltInPane):
+    name, title = "sound", "Sound"
+
+    def score(self, subject: Subject) -> float:
+        focus, array = subject.focus, subject.focus.content.array
+        if subject.kind == model.AUDIO and (array is None or array.ndim in (1, 2)):
+            return _MADE_FOR
+        if array is None or not may_be_waveform(focus.content):
+            return 0
+        named = Role.SOUND in role_of(focus.name)
+        return _BARELY if named or max(array.shape) >= _HEARD_FROM else 0
+
+    def view_class(self) -> type[PaneView]:
+        from viewer.ui.panes.sound.view import SoundView
+
+        return SoundView
+
+
 class CurvesPane(BuiltInPane):
     name, title = "curves", "Curves"
 
@@ -64,8 +85,8 @@ class CurvesPane(BuiltInPane):
         focus, array = subject.focus, subject.focus.content.array
         if not focus.compact or not focus.content.numeric or is_picture(focus.content):
             return 0
-        if array is None:
-            return _IN_A_TILE if subject.kind == model.AUDIO else 0
+        if array is None or subject.kind == model.AUDIO:
+            return 0
         if array.ndim not in (1, 2) or not 0 < array.size <= array.shape[0] * MOST_CURVES:
             return 0
         if "box" in focus.name.lower() or array.shape[0] < (2 if focus.steps else _PLOTTED_FROM):
@@ -88,7 +109,7 @@ class PlotPane(BuiltInPane):
             return _BARELY
         if not content.numeric or (array is not None and array.size < 2):
             return 0
-        if is_picture(content):
+        if is_picture(content) or content.kind == model.AUDIO:
             return _ABLE
         if "box" in subject.focus.name.lower():
             return _ABLE

@@ -1,7 +1,7 @@
 """The overview's curves, with their values at the cursor. It paints itself, to be quick."""
 
 from dataclasses import dataclass
-from math import ceil, floor, log10
+from math import ceil
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import (
@@ -24,7 +24,7 @@ from viewer.core.values import Integers, NumpyArray
 from viewer.ui.panes.base import BuiltInView
 from viewer.ui.panes.contract import Subject
 from viewer.ui.widgets import theme
-from viewer.ui.widgets.series import curve_colour, drawable, span_of
+from viewer.ui.widgets.series import curve_colour, drawable, span_of, ticks
 
 _BINS, _HELD_VALUES = 300, 1 << 20
 _BOLD_UP_TO = 200  # points; Qt is slow with a wide pen
@@ -54,12 +54,6 @@ def _path(xs: NumpyArray, ys: NumpyArray) -> QPainterPath:
             path.lineTo(x, y)
         joined = y == y
     return path
-
-
-def _ticks(low: float, high: float, most: float, whole: bool = False) -> list[float]:
-    least = max((high - low) / max(most, 1), 1 if whole else 0)
-    step = next(one for n in (1, 2, 5, 10) if (one := n * 10.0 ** floor(log10(least))) >= least)
-    return [at * step for at in range(ceil(low / step), floor(high / step) + 1)]
 
 
 class CurvesView(BuiltInView):
@@ -124,8 +118,8 @@ class CurvesView(BuiltInView):
     def area(self) -> QRectF:
         _, columns, width = self._legend()
         metrics = self.fontMetrics()
-        ticks = _ticks(*self.traces.span, 8) if self.traces else []
-        widest = max((metrics.horizontalAdvance(f"{one:.3g}") for one in ticks), default=0)
+        marked = ticks(*self.traces.span, 8) if self.traces else []
+        widest = max((metrics.horizontalAdvance(f"{one:.3g}") for one in marked), default=0)
         left, right = widest + 12, columns * width + 10
         return QRectF(self.rect()).adjusted(left, 6, -right, -metrics.height() - 5)
 
@@ -176,15 +170,13 @@ class CurvesView(BuiltInView):
             painter.setPen(theme.colour("muted"))
             grid = theme.colour("line")
             grid.setAlpha(130)
-            for value in _ticks(*traces.span, min(max(area.height() / (line + 4), 3), 8)):
+            for value in ticks(*traces.span, min(max(area.height() / (line + 4), 3), 8)):
                 y = round(self.place_of(0, value).y())
                 painter.fillRect(QRectF(area.left(), y, area.width(), 1), grid)
                 room = QRectF(0, y - line / 2, area.left() - 5, line)
                 painter.drawText(room, _Align.AlignRight, f"{value:.3g}")
             last, timed = max(traces.length - 1, 1) / traces.rate, traces.rate != 1
-            for at in _ticks(
-                0, last, area.width() / (60 if timed or last > 999 else 30), not timed
-            ):
+            for at in ticks(0, last, area.width() / (60 if timed or last > 999 else 30), not timed):
                 x = self.place_of(at * traces.rate, 0).x()
                 room = QRectF(x - 40, area.bottom() + 4, 80, line)
                 painter.drawText(room, _Align.AlignHCenter, f"{at:g} s" if timed else f"{at:,.0f}")

@@ -25,6 +25,7 @@ class PaneHost(QWidget):
     record_requested = Signal(object, object)
     look_changed = Signal(object)
     step_picked = Signal(object)
+    choice_made = Signal()
 
     def __init__(self, compact: bool) -> None:
         super().__init__()
@@ -88,6 +89,7 @@ class PaneHost(QWidget):
         if isinstance(view, BuiltInView):
             view.look_changed.connect(self.look_changed)
             view.step_picked.connect(self.step_picked)
+            view.choice_made.connect(self.choice_made)
             if self.compact:
                 view.make_compact()
         self.stack.addWidget(view)
@@ -115,7 +117,8 @@ class PaneHost(QWidget):
         self.notes.setVisible(bool(notes))
         view = self.views.get(pane.name) if pane else None
         sliced = isinstance(view, BuiltInView) and view.sliced
-        self.slice_bar.show_slicing(answer.subject.focus, answer.slicing, sliced, not self.compact)
+        choosable = not self.compact and (not isinstance(view, BuiltInView) or view.has_axes)
+        self.slice_bar.show_slicing(answer.subject.focus, answer.slicing, sliced, choosable)
 
     def show_step(self, step: int, count: int) -> None:
         if isinstance(self.view, BuiltInView):

@@ -46,7 +46,7 @@ class PreviewMenu(QObject):
         self._add("pin", "P&in to Overview", self._toggle_pin, "Shift+I")
         self.actions["pin"].setCheckable(True)
         menu.addSeparator()
-        self._add("play", "Play or Pa&use", preview.player.toggle, "Shift+Space")
+        self._add("play", "Play or Pa&use", self._play, "Shift+Space")
         self._add("next frame", "Next Step o&r Slice", lambda: preview.player.step(1), ".")
         self._add("previous frame", "Previous Step or Slice", lambda: preview.player.step(-1), ",")
         menu.addSeparator()
@@ -148,6 +148,12 @@ class PreviewMenu(QObject):
         if tabs.count():
             tabs.setCurrentIndex((tabs.currentIndex() + by) % tabs.count())
 
+    def _play(self) -> None:
+        """Sound has a clock of its own, and a video that plays beside it is paused first."""
+        view, player = self._preview.view, self._preview.player
+        own = view.commands.get("play") if isinstance(view, BuiltInView) else None
+        (own if own and player.axis is None else player.toggle)()
+
     def _command(self, name: str) -> None:
         view = self._preview.view
         if isinstance(view, BuiltInView) and name in view.commands:
@@ -164,6 +170,7 @@ class PreviewMenu(QObject):
             button.setChecked(self.is_pinned(preview.session.feature if preview.session else None))
         sliding = preview.player.able
         enabled |= dict.fromkeys(("play", "next frame", "previous frame"), sliding)
+        enabled["play"] |= "play" in commands
         if answer:
             content = answer.subject.focus.content
             there = answer.subject.value is not None

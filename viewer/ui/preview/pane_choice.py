@@ -19,7 +19,18 @@ from viewer.ui.panes.base import BuiltInView
 from viewer.ui.panes.builtin import BuiltInPane
 from viewer.ui.panes.contract import Pane, PaneView, Subject
 
-_TAB_ORDER = ("pattern", "run", "image", "curves", "plot", "values", "text", "fields", "steps")
+_TAB_ORDER = (
+    "pattern",
+    "run",
+    "image",
+    "sound",
+    "curves",
+    "plot",
+    "values",
+    "text",
+    "fields",
+    "steps",
+)
 _LAST_TAB = "hex"
 _WORTH_A_HINT = 32
 

@@ -1,29 +1,43 @@
 """Moves the step cursor, or a slider of a slice: once, or on and on."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from viewer.ui.preview.slice_bar import Slider
+from viewer.ui.preview.slice_bar import STEPS, Slider
+
+if TYPE_CHECKING:
+    from viewer.content.media.clip import Clip
+    from viewer.ui.preview.video_clock import VideoClock
 
 SPEEDS = (1, 2, 5, 10, 15, 30, 60)  # steps a second
 USUAL_SPEED = 10
+_VIDEO_TICK_MS = 8
 
 
 class Player(QObject):
     """`axis` is the one that is playing. Where none is given, the first slider's is meant.
 
-    No step is skipped: one that is due waits until the last is `drawn`.
+    No step is skipped: one that is due waits until the last is `drawn`. The exception is
+    a `video` in `real_time`, which keeps its own pace.
     """
 
     toggled = Signal()
+    muted = Signal(str)  # why a video's sound is not played
 
     def __init__(
-        self, parent: QObject, sliders: Callable[[], list[Slider]], drawn: Callable[[], bool]
+        self,
+        parent: QObject,
+        sliders: Callable[[], list[Slider]],
+        drawn: Callable[[], bool],
+        video: Callable[[], "Clip | None"],
     ) -> None:
         super().__init__(parent)
         self._sliders, self._drawn, self._due = sliders, drawn, False
         self.axis: int | None = None
+        self._video, self.real_time = video, True
+        self.clock: VideoClock | None = None
         self._timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self.set_speed(USUAL_SPEED)
@@ -33,7 +47,8 @@ class Player(QObject):
         return bool(self._sliders())
 
     def set_speed(self, speed: int) -> None:
-        self._timer.setInterval(1000 // speed)
+        self._interval = 1000 // speed
+        self._timer.setInterval(self._interval)
 
     def _slider(self, axis: int | None) -> Slider | None:
         return next((one for one in self._sliders() if axis in (None, one.axis)), None)
@@ -52,6 +67,9 @@ class Player(QObject):
 
     def _play(self, axis: int | None) -> None:
         self.axis, self._due = axis, False
+        if self.clock:
+            self.clock.stop()
+        self._pace()
         if axis is None:
             self._timer.stop()
         else:
@@ -65,7 +83,26 @@ class Player(QObject):
     def catch_up(self) -> None:
         if self._due and self._drawn():
             self._due = False
-            if self._slider(self.axis):
-                self.step(1, self.axis)
-            else:
+            if not (slider := self._slider(self.axis)):
                 self.stop()
+            elif not (clip := self._pace()):
+                self.step(1, self.axis)
+            elif (frame := self._video_clock().due(clip, slider.at)) != slider.at:
+                slider.go_to(frame)
+
+    def _pace(self) -> "Clip | None":
+        """Set the timer for what is on screen, and give the video if that sets the pace."""
+        clip = self._video() if self.real_time and self.axis == STEPS else None
+        if self._timer.interval() != (interval := _VIDEO_TICK_MS if clip else self._interval):
+            self._timer.setInterval(interval)
+        if self.clock and not clip:
+            self.clock.stop()
+        return clip
+
+    def _video_clock(self) -> "VideoClock":
+        if self.clock is None:
+            from viewer.ui.preview.video_clock import VideoClock
+
+            self.clock = VideoClock(self)
+            self.clock.speaker.refused.connect(self.muted)
+        return self.clock

@@ -33,6 +33,7 @@ class Preview(Stage):
         host.outdated.connect(lambda: self._refresh_soon({host}))
         host.record_requested.connect(self._go_to)
         host.step_picked.connect(self._go_to_step)
+        host.choice_made.connect(self.follow_choice)
         host.look_changed.connect(partial(self._set_look, host))
         host.slice_bar.moved.connect(partial(self._slide, host))
         host.slice_bar.play_toggled.connect(partial(self._play, host))

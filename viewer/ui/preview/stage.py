@@ -1,6 +1,7 @@
 """Keeps the current record on screen, as an overview or one feature alone."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QHideEvent
@@ -29,6 +30,9 @@ from viewer.ui.session.session import Session
 from viewer.ui.session.view_state import PaneState
 from viewer.ui.shell.protocol import Shell
 
+if TYPE_CHECKING:
+    from viewer.content.media.clip import Clip
+
 _SLOW_MS = 200
 _SETTLING_BID = 0.4  # a pane that won with less was only a stopgap
 
@@ -53,7 +57,7 @@ class Stage(QWidget):
         self._asked: set[PaneHost] | None = None
         self._again = self._early = False  # early: it was read ahead, before the session's record
         self._lane, self.ahead = Lane(self), ReadAhead(self)
-        self.player = Player(self, self._sliders, lambda: not self._lane.busy)
+        self.player = Player(self, self._sliders, lambda: not self._lane.busy, self._video)
         self._slow_timer = QTimer(self, interval=_SLOW_MS, singleShot=True)
         self.header, self.banner, self.board = Header(), Banner(), Board()
         self.alone, self.step_bar = PaneHost(compact=False), StepBar(self.player, self._go_to_step)
@@ -67,6 +71,9 @@ class Stage(QWidget):
             layout.addWidget(part, int(part is self._pages))
         self._slow_timer.timeout.connect(self._note_slowness)
         self.player.toggled.connect(self._show_playing)
+        self.player.muted.connect(
+            lambda reason: shell.notice(f"The video plays without sound. {reason}", topic="sound")
+        )
 
     @property
     def in_overview(self) -> bool:
@@ -134,6 +141,11 @@ class Stage(QWidget):
         """Recognise the values anew, as after a choice."""
         self._reading, self._memory.suggested = None, (-1, self._memory.suggested[1])
         self.refresh()
+
+    def follow_choice(self) -> None:
+        if self.session:
+            self.session.choices_changed.emit()
+            self.reread()
 
     def _show_early(self) -> None:
         session = self.session
@@ -335,6 +347,13 @@ class Stage(QWidget):
         frames = not any(focus.content.stepped or focus.heading for focus in shown)
         return "Frame" if frames else "Step", max((focus.steps for focus in shown), default=0)
 
+    def _video(self) -> "Clip | None":
+        """The one whose own times the cursor can follow: the longest value on screen."""
+        count = self._steps()[1]
+        shown = (host.answer.subject.focus for host in (self.host, *self.hosts) if host.answer)
+        whole = (one.content.clips for one in shown if one.steps == count)
+        return next((clips[0] for clips in whole if len(clips) == 1), None)
+
     def _show_step(self, step: int) -> None:
         noun, count = self._steps()
         step = max(min(step, count - 1), 0)
@@ -343,6 +362,7 @@ class Stage(QWidget):
         for tile in self.board.tiles.values() if self.in_overview else ():
             tile.describe(step)
         self.step_bar.show_steps(noun, count, self._step)
+        self.step_bar.show_time(self._video(), step)
         self._show_playing()
 
     def _show_playing(self) -> None:

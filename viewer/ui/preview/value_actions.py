@@ -104,27 +104,25 @@ class ValueActions(QObject):
         if self.dialog:
             self.dialog.reject()
 
-    def _changed(self) -> None:
-        if session := self._preview.session:
-            session.choices_changed.emit()
-            self._preview.reread()
-
     def view_as(self) -> None:
         if focus := self._focus:
-            self._open(ViewAsDialog(self._preview, focus, self._changed))
+            self._open(ViewAsDialog(self._preview, focus, self._preview.follow_choice))
 
     def choose_overlays(self) -> None:
         if (focus := self._focus) and (session := self._preview.session):
             self._open(
                 OverlayDialog(
-                    self._preview, focus.interpreter.choices, session.schema, self._changed
+                    self._preview,
+                    focus.interpreter.choices,
+                    session.schema,
+                    self._preview.follow_choice,
                 )
             )
 
     def forget(self) -> None:
         if focus := self._focus:
             focus.interpreter.choices.forget()
-            self._changed()
+            self._preview.follow_choice()
             self._window.say("Forgot the shapes, colours, overlays and class names chosen here")
 
     def _ask_for_file(self, dialog: QFileDialog, take: Callable[[str], object]) -> None:
@@ -152,7 +150,7 @@ class ValueActions(QObject):
             picked = name if own else ""
 
             def done(_: object) -> None:
-                self._changed()
+                self._preview.follow_choice()
                 self._window.say(f"Class names are shown for {picked or 'the labels'}")
 
             self._label_lane.submit(

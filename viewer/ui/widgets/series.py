@@ -1,5 +1,7 @@
 """The colours and ranges of curves."""
 
+from math import ceil, floor, log10
+
 import numpy as np
 from PySide6.QtGui import QColor
 
@@ -38,3 +40,9 @@ def span_of(values: NumpyArray) -> tuple[float, float]:
         return low, high
     margin = abs(low) * 0.1 if abs(low) > 10 / _DRAWN_LIMIT else 1.0
     return low - margin, high + margin
+
+
+def ticks(low: float, high: float, most: float, whole: bool = False) -> list[float]:
+    least = max((high - low) / max(most, 1), 1 if whole else 0)
+    step = next(one for n in (1, 2, 5, 10) if (one := n * 10.0 ** floor(log10(least))) >= least)
+    return [at * step for at in range(ceil(low / step), floor(high / step) + 1)]

@@ -1,0 +1,1 @@
+"""The Sound pane, and the speaker that videos use too."""
