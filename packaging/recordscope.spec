@@ -11,6 +11,7 @@ import licences
 
 # Plugins, subcommands and file systems are imported by name, which the analysis cannot follow.
 BY_NAME = ["s3fs", "gcsfs", "fsspec.implementations.http", "fsspec.implementations.sftp"]
+BY_NAME += ["_cffi_backend"]  # for miniaudio
 # The cluster extra is left out: its workers must run the same installation as their client.
 UNUSED = ["Cython", "cython", "tkinter", "readline", "setuptools", "pyqtgraph.opengl"]
 

@@ -48,6 +48,11 @@ class Reading:
         self.last_overlays: tuple[object, Any] | None = None  # for the value's view
         self._insides: dict[str, Reading] = {}
 
+    @property
+    def source(self) -> Mapping[str, Value]:
+        """The record or the arrays that it was made for."""
+        return self.features.stored if isinstance(self.features, WithFields) else self.features
+
     def key(self, name: str) -> str:
         """What the user's choices for a feature go by."""
         return whole_key(name) if self.whole else self.prefix + name

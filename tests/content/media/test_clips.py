@@ -1,5 +1,6 @@
 import io
 import random
+from pathlib import Path
 
 import av
 import numpy as np
@@ -13,6 +14,7 @@ from viewer.content.media.framing import Flaw
 from viewer.content.media.signatures import media_format
 from viewer.content.media.verify import MediaVerdict, judge_media
 from viewer.content.saving import stored_ending
+from viewer.core.app_dirs import config_folder
 from viewer.core.errors import DecodeError, UnsupportedError
 
 ID3V1 = b"TAG" + b"a title".ljust(125, b"\0")
@@ -167,6 +169,14 @@ def test_a_waveform_takes_its_rate_from_a_sibling_or_a_lasting_choice(opened):
         record.interpreter.choices.set_rate(name, RATE)
     again = opened(record.path)
     assert again.text("audio") == again.text("trace") == "audio 1.00 s, 16 kHz"
+
+
+def test_a_stored_rate_of_version_1_opens(opened):
+    record = opened({"trace": tone().astype("f4")})
+    record.interpreter.choices.set_rate("other", 1)
+    (path,) = (config_folder() / "choices").iterdir()
+    path.write_bytes(Path(__file__).with_name("rates-1.json").read_bytes())
+    assert opened(record.path).text("trace") == "audio 4.00 s, 4 kHz"
 
 
 def stored(tmp_path, values, name="clip"):

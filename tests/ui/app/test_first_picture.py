@@ -14,6 +14,7 @@ ALLOWED = {"numpy", "crc32c", "zlib_ng", "orjson", "platformdirs", "simplejpeg",
 QT = ("PySide6", "shiboken", "signature_bootstrap")
 QT_ALLOWED = {"QtCore", "QtGui", "QtWidgets"}
 LATER = ("viewer.ui.problems", "viewer.ui.profile", "viewer.ui.export", "viewer.tasks.export")
+LATER += ("viewer.ui.panes.sound", "viewer.content.media.clip", "viewer.content.media.track")
 PROBE = """
 import json, os, sys
 before = set(sys.modules)

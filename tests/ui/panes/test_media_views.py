@@ -126,8 +126,9 @@ def test_numbers_become_sound_once_they_have_a_rate(show):
 @pytest.mark.parametrize("kind", ["mp4", "webm"])
 def test_a_video_steps_and_seeks_on_the_cursor(show, kind):
     driver = show({"v": video(kind)})
-    bar = driver.preview.step_bar
+    bar, content = driver.preview.step_bar, driver.preview.answer.subject.focus.content
     driver.do("next frame")
+    assert driver.preview.answer.subject.focus.content is content  # with its running decoder
     assert driver.colour(30, 30)[0] == pytest.approx(shade(1), abs=3)
     bar.slider.setValue(21)
     driver.wait()

@@ -15,7 +15,7 @@ _HEAD_BYTES = 4 * KIB
 _ALWAYS_PARSED_BYTES = 256 * KIB
 _GUESS = 0.2  # what a protobuf of unknown schema scores
 _UNKNOWN_FROM_BYTES = 17  # shorter ids and numbers too often parse by chance
-_CONTENT_MARKS = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"RIFF", b"\x93NUMPY")
+_CONTENT_MARKS = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"RIFF", b"ftyp", b"\x93NUMPY")
 
 
 def payload_named(name: str) -> Payload:

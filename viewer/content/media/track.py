@@ -37,7 +37,7 @@ class Track:
         values = self._array[:, start:stop].T if self._turned else self._array[start:stop]
         with np.errstate(all="ignore"):
             floats = values.reshape(-1, self.channels).astype(np.float32) - self._silence
-        return np.nan_to_num(floats, copy=False, posinf=0, neginf=0)
+        return np.asarray(np.nan_to_num(floats, copy=False, posinf=0, neginf=0))
 
     def playable(self, start: int, count: int) -> NumpyArray:
         """Within ±1. More channels than two are mixed to one."""

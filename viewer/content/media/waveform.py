@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 
 from viewer.content.arrays.memory import numbers_of
 from viewer.content.model import ARRAY, AUDIO, Content
@@ -38,12 +37,14 @@ def with_rate(
 
 
 def _sibling_rate(name: str, siblings: Mapping[str, Value]) -> float | None:
-    """Of several, the one whose name is most like the waveform's."""
+    """Of several, the one that is named after the waveform, or else lies in its group."""
     rates = [one for one in siblings if Role.SAMPLE_RATE in role_of(one)]
     if not rates:
         return None
+    group = name.rpartition("/")[0]
+    own = max(rates, key=lambda one: (one.startswith(name), one.rpartition("/")[0] == group))
     try:
-        rate = numbers_of(siblings[get_close_matches(name, rates, 1, 0)[0]])
+        rate = numbers_of(siblings[own])
     except (DecodeError, UnsupportedError):
         return None
     if rate is None or rate.size != 1 or not 1 <= rate.item() < HIGHEST_RATE:

@@ -206,7 +206,7 @@ class Stage(QWidget):
             return
         record, shard, interpreter = session.record, session.shard, session.interpreter
         features = shard.table.arrays if session.whole else record
-        if self._reading and self._reading.features is not features:
+        if self._reading and self._reading.source is not features:
             self._reading = None
         if self._lane.busy and self._stale is not None:  # what is cancelled is still owed
             self._stale = None if self._asked is None else self._stale | self._asked

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 
 from PySide6.QtCore import QObject, Signal
@@ -74,7 +75,7 @@ class Speaker(QObject):
         self._lane.cancel()
 
     def _play(self, load: Callable[[], Track], second: float) -> None:
-        if not MEDIA.installed:
+        if not replace(MEDIA, module="miniaudio").installed:
             raise UnsupportedError(MEDIA.needed_for("Playing sound"))
         import miniaudio
 

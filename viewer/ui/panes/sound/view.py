@@ -12,12 +12,13 @@ from viewer.content.media.waveform import HIGHEST_RATE, MOST_CHANNELS
 from viewer.content.model import Item
 from viewer.content.value_view import Focus
 from viewer.core.errors import UsageError
-from viewer.ui.panes.base import MARGIN, BuiltInView, Picker, Readout, strip, tool
+from viewer.ui.panes.base import BuiltInView, Picker, Readout, strip, tool
 from viewer.ui.panes.contract import Subject
 from viewer.ui.panes.sound.chart import Sonogram, SoundChart, sonogram_of
 from viewer.ui.panes.sound.speaker import Speaker
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import plain_label
+from viewer.ui.widgets.theme import MARGIN
 
 _RATES = (8000.0, 16000.0, 22050.0, 24000.0, 32000.0, 44100.0, 48000.0)
 _FEWEST_IN_VIEW = 32
