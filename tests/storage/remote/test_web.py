@@ -209,3 +209,11 @@ def test_worker_processes_read_remote_shards(web, shard):
     web.files = {f"d/{n}.tfrecord": shard for n in range(2)}
     result = recordscope("check", f"{web.url}/d", "--deep", "--json", process=True)
     assert (result.status, result.json["intact"], result.err) == (0, 600, "")
+
+
+def test_marks_on_a_remote_shard_store_no_credentials(web, shard, tmp_path):
+    web.files["a"] = shard
+    url = web.url.replace("//", "//ada:hunter2@") + "/a?X-Signature=hush"
+    viewer.open(url, marks=(stored := tmp_path / "m")).mark(200, tag="odd")
+    assert list(viewer.open(f"{web.url}/a", marks=stored).marks()) == [200]
+    assert "hunter2" not in stored.read_text() and "hush" not in stored.read_text()

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import tarfile
 
 import numpy as np
@@ -19,6 +20,7 @@ from tests.support import (
     write_tfrecord,
 )
 from tests.support.payloads import field
+from tests.support.tfds import group, tensor
 
 
 def exported(path, *edits, name=None, records=1, options=()):
@@ -142,3 +144,19 @@ def test_a_value_that_does_not_fit_is_refused_at_once(tmp_path, name, edit, word
     result = recordscope("mark", tmp_path / name, "--records", "0:", "--tag", "t", "--set", edit)
     assert result.status == 2 and words in result.err
     assert viewer.open(tmp_path / name).marks() == {}
+
+
+def test_an_edit_keeps_to_features_json(tmp_path):
+    declared = group(label={"classLabel": {"numClasses": "3"}}, v=tensor(2, dtype="uint8"))
+    (tmp_path / "features.json").write_text(json.dumps(declared))
+    path = write_tfrecord(tmp_path / "a.tfrecord", [example({"label": 0, "v": [1, 2]})] * 2)
+    for edit, words in (
+        ("label=3", "from -1 to 2"),
+        ("label=[0, 1]", "1 value"),
+        ("v=7", "2 values"),
+        ("v=[0, 256]", "from 0 to 255"),
+    ):
+        assert words in recordscope("mark", path, "--records", 0, "--set", edit).err
+    assert payloads(exported(path, "label=2", "v=[0, 255]"))[1] == example(
+        {"label": 2, "v": [0, 255]}
+    )

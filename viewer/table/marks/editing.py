@@ -12,12 +12,14 @@ import numpy as np
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, UnsupportedError, UsageError
+from viewer.core.limits import ROW_BITS
 from viewer.core.values import Integers, NumpyArray, Steps, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.row_set import Choice, first_number, picks
 from viewer.dataset.rows import ListedRows
 from viewer.dataset.tables.base import Block
+from viewer.table.marks.declared import hold_to_declared
 from viewer.table.marks.mark import Change, json_text
 from viewer.workers.events import Report
 
@@ -71,6 +73,7 @@ def checked_change(dataset: ShardSet, keys: Integers, change: Change, report: Re
     if not edits or not len(keys):
         return change
     edits = {name: _typed_json(dataset, keys, name, text) for name, text in edits.items()}
+    hold_to_declared(dataset, np.unique(keys >> ROW_BITS).tolist(), edits)
     for block, rows in picks(dataset, Choice(ListedRows(keys)), report):
         edited_block(dataset, block, dict.fromkeys(rows.tolist(), edits))
     return replace(change, edits=tuple((dict(change.edits) | edits).items()))

@@ -106,7 +106,7 @@ class Follower:
         alike = origin.size in self._by_size
         if not _has_left(origin):
             return named and alike and folder_of(origin.path) not in self.folders  # a copy
-        small = not self._remote and self._size <= _SEARCHED_BYTES
+        small = not self._remote and origin.size // 2 <= self._size <= _SEARCHED_BYTES
         return alike or small or self.expects(origin, named)
 
     def expects(self, origin: Origin, named: bool) -> bool:
