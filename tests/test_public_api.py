@@ -56,6 +56,7 @@ API = {
 API["open"] = API["open"].replace(")", ",payload_settings=,per_file=,stack=)")
 API["open"] = API["open"].replace(")", ",join=,on=,marks=)")
 API["open"] = API["open"].replace(")", ",proto=,message=,proto_path=,proto_feature=)")
+API["Dataset"] += " diff(other,key=) similar(feature,record,count=)"
 API["Record"] += " keys()"
 API["Container"] += " traits"
 API["Payload"] += " traits configured(settings)"
@@ -66,6 +67,7 @@ HOST_ONLY = {
     "DecodeError": {"salvaged"},
 }
 FLAGS = {
+    "diff": "--key --json --image --force --join --on --ignore-checksums",
     "audit": "--json --ignore-checksums",
     "duplicates": "--feature --near --json --ignore-checksums",
     "": "--record --feature --where --gallery --screenshot --demo --ignore-checksums --version",

@@ -23,6 +23,7 @@ from viewer.dataset.rows import RunRows
 if TYPE_CHECKING:
     from viewer.table.chunks import Chunk
     from viewer.table.records import RecordsTable
+    from viewer.table.vectors.neighbours import LoadedVectors
 
 
 _EAGER_BYTES = 16 * KIB  # a larger record may hold much that its reader never asks for
@@ -105,6 +106,7 @@ class Dataset:
     def __init__(self, inner: ShardSet) -> None:
         self._inner = inner
         self._table: RecordsTable | None = None
+        self._vectors: dict[str, LoadedVectors] = {}
 
     def _raise_read_errors(self) -> None:
         if errors := self._inner.errors:
@@ -275,6 +277,31 @@ class Dataset:
         self._raise_if_unread()
         return summary.plain()
 
+    def diff(self, other: "Dataset", key: str | None = None) -> dict[str, Any]:
+        """What `recordscope diff --json` gives, with this dataset as A."""
+        from viewer.tasks.compare.run import compare
+
+        for dataset in (self, other):
+            dataset._inner.retry()
+        found = compare(self._inner, other._inner, key)
+        if found.notes:
+            warnings.warn(" ".join(found.notes), stacklevel=2)
+        return found.plain()
+
+    def similar(self, feature: str, record: int, count: int = 10) -> list[tuple[int, float]]:
+        """The numbers of the records whose vectors are nearest, with their cosine distances.
+
+        The first call loads the feature's vectors, which stay until `close` or another feature.
+        """
+        from viewer.table.vectors.neighbours import LoadedVectors
+
+        if feature not in self._vectors:
+            self._vectors.clear()
+            loaded = LoadedVectors(self._inner, feature)
+            self._raise_read_errors()
+            self._vectors[feature] = loaded
+        return self._vectors[feature].nearest(record, count)
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The table `records` for DuckDB, Polars or pyarrow, with the columns that SQL has here.
 
@@ -306,6 +333,7 @@ class Dataset:
         return [(path, replace(one, row=number)) for path, number, one in self._inner.findings()]
 
     def close(self) -> None:
+        self._vectors.clear()
         self._inner.close()
 
     def __enter__(self) -> Self:

@@ -19,6 +19,7 @@ COMMANDS = {
     "mark": "tag, note or edit records",
     "audit": "find bad records, poor pictures, duplicates and rare classes",
     "duplicates": "list copies, and leaks between splits",
+    "diff": "say what differs between two datasets or arrays",
     "export": "write chosen records to a new file",
     "repair": "write the intact records to a new file",
     "plugins": "list the installed plugins",

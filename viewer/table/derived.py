@@ -124,6 +124,8 @@ FUNCTIONS: dict[str, Callable[[ShardSet, str, str], Provider]] = {
 }
 FUNCTIONS |= dict.fromkeys(PICTURE_MEASURES, partial(_later, "pictures", "PictureMeasures"))
 FUNCTIONS |= dict.fromkeys(("image_hash", "_sketch"), partial(_later, "pictures", "Sketches"))
+FUNCTIONS |= dict.fromkeys(("map_x", "map_y"), partial(_later, "vectors.projection", "MapAxis"))
+FUNCTIONS["_vector"] = partial(_later, "vectors.matrices", "DecodedVectors")
 FUNCTIONS["_digest"] = partial(_later, "digests", "Digests")
 FUNCTIONS[DISTANCE] = partial(_later, "distance", "Distances")
 

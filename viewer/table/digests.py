@@ -19,7 +19,7 @@ from viewer.table.provider import Provider
 from viewer.table.recipe import family_of
 
 DIGEST_BYTES = 16
-_SAMPLE_KEY = "__key__"  # a sample's name in its archive, which a copy does not share
+SAMPLE_KEY = "__key__"  # a sample's name in its archive, which a copy does not share
 
 
 def digest_name(features: Sequence[str]) -> str:
@@ -75,7 +75,7 @@ class Digests(Provider):
                 if unread:
                     continue
             if not named:
-                features.pop(_SAMPLE_KEY, None)
+                features.pop(SAMPLE_KEY, None)
             yield place, features | {n: held[place] for n, held in added.items() if place in held}
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from viewer.content.arrays.memory import numbers_of
 from viewer.content.arrays.slicing import is_picture
 from viewer.content.images.sketch import SKETCH, distances_from, sketch_of
 from viewer.content.interpreter import Interpreter
@@ -17,18 +18,24 @@ from viewer.dataset.row_set import Pick
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.chunks import Chunk
 from viewer.table.derived import call_name
+from viewer.table.joined.records import RecordJoiner
 from viewer.table.pictures import sketch_name
 from viewer.table.provider import Provider
 from viewer.table.recipe import family_of
 from viewer.table.sql_columns import quoted
+from viewer.table.vectors.matrices import DECODED, distance_column
 
 Comparison = Callable[[Column], Column]
 
 
-def _comparison(feature: str, content: Content) -> tuple[str, Comparison] | None:
+def _comparison(feature: str, content: Content, encoded: bool) -> tuple[str, Comparison] | None:
     """For each kind of value: the column to compare, and what turns it into distances."""
     if is_picture(content) and (sketch := sketch_of(content)):
         return sketch_name(feature), partial(_from_picture, sketch)
+    numbers = numbers_of(content.array)
+    if numbers is not None and len(numbers) > 1 and numbers.any() and np.isfinite(numbers).all():
+        column = call_name(DECODED, feature) if encoded else feature
+        return column, partial(distance_column, numbers.astype(np.float32))
     return None
 
 
@@ -43,8 +50,10 @@ class Distances(Provider):
         record = dataset.record_number(int(number)) if number.isdecimal() else None
         if record is None:
             raise UsageError(f"There is no record {number} to compare with.")
+        record = RecordJoiner(dataset).joined(record)
         name = min((name for name in record if family_of(name) == feature), default=feature)
-        found = _comparison(feature, Interpreter(dataset).reading(record).content(name))
+        content = Interpreter(dataset).reading(record).content(name)
+        found = _comparison(feature, content, isinstance(record.get(name), list))
         if found is None:
             raise UsageError(f"Record {number} has nothing in {quoted(name)} to compare with.")
         self._name, (self._compared, self._compare) = call_name(function, arguments), found

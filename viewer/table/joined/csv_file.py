@@ -100,7 +100,7 @@ def _columns(
     """The line of each row, and the cells of each column."""
     width, numbers = len(header), array("q")
     key = next(place for place, name in enumerate(header) if family(name) in keys)
-    parts = [np.empty((0, width), _TEXT)]
+    parts: list[NumpyArray] = [np.empty((0, width), _TEXT)]
     while batch := list(islice(body, _BATCH_CELLS // width + 1)):
         check_cancelled()
         rows = []

@@ -21,6 +21,17 @@ from viewer.table.derived import MEASURES
 from viewer.tasks.query.errors import EngineError
 
 _STALE_SECONDS = 24 * 3600
+POLYGON = "in_polygon"
+# A point is inside if a ray from it crosses an odd number of edges.
+_POLYGON_MACRO = f"""CREATE OR REPLACE TEMP MACRO {POLYGON}(px, py, corners) AS CASE
+WHEN NOT (px BETWEEN list_min([c[1] FOR c IN corners]) AND list_max([c[1] FOR c IN corners])
+    AND py BETWEEN list_min([c[2] FOR c IN corners]) AND list_max([c[2] FOR c IN corners]))
+THEN false
+WHEN px IS NOT NULL AND py IS NOT NULL THEN len(list_filter(
+    list_zip(corners::DOUBLE[][], (corners[2:] || corners[:1])::DOUBLE[][]),
+    lambda e: (e[1][2] > py) != (e[2][2] > py)
+        AND px < e[1][1] + (py - e[1][2]) * (e[2][1] - e[1][1]) / (e[2][2] - e[1][2])
+)) % 2 = 1 END"""
 
 
 class Engine:
@@ -74,6 +85,9 @@ class Engine:
                 duckdb.sqltype({"float64": "DOUBLE"}.get(known.kind, known.kind)),
                 null_handling=FunctionNullHandling.SPECIAL,
             )
+
+    def define_polygons(self) -> None:
+        self._connection.execute(_POLYGON_MACRO)
 
     def offer(self, name: str, table: ArrowTable | OneBatch) -> None:
         with self.running() as connection:

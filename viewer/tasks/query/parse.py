@@ -11,7 +11,7 @@ from viewer.table.derived import MEASURES, functions_in
 from viewer.table.records import RecordsTable
 from viewer.table.sql_columns import family, quoted
 from viewer.tasks.query.calls import feature_calls, nodes_of
-from viewer.tasks.query.engine import Engine
+from viewer.tasks.query.engine import POLYGON, Engine
 from viewer.tasks.query.errors import EngineError, QueryError, keyword_advice
 from viewer.tasks.query.json_calls import json_warnings
 from viewer.workers.events import Report, ignore
@@ -102,6 +102,8 @@ def _tree(engine: Engine, frame: str, text: str) -> Any:
         raise QueryError(_ONE_SELECT)
     for function in MEASURES.keys() & functions_in(text):
         engine.define(function)
+    if POLYGON in text.lower():
+        engine.define_polygons()
     return parsed["statements"][0]["node"]
 
 

@@ -1,0 +1,1 @@
+"""Features that hold one vector a record, such as embeddings."""
