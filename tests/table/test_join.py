@@ -114,6 +114,8 @@ def test_joined_columns_profile_export_and_reach_python(records, tmp_path):
         dataset = viewer.open(records, join=path)
     assert [one.number for one in dataset.where("loss > 1")] == [2, 3]
     assert duckdb.sql("SELECT max(loss) FROM dataset").fetchall() == [(1000.5,)]
+    printed = recordscope("cat", records, "--join", path, "--feature", "loss").rows
+    assert [row["features"].get("loss", [None])[0] for row in printed] == LOSSES
     out = tmp_path / "worst.csv"
     dataset.export(out, features=["name", "loss"], where="loss > 1", order_by="loss DESC")
     assert out.read_text().split() == ["_record,name,loss", "3,0003,1000.5", "2,0002,2.5"]

@@ -11,7 +11,7 @@ from viewer.core.errors import UsageError
 
 if TYPE_CHECKING:
     from viewer.content.overrides import SchemaChoice
-    from viewer.dataset.options import Join, Options
+    from viewer.dataset.options import Options
 
 PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
 
@@ -64,38 +64,38 @@ def add_array_layout(parser: argparse.ArgumentParser) -> None:
     )
 
 
+class _JoinKey(argparse.Action):
+    """A key belongs to the table before it."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        given: argparse.Namespace,
+        key: Any,
+        *_: Any,
+        **__: Any,
+    ) -> None:
+        if not given.join or len(given.join[-1]) > 1:
+            parser.error("each --on goes after its own table, as in: --join FILE --on KEY")
+        given.join[-1] += (key,)
+
+
 def add_joins(parser: argparse.ArgumentParser) -> None:
-    """Both go to one list, since a key belongs to the table before it."""
+    """`join` lists the fields of each Join."""
     parser.add_argument(
         "--join",
         action="append",
-        type=lambda path: (path, None),
+        default=[],
+        type=lambda path: (os.path.abspath(path),),
         metavar="FILE",
         help="add the columns of a CSV, TSV, JSON Lines, Parquet or NPY table; may be repeated",
     )
     parser.add_argument(
         "--on",
-        action="append",
-        dest="join",
-        type=lambda key: (None, key),
+        action=_JoinKey,
         metavar="KEY",
         help="the key of the table before it: a feature's name, or COLUMN=FEATURE",
     )
-
-
-def joins_of(arguments: argparse.Namespace) -> "tuple[Join, ...]":
-    from viewer.core.errors import UsageError
-    from viewer.dataset.options import Join
-
-    joins: list[Join] = []
-    for path, key in vars(arguments).get("join") or ():
-        if path is not None:
-            joins.append(Join(os.path.abspath(path)))
-        elif joins and joins[-1].on is None:
-            joins[-1] = Join(joins[-1].path, key)
-        else:
-            raise UsageError("Each --on goes after its own table, as in: --join FILE --on KEY.")
-    return tuple(joins)
 
 
 def add_schema(parser: argparse.ArgumentParser) -> None:
@@ -132,14 +132,14 @@ def schema_choices(arguments: argparse.Namespace) -> "dict[str, SchemaChoice]":
 
 def reading_options(arguments: argparse.Namespace) -> "Options":
     """How the arguments say to read. A command need not have them all."""
-    from viewer.dataset.options import Options
+    from viewer.dataset.options import Join, Options
 
     given = vars(arguments).get
     return Options(
         verify=not given("ignore_checksums", False),
         stack=given("stack", False),
         per_file=given("per_file", False),
-        joins=joins_of(arguments),
+        joins=tuple(Join(*one) for one in given("join", ())),
         marks=given("marks"),
     )
 
@@ -199,6 +199,7 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     add_deep(parser)
     add_ignore_checksums(parser)
     add_array_layout(parser)
+    add_joins(parser)
     add_schema(parser)
     add_marks(parser)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")

@@ -17,6 +17,7 @@ class KeyUnclear(UsageError):
 
     columns: Sequence[str] = ()
     features: Sequence[str] = ()
+    ambiguous = False  # several columns have the names of features
 
 
 @dataclass(slots=True)

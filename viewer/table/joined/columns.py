@@ -110,7 +110,7 @@ def _loaded(join: Join, features: tuple[str, ...], _stamp: object) -> JoinedTabl
                 f"pair them with --on COLUMN=FEATURE. The records have {_listed(features)}."
             )
         error.args = (f"{name} {cause} Its columns are {_listed(error.columns)}.",)
-        error.features = [*features, "_record"]
+        error.features, error.ambiguous = [*features, "_record"], bool(alike)
         raise
     except UsageError as error:
         raise UsageError(f"{name} cannot be joined: {error}") from None

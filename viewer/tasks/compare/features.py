@@ -1,6 +1,6 @@
 """The features that came, went, or changed their type or distribution."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,6 +26,12 @@ class FeatureChange:
         if self.change in ("added", "removed"):
             return f"{self.change} ({self.a or self.b})"
         return f"{self.change}: {self.a} → {self.b}"
+
+
+def of_unchanged_type(a: Profile, b: Profile) -> Profile:
+    """The part of A in whose bars B can be counted."""
+    kept = {n: one for n, one in a.features.items() if _type_of(one) == _type_of(b.features.get(n))}
+    return replace(a, features=kept)
 
 
 def feature_changes(a: Profile, b: Profile, b_like_a: Profile) -> list[FeatureChange]:

@@ -11,7 +11,7 @@ from viewer.core.formatting import counted
 from viewer.core.values import Integers, NumpyArray
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks.compare.arrays import ArrayChange, array_change, array_pairs
-from viewer.tasks.compare.features import FeatureChange, feature_changes
+from viewer.tasks.compare.features import FeatureChange, feature_changes, of_unchanged_type
 from viewer.tasks.compare.matching import changed_features, fingerprints, paired
 from viewer.tasks.profile.run import profile
 from viewer.workers.events import Event, Progress, Report, ignore
@@ -152,9 +152,8 @@ def compare(
         found.feature_places = np.asfortranarray(places)  # its first column is searched
     if found.differs:
         whole, other = profile(a, report=_stage(report, 4)), profile(b, report=_stage(report, 5))
-        found.features = feature_changes(
-            whole, other, profile(b, report=_stage(report, 6), like=whole)
-        )
+        alike = profile(b, report=_stage(report, 6), like=of_unchanged_type(whole, other))
+        found.features = feature_changes(whole, other, alike)
     if found.differs or not found.same:
         changes = (array_change(name, *pair) for name, pair in array_pairs(a, b).items())
         found.arrays = list(filter(None, changes))

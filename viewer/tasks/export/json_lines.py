@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 import orjson
@@ -21,6 +22,9 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.row_set import Pick, first_number
 from viewer.dataset.tables.cells import RowCells, common_count
+
+if TYPE_CHECKING:
+    from viewer.table.joined.records import RecordJoiner
 
 # JSON lets these through, but they steer terminals, split lines or cannot be encoded.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -172,6 +176,7 @@ class RowPrinter:
         self.undecoded = 0
         self._inner = [name for name in names or () if "/" in name]
         self._decoders: Mapping[str, Payload] = {}
+        self._joiner: RecordJoiner | None = None
 
     def lines(self, dataset: ShardSet, pick: Pick) -> Iterator[bytes]:
         """What `line` gives for each row, in chunks of whole lines."""
@@ -180,7 +185,7 @@ class RowPrinter:
         intact = block.intact_of(rows)
         cells = None if self._raw else block.cells(intact, self._names)
         self._decoders = dataset.options.feature_payloads()
-        if cells is None or self._may_reach_inside(pick):
+        if cells is None or self._names_joined(dataset) or self._may_reach_inside(pick):
             for row in rows.tolist():
                 check_cancelled()
                 yield self.line(first + row, block.record(row)).encode()
@@ -202,6 +207,13 @@ class RowPrinter:
             done = int(intact.searchsorted(row, "right"))
         if done < len(intact):
             yield b"".join(pieces[firsts[done] :])
+
+    def _names_joined(self, dataset: ShardSet) -> bool:
+        if self._joiner is None and self._names and dataset.options.joins:
+            from viewer.table.joined.records import RecordJoiner
+
+            self._joiner = RecordJoiner(dataset)
+        return bool(self._joiner and self._joiner.names.intersection(self._names or ()))
 
     def _may_reach_inside(self, pick: Pick) -> bool:
         stored = pick[0].columns() if self._inner else ()
@@ -225,7 +237,7 @@ class RowPrinter:
             whole = record.intact or record.payload
             row["features"] = {"payload": [plain_bytes(record.payload)]} if whole else {}
         else:
-            self._add_features(row, record)
+            self._add_features(row, self._joiner.joined(record) if self._joiner else record)
         if record.findings:
             row["error"] = record.findings[0].message
         return _escaped(_object_text(row)) + "\n"

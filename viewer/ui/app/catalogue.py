@@ -46,6 +46,8 @@ _AUDIT = "audit.controller:Auditing"
 _SIMILAR = "audit.similar:Similarity"
 _SCHEMAS = "fields.schemas:SchemaChooser"
 _READING = "app.reading:ReadingChoices"
+_JOIN = "compare.joining:Joining"
+_COMPARE = "compare.comparing:Comparing"
 _ARRAY_FILES_ASKED = 16
 
 
@@ -76,6 +78,14 @@ MENUS: dict[str, list[list[MenuItem]]] = {
             MenuItem("recent", "Open &Recent", ":opener.fill_recent",
                      submenu=True, needs_data=False),
             MenuItem("reload", "Re&load", ":reopen", "F5"),
+        ],
+        [
+            MenuItem("join", "&Join Table…", f"{_JOIN}.ask", "Ctrl+J"),
+            MenuItem("unjoin", "Re&move Joined Table", f"{_JOIN}.fill_removals", submenu=True,
+                     enabled=lambda one: one.view.joins),
+            MenuItem("compare", "&Compare with File…", f"{_COMPARE}.ask", arguments=(False,)),
+            MenuItem("compare folder", "Compare &with Folder…", f"{_COMPARE}.ask",
+                     arguments=(True,)),
         ],
         [
             MenuItem("export", "&Export…", "export.controller:Exporter.ask", "Ctrl+E"),
@@ -172,6 +182,8 @@ MENUS: dict[str, list[list[MenuItem]]] = {
             MenuItem("profile all", "P&rofile All Records", f"{_PROFILE}.profile_all"),
             MenuItem("trend", "Plot against Record Num&ber", f"{_PROFILE}.toggle_trend", "Ctrl+T",
                      switch=True),
+            MenuItem("confusion", "Confusion Matri&x", "compare.confusion:Confusion.show"),
+            MenuItem("map", "&Map of Vectors", "compare.vector_map:VectorMap.show", "Ctrl+M"),
         ],
     ],
     "&Tools": [
@@ -234,6 +246,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
 # The controllers that every dataset needs. Those of the first list delay its first picture.
 AT_OPENING = [_FILTER, "app.session_notices:SessionNotices"]
 AFTER_FIRST_PICTURE = ["fields.finder:FieldFinder", _PROBLEMS, _PROFILE, _MARKS]
+AFTER_JOINING = f"{_JOIN}.report"  # called then too, if the dataset has joined tables
 
 # Each adds to the menu of a right click, and is called with the QMenu and:
 # the column's name
@@ -258,6 +271,7 @@ FILE_MENU = [f"{_BROWSE}.fill_file_menu"]  # the shards
 # If none does, they are opened.
 DROPS: list[str] = [
     f"{_SCHEMAS}.take_drop",
+    f"{_JOIN}.take_drop",
 ]
 
 HEADER_CLICK = f"{_FILTER}.cycle_sort"  # with the column's name

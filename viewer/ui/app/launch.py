@@ -65,7 +65,7 @@ def launch(arguments: argparse.Namespace, say: Callable[[str], None]) -> int:
 
 def first_window(arguments: argparse.Namespace) -> "Window":
     """Its imports wait until `launch` has found that Qt loads."""
-    from viewer.dataset.options import Options
+    from viewer.dataset.options import Join, Options
     from viewer.ui.app.opener import OpenRequest
     from viewer.ui.app.window import Window
     from viewer.ui.app.workspace import USUAL_WIDTHS
@@ -84,6 +84,7 @@ def first_window(arguments: argparse.Namespace) -> "Window":
         stack=arguments.stack,
         per_file=arguments.per_file,
         marks=arguments.marks,
+        joins=tuple(Join(*one) for one in arguments.join),
     )
     try:
         view, mistake = view_of(arguments), None

@@ -17,7 +17,7 @@ from viewer.dataset.options import Options
 from viewer.storage.paths import is_url
 from viewer.ui.jobs.runner import Job, Runner
 from viewer.ui.session.indexing import UNASKED_REMOTE_BYTES
-from viewer.ui.session.loading import Opened, open_with_schemas
+from viewer.ui.session.loading import Opened, join_tables, open_with_schemas
 from viewer.ui.session.session import Session
 from viewer.ui.session.view_state import ALL_ROWS, ROW_FIELDS, ColumnLayout, ViewState
 from viewer.ui.shell.protocol import Shell
@@ -90,7 +90,8 @@ class Opener(QObject):
         if session is None:
             return
         before, view = session.dataset.options, session.view
-        options = options or before
+        options = options or replace(before, joins=view.joins)
+        view = replace(view, joins=options.joins)
         if not options.same_rows_as(before):
             view = replace(view, place=None)
         if (options.payload, options.payload_settings) != (before.payload, before.payload_settings):
@@ -145,6 +146,7 @@ class Opener(QObject):
         shell, (opened, view) = self._shell, found
         session = Session(shell.widget, opened, view, shell.activity.begin, request.use_cache)
         session.kept = request.kept
+        session.watch(self.reload, "joins")
         self.opened.emit(session)
         if request.remark:
             shell.notice(request.remark, kind="warning")
@@ -184,11 +186,19 @@ def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
         opened.dataset.index()
         with pool_for(opened.dataset.shards) as pool:
             DeepCheck(opened.dataset).run(pool)
+    view = _first_view(request, opened, restoring)
+    if joins := request.options.joins or view.joins:
+        reasons = join_tables(opened, joins)
+        request.remark = " ".join(filter(None, [request.remark, *reasons]))
+    return opened, replace(view, joins=opened.dataset.options.joins)
+
+
+def _first_view(request: OpenRequest, opened: Opened, restoring: bool) -> ViewState:
     asked = request.view
     if (asked is None or request.keeps_panes) and restoring and _as_detected(request.options):
         try:
             last = _last_view(opened.dataset)
-            return opened, last if asked is None else replace(asked, panes=last.panes)
+            return last if asked is None else replace(asked, panes=last.panes)
         except UsageError as error:
             request.remark = str(error)
-    return opened, asked or ViewState()
+    return asked or ViewState()

@@ -16,7 +16,7 @@ from viewer.ui.app.menus import Menus, Themes
 from viewer.ui.app.opener import Opener, OpenRequest
 from viewer.ui.app.status import StatusBar
 from viewer.ui.app.toolbar import MainToolBar
-from viewer.ui.app.workspace import Workspace
+from viewer.ui.app.workspace import Stage, Workspace
 from viewer.ui.browser.browser import Browser
 from viewer.ui.jobs.lane import courier, wait_for_workers
 from viewer.ui.jobs.pending import Delay, pending_jobs
@@ -101,7 +101,8 @@ class Window(QMainWindow):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.notices)
-        layout.addWidget(self.pages, 1)
+        self._stage = Stage(self.pages, self.workspace)
+        layout.addWidget(self._stage, 1)
         self.setCentralWidget(centre)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
@@ -159,6 +160,9 @@ class Window(QMainWindow):
     def add_panel(self, widget: QWidget, area: Area) -> None:
         if area == "toolbar":
             self.toolbar.filter_slot.put(widget)
+        elif area == "beside":
+            self._stage.add_panel(widget)
+            self._panels.append(widget)
         else:
             (self.workspace.side if area == "side" else self.workspace.middle).addWidget(widget)
             self._panels.append(widget)
@@ -266,6 +270,8 @@ class Window(QMainWindow):
             self._complete = True
             for handler in catalogue.AFTER_FIRST_PICTURE:
                 self.resolve(handler)
+            if self.session and self.session.view.joins:
+                self.call(catalogue.AFTER_JOINING)
             self.features.show_sql_names()
 
     def _close_session(self) -> None:
@@ -279,6 +285,7 @@ class Window(QMainWindow):
                 self.settings.set("tile_size", self.browser.gallery.tile_size)
         self.activity.cancel_all()
         for panel in self._panels:
+            panel.hide()
             panel.setParent(None)
             panel.deleteLater()
         self._panels, self._controllers = [], {}

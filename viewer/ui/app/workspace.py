@@ -1,6 +1,6 @@
 """The three columns of the window, whose sizes follow the data until the user sets them."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
 
 from viewer.ui.preview.proportions import Proportions
@@ -10,6 +10,7 @@ from viewer.ui.sidebar.file_tree import ShardTree
 
 USUAL_WIDTHS = [265, 555, 460]
 _SHARES = {Proportions.LARGE: 0.68, Proportions.SMALL: 0.35}  # of the room beside the sidebar
+_ROOM_FOR_ALL = 1800
 _SHARE_KEY = "preview_shares"
 
 
@@ -62,6 +63,11 @@ class Workspace(QSplitter):
             self.proportions = proportions
             self._lay_out()
 
+    def show_rows_alone(self, alone: bool) -> None:
+        for part in (self.side, self.preview_slot):
+            part.setVisible(not alone)
+        self._lay_out()
+
     def reset(self) -> None:
         self._widths, self._shares = USUAL_WIDTHS, {}
         self._lay_out()
@@ -97,3 +103,36 @@ class Workspace(QSplitter):
     def show_tab(self, place: int) -> None:
         self.tabs.setCurrentIndex(place)
         (self.features.tree, self.files)[place].setFocus()
+
+
+class Stage(QSplitter):
+    """Shows one large panel at a time beside the records.
+
+    In a narrower window, the sidebar and the preview give way to it.
+    """
+
+    def __init__(self, pages: QWidget, workspace: Workspace) -> None:
+        super().__init__(childrenCollapsible=False)
+        self._workspace = workspace
+        self._shown: QWidget | None = None
+        self.addWidget(pages)
+
+    def add_panel(self, panel: QWidget) -> None:
+        panel.hide()
+        self.addWidget(panel)
+        panel.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShowToParent and isinstance(watched, QWidget):
+            before, self._shown = self._shown, watched
+            if before and before is not watched:
+                before.hide()
+            narrow = self.width() < _ROOM_FOR_ALL
+            self._workspace.show_rows_alone(narrow)
+            width = round(self.width() * (0.58 if narrow else 0.38))
+            self.setSizes([self.width() - width, *[width] * (self.count() - 1)])
+        elif event.type() == QEvent.Type.HideToParent and watched is self._shown:
+            self._shown = None
+            self.refresh()
+            self._workspace.show_rows_alone(False)
+        return False

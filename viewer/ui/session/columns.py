@@ -12,6 +12,7 @@ from viewer.ui.session.view_state import ColumnLayout
 
 MAX_COLUMNS = 100
 _FEW_FEATURES = 12
+_JOINED_FIRST = 8
 _CHANGING = re.compile(r"\b_(tags|note|edited|problems)\b", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
@@ -104,7 +105,8 @@ class Columns(QObject):
 
     def _pick(self) -> None:
         schema, telling = self._session.schema, self._session.telling
-        leading = {schema.caption(telling): 1, telling: 0}
+        joined = dict.fromkeys(list(self._session.joined)[:_JOINED_FIRST], 1.5)
+        leading = {**joined, schema.caption(telling): 1, telling: 0}
         inner = self._session.fields.features
         stored = [name for name in self.every if name not in inner]
         if len(stored) > _FEW_FEATURES:  # data fills little of a large protobuf schema

@@ -36,7 +36,8 @@ class DatasetState(QObject):
         super().__init__(parent)
         self.dataset, self.interpreter = opened.dataset, opened.interpreter
         self.records, self._opened, self._announce = opened.records, opened, announce
-        self.schema, self.telling = opened.sample, opened.telling
+        self.joined = opened.joined.features  # they pass for features
+        self.schema, self.telling = self._with_joined(opened.sample), opened.telling
         self.fields = Schema()  # the inner ones, which `schema` has too
         self.view, self.history = view, History()
         self.scope, self.scope_rows = self._shards_in(view), RunRows()
@@ -212,7 +213,11 @@ class DatasetState(QObject):
         arguments = (self.dataset, self.scope, dict(self._samples), self.fields)
         self._schema_lane.submit(lambda: schema_in_scope(*arguments), self._take_schema)
 
+    def _with_joined(self, schema: Schema) -> Schema:
+        return replace(schema, features=schema.features | self.joined) if self.joined else schema
+
     def _take_schema(self, schema: Schema) -> None:
+        schema = self._with_joined(schema)
         if schema != self.schema:
             self.schema = schema
             self.schema_changed.emit()

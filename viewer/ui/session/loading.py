@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from viewer.content.interpreter import Interpreter
 from viewer.content.overrides import SchemaChoice
 from viewer.core.cancel import check_cancelled
-from viewer.core.errors import ReadError, UsageError
+from viewer.core.errors import ReadError, RecordscopeError, UsageError
 from viewer.core.limits import KIB
 from viewer.dataset.columns import columns_from_rows
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
-from viewer.dataset.options import Options
+from viewer.dataset.options import Join, Options
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.record_cache import SharedRecords
 from viewer.dataset.schema import Schema
@@ -32,6 +32,7 @@ class Opened:
     records: SharedRecords
     sample: Schema
     telling: str | None
+    joined: Schema = field(default_factory=Schema)
 
 
 @dataclass(slots=True)
@@ -93,6 +94,24 @@ def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Ope
         except ReadError as error:
             shard.fail(str(error))
     return Opened(dataset, interpreter, shared, Schema(), None)
+
+
+def join_tables(opened: Opened, joins: Sequence[Join]) -> list[str]:
+    """Give the records the tables' columns. It returns why any table was left out."""
+    from viewer.table.joined.columns import joined_schema
+    from viewer.table.joined.records import JoinedRecords
+
+    dataset, reasons = opened.dataset, []
+    dataset.options = kept = replace(dataset.options, joins=())
+    for join in joins:
+        dataset.options = replace(kept, joins=(*kept.joins, join))
+        try:
+            opened.joined, kept = joined_schema(dataset), dataset.options
+        except RecordscopeError as error:
+            reasons.append(str(error))
+    dataset.options = kept
+    opened.records = JoinedRecords(dataset)
+    return reasons
 
 
 def _first_records(shared: SharedRecords, first: int, rows: int) -> list[StoredRecord]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from viewer.dataset.options import Join
+
 _STEPS_KEPT = 200
 
 
@@ -68,6 +70,7 @@ class ViewState:
     whole: bool = False  # an array is shown whole, in place of its current row
     overview: bool = True  # the panes are shown together, in place of the feature alone
     panes: tuple[PaneState, ...] = ()  # none leaves the overview to the window
+    joins: tuple[Join, ...] = ()  # a change opens the dataset again, with these in its options
     cursor: int = 0  # the step of an episode
 
     def differs(self, other: "ViewState", *fields: str) -> bool:

@@ -14,7 +14,7 @@ from viewer.ui.widgets.activity import Activity
 from viewer.ui.widgets.notices import Buttons
 
 C = TypeVar("C")
-Area = Literal["toolbar", "side", "bottom"]
+Area = Literal["toolbar", "side", "bottom", "beside"]
 
 
 class Shell(Protocol):

@@ -57,6 +57,9 @@ def command_words(paths: Sequence[str], options: Options, view: ViewState) -> li
         words += [word for folder in schema.folders for word in ("--proto-path", folder)]
         words += [f"--proto-feature={feature}"] * bool(feature)
     words += ["--marks", os.path.abspath(options.marks)] if options.marks else []
+    rest.pop("joins", None)
+    for join in options.joins:
+        words += ["--join", join.path, *[f"--on={join.on}"] * bool(join.on)]
     carry("scope", "--scope", *view.scope)
     carry("condition", "--where", view.condition)
     if view.order and carry("order", "--sort", view.order.column):

@@ -26,6 +26,16 @@ def ask_for_file(
     return dialog
 
 
+def ask_to_open(
+    parent: QWidget, title: str, near: str, then: Callable[[str], object], kinds: str = ""
+) -> None:
+    """For a file that exists, starting in the folder that holds the path `near`."""
+    dialog = _dialog(parent, title, beside(near, ""), then)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.setNameFilters([*filter(None, [kinds]), "All files (*)"])
+    dialog.open()
+
+
 def ask_for_folder(parent: QWidget, title: str, start: str, then: Callable[[str], object]) -> None:
     dialog = _dialog(parent, title, start, then)
     dialog.setFileMode(QFileDialog.FileMode.Directory)
