@@ -3,7 +3,7 @@
 import operator
 import os
 import warnings
-from collections.abc import Iterable, Iterator, KeysView, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, repeat
 from typing import TYPE_CHECKING, Any, Self, overload
@@ -350,7 +350,7 @@ def open(
     payload_settings: Mapping[str, str | bytes] | None = None,
     per_file: bool = False,
     stack: bool = False,
-    join: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
+    join: str | os.PathLike[str] | Collection[str | os.PathLike[str]] = (),
     on: str | None = None,
     marks: str | os.PathLike[str] | None = None,
     proto: str | os.PathLike[str] | None = None,
@@ -365,8 +365,9 @@ def open(
     protobuf schema for the records, or for the bytes of `proto_feature`. Raises UsageError if
     a path is missing, or names one file that is no dataset at all.
 
-    `join` names tables whose columns queries may use, and `on` is their key. Records or rows that
-    find no match are told as a warning. `marks` is the file to keep marks in.
+    `join` names tables whose columns queries may use, and `on` is their key; a dict gives each
+    table its own. Records or rows that find no match are told as a warning. `marks` is the file to
+    keep marks in.
     """
     if not paths:
         raise UsageError("Name at least one path.")
@@ -379,7 +380,9 @@ def open(
     tables = [join] if isinstance(join, str | os.PathLike) else join
     if on and not tables:
         raise UsageError("A key needs a table to join.")
-    options = replace(options, joins=tuple(Join(os.path.abspath(one), on) for one in tables))
+    keys = join if isinstance(join, Mapping) else {}
+    joins = tuple(Join(os.path.abspath(one), keys.get(one, on)) for one in tables)
+    options = replace(options, joins=joins)
     options = replace(options, marks=None if marks is None else os.path.abspath(marks))
     if proto is not None:
         from viewer.content.overrides import SchemaChoice

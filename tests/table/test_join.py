@@ -88,6 +88,9 @@ def test_a_key_of_another_name_and_a_column_whose_name_is_taken(records):
     path = table(records, "file,label\n0001,7\n", "guess.csv")
     assert column(records, path, "--on", "file=name", name="guess/label") == [None, 7, None, None]
     assert column(records, path, "--on", "file=name", name="label") == [0, 1, 0, 1]
+    with pytest.warns(UserWarning, match="that column is"):
+        dataset = viewer.open(records, join={path: "file=name"})
+    assert [one.number for one in dataset.where('"guess/label" = 7')] == [1]
     wrong = recordscope("stats", records, "--join", path, "--on", "file=nmae")
     assert "no record has a feature 'nmae'" in wrong.err
 

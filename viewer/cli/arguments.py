@@ -70,14 +70,13 @@ class _JoinKey(argparse.Action):
     def __call__(
         self,
         parser: argparse.ArgumentParser,
-        given: argparse.Namespace,
-        key: Any,
-        *_: Any,
-        **__: Any,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
     ) -> None:
-        if not given.join or len(given.join[-1]) > 1:
+        if not namespace.join or len(namespace.join[-1]) > 1:
             parser.error("each --on goes after its own table, as in: --join FILE --on KEY")
-        given.join[-1] += (key,)
+        namespace.join[-1] += (values,)
 
 
 def add_joins(parser: argparse.ArgumentParser) -> None:

@@ -39,11 +39,13 @@ def viewer_code(dataset: ShardSet, feature: str | None, where: str | None = None
     arguments = [repr(_absolute(path)) for path in dataset.paths]
     if not dataset.options.verify:
         arguments.append("ignore_checksums=True")
+    if joins := {one.path: one.on for one in dataset.options.joins}:
+        arguments.append(f"join={joins!r}")
     schemas = schemas_in(dataset.options)
-    for feature, schema in islice(schemas.items(), 1):  # `open` takes one
+    for holder, schema in islice(schemas.items(), 1):  # `open` takes one
         arguments += [f"proto={schema.path!r}", f"message={schema.message!r}"]
         arguments += [f"proto_path={list(schema.folders)!r}"] * bool(schema.folders)
-        arguments += [f"proto_feature={feature!r}"] * bool(feature)
+        arguments += [f"proto_feature={holder!r}"] * bool(holder)
     if dataset.options.payload and "" not in schemas:
         arguments.append(f"payload={dataset.options.payload!r}")
     lines = ["import viewer", "", f"with viewer.open({', '.join(arguments)}) as records:"]

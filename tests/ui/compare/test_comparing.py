@@ -63,7 +63,8 @@ def test_a_dropped_table_sorts_is_copied_and_comes_back(open_window, data, guess
     words = shlex.split(QApplication.clipboard().text())[1:]
     assert words[words.index("--join") + 1] == str(guesses)
     window.close()
-    for later in (open_window(*words), open_window(data)):
+    for arguments in (words, [data]):
+        later = open_window(*arguments)
         assert shown_column(later, "loss")[0] == "7.5"
     action(later, "run.csv").trigger()
     settle(later)
@@ -157,6 +158,17 @@ def test_the_map_colours_describes_selects_and_filters(open_window, data, tmp_pa
     settle(window)
     assert all_numbers(window) == [1, 4, 7]
     assert (scatter.cloud.colours[:, 3] == 255).tolist() == [n % 3 == 1 for n in range(9)]
+
+
+def test_find_similar_and_copied_code_use_a_joined_array(open_window, data, tmp_path):
+    angles = np.arange(9)[:, None] ** 1.1 / 4 + np.arange(4) * np.pi / 2
+    np.save(emb := tmp_path / "emb.npy", np.cos(angles))
+    window = open_window(data, "--join", emb, "--record", 3, "--feature", "emb")
+    action(window, "Find Similar").trigger()
+    settle(window)
+    assert all_numbers(window)[:4] == [3, 2, 4, 1]
+    action(window, "Copy as Python Code").trigger()
+    assert f"join={ {str(emb): None} }" in QApplication.clipboard().text()
 
 
 def compared(window, path):

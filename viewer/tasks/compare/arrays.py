@@ -134,6 +134,7 @@ class DifferenceImage:
     pixels: NumpyArray
     place: str
     most: float
+    spot: tuple[float, float]  # of the element that it goes through, as shares of width and height
 
 
 def difference_image(
@@ -159,4 +160,5 @@ def difference_image(
     # The least difference must still stand out from none.
     tones = np.where(plane > 0, 48 + 207 * np.minimum(plane / (most or 1), 1), 0).astype(np.uint8)
     place = ", ".join(":" if n in axes else str(through[n]) for n in range(a.ndim))
-    return DifferenceImage(colour_table("Magma")[tones], f"[{place}]", most)
+    x, y = (0.5 if n is None else (through[n] + 0.5) / len(part[n]) for n in (across, down))
+    return DifferenceImage(colour_table("Magma")[tones], f"[{place}]", most, (x, y))

@@ -185,7 +185,7 @@ class RowPrinter:
         intact = block.intact_of(rows)
         cells = None if self._raw else block.cells(intact, self._names)
         self._decoders = dataset.options.feature_payloads()
-        if cells is None or self._names_joined(dataset) or self._may_reach_inside(pick):
+        if self._names_joined(dataset) or cells is None or self._may_reach_inside(pick):
             for row in rows.tolist():
                 check_cancelled()
                 yield self.line(first + row, block.record(row)).encode()

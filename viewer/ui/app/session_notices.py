@@ -43,6 +43,8 @@ class SessionNotices(Controller):
     def _tell_of_absent_feature(self) -> None:
         session, name = self.session, self._asked_for
         schema, self._asked_for = session.dataset.settled_schema(), None
+        if schema:
+            schema.features |= session.joined
         order, added = session.view.order, session.view.columns.added
         if order and schema and order.column not in (*schema.features, *added, *EXTRAS):
             self.shell.notice(f"No record has “{order.column}” to sort by.", kind="warning")

@@ -50,7 +50,7 @@ class Similarity(Controller):
         key = session.key if key is None else key
         number = None if key is None else session.dataset.number_of(key)
         if key is None or feature is None:
-            self.shell.say("Select a record's picture first")
+            self.shell.say("Select a record's picture or vector first")
         elif number is None:
             self.when_verified("Find Similar", partial(self.find, key, feature))
         else:

@@ -3,8 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, Qt
-from PySide6.QtGui import QImage, QPainter, QPaintEvent
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPointF,
+    QRect,
+    Qt,
+)
+from PySide6.QtGui import QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
@@ -47,6 +54,7 @@ class PictureRow(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.pictures: list[tuple[str, QImage]] = []
+        self.spot: tuple[float, float] | None = None
         self.setMinimumHeight(160)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -63,6 +71,13 @@ class PictureRow(QWidget):
                 painter.drawImage(area, image)
                 above = QRect(room.left(), area.top() - line, room.width(), line)
                 painter.drawText(above, Qt.AlignmentFlag.AlignCenter, title)
+                if self.spot:
+                    at = QPointF(self.spot[0] * area.width(), self.spot[1] * area.height())
+                    painter.save()
+                    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                    painter.setPen(QPen(theme.colour("accent"), 2))
+                    painter.drawEllipse(at + area.topLeft(), 9, 9)
+                    painter.restore()
 
 
 class DiffWindow(QDialog):
@@ -116,7 +131,7 @@ class DiffWindow(QDialog):
         layout.addWidget(split, 1)
 
     def show_pictures(self, sides: Sides) -> None:
-        self.pictures.pictures = sides.pictures
+        self.pictures.pictures, self.pictures.spot = sides.pictures, sides.spot
         self.pictures.setVisible(bool(sides.pictures))
         self.pictures.update()
         self.note.setText(sides.note)

@@ -1,7 +1,7 @@
 """Joins a table to the open dataset, and says how well it fits."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -145,7 +145,7 @@ class Joining(Controller):
 
     def _tell(self, found: JoinReport) -> None:
         session, notes = self.session, [note for some in found.notes for note in some]
-        lines, buttons = list(notes), []
+        lines, buttons = list(notes), list[tuple[str, Callable[[], object]]]()
         if session.kept.pop(_NEW, False):
             names, name = found.columns[-1], Path(session.view.joins[-1].path).name
             more = f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)

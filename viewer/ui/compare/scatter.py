@@ -59,7 +59,7 @@ def _drawn(cloud: Cloud, transform: QTransform, width: int, height: int) -> _Dra
         tops = owners[rows, columns] == layer
         rows, columns, colours = rows[tops], columns[tops], packed[layer[tops]]
         for down, across in sorted(
-            product(range(-radius, radius + 1), repeat=2), key=lambda at: -np.hypot(*at)
+            product(range(-radius, radius + 1), repeat=2), key=lambda at: -np.hypot(at[0], at[1])
         ):
             if np.hypot(down, across) <= radius + 0.4 * (radius > 1):
                 pixels[rows + radius + down, columns + radius + across] = colours
@@ -184,6 +184,7 @@ class Scatter(QWidget):
         self.update()
         if not (path and self.cloud):
             return
+        path.append(event.position())
         extent = QPolygonF(path).boundingRect()
         if len(path) > 2 and min(extent.width(), extent.height()) > 3:
             back = self.transform.inverted()[0]

@@ -7,15 +7,13 @@ from PySide6.QtGui import QImage
 
 from viewer.content.arrays.memory import is_numeric
 from viewer.content.arrays.slicing import default_axes, is_picture
-from viewer.content.images.colours import PALETTE
-from viewer.content.images.thumbnails import draw_thumbnail
+from viewer.content.images.render import Display, automatic_levels, real_values, render
 from viewer.content.interpreter import Interpreter
-from viewer.content.model import JSON, TEXT, array_content
-from viewer.content.overrides import Look
+from viewer.content.model import JSON, TEXT
 from viewer.content.summaries import exact_text, one_line
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.formatting import printable
-from viewer.core.values import Array, MemoryArray
+from viewer.core.values import Array, NumpyArray
 from viewer.dataset.record import StoredRecord
 from viewer.tasks.compare.arrays import ArrayChange, array_change, array_pairs, difference_image
 from viewer.tasks.compare.features import FeatureChange
@@ -36,6 +34,7 @@ class Sides:
     marked: int = 0
     pictures: list[tuple[str, QImage]] = field(default_factory=list)
     note: str = ""
+    spot: tuple[float, float] | None = None  # to ring in each picture
 
 
 def record_sides(
@@ -114,6 +113,7 @@ def _add_difference(sides: Sides, a: Array, b: Array, through: tuple[int, ...] |
     sides.pictures.append(
         (f"Difference, up to {number_text(image.most, 3)}", to_image(image.pixels))
     )
+    sides.spot = image.spot if through else None
     return image.place
 
 
@@ -130,11 +130,13 @@ def array_sides(
         arrays = array_pairs(readers[0].dataset, readers[1].dataset)[change.name]
         through = change.largest[element].index
         axes = default_axes(arrays[0].shape, arrays[0].dtype)
-        for title, array in zip("AB", arrays, strict=True):
-            if is_numeric(array) and axes[1] is not None:
-                plane = _plane(array, through, axes)
-                pixels = draw_thumbnail(array_content(plane), Look(), PALETTE, _SIDE, None)
-                sides.pictures += [] if pixels is None else [(title, to_image(pixels))]
+        if all(map(is_numeric, arrays)) and axes[1] is not None:
+            planes = [_plane(array, through, axes) for array in arrays]
+            ends = [automatic_levels(real_values(plane)) for plane in planes]
+            # One scale for both, or a single outlier would make all of B look changed.
+            display = Display(levels=(min(one[0] for one in ends), max(one[1] for one in ends)))
+            for title, plane in zip("AB", planes, strict=True):
+                sides.pictures.append((title, to_image(render(plane, display).pixels)))
         if place := _add_difference(sides, *arrays, through):
             sides.note += (
                 f". The pictures show {printable(change.name)}{place}; black is no difference."
@@ -142,14 +144,16 @@ def array_sides(
     return sides
 
 
-def _plane(array: Array, through: tuple[int, ...], axes: tuple[int | None, ...]) -> Array:
+def _plane(array: Array, through: tuple[int, ...], axes: tuple[int | None, ...]) -> NumpyArray:
+    """By rows, columns and any colour, and thinned out if it is large."""
+    sizes = array.readable_rows, *array.shape[1:]
+    step = max(size for n, size in enumerate(sizes) if n in axes) // (2 * _SIDE) + 1
     index = tuple(
-        slice(0, array.readable_rows if n == 0 else size, -(-size // (2 * _SIDE)))
-        if n in axes
-        else through[n]
-        for n, size in enumerate(array.shape)
+        slice(0, size, step if n in axes[:2] else 1) if n in axes else through[n]
+        for n, size in enumerate(sizes)
     )
-    return MemoryArray(array[index])
+    shown = [n for n in axes if n is not None]
+    return array[index].transpose([sorted(shown).index(n) for n in shown])
 
 
 def feature_sides(change: FeatureChange) -> Sides:

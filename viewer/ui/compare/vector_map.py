@@ -140,7 +140,7 @@ class VectorMap(Controller):
 
     def _legend_of(self, colours: Colouring) -> str:
         def swatch(tone: int, shape: str = "●") -> str:
-            return "<span style='color:#{:02x}{:02x}{:02x}'>{}</span>".format(*palette[tone], shape)
+            return f"<span style='color:#{bytes(palette[tone].tolist()).hex()}'>{shape}</span>"
 
         palette, known = _palette(colours), self.session.finder.vocabulary
         labels = known.classes.get(self.colours.currentText())
