@@ -65,6 +65,8 @@ def test_a_dropped_table_sorts_is_copied_and_comes_back(open_window, data, guess
     window.close()
     for arguments in (words, [data]):
         later = open_window(*arguments)
+        later.resize(1280, 720)  # a restored window shrinks to the small offscreen display
+        settle(later)
         assert shown_column(later, "loss")[0] == "7.5"
     action(later, "run.csv").trigger()
     settle(later)
