@@ -100,6 +100,16 @@ def test_every_cut_is_found(kind):
         assert flaw and flaw.certain, size
 
 
+def test_a_cut_rf64_is_found():
+    data = sound("wav", rf64="always")
+    assert (judged(data).flaw, judged(data[:9000]).flaw) == (None, Flaw.CUT)
+
+
+@pytest.mark.parametrize("kind", ["wav", "flac", "opus", "mp3"])
+def test_a_length_leaves_out_the_codecs_padding(kind):
+    assert media_seconds(sound(kind)) == pytest.approx(1)
+
+
 def test_a_cut_video_shows_the_frames_that_are_there(opened):
     data = video(**FRAGMENTED)
     record = opened(
@@ -211,6 +221,13 @@ def test_commands_give_lengths_and_arrays(tmp_path):
             == 0
         )
         assert np.load(out).shape == shape
+
+
+def test_an_export_of_images_takes_a_video_only_by_name(tmp_path):
+    path = stored(tmp_path, [video(frames=3)])
+    assert "hold no images" in recordscope("export", path, "-o", f"{tmp_path}/none/").err
+    recordscope("export", path, "-o", f"{tmp_path}/frames/", "--feature", "clip")
+    assert len(list((tmp_path / "frames" / "clip").glob("*.png"))) == 3
 
 
 def test_without_the_extra_wav_opens_and_the_rest_says_so(tmp_path, opened, monkeypatch):

@@ -68,6 +68,9 @@ class Clip:
             guessed = self.format == signatures.MP3 and not mp3_stated_bytes(self.data)
             if sound.duration and not guessed and not self.flaw:
                 self.seconds = float(sound.duration * sound.time_base)
+                if self.format == signatures.OGG and sound.codec_context.name == "opus":
+                    skipped = (sound.codec_context.extradata or b"")[10:12]  # the codec's run-in
+                    self.seconds -= int.from_bytes(skipped, "little") / self.rate
             else:
                 self.seconds = demux.span_seconds(container, sound)
 

@@ -10,7 +10,7 @@ from enum import Enum
 
 from viewer.content.media import signatures
 from viewer.content.media.signatures import after_tags, mp3_frame_size
-from viewer.content.media.wav import data_chunk
+from viewer.content.media.wav import STREAMED, data_chunk
 from viewer.core.cancel import check_cancelled
 
 _BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"mfra", b"sidx")
@@ -40,8 +40,8 @@ def framing_flaw(data: bytes, format_name: str) -> Flaw | None:
 
 
 def _wav(data: bytes) -> Flaw | None:
-    if not data.startswith(b"RIFF"):
-        return None
+    if data.startswith(b"RIFX"):
+        return Flaw.CUT if len(data) + 1 < int.from_bytes(data[4:8], "big") < STREAMED else None
     if chunk := data_chunk(data):
         return Flaw.CUT if chunk.cut else None
     return Flaw.CUT if int.from_bytes(data[4:8], "little") + 8 > len(data) else None

@@ -14,7 +14,7 @@ _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _DTYPES = {(_PCM, 8): "u1", (_PCM, 16): "<i2", (_PCM, 32): "<i4", (_FLOAT, 32): "<f4"}
 _DTYPES |= {(_FLOAT, 64): "<f8", (_PCM, 24): "V3"}
 _CHUNKS_TRIED = 100
-_STREAMED = 0x7FFF0000  # writers to a pipe leave a huge length, or none
+STREAMED = 0x7FFF0000  # writers to a pipe leave a huge length, or none
 
 
 class DataChunk(NamedTuple):
@@ -46,7 +46,9 @@ def data_chunk(data: bytes) -> DataChunk | None:
     for name, at, size in _chunks(data):
         if name == b"data":
             there = len(data) - at
-            return DataChunk(at, min(size or there, there), there < size < _STREAMED)
+            if data[12:16] == b"ds64":  # RF64 states its lengths there, in 64 bits
+                size = int.from_bytes(data[28:36], "little")
+            return DataChunk(at, min(size or there, there), there < size < STREAMED)
     return None
 
 

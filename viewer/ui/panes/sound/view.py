@@ -44,6 +44,7 @@ class SoundView(BuiltInView):
         self.play.setAccessibleName("Play")
         self.play.setIconSize(QSize(14, 14))
         self.clock, self.readout = plain_label(), Readout("Click to seek, scroll to zoom")
+        self.readout.setContentsMargins(2 * MARGIN, 0, 0, 0)
         self.rates = Picker("The sample rate of these numbers", self._pick_rate)
         self.refusal = plain_label(wrap=True)
         self.refusal.setContentsMargins(MARGIN, 0, MARGIN, 4)
