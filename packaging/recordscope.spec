@@ -12,13 +12,14 @@ import licences
 # Plugins, subcommands and file systems are imported by name, which the analysis cannot follow.
 BY_NAME = ["s3fs", "gcsfs", "fsspec.implementations.http", "fsspec.implementations.sftp"]
 BY_NAME += ["_cffi_backend"]  # for miniaudio
+BY_NAME += collect_submodules("google.protobuf", lambda name: name.endswith("_pb2"))
 # The cluster extra is left out: its workers must run the same installation as their client.
 UNUSED = ["Cython", "cython", "tkinter", "readline", "setuptools", "pyqtgraph.opengl"]
 
 analysis = Analysis(
     [str(HERE / "launcher.py")],
     hiddenimports=[*collect_submodules("viewer"), *collect_submodules("nanoarrow"), *BY_NAME],
-    datas=collect_data_files("viewer.resources") + copy_metadata("recordscope"),
+    datas=collect_data_files("viewer.resources") + collect_data_files("grpc_tools") + copy_metadata("recordscope"),
     excludes=UNUSED,
     # nanoarrow reads a source file of its own; paramiko's LGPL asks that it can be replaced.
     module_collection_mode={"nanoarrow": "py", "paramiko": "py"},

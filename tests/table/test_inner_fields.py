@@ -4,6 +4,7 @@ import random
 import tarfile
 
 import msgspec
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
@@ -175,3 +176,10 @@ def test_the_deep_check_finds_bad_images_inside(tmp_path, wrap, name):
         (4, "image", name),
         (7, "image", name),
     ]
+
+
+def test_raw_pixels_in_a_nested_example_take_the_shape_beside_them(tmp_path):
+    inner = example({"image_raw": bytes(range(240)), "height": 12, "width": 20, "depth": 1})
+    path = write_tfrecord(tmp_path / "a.tfrecord", [example({"inner": inner, "height": 24})])
+    assert recordscope("get", path, 0, "inner/image_raw", "-o", tmp_path / "a.npy").status == 0
+    assert np.load(tmp_path / "a.npy").shape[:2] == (12, 20)

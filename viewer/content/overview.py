@@ -41,7 +41,7 @@ def telling_features(reading: Reading) -> list[str]:
 
 
 def _considered(reading: Reading) -> list[str]:
-    return sorted(reading.features)[:_CONSIDERED]
+    return reading.candidates(_CONSIDERED)
 
 
 def _sort_of(role: Role, content: Content) -> str | None:
@@ -69,7 +69,8 @@ def _makes_curves(role: Role, content: Content) -> bool:
         return False
     if not content.stepped:
         measured = array.dtype.kind == "f" and Role.LABEL not in role
-        return measured and array.shape[0] >= _CURVE_FROM
+        measured = measured and array.shape[0] >= _CURVE_FROM
+        return measured and (array.size > _LOOKED_AT or bool(array[()].any()))
     if array.shape[0] < 2:
         return False
     # A discount of 1 at every step says nothing.
@@ -84,7 +85,7 @@ def facts_of(reading: Reading, shown: frozenset[str]) -> list[tuple[str, str]]:
         if name in shown or role_of(name) & _LEFT_OUT:
             continue
         word = content.kind == TEXT and len(content.strings) == 1
-        if (word and len(content.strings[0]) <= _SHORT) or (
+        if (word and 0 < len(content.strings[0]) <= _SHORT) or (
             content.array is not None and content.array.size == 1
         ):
             try:

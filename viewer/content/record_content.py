@@ -1,6 +1,7 @@
 """The features of one record, or the arrays of one file, as content."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -10,13 +11,16 @@ from viewer.content.detect.default_feature import telling_rank
 from viewer.content.detect.recognise import Context, recognise
 from viewer.content.detect.strings import message_content
 from viewer.content.fields.record_fields import WithFields
+from viewer.content.fields.selection import holders_of
 from viewer.content.images.colours import CLASSES, PALETTE
 from viewer.content.model import MESSAGE, Content, nothing
 from viewer.content.overrides import Chosen, Look, View, whole_key
 from viewer.content.sidecars.reader import Sidecars
+from viewer.core import traits
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MAX_NESTING
 from viewer.core.values import Array, Value
+from viewer.dataset.columns import flatten
 from viewer.dataset.roles import Role, role_of
 
 _RANKED = 200  # of a thousand features, the first stand for the rest
@@ -68,7 +72,19 @@ class Reading:
             self._contents[name] = self.content_as(name, self._view(name))
         return self._contents[name]
 
+    def _within_message(self, name: str) -> tuple["Reading", str] | None:
+        """A field of a message is read beside its own siblings, which may give its shape."""
+        stored = self.features.stored if isinstance(self.features, WithFields) else None
+        for holder in holders_of(name) if stored is not None and name not in stored else ():
+            if holder in (stored or ()) and self.content(holder).kind == MESSAGE:
+                with suppress(DecodeError, UnsupportedError):
+                    if (field := name[len(holder) + 1 :]) in self.inside(holder).features:
+                        return self.inside(holder), field
+        return None
+
     def content_as(self, name: str, view: View | None) -> Content:
+        if within := self._within_message(name):
+            return within[0].content_as(within[1], view)
         try:
             value = self.features[name]
         except KeyError:
@@ -124,9 +140,16 @@ class Reading:
                     content.fault = str(error)
             yield self, name
 
+    def candidates(self, most: int) -> list[str]:
+        """The first features by name. Under a schema, most of which may be unset, the filled."""
+        names, stored = sorted(self.features), getattr(self.features, "stored", None)
+        if traits.has(getattr(stored, "decoder", None), traits.SCHEMA):
+            return list(islice((one for one in names if _is_set(self.features[one])), most))
+        return names[:most]
+
     def most_telling(self, by_name: bool) -> str | None:
         """Of equals the first wins: `by_name`, or as they are stored."""
-        names = (sorted(self.features) if by_name else list(self.features))[:_RANKED]
+        names = self.candidates(_RANKED) if by_name else list(self.features)[:_RANKED]
         return max(names, key=lambda name: telling_rank(name, self.content(name)), default=None)
 
     def default_map(self, name: str) -> str:
@@ -142,3 +165,8 @@ class Reading:
         else:
             whole_numbers = content.array is not None and content.array.dtype.kind in "biu"
         return CLASSES if named and whole_numbers else PALETTE
+
+
+def _is_set(value: Value) -> bool:
+    items = flatten(value)
+    return any(items) if isinstance(items, list) else bool(items.any())

@@ -90,7 +90,9 @@ class Schema:
         labels += self.with_role(Role.CLASS_NAME) + self.with_role(Role.LABEL)
         labels.sort(key=lambda name: self.features[name].max_count > 1)
         names = labels + self.with_role(Role.CAPTION)
-        return next((name for name in names if name != pictured), None)
+        return next(
+            (name for name in names if name != pictured and self.features[name].max_count), None
+        )
 
     def has_room_for(self, name: str) -> bool:
         """A refusal is noted in `overflowed`."""

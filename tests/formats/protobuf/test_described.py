@@ -156,3 +156,32 @@ def test_columns_agree_with_records_whatever_is_spoiled(tmp_path, descriptors):
         assert {name: row[name] for name in SECOND} == {
             name: line["features"][name] for name in SECOND
         }
+
+
+def test_an_unset_picture_is_no_finding(tmp_path, descriptors):
+    records = [trip(number, field(9, jpeg()) if number else b"") for number in range(4)]
+    path = write_tfrecord(tmp_path / "a.tfrecord", records)
+    assert not recordscope("check", path, "--deep", "--json", "--proto", descriptors).json[
+        "findings"
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'syntax = "proto2"; message B { repeated bytes b = 1; } message A { repeated B bs = 1;'
+        " optional group G = 2 { required int32 n = 1; } map<int32, B> m = 3; }",
+        'edition = "2023"; message B { repeated bytes b = 1; } message G { int32 n = 1; }'
+        " message A { repeated B bs = 1; G g = 2 [features.message_encoding = DELIMITED];"
+        " map<int32, B> m = 3; }",
+    ],
+)
+def test_groups_editions_and_lists_of_lists_of_bytes_export(tmp_path, text):
+    (proto := tmp_path / "a.proto").write_text(text)
+    record = field(1, field(1, b"\xff")) + b"\x13" + field(1, 5) + b"\x14" + field(3, field(1, 2))
+    path, out = write_tfrecord(tmp_path / "a.tfrecord", [record]), tmp_path / "out.csv"
+    assert recordscope("export", path, "--proto", proto, "-o", out).status == 0
+    assert out.read_text().splitlines() == [
+        "_record,bs/b,g/n,m/key,m/value/b",
+        '0,"[[""/w==""]]",5,[2],[[]]',
+    ]

@@ -26,11 +26,16 @@ _CHUNK_BYTES = 2 * MIB  # DuckDB takes tens of bytes for each number that it spe
 _PARQUET = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '64MB'"
 
 
-def _text_of(subject: str, kind: str, listed: bool) -> str:
+def _in_base64(subject: str, depth: int) -> str:
+    if not depth:
+        return f"base64({subject})"
+    return f"list_transform({subject}, lambda x{depth}: {_in_base64(f'x{depth}', depth - 1)})"
+
+
+def _text_of(subject: str, kind: str, depth: int) -> str:
     """Bytes are base64, and a list is JSON."""
-    if listed:
-        encoded = f"list_transform({subject}, lambda x: base64(x))" if kind == BYTES else subject
-        return f"to_json({encoded})"
+    if depth:
+        return f"to_json({_in_base64(subject, depth) if kind == BYTES else subject})"
     if kind not in (TEXT, BYTES):
         return subject
     text = subject if kind == TEXT else f"base64({subject})"
@@ -41,9 +46,9 @@ def _text_of(subject: str, kind: str, listed: bool) -> str:
 def _csv_cell(column: SqlColumn) -> str:
     name = quoted(column.name)
     if not column.mixed:
-        cell = _text_of(name, column.types[0], column.listed)
+        cell = _text_of(name, column.types[0], column.depth)
     else:
-        texts = (_text_of(f"{name}.{quoted(kind)}", kind, column.listed) for kind in column.types)
+        texts = (_text_of(f"{name}.{quoted(kind)}", kind, column.depth) for kind in column.types)
         empty = "'[]'" if column.listed else "NULL"
         filled = ", ".join(f"nullif({text}::VARCHAR, {empty})" for text in texts)
         cell = f"coalesce({filled})"

@@ -1,12 +1,14 @@
 """Looks at the pictures inside nested messages as at any others."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from viewer.content.detect import nested
 from viewer.content.fields.inner import inner_columns, message_columns, samples_of
 from viewer.content.fields.selection import Every
+from viewer.core import traits
 from viewer.core.contracts import Payload
 from viewer.core.values import Column
 from viewer.dataset.columns import without_nulls
@@ -28,7 +30,8 @@ def look(rows: BlockRows, notes: Notes) -> None:
         if name not in rows.columns
     }
     if columns:
-        inner = BlockRows(rows.block, columns, rows.declared)
+        own = rows.declared.traits.union([traits.SCHEMA] if rows.decoders else [])
+        inner = BlockRows(rows.block, columns, replace(rows.declared, traits=own))
         inner.sound = rows.sound
         for name in columns:
             notes.holders[name] += int(np.count_nonzero(inner.counts(name) > 0))
