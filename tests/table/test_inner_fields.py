@@ -183,3 +183,12 @@ def test_raw_pixels_in_a_nested_example_take_the_shape_beside_them(tmp_path):
     path = write_tfrecord(tmp_path / "a.tfrecord", [example({"inner": inner, "height": 24})])
     assert recordscope("get", path, 0, "inner/image_raw", "-o", tmp_path / "a.npy").status == 0
     assert np.load(tmp_path / "a.npy").shape[:2] == (12, 20)
+
+
+def test_inner_images_export_to_a_folder(tmp_path):
+    records = [example({"inner": example({"image": png()})})] * 2
+    path = write_tfrecord(tmp_path / "a.tfrecord", records)
+    assert (
+        recordscope("export", path, "--feature", "inner/image", "-o", tmp_path / "out").status == 0
+    )
+    assert [one.read_bytes() for one in (tmp_path / "out").rglob("*.png")] == [png()] * 2

@@ -94,12 +94,13 @@ def test_a_filter_builds_only_its_own_columns(trips, descriptors, monkeypatch):
 def test_a_schema_reads_one_features_bytes(tmp_path, descriptors):
     photos = [jpeg(), jpeg(), jpeg()[:700]]
     records = [example({"id": n, "trip": trip(n, field(9, one))}) for n, one in enumerate(photos)]
+    records.append(example({"id": 3, "trip": trip(3)[:-1]}))
     path = write_tfrecord(tmp_path / "a.tfrecord", records)
     options = (path, "--proto", descriptors, "--proto-feature", "trip")
     query = 'SELECT id, "trip/legs/points/x" AS x FROM records WHERE "trip/paid" = \'card\''
     assert recordscope("sql", query, *options).rows == [{"id": 1, "x": SECOND["legs/points/x"]}]
     found = recordscope("check", *options, "--deep", "--json").json["findings"]
-    assert [(one["record"], one["feature"]) for one in found] == [(2, "trip/photo")]
+    assert {one["record"]: one["feature"] for one in found} == {2: "trip/photo", 3: "trip"}
     assert recordscope("get", path, 0, "trip/photo", "-o", tmp_path / "p", *options[1:]).status == 0
     assert (tmp_path / "p").read_bytes() == photos[0]
 

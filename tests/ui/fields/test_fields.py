@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -12,6 +13,7 @@ from tests.support.schemas import trip, write_schema
 from tests.support.window import (
     action,
     all_numbers,
+    filtering,
     near,
     pixels,
     profiling,
@@ -21,8 +23,9 @@ from tests.support.window import (
 )
 from viewer.content.annotations.overlays import find_overlays
 from viewer.content.interpreter import Interpreter
-from viewer.content.overrides import OverlayChoice
+from viewer.content.overrides import Choices, OverlayChoice, SchemaChoice
 from viewer.content.proto.files import read_schema
+from viewer.core.app_dirs import config_folder
 from viewer.dataset.dataset import ShardSet
 from viewer.ui.fields.schema_dialog import SchemaDialog
 from viewer.ui.sidebar.feature_tree import FeatureTree
@@ -77,6 +80,10 @@ def test_a_field_is_a_feature_of_the_window(open_window, tmp_path, encode):
     assert profiling(window).profiler.profile.features["doc/score"].figures["max"] == 7.4
     type_filter(window, '"doc/score" > 7')
     assert all_numbers(window) == [1]
+    type_filter(window, "")
+    filtering(window).by_value(True, 0, "doc/score")
+    settle(window)
+    assert all_numbers(window) == [0]
 
 
 def test_a_button_puts_the_column_in_place_of_a_json_call(open_window, tmp_path):
@@ -150,3 +157,15 @@ def test_a_repeated_message_is_a_table_and_a_plot(open_window, trips, schema):
     view.tree.setCurrentItem(view.tree.branches["legs",])
     settle(window)
     assert (view.title.reading, view.rows.names[:2]) == ("legs: 2 rows", ["mode", "points/x"])
+
+
+def test_stored_schema_choices_open_whole(trips):
+    choices = Choices(ShardSet([trips]), notes := [])
+    choices.set_schema("", None)
+    (stored,) = (config_folder() / "choices").iterdir()
+    stored.write_bytes((Path(__file__).parents[1] / "stored/choices-1-schemas.json").read_bytes())
+    assert Choices(ShardSet([trips]), notes).now.schemas == {
+        "": SchemaChoice("/data/log.proto", "robot.Log", ("/data/protos",)),
+        "state": SchemaChoice("/data/all.desc", "robot.State"),
+    }
+    assert not notes

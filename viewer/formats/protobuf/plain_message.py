@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from viewer.core.cancel import check_cancelled
@@ -35,7 +36,7 @@ def plain_message(message: Any, maps: set[str]) -> dict[str, Any]:
         elif field.enum_type:
             items = [enum_name(field, one) for one in items]
         elif field.type == field.TYPE_FLOAT:
-            items = [float(f"{one:.7g}") for one in items]
+            items = list(map(float, np.array(items, np.float32).astype(str)))  # in few digits
         if field.message_type and field.message_type.full_name in maps:
             key, value = field.message_type.fields
             absent = {} if value.message_type else value.default_value

@@ -23,7 +23,7 @@ from viewer.tasks.check.rules import (
     declared_lengths,
     decoding,
     features,
-    inner_pictures,
+    inner_values,
     media,
     non_finite,
     pictures,
@@ -54,7 +54,7 @@ RULES = (
     Rule(pictures.look, arrays=True),
     Rule(media.look, media.odd, arrays=True),  # after the contents, whose faults it replaces
     Rule(boxes.look, boxes.odd),  # after the pictures, whose sizes it needs
-    Rule(inner_pictures.look, inner_pictures.odd),
+    Rule(inner_values.look, inner_values.odd),
     Rule(classes.look),
     Rule(declared_lengths.look),
     Rule(usual_lengths.look, usual_lengths.odd),

@@ -83,7 +83,7 @@ class _Folder:
     def _pictures(self, record: StoredRecord, reading: Reading) -> list[str]:
         """Every encoded image; failing that, the array that the window would show as one."""
         if self._features is not None:
-            return [name for name in self._features if name in record]
+            return [name for name in self._features if name in reading.features]
         images = [name for name in record if reading.content(name).kind == IMAGE]
         # A video is a file a frame, which has to be asked for by name.
         videos = [name for name in images if media_format(reading.content(name).strings[0])]

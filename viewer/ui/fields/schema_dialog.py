@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QDialogButtonBox,
-    QFileDialog,
     QFormLayout,
     QHBoxLayout,
     QLineEdit,
@@ -24,7 +23,7 @@ from viewer.core.errors import explain
 from viewer.core.formatting import printable
 from viewer.dataset.dataset import ShardSet
 from viewer.ui.jobs.lane import Lane
-from viewer.ui.widgets.dialogs import ask_for_folder, beside
+from viewer.ui.widgets.dialogs import ask_for_folder, ask_to_open
 from viewer.ui.widgets.labels import button, plain_label
 
 if TYPE_CHECKING:
@@ -88,12 +87,9 @@ class SchemaDialog(QDialog):
         return self._targets[self.target.currentIndex()]
 
     def _ask_for_file(self) -> None:
-        start = os.path.dirname(self.file.text() or beside(self._dataset.shards[0].path, ""))
-        dialog = QFileDialog(self, "Choose a schema", start)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(partial(self._fill, self.file))
-        dialog.open()
+        near = self.file.text() or self._dataset.shards[0].path
+        kinds = "Schemas (*.proto *.desc *.protoset *.binpb *.pb)"
+        ask_to_open(self, "Choose a schema", near, partial(self._fill, self.file), kinds)
 
     def _ask_for_folder(self) -> None:
         def add(folder: str) -> None:

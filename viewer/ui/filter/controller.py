@@ -63,7 +63,7 @@ class Filtering(Controller):
             key, feature = session.key, session.column
         if key is None or feature is None:
             self.shell.say("Select a record and a feature first")
-        elif sql := session.columns.sql_of(feature):
+        elif sql := session.columns.sql_of(feature) or self._nested_sql(feature):
             known = session.schema
 
             def ask(_: object) -> str:
@@ -80,6 +80,13 @@ class Filtering(Controller):
             self.runner.start(
                 Job(None, work, self.narrow, None, lambda e: self._remark(explain(e)))
             )
+
+    def _nested_sql(self, feature: str) -> str | None:
+        """The name of a column whose value SQL knows better than the stored record does."""
+        known = self.session.schema.features.get(feature)
+        nested = feature in self.session.fields.features or (known and known.depth > 1)
+        column = self._column(feature) if nested else None
+        return column.sql if column else None
 
     def lacking(self, feature: str | None = None) -> None:
         from viewer.tasks.query.conditions import lacking

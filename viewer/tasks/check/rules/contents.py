@@ -35,7 +35,7 @@ def look(rows: BlockRows, notes: Notes) -> None:
             elif format_name := media_format(data):
                 rows.clips.setdefault(name, []).append(Picture(row, item, data, format_name))
                 found[OTHER, MEDIA].append((row, item))
-            else:
+            elif len(data) or traits.SCHEMA not in rows.declared.traits:  # or it is just unset
                 found[OTHER, junk.describe(data) or UNKNOWN].append((row, item))
         for (aspect, value), places in found.items():
             held, items = zip(*places, strict=True)

@@ -7,7 +7,7 @@ from viewer.core.values import NumpyArray
 from viewer.ui.widgets.chart import Chart
 from viewer.ui.widgets.series import curve_colour, drawable, span_of
 
-_MOST_DOTS, _COLOURS = 2000, 8
+_MOST_DOTS, _DOTTED_LINES, _COLOURS = 2000, 200, 8
 
 
 class PairChart(Chart):
@@ -28,7 +28,9 @@ class PairChart(Chart):
                 own = finite & (rows % _COLOURS == number)
                 joined = np.append(rows[own][1:] == rows[own][:-1], False)
                 if own.any():
-                    self.add_curve(curve_colour(number)).setData(xs[own], ys[own], connect=joined)
+                    dots = {"symbol": "o" if len(xs) <= _DOTTED_LINES else None, "symbolSize": 5}
+                    curve = self.add_curve(curve_colour(number))
+                    curve.setData(xs[own], ys[own], connect=joined, **dots)
         elif len(xs) > _MOST_DOTS:  # a symbol costs far more than a short stroke
             pen = pg.mkPen(curve_colour(0), width=2)
             pen.setCapStyle(pg.QtCore.Qt.PenCapStyle.SquareCap)
@@ -36,7 +38,7 @@ class PairChart(Chart):
                 [0, np.ptp(span_of(xs)) / 2000], 2 * finite.sum()
             )
             curve = self.add_curve(curve_colour(0))
-            curve.setData(across, np.repeat(ys[finite], 2), connect="pairs", pen=pen)
+            curve.setData(across, np.repeat(ys[finite], 2), connect="pairs", pen=pen, symbol=None)
         else:
             curve = self.add_curve(curve_colour(0))
             curve.setData(xs[finite], ys[finite], pen=None, symbol="o", symbolSize=6)

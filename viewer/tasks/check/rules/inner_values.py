@@ -1,4 +1,4 @@
-"""Looks at the pictures inside nested messages as at any others."""
+"""Looks at the pictures and clips inside nested messages as at any others."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,11 +10,12 @@ from viewer.content.fields.inner import inner_columns, message_columns, samples_
 from viewer.content.fields.selection import Every
 from viewer.core import traits
 from viewer.core.contracts import Payload
+from viewer.core.errors import DecodeError
 from viewer.core.values import Column
 from viewer.dataset.columns import without_nulls
 from viewer.tasks.check.block_rows import BlockRows
-from viewer.tasks.check.notes import Notes
-from viewer.tasks.check.rules import contents, pictures
+from viewer.tasks.check.notes import Fault, Notes
+from viewer.tasks.check.rules import contents, media, pictures
 from viewer.tasks.check.tally import Odd, Tally
 
 
@@ -38,6 +39,19 @@ def look(rows: BlockRows, notes: Notes) -> None:
         contents.look(inner, notes)
         if notes.first_look:
             pictures.look(inner, notes)
+            media.look(inner, notes)
+    for name in rows.decoders.keys() & rows.columns.keys() if notes.first_look else ():
+        _parse_each(rows, name, notes)
+
+
+def _parse_each(rows: BlockRows, name: str, notes: Notes) -> None:
+    """Columns pass over a value that does not parse."""
+    for row, item, data in rows.blobs(name):
+        try:
+            rows.decoders[name].decode(bytes(data))
+        except DecodeError as error:
+            message = f"{name} is spoiled, or of another kind: {error}. Write it again, or drop it."
+            notes.add(row, Fault("payload", "error", message, name), item)
 
 
 def odd(_: Tally) -> Odd:
