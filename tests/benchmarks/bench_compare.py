@@ -18,7 +18,7 @@ from tests.benchmarks.harness import (
 from tests.support import recordscope
 
 VECTORS, LENGTH = 1_000_000, 128
-RECORDS = 200_000
+RECORDS = 100_000
 
 
 def vectors(count, seed):

@@ -82,6 +82,8 @@ def test_what_does_not_match_or_is_no_number_is_told(records):
     assert "1 row that no record matches" in done.err
     assert "line 5 has 'oops'" in done.err
     assert "loss" not in done.rows[0]
+    unpadded = recordscope("stats", records, "--join", table(records, "name,loss\n3,1\n"))
+    assert "keys look like '3', and the records' like '0000'" in unpadded.err
 
 
 def test_a_key_of_another_name_and_a_column_whose_name_is_taken(records):

@@ -89,6 +89,7 @@ def test_only_real_shifts_and_types_are_reported(tmp_path):
             {
                 "id": f"{new}-{n}",
                 "steady": chance.random(),
+                "tokens": [chance.randrange(500) for _ in range(9)],
                 "moved": chance.random() + new,
                 "label": 0 if new else n % 4,
                 "kind": "1" if new else 1,

@@ -137,7 +137,7 @@ def test_the_map_colours_describes_selects_and_filters(open_window, data, tmp_pa
     )
     window = open_window(data, "--join", emb)
     made = window.resolve("compare.vector_map:VectorMap")
-    made.show("emb")
+    action(window, "Map of Vectors").trigger()
     settle(window)
     scatter = made.scatter
     assert min(scatter.width(), scatter.height()) > 450
@@ -160,6 +160,9 @@ def test_the_map_colours_describes_selects_and_filters(open_window, data, tmp_pa
     settle(window)
     assert all_numbers(window) == [1, 4, 7]
     assert (scatter.cloud.colours[:, 3] == 255).tolist() == [n % 3 == 1 for n in range(9)]
+    QTest.keyClick(made.colours, Qt.Key.Key_Home)
+    settle(window)
+    assert (window.session.view.mapped, window.session.view.map_colour) == ("emb", "")
 
 
 def test_find_similar_and_copied_code_use_a_joined_array(open_window, data, tmp_path):

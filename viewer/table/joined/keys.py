@@ -56,6 +56,14 @@ class KeyIndex:
             rows[part.rows[counts > 0]] = found_rows
         return rows
 
+    def example(self, parts: list[Column]) -> str:
+        """A key of each side, which shows how they are spelled."""
+        sides = (next(iter(_items(one)), b"") for one in (self._column, parts[0]))
+        ours, theirs = (
+            one.decode(errors="replace") if isinstance(one, bytes) else one for one in sides
+        )
+        return f"Its keys look like {ours!r:.60}, and the records' like {theirs!r:.60}."
+
     def _index(self, kind: str) -> dict[Any, int]:
         if kind not in self._by_type:
             index: dict[Any, int] = {}

@@ -31,11 +31,13 @@ def match_joins(dataset: ShardSet, report: Report = ignore) -> JoinReport:
     for table, names in joined_tables(dataset):
         key, used = family(table.feature), np.zeros(table.file.rows + 1, bool)
         records = unmatched = 0
-        keyed = key in EXTRAS
+        keyed, example = key in EXTRAS, ""
         recipe = Recipe(dataset, frozenset([key]).difference(EXTRAS))
         for chunk in TablePass(recipe, EVERYTHING).chunks(None, report):
             rows = table.rows_for(dataset, chunk)
             used[rows], keyed = True, keyed or bool(chunk.features)
+            if table.index and chunk.features and not example:
+                example = table.index.example(next(iter(chunk.features.values())))
             records, unmatched = records + len(rows), unmatched + int((rows < 0).sum())
         if records and not keyed:
             raise UsageError(
@@ -49,6 +51,8 @@ def match_joins(dataset: ShardSet, report: Report = ignore) -> JoinReport:
                 f"{table.name}, joined {how}, has no row for {unmatched:,} of "
                 f"{counted(records, 'record')}; their values are NULL."
             )
+        if example and unmatched == records:
+            notes[-1] += f" {example}"
         if unused := table.file.rows - int(used[:-1].sum()):
             notes.append(f"{table.name} has {counted(unused, 'row')} that no record matches.")
         notes += [

@@ -9,6 +9,7 @@ import numpy as np
 from viewer.core.errors import UsageError
 from viewer.core.values import Integers, NumpyArray
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.roles import Role, role_of
 from viewer.dataset.row_set import Choice
 from viewer.table.arrow import ArrowTable
 from viewer.table.sql_columns import KEY, family, quoted
@@ -20,7 +21,8 @@ from viewer.tasks.query.search import KEY_COLUMN
 from viewer.workers.events import Report, ignore
 
 MOST_CLASSES = 2000
-_MOST_COLOURS = 20
+_FEW_VALUES = 20
+_MOST_COLOURS = 200
 
 
 def _selected(
@@ -100,7 +102,8 @@ def colouring(
     if cells.dtype.hasobject:
         cells = np.array([str(one)[:100] for one in cells], np.dtypes.StringDType())
     classes, places, counts = np.unique(cells, return_inverse=True, return_counts=True)
-    if len(classes) > _MOST_COLOURS and cells.dtype.kind in "iuf":
+    labels = Role.LABEL in role_of(expression.strip('"')) and cells.dtype.kind in "iu"
+    if len(classes) > _FEW_VALUES and cells.dtype.kind in "iuf" and not labels:
         low, high = np.quantile(cells, [0.01, 0.99], method="nearest").astype(float).tolist()
         low, high = (low, high) if low < high else (float(classes[0]), float(classes[-1]))
         tones[known] = np.clip((cells - low) / (high - low) * 255, 0, 255)

@@ -73,16 +73,20 @@ def _bars(
     one: Distribution, other: Distribution, first: FeatureProfile, second: FeatureProfile
 ) -> list[tuple[str, int, int]]:
     """A's bars, and one for the values that fall in none of them."""
-    if not (one.exact and other.exact):
+    figures = first.figures, second.figures
+    # Numbers have a histogram too, and of a list's commonest texts the total is not known.
+    partial = one.title.startswith("Commonest") and _type_of(first) != "text"
+    if partial or not (one.exact and other.exact):
         return []
     bars = [(bar.label, bar.count, n) for bar, n in zip(one.bars(), other.counts, strict=True)]
     own = (sum(d.counts) for d in second.distributions if d.title == one.title)
-    totals = [0, next(own, 0)]
-    if one.title != "Not finite":
-        finite = [f.figures["present"] - f.figures["nonfinite"] for f in (first, second)]
-        totals = [max(pair) for pair in zip(totals, finite, strict=True)]
-    else:  # they are a share of all values
-        totals = [f.figures["present"] * f.figures["max_count"] for f in (first, second)]
+    totals = [sum(one.counts), next(own, 0)]
+    for side, known in enumerate(figures):
+        if one.title == "Not finite":
+            totals[side] = known["present"] * known["max_count"]
+        else:
+            left_out = known["nonfinite"] * (one.title == "Values")
+            totals[side] = max(totals[side], known["present"] - left_out)
     rest = max(totals[0] - sum(one.counts), 0), max(totals[1] - sum(other.counts), 0)
     return [*bars, ("other", *rest)] if any(rest) else bars
 

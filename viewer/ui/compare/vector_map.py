@@ -25,13 +25,15 @@ from viewer.ui.shell.protocol import Shell
 from viewer.ui.widgets.raster import to_image
 
 _PLAIN, _OTHER, _FAINT = (61, 135, 235), (140, 146, 156), 40
+_LISTED = 20
 _CARD_LINES, _CARD_SIDE = 5, 184
-_HELP = "Draw around points to filter, click one to select it, and scroll to zoom."
+_HELP = "Draw around points to filter them; scroll to zoom."
 
 
 def _palette(colours: Colouring) -> NumpyArray:
     """Its last row is for the tone -1."""
-    return np.vstack([colour_table(VIRIDIS) if colours.span else class_colours()[1:], _OTHER])
+    scale = colour_table(VIRIDIS)[np.linspace(50, 245, 256).astype(int)]  # seen on either ground
+    return np.vstack([scale if colours.span else class_colours()[1:], _OTHER])
 
 
 def _cloud(points: MapPoints, colours: Colouring | None, rows: Rows | None) -> Cloud:
@@ -62,11 +64,13 @@ class VectorMap(Controller):
         self.scatter.pointed.connect(self._describe)
         self.scatter.picked.connect(self._select)
         self.scatter.lassoed.connect(self._filter)
+        for box in (self.vectors, self.colours):
+            box.activated.connect(self._remember)
         session.scope_changed.connect(self._start)
         session.selection_changed.connect(self._ring)
         session.finder.found.connect(self._paint)
 
-    def show(self, feature: str | None = None) -> None:
+    def show(self) -> None:
         session, columns = self.session, self.session.finder.vocabulary.columns
         kinds = session.schema.features
         lists = [n for n, one in columns.items() if one.listed and is_numeric(one.types[0])]
@@ -79,7 +83,7 @@ class VectorMap(Controller):
             )
         )
         offered = lists + [name for name, one in columns.items() if one.types == (BYTES,)]
-        wishes = [feature, self.vectors.currentData(), *offered]
+        wishes = [session.view.mapped, *(n for n in lists if n in session.joined), *offered]
         fill(self.vectors, ((name, name) for name in offered), wishes)
         single = [
             (n, one.sql) for n, one in columns.items() if not one.listed and one.types != (BYTES,)
@@ -92,10 +96,15 @@ class VectorMap(Controller):
             ("record number", "_record"),
         ]
         label = columns.get(session.schema.caption(session.telling) or "")
-        wishes = [self.colours.currentData(), label.sql if label else ""]
+        wishes = [session.view.map_colour, label.sql if label else ""]
         fill(self.colours, [("nothing", ""), *single, *added, *others], wishes)
         self.panel.show()
         self._start()
+
+    def _remember(self) -> None:
+        self.session.change(
+            mapped=self.vectors.currentData(), map_colour=self.colours.currentData()
+        )
 
     def _start(self) -> None:
         if not self.panel.isHidden():
@@ -148,13 +157,15 @@ class VectorMap(Controller):
         if colours.span:
             low, high = (short_text(end, 4) for end in colours.span)
             parts.append(f"{low} {''.join(swatch(tone, '█') for tone in range(0, 256, 17))} {high}")
-        for tone, value in enumerate(colours.classes):
+        for tone, value in enumerate(colours.classes[:_LISTED]):
             name = (labels and not isinstance(value, str) and labels.name_of(value)) or short_text(
                 value
             )
             parts.append(
                 f"{swatch(tone)}&nbsp;{escape(printable(name[-24:])).replace(' ', '&nbsp;')}"
             )
+        if len(colours.classes) > _LISTED:
+            parts.append(f"and&nbsp;{len(colours.classes) - _LISTED}&nbsp;more")
         if (colours.tones < 0).any():
             parts.append(f"{swatch(-1)}&nbsp;other&nbsp;or&nbsp;none")
         return " &nbsp; ".join(parts)

@@ -70,6 +70,8 @@ class ViewState:
     whole: bool = False  # an array is shown whole, in place of its current row
     overview: bool = True  # the panes are shown together, in place of the feature alone
     panes: tuple[PaneState, ...] = ()  # none leaves the overview to the window
+    mapped: str | None = None  # the vectors that the map shows when it is open
+    map_colour: str | None = None  # SQL, or empty for one colour
     joins: tuple[Join, ...] = ()  # a change opens the dataset again, with these in its options
     cursor: int = 0  # the step of an episode
 
