@@ -105,8 +105,9 @@ class Columns(QObject):
 
     def _pick(self) -> None:
         schema, telling = self._session.schema, self._session.telling
-        joined = dict.fromkeys(list(self._session.joined)[:_JOINED_FIRST], 1.5)
-        leading = {**joined, schema.caption(telling): 1, telling: 0}
+        joined = list(self._session.joined)[:_JOINED_FIRST]
+        leading: dict[str | None, float] = dict.fromkeys(joined, 1.5)
+        leading |= {schema.caption(telling): 1, telling: 0}
         inner = self._session.fields.features
         stored = [name for name in self.every if name not in inner]
         if len(stored) > _FEW_FEATURES:  # data fills little of a large protobuf schema
