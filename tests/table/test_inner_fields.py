@@ -192,3 +192,17 @@ def test_inner_images_export_to_a_folder(tmp_path):
         recordscope("export", path, "--feature", "inner/image", "-o", tmp_path / "out").status == 0
     )
     assert [one.read_bytes() for one in (tmp_path / "out").rglob("*.png")] == [png()] * 2
+
+
+def test_one_odd_document_changes_no_value_of_another(tmp_path):
+    docs = ['{"a": {"b": 5}}', '{"a": ' + "[" * 99 + "]" * 99 + "}", '{"a": {"b"']
+    path = documents(tmp_path / "a.tfrecord", docs, str)
+    result = recordscope("sql", 'SELECT "doc/a/b"::TEXT AS b FROM records', path)
+    assert [row["b"] and row["b"].strip("[]") for row in result.rows] == ["5", None, None]
+    assert 'Some values of "doc" are not whole JSON' in result.err
+
+
+def test_csv_keeps_each_type_of_a_mixed_list(tmp_path):
+    path, out = documents(tmp_path / "a.tfrecord", [{"a": [1, "x"]}]), tmp_path / "a.csv"
+    assert recordscope("export", path, "--feature", "doc/a", "-o", out).status == 0
+    assert out.read_text().splitlines()[1] == '0,"[1,null] [null,""x""]"'

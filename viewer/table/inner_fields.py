@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from viewer.content.fields.inner import inner_columns
 from viewer.content.fields.selection import Named, holders_of
+from viewer.core.formatting import printable
 from viewer.core.values import Column
 from viewer.dataset.columns import Columns
 from viewer.dataset.dataset import ShardSet
@@ -12,7 +13,7 @@ from viewer.dataset.options import Options
 from viewer.dataset.row_set import Pick
 from viewer.table.chunks import Chunk
 from viewer.table.provider import Provider
-from viewer.table.sql_columns import family
+from viewer.table.sql_columns import family, quoted
 
 _VERSION = 1
 
@@ -37,6 +38,13 @@ class InnerFields(Provider):
             if family(name) in self.needs:
                 found |= inner_columns(name, chunk.features[name], self._wanted, decoders)
         return found
+
+    def notes(self) -> list[str]:
+        return [
+            f"Some values of {quoted(printable(name))} are not whole JSON or msgpack, so their "
+            "fields are NULL."
+            for name in sorted(self._wanted.unparsed)
+        ]
 
     def nearby(self) -> Iterable[str]:
         return self._wanted.met

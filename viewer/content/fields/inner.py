@@ -62,7 +62,10 @@ def _fields(
     if decoder:
         yield from message_columns(name, holder, decoder, wanted)
     elif len(places := filled[may_be_documents(firsts)]):
-        yield from shred(name, holder.rows, _documents(holder, places), wanted)
+        documents = list(map(parsed, views_of(holder, places)))
+        if 0 < len(documents) - documents.count(None) < len(filled):
+            wanted.unparsed.add(name)
+        yield from shred(name, holder.rows, _by_row(holder, places, documents), wanted)
 
 
 def views_of(holder: Column, places: Integers) -> list[memoryview]:
@@ -76,9 +79,8 @@ def _is_single(holder: Column) -> bool:
     return not holder.levels and bool((np.diff(holder.bounds) == 1).all())
 
 
-def _documents(holder: Column, places: Integers) -> list[object]:
+def _by_row(holder: Column, places: Integers, documents: list[object]) -> list[object]:
     """One for each row. Several values are a list of documents."""
-    documents = list(map(parsed, views_of(holder, places)))
     if len(places) < holder.bounds[-1]:
         by_place = dict(zip(places.tolist(), documents, strict=True))
         documents = list(map(by_place.get, range(holder.bounds[-1])))

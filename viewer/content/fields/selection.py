@@ -24,6 +24,7 @@ class Named:
         self._names, self._fold = frozenset(names), fold
         self._holders = {holder for name in self._names for holder in holders_of(name)}
         self.met: dict[str, None] = {}
+        self.unparsed: set[str] = set()  # features in which only some values are documents
 
     def gives(self, path: str) -> bool:
         if len(self.met) < MAX_INNER_FIELDS:

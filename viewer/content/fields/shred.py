@@ -50,13 +50,13 @@ def _present(items: list[Any]) -> NumpyArray:
 
 def _unlisted(node: _Node) -> tuple[_Node, set[type]]:
     """Beside lists, a lone value is a list of one, and a null an empty one."""
-    while list in (kinds := set(map(type, node.items))) and node.depth < MAX_NESTING:
+    while list in (kinds := set(map(type, node.items))) and len(node.levels) < MAX_NESTING:
         lists = node.items
         if len(kinds) > 1:
             lists = [one if type(one) is list else [] if one is None else [one] for one in lists]
         levels = (*node.levels, bounds_of(map(len, lists)))
         items = list(chain.from_iterable(lists))
-        node = _Node(node.rows, items, levels, node.having, node.depth + 1)
+        node = replace(node, items=items, levels=levels)
     return node, kinds
 
 
@@ -101,6 +101,7 @@ def _kind_of(item: object, fractional: bool) -> str | None:
 def _as_bytes(item: object) -> bytes:
     if isinstance(item, str):
         return item.encode(errors="backslashreplace")
+    item = getattr(item, "data", item)  # of a msgpack extension
     return item if isinstance(item, bytes) else spelled_out(item).strip(b'"')
 
 

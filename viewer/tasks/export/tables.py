@@ -51,7 +51,8 @@ def _csv_cell(column: SqlColumn) -> str:
         texts = (_text_of(f"{name}.{quoted(kind)}", kind, column.depth) for kind in column.types)
         empty = "'[]'" if column.listed else "NULL"
         filled = ", ".join(f"nullif({text}::VARCHAR, {empty})" for text in texts)
-        cell = f"coalesce({filled})"
+        # A list in JSON may mix types, and then each type has a list.
+        cell = f"nullif(concat_ws(' ', {filled}), '')" if column.listed else f"coalesce({filled})"
     return f"{cell} AS {quoted(spreadsheet_text(column.name))}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from viewer.table.records import RecordsTable, Widened
-from viewer.table.sql_columns import sql_names
+from viewer.table.sql_columns import mixed_notes, sql_names
 from viewer.tasks.query.errors import EngineError, QueryError, explained, unknown_feature
 from viewer.tasks.query.updates import Doubt, Restart
 from viewer.workers.events import Report, ignore
@@ -43,7 +43,8 @@ def require_inputs(table: RecordsTable, text: str) -> None:
 
 
 def mistake(table: RecordsTable, error: EngineError, text: str) -> QueryError:
-    return explained(error, text, _names(table), table.columns, table.notes())
+    causes = table.warnings + mixed_notes(table.columns, table.schema)
+    return explained(error, text, _names(table), table.columns, causes)
 
 
 def _names(table: RecordsTable) -> list[str]:
