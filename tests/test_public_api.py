@@ -68,10 +68,10 @@ HOST_ONLY = {
 }
 FLAGS = {
     "diff": "--key --json --image --force --join --on --ignore-checksums",
-    "audit": "--json --ignore-checksums",
+    "audit": "--report --force --json --ignore-checksums",
     "duplicates": "--feature --near --json --ignore-checksums",
     "": "--record --feature --where --gallery --screenshot --demo --ignore-checksums --version",
-    "check": "--deep --json --scheduler",
+    "check": "--report --force --deep --json --scheduler",
     "cat": "--records --feature --raw --where --order-by --ignore-checksums",
     "get": "-o --as --item --force --ignore-checksums",
     "stats": "--json --ignore-checksums",

@@ -159,6 +159,13 @@ def add_deep(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--report", metavar="OUT.html", help="also write one HTML page, with thumbnails"
+    )
+    parser.add_argument("--force", action="store_true", help="replace that page if it exists")
+
+
 def add_ignore_checksums(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ignore-checksums", action="store_true", help="take every well-framed record as intact"

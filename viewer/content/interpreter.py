@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from viewer.content.annotations.labels import Labels
+from viewer.content.annotations.wanted import WantedClasses
 from viewer.content.arrays.memory import is_numeric
 from viewer.content.arrays.slicing import is_picture
 from viewer.content.arrays.sparse import is_sparse
@@ -41,6 +42,7 @@ class Interpreter:
         self.dataset = dataset
         self.notes: list[str] = []
         self.choices = Choices(dataset, self.notes)
+        self.wanted = WantedClasses()
         self._sidecars: dict[int, Sidecars] = {}
         self._by_folder: dict[str, Sidecars] = {}
         self._picked: dict[str, Labels | None] = {}
@@ -66,7 +68,9 @@ class Interpreter:
         labels = partial(self.labels, shard)
         if not whole:
             features = WithFields(features, self.dataset.options.feature_payloads())
-        return Reading(features, self.sidecars(shard), self.choices.now, labels, whole, mxnet)
+        reading = Reading(features, self.sidecars(shard), self.choices.now, labels, whole, mxnet)
+        reading.wanted = self.wanted
+        return reading
 
     def labels(self, shard: Shard, name: str) -> Labels | None:
         files = self.choices.now.label_files

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from viewer.content.annotations.labels import Labels
+from viewer.content.annotations.wanted import WantedClasses
 from viewer.content.detect.default_feature import telling_rank
 from viewer.content.detect.recognise import Context, recognise
 from viewer.content.detect.strings import message_content
@@ -48,6 +49,7 @@ class Reading:
         self.features, self.chosen, self.prefix = features, chosen, prefix
         self.sidecars, self._labels = sidecars, labels
         self.whole, self.mxnet, self._depth = whole, mxnet, depth
+        self.wanted = WantedClasses()
         self._contents: dict[str, Content] = {}
         self.last_overlays: tuple[object, Any] | None = None  # for the value's view
         self._insides: dict[str, Reading] = {}

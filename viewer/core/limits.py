@@ -26,6 +26,7 @@ MAX_SHARING = 8  # items that shared objects may stand for, for each byte of the
 MAX_WINDOW_BYTES = 256 * MIB  # what a Zstandard or xz stream may refer back to
 MAX_SPILL_BYTES = 16 * GIB  # decompressed bytes on disk, for jumps within one long frame
 MAX_FEATURES = 20_000  # distinct names that a schema keeps
+MAX_LISTED_BOXES = 1_000_000  # in the gallery of objects
 MAX_INNER_FIELDS = 2_000  # listed of JSON or of a schema; others can still be named
 MAX_OBJECT_KEYS = 256  # an object with more has ids for keys, and is listed as one field
 MAX_SPARSE_COLUMNS = 5_000  # of a CSV or Parquet file with under 1% of over MAX_SPARSE_CELLS filled

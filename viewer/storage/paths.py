@@ -6,7 +6,7 @@ import platform
 import re
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from viewer.core.errors import ReadError
@@ -147,3 +147,8 @@ def join(folder: str, name: str) -> str:
     if not is_url(folder):
         return os.path.join(folder, name)
     return f"{_without_query(folder).removesuffix('/')}/{name}"
+
+
+def lasting_paths(paths: Sequence[str]) -> list[str]:
+    """The same from any working folder. A URL is kept without its credentials."""
+    return [public_path(path) if is_url(path) else os.path.abspath(path) for path in paths]

@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QApplication, QInputDialog
 from tests.support.window import action, all_numbers, current_number, go_to, settle, type_filter
 from viewer.cli.arguments import parse_window_arguments
 from viewer.dataset.options import Options
+from viewer.tasks.command_line import command_line
 from viewer.ui.session.view_state import ColumnLayout, Place, RandomSample, Sort, ViewState
-from viewer.ui.views.command import command_line, command_words, view_of
+from viewer.ui.views.command import command_words, view_of
 from viewer.ui.views.recent import title_of_paths
 from viewer.ui.views.store import ViewStore
 

@@ -9,8 +9,11 @@ from viewer.cli.common import Watcher, open_dataset, report_failures
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.core.formatting import counted, printable
 from viewer.tasks.audit.lines import DUPLICATES, LEAKS, Line
+from viewer.tasks.audit.passages import passages
 from viewer.tasks.audit.run import audit
 from viewer.tasks.check.standing import error_count
+from viewer.tasks.check.web_page import write_html
+from viewer.tasks.output import check_target
 
 _PARTS_SHOWN = 20
 
@@ -18,11 +21,14 @@ _PARTS_SHOWN = 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_paths(parser)
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+    arguments.add_report(parser)
     arguments.add_ignore_checksums(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     dataset = open_dataset(options)
+    if options.report is not None:
+        check_target(options.report, dataset, options.force)
     with Watcher("Auditing") as report:
         summary = audit(dataset, report=report)
     if options.json:
@@ -35,6 +41,9 @@ def run(options: argparse.Namespace) -> int:
                 print(printable(f"{'':<11}{detail}"))
     for note in summary.notes:
         say(note)
+    if options.report is not None:
+        write_html(options.report, dataset, options.force, True, passages(dataset, summary))
+        say(f"Wrote the report {options.report}.")
     if report_failures(dataset):
         return FAILED
     return DAMAGE if error_count(dataset) else DONE

@@ -13,6 +13,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import report
 from viewer.tasks.check.again import check_again
 from viewer.tasks.check.standing import error_count
+from viewer.tasks.output import check_target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="read damaged places once more from the disk, to tell if the machine is at fault",
     )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    arguments.add_report(parser)
     parser.add_argument(
         "--scheduler",
         metavar="ADDRESS",
@@ -37,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     dataset = open_dataset(options)
+    if options.report is not None:
+        check_target(options.report, dataset, options.force)
     if options.scheduler:
         _check_on_cluster(dataset, options.scheduler, options.deep)
     else:
@@ -51,6 +55,11 @@ def run(options: argparse.Namespace) -> int:
     if options.again:
         for line in check_again(dataset).lines():
             print(printable(line), file=sys.stderr if options.json else sys.stdout)
+    if options.report is not None:
+        from viewer.tasks.check.web_page import write_html
+
+        write_html(options.report, dataset, options.force, options.deep)
+        say(f"Wrote the report {options.report}.")
     if report_failures(dataset):
         return FAILED
     return DAMAGE if error_count(dataset) else DONE

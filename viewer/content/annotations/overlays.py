@@ -27,6 +27,7 @@ from viewer.dataset.roles import Role, role_of
 
 Colour = tuple[int, int, int]
 MOST_DRAWN = 5000
+DIMMED_OPACITY = 0.25
 _MASKS_TRIED, _TONES = 16, 12
 _HOLDERS_TRIED, _HOLDER_BYTES = 32, 1 << 18
 _BOX_WORDS = re.compile(rb"\A[{[\x80-\x9f\xde].*?(box|min)", re.DOTALL | re.IGNORECASE)
@@ -44,6 +45,7 @@ class Mark:
     text: str = ""
     number: int = 0
     features: tuple[str, ...] = ()
+    dimmed: bool = False  # other classes are being looked for
 
 
 @dataclass(slots=True)
@@ -53,10 +55,16 @@ class Overlays:
     mask: Mask | None = None
     mask_labels: Labels | None = None
     notes: list[str] = field(default_factory=list)
+    incomplete: bool = False  # some of what is stored could not be placed
 
 
 def find_overlays(
-    reading: Reading, name: str, size: tuple[int, int], frame: int = 0, frames: int = 1
+    reading: Reading,
+    name: str,
+    size: tuple[int, int],
+    frame: int = 0,
+    frames: int = 1,
+    only_boxes: bool = False,
 ) -> Overlays:
     """For the picture `name`, of a height and width. What cannot be drawn is told in `notes`."""
     found, choice = Overlays(), reading.chosen.overlay
@@ -69,6 +77,7 @@ def find_overlays(
         except ReadError:
             raise
         except RecordscopeError as error:
+            found.incomplete = True
             found.notes.append(f"The {what} cannot be drawn: {str(error).rstrip('.')}.")
 
     def add_mask() -> None:
@@ -84,7 +93,7 @@ def find_overlays(
             found.mask_labels = reading.labels(found.mask.name) or reading.labels("label")
 
     scene = _is_scene(name, reading.content(name))
-    if choice.mask or (scene and Role.MEASUREMENT not in role_of(name)):
+    if not only_boxes and (choice.mask or (scene and Role.MEASUREMENT not in role_of(name))):
         attempt("mask", add_mask)
     features = reading.features if frames == 1 else _Frame(reading.features, frame, frames)
 
@@ -100,7 +109,7 @@ def find_overlays(
 
     if scene or choice.boxes:
         attempt("boxes", add_boxes)
-    if scene or choice.keypoints:
+    if not only_boxes and (scene or choice.keypoints):
         attempt("keypoints", lambda: _add_points(found, reading, features, size))
     return found
 
@@ -179,6 +188,19 @@ def _tones(texts: list[str]) -> dict[str, int]:
     return tones
 
 
+def _sought(
+    reading: Reading, features: Mapping[str, Value], source: BoxSource, count: int
+) -> list[bool]:
+    """For each box, whether the filter asks for its class. If it names none, all are."""
+    tests = []
+    for name in source.labels:
+        wanted = reading.wanted.of_feature(name)
+        if wanted and len(items := flatten(features.get(name, []))) == count:
+            values = items if isinstance(items, list) else items.tolist()
+            tests.append([one in wanted for one in values])
+    return list(map(any, zip(*tests, strict=True))) if tests else [True] * count
+
+
 def _add_boxes(
     found: Overlays,
     reading: Reading,
@@ -201,7 +223,7 @@ def _add_boxes(
         found.notes.append(
             f"The order of the boxes is not declared. It is taken as {ORDERS[source.order]}."
         )
-    tones = _tones(texts or [])
+    tones, lit = _tones(texts or []), _sought(reading, features, source, len(corners))
     by_instance = found.mask is not None and found.mask.instances == len(corners)
     finite = np.asarray(np.isfinite(corners).all(axis=1))
     for place in np.flatnonzero(finite[:MOST_DRAWN]).tolist():
@@ -213,7 +235,11 @@ def _add_boxes(
             tone = tones[text]
         colour = object_colour(place + 1 if by_instance else tone)
         edges = tuple(corners[place].clip(-1e9, 1e9).tolist())
-        found.boxes.append(Mark(edges, colour, text, place, source.features + source.labels))
+        dimmed = not lit[place] or reading.wanted.name not in (None, text)
+        found.boxes.append(
+            Mark(edges, colour, text, place, source.features + source.labels, dimmed)
+        )
+    found.incomplete |= not finite.all() or len(corners) > MOST_DRAWN
     if not finite.all():
         found.notes.append(f"Boxes with NaN or infinite corners: {int((~finite).sum()):,}.")
     if len(corners) > MOST_DRAWN:

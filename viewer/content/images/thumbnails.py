@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from viewer.content.annotations.overlays import Mark, Overlays, find_overlays
+from viewer.content.annotations.overlays import DIMMED_OPACITY, Mark, Overlays, find_overlays
 from viewer.content.arrays.slicing import read_plane, slicing_for
 from viewer.content.images.render import Display, render
 from viewer.content.model import Content
@@ -51,14 +51,14 @@ def draw_thumbnail(
     pixels = render(plane.values, display, item.palette, default_map).pixels
     full = (header.height, header.width) if header else (slicing.height, slicing.width)
     scale = min(size / max(full), 1)
-    pixels = _resized(pixels, max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
+    pixels = resized(pixels, max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
     if overlays_for:
         frames = slicing.frame_count(content.item_count)
         draw_overlays(pixels, overlays_for(full, frames), scale)
     return pixels
 
 
-def _resized(pixels: NumpyArray, width: int, height: int) -> NumpyArray:
+def resized(pixels: NumpyArray, width: int, height: int) -> NumpyArray:
     from PIL import Image
 
     image = Image.fromarray(pixels)
@@ -76,13 +76,14 @@ def draw_overlays(pixels: NumpyArray, overlays: Overlays, scale: float) -> None:
         inside = colours[..., 3] > 0
         pixels[inside] = pixels[inside] * (1 - MASK_OPACITY) + colours[inside] * MASK_OPACITY
     thickness = 1 if max(height, width) < 140 else 2
-    for box in overlays.boxes:
+    for box in sorted(overlays.boxes, key=lambda one: not one.dimmed):
         left, top, right, bottom = _inside(box, scale, width - thickness, height - thickness)
         (left, right), (top, bottom) = sorted((left, right)), sorted((top, bottom))
-        for row in (top, bottom):
-            pixels[row : row + thickness, left : right + thickness] = (*box.colour, 255)
-        for column in (left, right):
-            pixels[top : bottom + thickness, column : column + thickness] = (*box.colour, 255)
+        edges = [pixels[at : at + thickness, left : right + thickness] for at in (top, bottom)]
+        edges += [pixels[top : bottom + thickness, at : at + thickness] for at in (left, right)]
+        share, colour = DIMMED_OPACITY if box.dimmed else 1, np.array([*box.colour, 255])
+        for edge in edges:
+            edge[:] = edge * (1 - share) + colour * share if box.dimmed else colour
     for point in overlays.points:
         x, y = _inside(point, scale, width - 1, height - 1)
         rows_at, columns_at = (slice(max(at - thickness + 1, 0), at + thickness) for at in (y, x))

@@ -96,7 +96,7 @@ def _places(cells: Integers, first: int | None, log: FindingLog) -> str:
 
 def as_text(dataset: ShardSet, deep: bool = False, width: int | None = None) -> Iterator[str]:
     """With a `width`, long lines are wrapped."""
-    lines = [*_summary(dataset), *_folded_findings(dataset), *skipped_lines(dataset)]
+    lines = [*summary_lines(dataset), *_folded_findings(dataset), *skipped_lines(dataset)]
     lines += ["", _RESTORE] * restore_would_help(dataset.shards)
     for line in [*lines, "", *guarantees(dataset, deep)]:
         text = printable(line)
@@ -126,7 +126,7 @@ def skipped_lines(dataset: ShardSet) -> Iterator[str]:
             yield f"    and {len(paths) - _SKIPPED_SHOWN:,} more, which the JSON report names"
 
 
-def _summary(dataset: ShardSet) -> Iterator[str]:
+def summary_lines(dataset: ShardSet) -> Iterator[str]:
     errors = error_count(dataset)
     warnings = finding_count(dataset) - errors
     counts = [

@@ -1,7 +1,9 @@
 """Runs a user's SELECT."""
 
+import csv
+import io
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -98,6 +100,21 @@ def result_table(
         numbers = (row[names.index("_record")] for row in rows)
         keys = [dataset.key_at(one) if type(one) is int else None for one in numbers]
     return ResultTable(result.names, rows, keys, more, result.notes + dataset.errors)
+
+
+def as_tsv(rows: Iterable[Row]) -> str:
+    """For a spreadsheet: numbers in full, bytes in hexadecimal, and no text that would run."""
+
+    from viewer.content.saving import spreadsheet_text
+
+    def cell(value: object) -> object:
+        if isinstance(value, bytes):
+            return f"0x{value.hex()}"
+        return spreadsheet_text(value) if isinstance(value, str) else value
+
+    out = io.StringIO()
+    csv.writer(out, delimiter="\t", lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return out.getvalue()
 
 
 def _starred(sql: Sql, names: list[str], added: list[str]) -> set[int]:

@@ -114,6 +114,8 @@ MENUS: dict[str, list[list[MenuItem]]] = {
                      checked=lambda one: not one.view.gallery, icon="table"),
             MenuItem("gallery", "&Gallery", f"{_BROWSE}.show_gallery", "Ctrl+2", (True,),
                      checked=lambda one: one.view.gallery, icon="gallery"),
+            MenuItem("objects", "One Tile a &Box", f"{_BROWSE}.toggle_objects", "Ctrl+Shift+B",
+                     checked=lambda one: one.view.gallery and one.view.objects),
             MenuItem("larger", "&Larger Tiles", ":browser.resize_tiles", "Ctrl+]", (1,)),
             MenuItem("smaller", "&Smaller Tiles", ":browser.resize_tiles", "Ctrl+[", (-1,)),
         ],
@@ -175,6 +177,8 @@ MENUS: dict[str, list[list[MenuItem]]] = {
         ],
         [
             MenuItem("add column", "Add Co&lumn…", f"{_COLUMNS}.ask", "Ctrl+Shift+N"),
+            MenuItem("console", "S&QL Console", "columns.console:Console.toggle", "Ctrl+J",
+                     switch=True),
         ],
         [
             MenuItem("profile", "Show &Profile", f"{_PROFILE}.toggle", switch=True),

@@ -178,7 +178,7 @@ class Window(QMainWindow):
 
     def focus_rows(self) -> None:
         if self.browser:
-            self.browser.view.setFocus()
+            self.browser.focus()
 
     def open_paths(self, paths: Sequence[str]) -> None:
         self.opener.open_paths(paths)

@@ -17,6 +17,7 @@ from viewer.ui.jobs.runner import Job
 from viewer.ui.marks.controller import Marking
 from viewer.ui.problems.controller import Problems
 from viewer.ui.problems.deep_check import DeepRun
+from viewer.ui.problems.save_report import ReportSaver
 from viewer.ui.session.view_state import ALL_ROWS
 from viewer.ui.shell.controller import Controller
 
@@ -109,6 +110,7 @@ class Auditing(Controller):
         self._show_groups(audit.duplicates, finished)
         if finished:
             self.shell.controller(DeepRun).adopt(audit.findings)
+            self.shell.controller(ReportSaver).audit = audit
 
     def _show_groups(self, found: "Duplicates", finished: bool) -> None:
         self.panel.near.setChecked(found.subject.picture is not None)

@@ -13,6 +13,7 @@ from viewer.ui.session.settings import Settings
 
 if TYPE_CHECKING:
     from viewer.ui.browser.gallery_bar import GalleryBar
+    from viewer.ui.browser.objects.page import ObjectsPage
 
 
 class Browser(QWidget):
@@ -23,6 +24,7 @@ class Browser(QWidget):
         self.strip = HealthStrip(session)
         self._session, self._settings = session, settings
         self.gallery_bar: GalleryBar | None = None
+        self.objects: ObjectsPage | None = None
         self.setMinimumHeight(5 * self.table.line_height)  # whatever panels open below
         self._stack = QStackedWidget()
         self._stack.addWidget(self.table)
@@ -34,12 +36,15 @@ class Browser(QWidget):
         line.addWidget(self._stack, 1)
         line.addWidget(self.strip)
         self.gallery.activated.connect(lambda: session.change(gallery=False))
-        session.watch(self._show_view, "gallery")
+        session.watch(self._show_view, "gallery", "objects")
         self._show_view()
 
     @property
     def view(self) -> RowView:
         return self.gallery if self._stack.currentWidget() is self.gallery else self.table
+
+    def focus(self) -> None:
+        self._stack.currentWidget().setFocus()
 
     def resize_tiles(self, direction: int) -> None:
         self._session.change(gallery=True)
@@ -52,8 +57,21 @@ class Browser(QWidget):
             from viewer.ui.browser.gallery_bar import GalleryBar
 
             self.gallery_bar = GalleryBar(self.gallery, self._settings)
+            self.gallery_bar.applied.connect(self._tell_objects)
             self._layout.insertWidget(0, self.gallery_bar)
         if self.gallery_bar:
             self.gallery_bar.setVisible(shown)
-        self._stack.setCurrentWidget(self.gallery if shown else self.table)
-        self.view.setFocus()
+        objects = shown and self._session.view.objects
+        if objects and self.objects is None:
+            from viewer.ui.browser.objects.page import ObjectsPage
+
+            self.objects = ObjectsPage(self.gallery)
+            self._stack.addWidget(self.objects)
+        tiles = self.objects if objects and self.objects else self.gallery
+        self._stack.setCurrentWidget(tiles if shown else self.table)
+        self._tell_objects()
+        self.focus()
+
+    def _tell_objects(self) -> None:
+        if self.objects:
+            self.objects.tiles.follow(self._stack.currentWidget() is self.objects)

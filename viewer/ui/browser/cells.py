@@ -85,6 +85,7 @@ def thumbnail_loader(parent: QObject, session: Session, budget: int) -> Thumbnai
         return 200 + image.sizeInBytes()
 
     loader = Loader(parent, session.records, compute, size_of, budget, min(usable_cores(), 4))
+    session.classes_sought.connect(loader.clear)
     _forget_when_stale(loader, session)
     return loader
 

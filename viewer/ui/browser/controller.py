@@ -13,6 +13,10 @@ class Browsing(Controller):
         self.session.change(gallery=shown)
         self.shell.focus_rows()
 
+    def toggle_objects(self) -> None:
+        view = self.session.view
+        self.session.change(gallery=True, objects=not (view.gallery and view.objects))
+
     def toggle_whole(self) -> None:
         self.session.choose_feature(self.session.feature, not self.session.whole)
 

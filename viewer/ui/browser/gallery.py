@@ -7,6 +7,7 @@ from viewer.core.limits import MIB
 from viewer.ui.browser.cells import Cell, Wanted, thumbnail_loader
 from viewer.ui.browser.row_view import PaintedRow, RowView
 from viewer.ui.jobs.loader import Failure
+from viewer.ui.session.badges import Badge
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
 
@@ -76,20 +77,23 @@ class Gallery(RowView):
                 self._paint_selected(painter, box, position == session.position)
             image = self.thumbnails.get(key, wanted) if wanted else QImage()
             if isinstance(image, QImage) and not image.isNull():
-                self._paint_picture(painter, box, image)
+                self.paint_picture(painter, box, image)
             else:
                 painter.fillRect(box, theme.colour("error_fill" if fault else "window"))
                 if image is not None:
                     self._paint_stand_in(painter, box, key, fault, image)
-            self.dim(painter, box, badges)
-            for place, badge in enumerate(badges[: max(box.width() // (_ICON + 2) - 1, 1)], 1):
-                left = box.right() - place * (_ICON + 2) - 2
-                theme.icon(badge.icon).paint(painter, left, box.top() + 5, _ICON, _ICON)
+            self.paint_badges(painter, box, badges)
             if mark := "error" if fault else severity:
                 painter.setPen(QPen(theme.colour(mark), 2))
                 painter.drawRect(box.adjusted(1, 1, -1, -1))
                 theme.icon(mark).paint(painter, box.left() + 5, box.top() + 5, _ICON, _ICON)
             self._paint_caption(painter, box, key, bool(fault))
+
+    def paint_badges(self, painter: QPainter, box: QRect, badges: list[Badge]) -> None:
+        self.dim(painter, box, badges)
+        for place, badge in enumerate(badges[: max(box.width() // (_ICON + 2) - 1, 1)], 1):
+            left = box.right() - place * (_ICON + 2) - 2
+            theme.icon(badge.icon).paint(painter, left, box.top() + 5, _ICON, _ICON)
 
     def _paint_selected(self, painter: QPainter, box: QRect, current: bool) -> None:
         card = QRectF(box.left() - 4, box.top() - 4, box.width() + 8, self.line_height - 2)
@@ -100,7 +104,7 @@ class Gallery(RowView):
         painter.drawRoundedRect(card, 4, 4)
         painter.restore()
 
-    def _paint_picture(self, painter: QPainter, box: QRect, image: QImage) -> None:
+    def paint_picture(self, painter: QPainter, box: QRect, image: QImage) -> None:
         ratio = self.devicePixelRatioF()
         width, height = round(image.width() / ratio), round(image.height() / ratio)
         left, top = (box.width() - width) // 2, (box.height() - height) // 2

@@ -1,6 +1,8 @@
 """The gallery's controls: which feature is pictured, the caption, overlays and the size."""
 
-from PySide6.QtCore import Qt
+import re
+
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSlider, QWidget
 
 from viewer.core.formatting import printable
@@ -8,14 +10,22 @@ from viewer.ui.browser.gallery import LARGEST, SMALLEST, USUAL, Gallery
 from viewer.ui.session.settings import Settings
 from viewer.ui.widgets.labels import plain_label
 
+_OF_BOXES = re.compile(r"box|x_?min", re.IGNORECASE)
+
 
 class GalleryBar(QWidget):
+    applied = Signal()
+
     def __init__(self, gallery: Gallery, settings: Settings) -> None:
         super().__init__()
         self._gallery, self._session = gallery, gallery.session
         self.pictured, self.caption = QComboBox(), QComboBox()
         self.overlays = QCheckBox("Overlays")
         self.overlays.setChecked(True)
+        self.objects = QCheckBox("Objects")
+        self.objects.setToolTip("One tile a box")
+        self.objects.clicked.connect(lambda on: self._session.change(objects=on))
+        self._titles: dict[QComboBox, QWidget] = {}
         self.sizes = QSlider(Qt.Orientation.Horizontal)
         self.sizes.setRange(SMALLEST, LARGEST)
         self.sizes.setPageStep(32)
@@ -35,15 +45,16 @@ class GalleryBar(QWidget):
             box.setAccessibleName(title)
             box.view().setTextElideMode(Qt.TextElideMode.ElideMiddle)
             box.activated.connect(lambda _, box=box: self._choose(box))
-            layout.addWidget(plain_label(title, muted=True))
+            layout.addWidget(self._titles.setdefault(box, plain_label(title, muted=True)))
             layout.addWidget(box, 3)
+        layout.addWidget(self.objects)
         layout.addWidget(self.overlays)
         layout.addWidget(self.sizes, 2)
         self.overlays.toggled.connect(self._apply)
         self.sizes.valueChanged.connect(self._apply)
         gallery.session.schema_changed.connect(self._fill)
         gallery.session.columns.changed.connect(self._fill)
-        gallery.session.watch(self._fill, "pictured", "caption")
+        gallery.session.watch(self._fill, "pictured", "caption", "objects")
         self._fill()
 
     def _choose(self, box: QComboBox) -> None:
@@ -68,6 +79,11 @@ class GalleryBar(QWidget):
                 )
             box.setCurrentIndex(max(box.findData(name), 0))
             box.view().setMinimumWidth(240)
+        objects = session.view.objects
+        self.objects.setChecked(objects)
+        self.objects.setVisible(objects or any(map(_OF_BOXES.search, names)))
+        for part in (self.caption, self._titles[self.caption]):
+            part.setVisible(not objects)
         self._apply()
 
     def _apply(self) -> None:
@@ -76,5 +92,6 @@ class GalleryBar(QWidget):
         gallery.pictured, gallery.caption = self.pictured.currentData(), self.caption.currentData()
         gallery.overlays, gallery.tile_size = self.overlays.isChecked(), self.sizes.value()
         gallery.relayout()
+        self.applied.emit()
         if in_sight and gallery.isVisible():
             gallery.reveal(position or 0)

@@ -71,7 +71,7 @@ class Marking(Controller):
         """Keep or reject the selection, and move on."""
         session = self.session
         if self._change_selection(KEEP if keep else REJECT, "Kept" if keep else "Rejected"):
-            session.move_to(session.selection.ranges[-1].stop)
+            session.move_on()
 
     def clear(self) -> None:
         self._change_selection(Change(clear=True), "Cleared the marks of")

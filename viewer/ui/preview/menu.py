@@ -96,6 +96,7 @@ class PreviewMenu(QObject):
         copy_as = self._menu.addMenu("Copy Value As")
         self._add("save", "&Save Value…", lambda: self.values.ask_to_save(None), "Ctrl+S")
         save_as = self._menu.addMenu("Save Value As")
+        self._add("save overlays", "Save Picture with Overlays…", partial(self._save, "overlays"))
         for form, text in _FORMS:
             self._add(f"copy {form}", text, partial(self._copy, form), menu=copy_as)
             self._add(f"save {form}", f"{text}…", partial(self._save, form), menu=save_as)
@@ -179,6 +180,7 @@ class PreviewMenu(QObject):
             for verb in ("copy", "save"):
                 enabled |= {verb: there, f"{verb} bytes": there, f"{verb} png": picture}
                 enabled |= {f"{verb} npy": table, f"{verb} csv": table}
+            enabled["save overlays"] = picture
             enabled["view as"] = there and (content.kind != NOTHING or bool(content.fault))
         for name, action in self.actions.items():
             action.setEnabled(enabled[name])

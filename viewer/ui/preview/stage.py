@@ -130,6 +130,7 @@ class Stage(QWidget):
         if self.session:
             self.session.focus_changed.connect(self._follow_focus)
             self.session.selection_changed.connect(self._show_early)
+            self.session.classes_sought.connect(self.reread)
             self.session.findings_changed.connect(self._show_banner)
             self.session.watch(self.refresh, "overview", "panes")
             self.session.watch(self._follow_cursor, "cursor")

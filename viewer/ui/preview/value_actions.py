@@ -15,6 +15,7 @@ from viewer.content import saving
 from viewer.content.arrays.slicing import is_picture
 from viewer.content.detect.nested import is_text
 from viewer.content.images.render import Display
+from viewer.content.images.thumbnails import MASK_OPACITY
 from viewer.content.model import BYTES, IMAGE, JSON, MESSAGE, TEXT
 from viewer.content.value_view import Focus
 from viewer.core.errors import UsageError, explain
@@ -27,9 +28,17 @@ from viewer.ui.jobs.lane import Lane
 from viewer.ui.preview.overlay_dialog import OverlayDialog
 from viewer.ui.preview.stage import Stage
 from viewer.ui.preview.view_as import ViewAsDialog
+from viewer.ui.preview.with_overlays import png_with_overlays
 
 _CLIPBOARD_BYTES = 64 * MIB
-_TITLES = {saving.STORED: "stored bytes", saving.NPY: "NPY", saving.PNG: "PNG", saving.CSV: "CSV"}
+_OVERLAYS = "overlays"  # a form that only the window draws
+_TITLES = {
+    _OVERLAYS: "PNG with overlays",
+    saving.STORED: "stored bytes",
+    saving.NPY: "NPY",
+    saving.PNG: "PNG",
+    saving.CSV: "CSV",
+}
 
 
 class _Clipping(io.BytesIO):
@@ -90,6 +99,15 @@ class ValueActions(QObject):
         """A PNG has the levels and channel that the image pane shows."""
         display_for = getattr(self._preview.views.get("image"), "display_for", None)
         return display_for(focus) if display_for else None
+
+    def _overlays_shown(self) -> tuple[list[str], float]:
+        """The image pane's switches that are off, and its mask's opacity."""
+        view: Any = self._preview.views.get("image")
+        if not hasattr(view, "switches"):
+            return [], MASK_OPACITY
+        return [
+            n for n, box in view.switches.items() if not box.isChecked()
+        ], view.opacity.value() / 100
 
     def _open(self, dialog: QDialog) -> None:
         self.dialog = dialog
@@ -194,6 +212,7 @@ class ValueActions(QObject):
         focus, record = answer.subject.focus, answer.subject.record
         form = asked or _usual_form(focus, False)
         ending = saving.stored_ending(focus.content) if form == saving.STORED else form
+        ending = saving.PNG if form == _OVERLAYS else ending
         number = session.dataset.number_of(record.key) if record else None
         stem = (
             re.sub(r"[^\w-]+", "_", focus.reading.prefix + focus.name)[-80:].strip("_-") or "value"
@@ -221,8 +240,13 @@ class ValueActions(QObject):
         window.settings.set("save_folder", os.path.dirname(path))
         task = window.activity.begin(f"Saving {os.path.basename(path)}", lane.cancel)
 
+        hidden, opacity = self._overlays_shown()
+
         def work() -> list[str]:
             with output_file(path, focus.interpreter.dataset, force=True) as out:
+                if form == _OVERLAYS:
+                    out.write(png_with_overlays(focus, display, hidden, opacity))
+                    return [fault for fault in (focus.content.fault, focus.item.fault) if fault]
                 return saving.write_value(focus, form, out, _one_item(focus, form), display)
 
         def done(faults: list[str]) -> None:

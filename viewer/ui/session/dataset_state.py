@@ -10,10 +10,11 @@ from PySide6.QtCore import QObject, Signal
 from viewer.dataset.record import key_of, split_key
 from viewer.dataset.rows import RunRows
 from viewer.dataset.schema import Schema
+from viewer.storage.paths import lasting_paths
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.jobs.runner import Announce, Runner, Work, dataset_pass, stop_jobs
 from viewer.ui.session.indexing import Scan
-from viewer.ui.session.loading import Opened, lasting_paths, schema_in_scope
+from viewer.ui.session.loading import Opened, schema_in_scope
 from viewer.ui.session.view_state import ROW_FIELDS, History, Place, ViewState
 
 

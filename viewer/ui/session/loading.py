@@ -1,6 +1,5 @@
 """What a worker finds out before the window shows a dataset or a record of it."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -16,7 +15,6 @@ from viewer.dataset.options import Join, Options
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.record_cache import SharedRecords
 from viewer.dataset.schema import Schema
-from viewer.storage.paths import is_url, public_path
 
 _SAMPLED_RECORDS = 8
 _SAMPLED_BYTES = 256 * KIB
@@ -43,11 +41,6 @@ class Loaded:
     telling: str | None
     plain_array: str | None
     news: Schema | None
-
-
-def lasting_paths(paths: Sequence[str]) -> list[str]:
-    """The same from any working folder. A URL is kept without its credentials."""
-    return [public_path(path) if is_url(path) else os.path.abspath(path) for path in paths]
 
 
 def open_with_schemas(

@@ -1,6 +1,6 @@
 """One open dataset: the rows that its view gives, the selection and the current record."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from viewer.content.annotations.wanted import wanted_by
 from viewer.core.errors import explain
 from viewer.dataset.record import StoredRecord, split_key
 from viewer.dataset.rows import Rows, within
@@ -39,6 +40,7 @@ class Session(DatasetState):
     set_aside = Signal(str)  # a jump left the filter; with its condition
     undecodable_seen = Signal()  # a view showed an intact record that does not decode
     profiled = Signal(object)  # the counts of each feature's distribution
+    classes_sought = Signal()  # other boxes are dimmed
     missed = Signal(str)  # a place that was asked for does not exist
 
     def __init__(
@@ -53,6 +55,7 @@ class Session(DatasetState):
         self.failure: str | None = None
         self.wanted: Place | None = None
         self.spot: Spot | None = None  # until the preview has taken it
+        self.stepper: Callable[[], None] | None = None  # of a view whose order is not the rows'
         self.kept: dict[str, object] = {}
         self._insisting = False  # on the wanted place, even if the filter hides it
         self._sought: int | None = None  # the record to return to when the rows have come
@@ -63,6 +66,7 @@ class Session(DatasetState):
         self.columns, self.problems, self.badges = Columns(self), ProblemMap(self), Badges(self)
         self.finder = RowFinder(self, self.problems, self.columns)
         self.finder.found.connect(self._show_rows)
+        self._seek_classes()
 
     @property
     def feature(self) -> str | None:
@@ -106,6 +110,13 @@ class Session(DatasetState):
             self._move(min(max(position, 0), len(self.rows) - 1), extend, toggle)
             self._note(place=self.place_of(self.key or 0), whole=self._stays_whole())
 
+    def move_on(self) -> None:
+        """Past the selection, once it has been dealt with."""
+        if self.stepper:
+            self.stepper()
+        elif self.selection.ranges:
+            self.move_to(self.selection.ranges[-1].stop)
+
     def go_to(self, key: int, feature: str | None = None) -> None:
         """Jump to an indexed record, leaving the scope or the filter if they hide it."""
         self._count_rows()
@@ -148,6 +159,8 @@ class Session(DatasetState):
     def _follow(self, before: ViewState) -> None:
         view = self.view
         super()._follow(before)
+        if view.differs(before, "condition", "gallery", "objects", "box_class"):
+            self._seek_classes()
         if view.place != before.place:
             self._forget_aims()
             self.wanted = view.place
@@ -157,6 +170,15 @@ class Session(DatasetState):
             self._aim_at(view.place)
         if view.differs(before, "feature", "whole") and not self._record_lane.busy:
             self.focus_changed.emit()
+
+    def _seek_classes(self) -> None:
+        view = self.view
+        wanted = wanted_by(
+            view.condition, view.box_class if view.gallery and view.objects else None
+        )
+        if wanted != self.interpreter.wanted:
+            self.interpreter.wanted = wanted
+            self.classes_sought.emit()
 
     def _way_to(self, key: int) -> dict[str, Any]:
         """The least change to the view that shows a record."""

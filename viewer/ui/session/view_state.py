@@ -64,6 +64,9 @@ class ViewState:
     gallery: bool = False
     pictured: str | None = None
     caption: str | None = None  # empty for no caption
+    objects: bool = False  # the gallery has one tile a box
+    box_class: str | None = None
+    box_order: str = ""  # "smallest" or "largest"; else that of the rows
     place: Place | None = None  # until a record is chosen, the first row is the current one
     feature: str | None = None
     column: str | None = None  # one that is not stored has the focus, but the preview stays

@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QInputDialog, QMenu
 
 from viewer.core.errors import UsageError
 from viewer.core.formatting import printable
+from viewer.tasks.command_line import command_line
 from viewer.ui.session.view_state import Place, ViewState
 from viewer.ui.shell.controller import Controller
-from viewer.ui.views.command import command_line, command_words
+from viewer.ui.views.command import command_words
 from viewer.ui.views.store import ViewStore
 from viewer.ui.widgets.labels import menu_text
 

@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 
 from viewer.core.formatting import printable
-from viewer.storage.paths import name_of
-from viewer.ui.session.loading import lasting_paths
+from viewer.storage.paths import lasting_paths, name_of
 from viewer.ui.session.settings import Settings
 
 _KEPT = 12

@@ -8,7 +8,7 @@ from typing import Any
 from viewer.core.app_dirs import data_folder
 from viewer.core.atomic import replacing
 from viewer.core.errors import UsageError, explain
-from viewer.ui.session.loading import lasting_paths
+from viewer.storage.paths import lasting_paths
 from viewer.ui.session.view_state import ViewState
 from viewer.ui.views.plain import to_plain, view_from
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
-from viewer.content.annotations.overlays import Mark
+from viewer.content.annotations.overlays import DIMMED_OPACITY, Mark
 from viewer.core.formatting import printable
 
 _MOST_LABELS = 150
@@ -31,8 +31,11 @@ class Annotations:
             style = Qt.PenStyle.DashLine if inverted else Qt.PenStyle.SolidLine
             painter.setPen(QPen(QColor(*mark.colour), 2, style, j=Qt.PenJoinStyle.MiterJoin))
             if box.adjusted(-1, -1, 1, 1).intersects(view):
+                painter.setOpacity(DIMMED_OPACITY if mark.dimmed else 1)
                 painter.drawRect(_clamped(box, view.adjusted(-4, -4, 4, 4)))
-                labels.append((box.topLeft() - QPointF(1, 0), mark))
+                if not mark.dimmed:
+                    labels.append((box.topLeft() - QPointF(1, 0), mark))
+        painter.setOpacity(1)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(QColor("white"), 1))
         for mark in self.points:

@@ -1,0 +1,1 @@
+"""The gallery with one tile a box."""
