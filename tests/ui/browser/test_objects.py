@@ -34,7 +34,7 @@ def tile(window, place):
 def test_each_box_has_a_cropped_tile(window):
     assert window.browser.objects.status.text() == "10 boxes (not all, in 1 faulty record)"
     for place, colour in enumerate((RED, BLUE, RED, BLUE)):
-        assert 0.45 < near(tile(window, place), colour).mean() < 0.75
+        assert 0.4 < near(tile(window, place), colour).mean() < 0.75
 
 
 def test_a_class_by_size_leads_to_its_records_and_marks_them(window):

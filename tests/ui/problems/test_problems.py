@@ -137,13 +137,19 @@ def test_deep_check_then_report(open_window, tmp_path):
     click_row(window, 3)
     assert (current_number(window), window.session.feature) == (6, "x")
     action(window, "Save Report").trigger()
-    answer_dialog(window)
+    answer_dialog(window, tmp_path / "a-report.txt")
     assert "NaN or infinity: 1 warning" in (tmp_path / "a-report.txt").read_text()
     action(window, "Save Report").trigger()
     answer_dialog(window, tmp_path / "r.JSON")
     saved = json.loads((tmp_path / "r.JSON").read_text())
     assert [one["record"] for one in saved["findings"]] == [4, 6]
     assert "was decoded" in saved["checked"][-1]
+    action(window, "Audit").trigger()
+    settle(window)
+    action(window, "Save Report").trigger()
+    answer_dialog(window)
+    page = (tmp_path / "a-report.html").read_text()
+    assert all(part in page for part in ("--record 6", "<img", "<h2>Audit</h2>"))
 
 
 def test_deep_findings_are_there_when_the_data_is_opened_again(open_window, tmp_path):

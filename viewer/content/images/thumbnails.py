@@ -62,8 +62,9 @@ def resized(pixels: NumpyArray, width: int, height: int) -> NumpyArray:
     from PIL import Image
 
     image = Image.fromarray(pixels)
-    resized = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
-    return np.array(resized.convert("RGBA"))
+    # Few pixels stay square.
+    how = Image.Resampling.NEAREST if width >= 3 * image.width else Image.Resampling.BILINEAR
+    return np.array(image.resize((width, height), how, reducing_gap=2).convert("RGBA"))
 
 
 def draw_overlays(pixels: NumpyArray, overlays: Overlays, scale: float) -> None:

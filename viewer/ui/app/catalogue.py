@@ -177,7 +177,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
         ],
         [
             MenuItem("add column", "Add Co&lumn…", f"{_COLUMNS}.ask", "Ctrl+Shift+N"),
-            MenuItem("console", "S&QL Console", "columns.console:Console.toggle", "Ctrl+J",
+            MenuItem("console", "S&QL Console", "columns.console:Console.toggle", "Ctrl+Shift+L",
                      switch=True),
         ],
         [

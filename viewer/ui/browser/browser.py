@@ -44,7 +44,7 @@ class Browser(QWidget):
         return self.gallery if self._stack.currentWidget() is self.gallery else self.table
 
     def focus(self) -> None:
-        self._stack.currentWidget().setFocus()
+        (self._stack.currentWidget() or self.table).setFocus()
 
     def resize_tiles(self, direction: int) -> None:
         self._session.change(gallery=True)

@@ -115,7 +115,7 @@ class ObjectTiles(QAbstractScrollArea):
 
     def _take_boxes(self, afresh: bool) -> None:
         boxes, (key, frame, number) = self.listing.boxes, self._box
-        same = np.flatnonzero(boxes["key"] == key) if self.current is not None else []
+        same = np.flatnonzero((boxes["key"] == key) & (self.current is not None))
         held = (
             int(at) for at in same if (boxes[at]["frame"], boxes[at]["place"]) == (frame, number)
         )
