@@ -73,7 +73,7 @@ FLAGS = {
     "": "--record --feature --where --gallery --screenshot --demo --ignore-checksums --version",
     "check": "--report --force --deep --json --scheduler",
     "cat": "--records --feature --raw --where --order-by --ignore-checksums",
-    "get": "-o --as --item --force --ignore-checksums",
+    "get": "--overlays -o --as --item --force --ignore-checksums",
     "stats": "--json --ignore-checksums",
     "sql": "--json --ignore-checksums",
     "export": "-o --records --where --feature --force --ignore-checksums",

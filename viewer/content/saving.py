@@ -186,6 +186,18 @@ def _write_png(focus: Focus, display: Display | None, out: BinaryIO) -> list[str
     return [focus.item.fault]
 
 
+def write_overlaid_png(focus: Focus, out: BinaryIO) -> list[str]:
+    """With the mask, boxes and keypoints drawn in. Returns the faults met."""
+    from PIL import Image
+
+    from viewer.content.images.thumbnails import draw_overlays
+
+    pixels = np.array(Image.fromarray(picture_of(focus, None)).convert("RGBA"))
+    draw_overlays(pixels, focus.overlays(), 1)
+    Image.fromarray(pixels).save(out, "PNG")
+    return [fault for fault in (focus.content.fault, focus.item.fault) if fault]
+
+
 def _cell(item: Any) -> str:
     if isinstance(item, np.void):
         return f"0x{item.tobytes().hex()}"

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 
 from tests.support import write_tfrecord
 from tests.support.scenes import BLUE, RED, scene
-from tests.support.window import action, current_number, near, pixels, settle, type_filter
+from tests.support.window import action, current_number, go_to, near, pixels, settle, type_filter
 from viewer.table.marks.store import read_marks
 
 
@@ -78,6 +78,11 @@ def test_a_class_filter_dims_the_other_boxes(window):
     assert drawn() == [True, False]
     type_filter(window, """NOT list_contains("image/object/class/text", 'cow')""")
     assert drawn() == [True, True]
+
+
+def test_going_to_a_record_finds_its_tile(window):
+    go_to(window, "3")
+    assert window.browser.objects.tiles.current == 6
 
 
 def test_tiles_follow_the_filter_and_the_order(window):

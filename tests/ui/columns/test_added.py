@@ -14,6 +14,7 @@ from tests.support.window import (
     filtering,
     near,
     pixels,
+    press,
     profiling,
     settle,
     shown_column,
@@ -91,9 +92,10 @@ def test_a_cell_of_an_expression_filters_and_leaves_the_preview_alone(open_windo
 def test_added_columns_are_offered_and_completed(open_window, coloured):
     window = open_window(coloured(numbers=range(6)))
     dialog = ask(window)
-    offered = [dialog.offers.item(n).text().split()[0] for n in range(dialog.offers.count())]
+    items = dialog.offers.findItems("", Qt.MatchFlag.MatchContains)
+    offered = [item.text(0) for item in items]
     assert {'image_sharpness("image/encoded")', "_tags", "_problems"} <= set(offered)
-    dialog.offers.setCurrentRow(offered.index('image_width("image/encoded")'))
+    dialog.offers.setCurrentItem(items[offered.index('image_width("image/encoded")')])
     QTest.keyClick(dialog.field, Qt.Key.Key_Return)
     settle(window)
     assert shown_column(window, 'image_width("image/encoded")') == ["32"] * 6
@@ -105,8 +107,11 @@ def test_added_columns_are_offered_and_completed(open_window, coloured):
 
 def test_an_expression_is_empty_where_records_lack_its_field(open_window, scored):
     window, sql = open_window(scored), '"json/score" * 2'
+    assert '"json/score"' in window.session.finder.vocabulary.offers()
     add(window, sql)
     assert shown_column(window, sql)[:4] == ["0", "1", "2", ""]
+    press(window, Qt.Key.Key_End)
+    assert set(shown_column(window, sql)) == {""}
 
 
 def test_one_value_that_cannot_be_cast_spares_the_others(open_window, scored):
@@ -139,3 +144,13 @@ def test_the_profile_follows_the_filter_against_the_whole(open_window, towns):
     type_filter(window, "")
     assert [bar.count for bar in panel.chart.bars] == [15, 15, 15, 14]
     assert not panel.chart.totals
+
+
+def test_many_integers_are_binned_and_an_outlier_gets_a_bar_of_its_own(open_window, tmp_path):
+    records = [example({"n": n}) for n in [*range(256), 10**9]]
+    window = open_window(write_tfrecord(tmp_path / "a.tfrecord", records))
+    add(window, "n + 256")
+    chart = profiling(window).panel.chart
+    assert [bar.count for bar in chart.bars] == [8] * 32 + [1]
+    type_filter(window, "n < 12")
+    assert [bar.count for bar in chart.bars] == [8, 4] + [0] * 31

@@ -38,6 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--item", type=arguments.record_number, metavar="N", help="only this frame or string"
     )
+    parser.add_argument(
+        "--overlays",
+        action="store_true",
+        help="write a PNG with boxes, keypoints and mask drawn in",
+    )
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
     arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
@@ -50,6 +55,10 @@ def run(options: argparse.Namespace) -> int:
     if target != _STDOUT:
         check_target(target, dataset, options.force)
     form = options.form or (saving.NPY if target.lower().endswith(".npy") else saving.STORED)
+    if options.overlays:
+        if options.form not in (None, saving.PNG):
+            raise UsageError("--overlays writes a PNG. Leave out --as.")
+        form = saving.PNG
     interpreter = Interpreter(dataset)
     span = (0, None) if options.record is None else (options.record, options.record + 1)
     try:
@@ -57,7 +66,10 @@ def run(options: argparse.Namespace) -> int:
         focus = _focus(interpreter, reading, options.feature, options.item, form)
         piped = nullcontext(sys.stdout.buffer)
         with piped if target == _STDOUT else output_file(target, dataset, options.force) as out:
-            faults = saving.write_value(focus, form, out, options.item is not None)
+            if options.overlays:
+                faults = saving.write_overlaid_png(focus, out)
+            else:
+                faults = saving.write_value(focus, form, out, options.item is not None)
     except (UsageError, DecodeError) as error:
         status = closing_status(dataset, span)
         say(str(error))
@@ -112,7 +124,12 @@ def _inside(reading: Reading, path: str) -> tuple[str, str]:
 
 def _remarks(focus: Focus, form: str, options: argparse.Namespace) -> list[str]:
     """Say where the file may not be what its name suggests."""
-    content, remarks = focus.content, []
+    content, remarks = focus.content, list[str]()
+    if options.overlays:
+        found = focus.overlays()
+        remarks += found.notes
+        if not (found.boxes or found.points or found.mask):
+            remarks.append("The record has no boxes, keypoints or mask for this picture.")
     if form == saving.STORED:
         ending = options.output.lower().rpartition(".")[2]
         if ending in (saving.PNG, saving.CSV) and ending != saving.stored_ending(content):

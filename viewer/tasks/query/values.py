@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from itertools import islice
 from typing import Any
 
@@ -52,6 +53,10 @@ def values_at(
                 return dict(connection.execute(query).fetchall())
 
         return answered(table, attempt, expression)
+
+
+def is_number(value: object) -> bool:
+    return type(value) in (int, float, Decimal)
 
 
 def value_text(value: object, most: int = 300) -> str:

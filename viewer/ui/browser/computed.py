@@ -19,7 +19,7 @@ def computed_loader(parent: QObject, session: Session) -> BatchLoader[str | None
     columns = session.columns
 
     def compute(keys: Sequence[int], name: str | None) -> dict[int, Cell | Failure]:
-        from viewer.tasks.query.values import value_text, values_at
+        from viewer.tasks.query.values import is_number, value_text, values_at
 
         sql = columns.sql_of(name) or ""
         try:
@@ -32,7 +32,7 @@ def computed_loader(parent: QObject, session: Session) -> BatchLoader[str | None
             parts = (compute(keys[at : at + step], name) for at in range(0, len(keys), step))
             return {key: cell for part in parts for key, cell in part.items()}
         found = ((key, values.get(key)) for key in keys)
-        return {key: Cell(value_text(one), numeric=type(one) in (int, float)) for key, one in found}
+        return {key: Cell(value_text(one), numeric=is_number(one)) for key, one in found}
 
     def forget_changing() -> None:
         if any(map(may_change, columns.computed)):

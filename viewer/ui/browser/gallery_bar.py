@@ -11,6 +11,7 @@ from viewer.ui.session.settings import Settings
 from viewer.ui.widgets.labels import plain_label
 
 _OF_BOXES = re.compile(r"box|x_?min", re.IGNORECASE)
+_MXNET_BOX = 7  # numbers in a label that holds one
 
 
 class GalleryBar(QWidget):
@@ -81,7 +82,9 @@ class GalleryBar(QWidget):
             box.view().setMinimumWidth(240)
         objects = session.view.objects
         self.objects.setChecked(objects)
-        self.objects.setVisible(objects or any(map(_OF_BOXES.search, names)))
+        label = session.schema.features.get("label")
+        packed = label is not None and label.max_count >= _MXNET_BOX
+        self.objects.setVisible(objects or packed or any(map(_OF_BOXES.search, names)))
         for part in (self.caption, self._titles[self.caption]):
             part.setVisible(not objects)
         self._apply()

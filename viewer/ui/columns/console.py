@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 from viewer.core.errors import explain
 from viewer.core.formatting import counted, printable
 from viewer.tasks.query.select import ResultTable, as_tsv, result_table
-from viewer.tasks.query.values import value_text
+from viewer.tasks.query.values import is_number, value_text
 from viewer.tasks.runner import run_task
 from viewer.ui.jobs.runner import Job
 from viewer.ui.session.session import Session
@@ -58,7 +58,7 @@ class ResultModel(QAbstractTableModel):
             return "NULL" if value is None else value_text(value)
         if role == _Role.ToolTipRole:
             return tooltip(value_text(value, 2000))
-        if role == _Role.TextAlignmentRole and type(value) in (int, float):
+        if role == _Role.TextAlignmentRole and is_number(value):
             return _Align.AlignRight | _Align.AlignVCenter
         return theme.colour("muted") if role == _Role.ForegroundRole and value is None else None
 

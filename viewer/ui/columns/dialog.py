@@ -5,8 +5,8 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QLineEdit,
-    QListWidget,
-    QListWidgetItem,
+    QTreeWidget,
+    QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
@@ -41,7 +41,9 @@ class ColumnDialog(QDialog):
         self.answer = plain_label(wrap=True)
         self.answer.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.answer.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        self.offers = QListWidget()
+        self.offers = QTreeWidget(columnCount=2, rootIsDecorated=False, headerHidden=True)
+        self.offers.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.offers.setColumnWidth(0, 290)
         self.offers.setAccessibleName("Columns to choose from")
         buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
         layout = QVBoxLayout(self)
@@ -51,7 +53,7 @@ class ColumnDialog(QDialog):
         layout.addWidget(plain_label("Or start from one of these."))
         layout.addWidget(self.offers, 1)
         layout.addWidget(buttons)
-        self.resize(520, 420)
+        self.resize(560, 420)
         buttons.accepted.connect(self._submit)
         buttons.rejected.connect(self.reject)
         self.finished.connect(self._lane.cancel)
@@ -65,12 +67,13 @@ class ColumnDialog(QDialog):
     def _list_offers(self) -> None:
         self.offers.clear()
         for sql, meaning in self._vocabulary.offers().items():
-            item = QListWidgetItem(f"{printable(sql)}   –   {meaning}", self.offers)
-            item.setData(_SQL, sql)
+            item = QTreeWidgetItem(self.offers, [printable(sql), meaning])
+            item.setData(0, _SQL, sql)
+            item.setForeground(1, theme.colour("muted"))
 
-    def _take_offer(self, item: QListWidgetItem | None) -> None:
+    def _take_offer(self, item: QTreeWidgetItem | None) -> None:
         if item:
-            self.field.setText(item.data(_SQL))
+            self.field.setText(item.data(0, _SQL))
 
     def _note_text(self) -> None:
         self._accepting = False

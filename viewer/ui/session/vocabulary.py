@@ -64,10 +64,10 @@ class Vocabulary(QObject):
         known = self._session.schema.features.get(telling or "")
         if known and known.binary and (column := self.columns.get(telling or "")):
             offers |= {f"{one}({column.sql})": _MEASURES[one] for one in _MEASURES}
-        hidden = self.columns.keys() - self._shown.names
-        others = {
-            one.sql: "a hidden column" for name, one in self.columns.items() if name in hidden
-        }
+        meanings = dict.fromkeys(self.columns.keys() - self._shown.names, "a hidden feature")
+        meanings |= dict.fromkeys(self._session.fields.features, "a field inside a value")
+        meanings |= dict.fromkeys(self._session.joined, "from a joined table")
+        others = {one.sql: meanings[name] for name, one in self.columns.items() if name in meanings}
         return offers | _BUILT_IN | others
 
     def as_sql(self, text: str) -> str:

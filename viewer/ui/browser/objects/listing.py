@@ -35,7 +35,7 @@ class BoxListing(QObject):
         self.classes: list[tuple[str, str]] = []
         self.counts: Counter[str] = Counter()
         self.feature: str | None = None
-        self._active, self._afresh, self._remark = False, True, ""
+        self._active, self._afresh, self._remark = False, False, ""
         self._parts: list[NumpyArray] = []
         self._last = FoundBoxes()
         self._listed: tuple[object, ...] = ()  # what the parts are of

@@ -62,6 +62,7 @@ class ObjectTiles(QAbstractScrollArea):
         self.crops = Loader(self, session.records, cut, size_of, 64 * MIB, workers)
         self.listing.changed.connect(self._take_boxes)
         self.menu_requested.connect(gallery.menu_requested)
+        session.selection_changed.connect(self._follow_record)
         session.choices_changed.connect(self.crops.clear)
         for signal in (self.crops.arrived, session.badges.changed, session.selection_changed):
             signal.connect(self._repaint)
@@ -91,6 +92,18 @@ class ObjectTiles(QAbstractScrollArea):
         session.spot = Spot(key, self.listing.classes[kind][1], item)
         if extend:
             self._select(min(self._anchor, place), max(self._anchor, place) + 1)
+        self._reveal(place)
+
+    def _follow_record(self) -> None:
+        """The user went to a record by other means, such as its number."""
+        if self.isVisible() and self.session.key not in (None, self._box[0]):
+            boxes = self.listing.boxes
+            for place in np.flatnonzero(boxes["key"] == self.session.key)[:1].tolist():
+                self.current = self._anchor = place
+                self._box = boxes[place].item()[:3]
+                self._reveal(place)
+
+    def _reveal(self, place: int) -> None:
         bar, top = self.verticalScrollBar(), place // self._per_line * self._line
         bar.setValue(min(max(bar.value(), top + self._line - self.viewport().height()), top))
 
