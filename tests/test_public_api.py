@@ -57,6 +57,7 @@ API["open"] = API["open"].replace(")", ",payload_settings=,per_file=,stack=)")
 API["open"] = API["open"].replace(")", ",join=,on=,marks=)")
 API["open"] = API["open"].replace(")", ",proto=,message=,proto_path=,proto_feature=)")
 API["Dataset"] += " diff(other,key=) similar(feature,record,count=)"
+API["open"] = API["open"].replace(")", ",tokenizer=)")
 API["Record"] += " keys()"
 API["Container"] += " traits"
 API["Payload"] += " traits configured(settings)"

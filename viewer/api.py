@@ -15,7 +15,7 @@ from viewer.core.findings import Finding
 from viewer.core.limits import KIB
 from viewer.core.values import Array, NumpyArray, Steps, Value
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.options import Join, Options
+from viewer.dataset.options import Join, Options, TokenChoice
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.row_set import EVERYTHING, Choice, Pick, first_number, picks
 from viewer.dataset.rows import RunRows
@@ -357,6 +357,7 @@ def open(
     message: str | None = None,
     proto_path: Sequence[str | os.PathLike[str]] = (),
     proto_feature: str | None = None,
+    tokenizer: str | os.PathLike[str] | None = None,
 ) -> Dataset:
     """Open files, folders, globs, `name@N` sets or URLs as one dataset.
 
@@ -367,7 +368,7 @@ def open(
 
     `join` names tables whose columns queries may use, and `on` is their key; a dict gives each
     table its own. Records or rows that find no match are told as a warning. `marks` is the file to
-    keep marks in.
+    keep marks in. `tokenizer` is the file or hub name that `decode_tokens` goes by.
     """
     if not paths:
         raise UsageError("Name at least one path.")
@@ -399,6 +400,13 @@ def open(
     for finding in first.open().findings if len(inner.shards) == 1 else ():
         if first.format is None and finding.kind != "empty":
             raise UsageError(f"{first.path}: {finding.message}")
+    if tokenizer is not None:
+        from viewer.content.interpreter import Interpreter
+        from viewer.content.tokens.fitting import use_tokenizer
+
+        # A path object is never a name on the hub.
+        source = tokenizer if isinstance(tokenizer, str) else os.path.abspath(tokenizer)
+        use_tokenizer(Interpreter(inner), TokenChoice(source))
     if tables:
         from viewer.table.joined.matches import match_joins
 

@@ -11,7 +11,7 @@ from viewer.core.errors import UsageError
 
 if TYPE_CHECKING:
     from viewer.content.overrides import SchemaChoice
-    from viewer.dataset.options import Options
+    from viewer.dataset.options import Options, TokenChoice
 
 PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
 
@@ -43,6 +43,7 @@ def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
     add_array_layout(parser)
     add_schema(parser)
+    add_tokenizer(parser)
     add_joins(parser)
     add_marks(parser)
 
@@ -129,6 +130,32 @@ def schema_choices(arguments: argparse.Namespace) -> "dict[str, SchemaChoice]":
     }
 
 
+def add_tokenizer(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("token ids")
+    group.add_argument(
+        "--tokenizer",
+        metavar="FILE|NAME",
+        help="a tokenizer.json, SentencePiece model or vocab.txt, or a Hugging Face model's name",
+    )
+    group.add_argument(
+        "--token-feature",
+        action="append",
+        metavar="NAME",
+        help="this feature holds the ids, in place of those detected; may be repeated",
+    )
+
+
+def token_choice(arguments: argparse.Namespace) -> "TokenChoice | None":
+    from viewer.dataset.options import TokenChoice
+
+    given = vars(arguments).get
+    if given("tokenizer") is not None:
+        return TokenChoice(arguments.tokenizer, tuple(given("token_feature") or ()))
+    if given("token_feature"):
+        raise UsageError("--token-feature goes with --tokenizer.")
+    return None
+
+
 def reading_options(arguments: argparse.Namespace) -> "Options":
     """How the arguments say to read. A command need not have them all."""
     from viewer.dataset.options import Join, Options
@@ -208,6 +235,7 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     add_joins(parser)
     add_schema(parser)
     add_marks(parser)
+    add_tokenizer(parser)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     # These abbreviations were unambiguous in a release, so they keep their meaning.
     parser.add_argument("--s", "--sc", dest="screenshot", help=argparse.SUPPRESS)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, nullcontext
 from itertools import chain, islice
 from typing import TypeVar
 
-from viewer.cli.arguments import reading_options, schema_choices
+from viewer.cli.arguments import reading_options, schema_choices, token_choice
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
 from viewer.core import registry
@@ -31,6 +31,15 @@ def open_dataset(options: argparse.Namespace) -> ShardSet:
         for note in fitted.naming + fitted.doubts:
             say(note)
     dataset = ShardSet(options.paths, reading)
+    if tokens := token_choice(options):
+        from viewer.content.interpreter import Interpreter
+        from viewer.content.tokens.fitting import use_tokenizer
+
+        use_tokenizer(interpreter := Interpreter(dataset), tokens)
+        for note in interpreter.notes:
+            say(note)
+        if vars(options).get("deep") and dataset.options.token_features:
+            say(f"Read as token ids: {', '.join(dataset.options.token_features)}.")
     if dataset.options.joins:
         from viewer.table.joined.matches import match_joins
 

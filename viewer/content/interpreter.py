@@ -13,13 +13,13 @@ from viewer.content.arrays.sparse import is_sparse
 from viewer.content.detect.default_feature import SUMMARY_PREFIX, telling_rank
 from viewer.content.detect.nested import holds_media
 from viewer.content.fields.record_fields import WithFields
-from viewer.content.model import MESSAGE
+from viewer.content.model import MESSAGE, Content
 from viewer.content.overrides import Choices
 from viewer.content.record_content import Reading
 from viewer.content.sidecars.reader import Sidecars, add_note, read_labels
 from viewer.content.summaries import Summary, summarise
 from viewer.core import traits
-from viewer.core.errors import DecodeError, ReadError, UnsupportedError, explain
+from viewer.core.errors import DecodeError, ReadError, UnsupportedError, UsageError, explain
 from viewer.core.values import NumpyArray, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
@@ -30,6 +30,7 @@ from viewer.storage.paths import folder_of
 
 __all__ = ["Interpreter", "Summary"]
 _EVENTS_AHEAD = 16
+_TOKENS_IN_A_CELL = 128
 
 
 class Interpreter:
@@ -70,6 +71,7 @@ class Interpreter:
             features = WithFields(features, self.dataset.options.feature_payloads())
         reading = Reading(features, self.sidecars(shard), self.choices.now, labels, whole, mxnet)
         reading.wanted = self.wanted
+        reading.token_features = self.dataset.options.token_features
         return reading
 
     def labels(self, shard: Shard, name: str) -> Labels | None:
@@ -114,9 +116,27 @@ class Interpreter:
         try:
             if content.kind == MESSAGE:
                 return Summary(content.label, _picture_within(reading, name) is not None)
+            if name in reading.token_features and (text := self._token_text(content)):
+                return Summary(text)
             return summarise(content, reading.labels(name) if content.array is not None else None)
         except (DecodeError, UnsupportedError) as error:
             return Summary(explain(error))
+
+    def _token_text(self, content: Content) -> str | None:
+        from viewer.content.tokens.features import first_ids, id_array
+        from viewer.content.tokens.files import load_tokenizer
+
+        array, choice = id_array(content), self.dataset.options.tokenizer
+        if array is None or choice is None:
+            return None
+        try:
+            tokenizer, ids = load_tokenizer(choice.path), first_ids(array)
+        except UsageError as error:
+            add_note(self.notes, str(error))
+            return None
+        if array.size == 1:
+            return f"{ids[0]} {tokenizer.text(ids).strip(chr(32))}"
+        return " ".join(tokenizer.text(ids, _TOKENS_IN_A_CELL).split())
 
     def thumbnail(
         self, record: StoredRecord, name: str, size: int, overlays: bool = True
@@ -160,6 +180,8 @@ class Interpreter:
             return None
         ((name, array),) = arrays.items()
         if name in self.choices.now.views:  # its rows were given a shape
+            return None
+        if array.ndim > 1 and name in self.dataset.options.token_features:
             return None
         if array.ndim == 3 and is_numeric(array):
             first, second, last = array.shape

@@ -18,6 +18,7 @@ from viewer.core.atomic import replacing
 from viewer.core.errors import explain
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import without_numbers
+from viewer.dataset.options import TokenChoice
 from viewer.storage.paths import folder_of, is_url, name_of
 
 _VERSION = 1
@@ -74,6 +75,8 @@ class Chosen:
     overlay: OverlayChoice = field(default_factory=OverlayChoice)
     label_files: dict[str, str] = field(default_factory=dict)
     schemas: dict[str, SchemaChoice] = field(default_factory=dict)  # under "", the records' own
+    tokenizer: TokenChoice | None = None
+    token_window: int = 1024  # how many tokens are shown at a time
     rates: dict[str, float] = field(default_factory=dict)  # of waveforms, in samples a second
 
 
@@ -116,6 +119,13 @@ class Choices:
 
     def set_rate(self, name: str, rate: float | None) -> None:
         self._change(lambda now: replace(now, rates=_with(now.rates, name, rate)))
+
+    def set_tokenizer(self, choice: TokenChoice | None) -> None:
+        kept = choice and TokenChoice(choice.source, choice.picked)
+        self._change(lambda now: replace(now, tokenizer=kept))
+
+    def set_token_window(self, length: int) -> None:
+        self._change(lambda now: replace(now, token_window=length))
 
     def forget(self) -> None:
         self._change(lambda _: Chosen())
@@ -187,4 +197,8 @@ def _from_plain(plain: dict[str, Any]) -> Chosen:
     rates = {name: float(rate) for name, rate in plain.get("rates", {}).items()}
     if not all(1 <= rate < HIGHEST_RATE for rate in rates.values()):
         raise ValueError("it has an impossible sample rate")
-    return Chosen(views, looks, overlay, label_files, schemas, rates=rates)
+    chosen = Chosen(views, looks, overlay, label_files, schemas, rates=rates)
+    if one := plain.get("tokenizer"):
+        tokenizer = TokenChoice(str(one["source"]), tuple(map(str, one["picked"])))
+        chosen = replace(chosen, tokenizer=tokenizer)
+    return replace(chosen, token_window=max(int(plain.get("token_window", chosen.token_window)), 1))

@@ -26,7 +26,7 @@ def telling_features(reading: Reading) -> list[str]:
     ranks: dict[str, dict[str, float]] = {sort: {} for sort in _MOST}
     for name in _considered(reading):
         content = reading.content(name)
-        if sort := _sort_of(role_of(name), content):
+        if sort := "text" if name in reading.token_features else _sort_of(role_of(name), content):
             ranks[sort][name] = telling_rank(name, content)
     pictures, curves = ranks["picture"], ranks["curves"]
     # Masks are drawn over the pictures, and a reward says little beside what an agent does.

@@ -50,6 +50,7 @@ class Reading:
         self.sidecars, self._labels = sidecars, labels
         self.whole, self.mxnet, self._depth = whole, mxnet, depth
         self.wanted = WantedClasses()
+        self.token_features: tuple[str, ...] = ()  # those that are read with a tokenizer
         self._contents: dict[str, Content] = {}
         self.last_overlays: tuple[object, Any] | None = None  # for the value's view
         self._insides: dict[str, Reading] = {}
@@ -152,7 +153,11 @@ class Reading:
     def most_telling(self, by_name: bool) -> str | None:
         """Of equals the first wins: `by_name`, or as they are stored."""
         names = self.candidates(_RANKED) if by_name else list(self.features)[:_RANKED]
-        return max(names, key=lambda name: telling_rank(name, self.content(name)), default=None)
+
+        def rank(name: str) -> float:
+            return telling_rank(name, self.content(name)) + 1.5 * (name in self.token_features)
+
+        return max(names, key=rank, default=None)
 
     def default_map(self, name: str) -> str:
         """Masks are drawn by class, in distinct colours; all else in its palette, or grey."""

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 Wording = tuple[str, str, str, str | None, int | None]  # kind, severity, message, feature, item
 
-_WARNINGS = frozenset({"empty", "unsupported", "value", "schema", "key"})
+_WARNINGS = frozenset({"empty", "unsupported", "value", "schema", "key", "token"})
 
 KIND_TITLES = {
     "checksum": "Checksum mismatch",
@@ -27,6 +27,7 @@ KIND_TITLES = {
     "annotation": "Bad annotation",
     "shape": "Wrong length",
     "key": "Sample key",
+    "token": "Unknown token",
     "value": "NaN or infinity",
     "schema": "Odd feature",
 }

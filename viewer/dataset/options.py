@@ -19,6 +19,19 @@ class Join:
 
 
 @dataclass(frozen=True, slots=True)
+class TokenChoice:
+    """A tokenizer's file or hub name, and the features `picked` for it, if any were.
+
+    Its local `path`, and the `features` that are read with it, are found on opening.
+    """
+
+    source: str
+    picked: tuple[str, ...] = ()
+    path: str = ""
+    features: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Options:
     verify: bool = True
     payload: str | None = None  # overrides detection
@@ -28,6 +41,11 @@ class Options:
     feature_settings: tuple[tuple[str, Settings], ...] = ()  # for PROTOBUF, by feature
     joins: tuple[Join, ...] = ()
     marks: str | None = None  # the file that keeps them, in place of the user's data folder
+    tokenizer: TokenChoice | None = None
+
+    @property
+    def token_features(self) -> tuple[str, ...]:
+        return self.tokenizer.features if self.tokenizer else ()
 
     def same_rows_as(self, other: "Options") -> bool:
         return (self.stack, self.per_file) == (other.stack, other.per_file)

@@ -30,6 +30,8 @@ class Role(Flag):
     BOOKKEEPING = auto()  # about how another feature is stored
     PROSE = auto()
     MOTION = auto()  # what an agent does, or how it stands
+    TOKENS = auto()
+    BESIDE_TOKENS = auto()  # whole numbers that describe tokens, or count something
 
 
 _WORDS = {
@@ -52,6 +54,9 @@ _WORDS = {
     Role.ASIDE: r"^step$|_time$|depth|flow|thumb|indices|graph_def|(keys|shape|ids?|name|path)$",
     Role.BOOKKEEPING: r"(height|width|channels|format|colorspace|sha256|url|_key__)$|has_|ragged_",
     Role.PROSE: r"caption|instruction|prompt|question|answer|sentence|transcript|te?xt$",
+    Role.TOKENS: r"(input_(word_)?ids|tokens|token_?ids|piece_ids|tokenized\w*)(\.npy)?$",
+    Role.BESIDE_TOKENS: r"(masks?|weights?|segment\w*|positions?|(position|type)_ids|lengths?"
+    r"|shape|offsets?)$",
     Role.MOTION: r"action|state|proprio|joint|pose",
 }
 _DECLARED = {"image": Role.PICTURE, "mask": Role.MASK, "label": Role.LABEL, "box": Role.ON_PICTURE}

@@ -127,6 +127,7 @@ FUNCTIONS |= dict.fromkeys(("image_hash", "_sketch"), partial(_later, "pictures"
 FUNCTIONS |= dict.fromkeys(("map_x", "map_y"), partial(_later, "vectors.projection", "MapAxis"))
 FUNCTIONS["_vector"] = partial(_later, "vectors.matrices", "DecodedVectors")
 FUNCTIONS["_digest"] = partial(_later, "digests", "Digests")
+FUNCTIONS["decode_tokens"] = partial(_later, "decoded_tokens", "DecodedTokens")
 FUNCTIONS[DISTANCE] = partial(_later, "distance", "Distances")
 
 

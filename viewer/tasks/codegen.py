@@ -41,6 +41,8 @@ def viewer_code(dataset: ShardSet, feature: str | None, where: str | None = None
         arguments.append("ignore_checksums=True")
     if joins := {one.path: one.on for one in dataset.options.joins}:
         arguments.append(f"join={joins!r}")
+    if tokens := dataset.options.tokenizer:
+        arguments.append(f"tokenizer={tokens.source!r}")
     schemas = schemas_in(dataset.options)
     for holder, schema in islice(schemas.items(), 1):  # `open` takes one
         arguments += [f"proto={schema.path!r}", f"message={schema.message!r}"]

@@ -21,6 +21,12 @@ def opening_words(paths: Sequence[str], options: Options) -> list[str]:
         words += ["--proto", schema.path, "--message", schema.message]
         words += [word for folder in schema.folders for word in ("--proto-path", folder)]
         words += [f"--proto-feature={feature}"] * bool(feature)
+    if tokens := options.tokenizer:
+        words += [
+            "--tokenizer",
+            tokens.source,
+            *(f"--token-feature={one}" for one in tokens.picked),
+        ]
     words += ["--marks", os.path.abspath(options.marks)] if options.marks else []
     for join in options.joins:
         words += ["--join", join.path, *[f"--on={join.on}"] * bool(join.on)]

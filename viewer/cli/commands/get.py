@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_ignore_checksums(parser)
     arguments.add_array_layout(parser)
     arguments.add_schema(parser)
+    arguments.add_tokenizer(parser)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -44,6 +44,8 @@ def locate(reading: Reading, path: str, item: int | None) -> Location:
         return Location(feature, part)
     if step_count(content, inner.features.get(name)):
         return Location(feature, part, step=item)
+    if feature in reading.token_features:
+        return Location(feature, part, "tokens", row=item)
     listed = content.kind == ARRAY and content.array is not None and content.array.ndim == 1
     return Location(feature, part, "values" if listed else "", row=item)
 

@@ -13,7 +13,7 @@ SUMMARY_PREFIX = "summary/"  # of TensorBoard's tags
 def telling_rank(name: str, content: Content) -> float:
     """Pictures, sound, arrays, text, then lone numbers; among equals, the larger."""
     role = role_of(name)
-    aside = 0.5 * (Role.ASIDE in role)
+    aside = -0.05 if Role.TOKENS in role else 0.5 * (Role.ASIDE in role)
     size = content.array.size if content.array is not None else sum(map(len, content.strings[:8]))
     larger = log10(size + 1) / 100
     if is_picture(content):

@@ -12,6 +12,7 @@ import numpy as np
 from viewer._version import __version__
 from viewer.content.overrides import Choices
 from viewer.content.sidecars.tfds_features import FEATURES_NAME
+from viewer.content.tokens.files import load_tokenizer
 from viewer.core.atomic import replacing
 from viewer.core.cancel import check_cancelled
 from viewer.dataset.dataset import ShardSet
@@ -49,6 +50,8 @@ class DeepFindings:
         chosen, folders = Choices(dataset, []).now, dataset.folders
         shared = repr((checks_version(), chosen.views, chosen.overlay, chosen.label_files))
         shared += repr(dataset.options.feature_settings or "")
+        if tokens := dataset.options.tokenizer:
+            shared += repr((tokens.features, load_tokenizer(tokens.path).size))
         digests = {one.spec.split: hashlib.sha256(ascii(shared).encode()) for one in dataset.shards}
         sidecars: dict[str, object] = {}
         for shard in dataset.shards:

@@ -24,6 +24,8 @@ class Declared:
     specs: Mapping[str, FeatureSpec]
     classes: Integers | None
     traits: frozenset[str]
+    token_features: tuple[str, ...] = ()
+    vocabulary: int = 0  # its size
 
 
 class Picture(NamedTuple):

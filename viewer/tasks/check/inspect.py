@@ -28,6 +28,7 @@ from viewer.tasks.check.rules import (
     non_finite,
     pictures,
     samples,
+    tokens,
     usual_lengths,
 )
 from viewer.tasks.check.tally import Odd, Tally
@@ -56,6 +57,7 @@ RULES = (
     Rule(boxes.look, boxes.odd),  # after the pictures, whose sizes it needs
     Rule(inner_values.look, inner_values.odd),
     Rule(classes.look),
+    Rule(tokens.look, arrays=True),
     Rule(declared_lengths.look),
     Rule(usual_lengths.look, usual_lengths.odd),
     Rule(samples.look, samples.odd),
@@ -111,17 +113,16 @@ def _record_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
 
 
 def _array_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
-    """Only floats and byte strings are read: nothing can be wrong with the rest."""
+    """Only floats, byte strings and tokens are read: nothing can be wrong with the rest."""
     arrays = task.unit.table().arrays
     if task.unit.spec.whole and not len(block.damaged()):  # a file a record: types may differ
         features.look_at_arrays(arrays, notes)
     if block.payload_sizes().max() > _LOADED_ROW_BYTES:
         floats = [name for name, array in arrays.items() if array.dtype.kind in "fc"]
         non_finite.look_piecewise(block, floats, notes)
+        tokens.look_piecewise(block, task.declared, notes)
         return BlockRows(block, {}, task.declared)
     columns = block.columns()
-    objects = columns.keys() - arrays.keys()
-    read = {
-        one: columns[one] for one in columns if one in objects or arrays[one].dtype.kind in "fcS"
-    }
+    named = columns.keys() - arrays.keys() | set(task.declared.token_features)
+    read = {one: columns[one] for one in columns if one in named or arrays[one].dtype.kind in "fcS"}
     return BlockRows(block, read, task.declared)

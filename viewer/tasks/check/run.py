@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from viewer.content.sidecars.reader import Sidecars
+from viewer.content.tokens.files import load_tokenizer
 from viewer.core import traits
 from viewer.core.limits import MIB
 from viewer.core.values import NumpyArray
@@ -142,8 +143,13 @@ class DeepCheck:
             self._sidecars[folder] = Sidecars(self._dataset.folders, folder, self.remarks)
         sidecars, table = self._sidecars[folder], shard.table
         labels = None if table.parts else sidecars.shared_labels
+        tokens = self._dataset.options.tokenizer
         return Declared(
-            sidecars.specs, labels.ids if labels else None, traits.of(shard.format, table.payload)
+            sidecars.specs,
+            labels.ids if labels else None,
+            traits.of(shard.format, table.payload),
+            self._dataset.options.token_features,
+            load_tokenizer(tokens.path).size if tokens else 0,
         )
 
     def _finish_listings(self) -> None:

@@ -136,13 +136,21 @@ def is_words(text: str, columns: Sequence[SqlColumn]) -> bool:
 
 
 def words_condition(
-    text: str, columns: Sequence[SqlColumn], classes: Mapping[str, Labels] | None = None
+    text: str,
+    columns: Sequence[SqlColumn],
+    classes: Mapping[str, Labels] | None = None,
+    tokens: Sequence[str] = (),
 ) -> str:
-    """Each word, or phrase in double quotes, is in some text or class name, in any letter case."""
+    """Each word, or phrase in double quotes, is in some text or class name, in any letter case.
+
+    The features named in `tokens` are searched as the text that their ids stand for.
+    """
     texts, labelled = [], []
     for column in columns:
         labels = classes.get(column.feature or "") if classes else None
-        if TEXT in column.types:
+        if column.feature in tokens:
+            texts.append(f"decode_tokens({column.sql})")
+        elif TEXT in column.types:
             name = column.sql + (f".{TEXT}" if column.mixed else "")
             # The cast holds if a later record makes the feature a list or bytes.
             texts.append(f"array_to_string({name}, ' ')" if column.listed else f"{name}::VARCHAR")

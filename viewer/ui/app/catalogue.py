@@ -45,6 +45,7 @@ _VIEWS = "views.controller:SavedViews"
 _AUDIT = "audit.controller:Auditing"
 _SIMILAR = "audit.similar:Similarity"
 _SCHEMAS = "fields.schemas:SchemaChooser"
+_TOKENS = "tokens.controller:TokenizerChoosing"
 _READING = "app.reading:ReadingChoices"
 _JOIN = "compare.joining:Joining"
 _COMPARE = "compare.comparing:Comparing"
@@ -195,6 +196,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
             MenuItem("payloads", "&Read Records As", f"{_READING}.fill_payloads", submenu=True,
                      enabled=lambda one: any(shard.table.payload for shard in one.dataset.shards)),
             MenuItem("schema", "Protobuf Sche&ma…", f"{_SCHEMAS}.ask"),
+            MenuItem("tokenizer", "Tokeni&zer…", f"{_TOKENS}.ask"),
             MenuItem("unverified", "&Ignore Checksums", f"{_READING}.toggle_checksums",
                      checked=lambda one: not one.dataset.options.verify),
             MenuItem("stack", "Stac&k Rows of Array Files", f"{_READING}.toggle_stacking",
@@ -249,7 +251,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
 
 # The controllers that every dataset needs. Those of the first list delay its first picture.
 AT_OPENING = [_FILTER, "app.session_notices:SessionNotices"]
-AFTER_FIRST_PICTURE = ["fields.finder:FieldFinder", _PROBLEMS, _PROFILE, _MARKS]
+AFTER_FIRST_PICTURE = ["fields.finder:FieldFinder", _PROBLEMS, _PROFILE, _MARKS, _TOKENS]
 AFTER_JOINING = f"{_JOIN}.report"  # called then too, if the dataset has joined tables
 
 # Each adds to the menu of a right click, and is called with the QMenu and:
@@ -261,6 +263,7 @@ COLUMN_MENU = [
     ":preview.menu.fill_column_menu",
     f"{_AUDIT}.fill_column_menu",
     f"{_SCHEMAS}.fill_column_menu",
+    f"{_TOKENS}.fill_column_menu",
 ]
 # the record's key, and the column's name or None (a tile has this menu too)
 ROW_MENU = [
@@ -275,6 +278,7 @@ FILE_MENU = [f"{_BROWSE}.fill_file_menu"]  # the shards
 # If none does, they are opened.
 DROPS: list[str] = [
     f"{_SCHEMAS}.take_drop",
+    f"{_TOKENS}.take_drop",
     f"{_JOIN}.take_drop",
 ]
 

@@ -65,7 +65,7 @@ def launch(arguments: argparse.Namespace, say: Callable[[str], None]) -> int:
 
 def first_window(arguments: argparse.Namespace) -> "Window":
     """Its imports wait until `launch` has found that Qt loads."""
-    from viewer.dataset.options import Join, Options
+    from viewer.dataset.options import Join, Options, TokenChoice
     from viewer.ui.app.opener import OpenRequest
     from viewer.ui.app.window import Window
     from viewer.ui.app.workspace import USUAL_WIDTHS
@@ -78,12 +78,14 @@ def first_window(arguments: argparse.Namespace) -> "Window":
     if arguments.screenshot:
         settings.update({"geometry": "", "widths": USUAL_WIDTHS, "preview_shares": {}})
     theme.apply_theme(os.environ.get("RECORDSCOPE_THEME") or settings.get("theme", "system"))
+    picked = tuple(arguments.token_feature or ())
     options = Options(
         not arguments.ignore_checksums,
         arguments.payload,
         stack=arguments.stack,
         per_file=arguments.per_file,
         marks=arguments.marks,
+        tokenizer=TokenChoice(arguments.tokenizer, picked) if arguments.tokenizer else None,
         joins=tuple(Join(*one) for one in arguments.join),
     )
     try:

@@ -17,7 +17,7 @@ from viewer.dataset.options import Options
 from viewer.storage.paths import is_url
 from viewer.ui.jobs.runner import Job, Runner
 from viewer.ui.session.indexing import UNASKED_REMOTE_BYTES
-from viewer.ui.session.loading import Opened, join_tables, open_with_schemas
+from viewer.ui.session.loading import Opened, join_tables, open_with_schemas, take_tokenizer
 from viewer.ui.session.session import Session
 from viewer.ui.session.view_state import ALL_ROWS, ROW_FIELDS, ColumnLayout, ViewState
 from viewer.ui.shell.protocol import Shell
@@ -179,6 +179,7 @@ def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
 
         paths = [str(demo_folder())]
     opened = open_with_schemas(paths, request.options, request.use_cache, request.schemas)
+    take_tokenizer(opened)
     if request.deep:  # before any row is shown, since the filter may ask for its findings
         from viewer.dataset.placement import pool_for
         from viewer.tasks.check.run import DeepCheck

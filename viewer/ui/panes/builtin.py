@@ -8,15 +8,17 @@ from viewer.content.arrays.sparse import is_sparse
 from viewer.content.fields.outline import outlined_feature
 from viewer.content.media.waveform import may_be_waveform
 from viewer.content.overview import MOST_CURVES
+from viewer.content.tokens.features import id_array, looks_like_tokens
 from viewer.core import traits
 from viewer.core.errors import UnsupportedError
-from viewer.core.extras import Extra
+from viewer.core.extras import TOKENS, Extra
 from viewer.core.values import Steps
 from viewer.dataset.roles import Role, role_of
 from viewer.ui.panes.contract import Pane, PaneView, Subject
 
 _MADE_FOR, _ABLE, _BARELY = 0.8, 0.3, 0.1
 _IN_A_TILE = _BEFORE_OTHERS = 0.85
+_CHOSEN = 0.95  # the user said what the value is
 _PLOTTED_FROM = 5  # fewer numbers are quicker read than seen
 _SMALL_TABLE = 48
 _HEARD_FROM = 4000  # samples; fewer numbers without a rate are hardly sound
@@ -171,6 +173,23 @@ class FieldsPane(BuiltInPane):
         from viewer.ui.panes.fields.view import FieldsView
 
         return FieldsView
+
+
+class TokensPane(BuiltInPane):
+    name, title, extra = "tokens", "Tokens", TOKENS
+
+    def score(self, subject: Subject) -> float:
+        focus = subject.focus
+        if id_array(focus.content) is None:
+            return 0
+        if focus.reading.prefix + focus.name in focus.outer.token_features:
+            return _CHOSEN
+        return _BARELY if looks_like_tokens(focus.name, focus.content) else 0
+
+    def view_class(self) -> type[PaneView]:
+        from viewer.ui.panes.tokens.view import TokensView
+
+        return TokensView
 
 
 class StepsPane(BuiltInPane):

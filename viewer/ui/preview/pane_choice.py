@@ -22,6 +22,7 @@ from viewer.ui.panes.contract import Pane, PaneView, Subject
 _TAB_ORDER = (
     "pattern",
     "run",
+    "tokens",
     "image",
     "sound",
     "curves",

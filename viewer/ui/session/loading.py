@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from viewer.content.interpreter import Interpreter
 from viewer.content.overrides import SchemaChoice
 from viewer.core.cancel import check_cancelled
-from viewer.core.errors import ReadError, RecordscopeError, UsageError
+from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError, UsageError
 from viewer.core.limits import KIB
 from viewer.dataset.columns import columns_from_rows
 from viewer.dataset.dataset import ShardSet
@@ -87,6 +87,24 @@ def open_dataset(paths: Sequence[str], options: Options, use_cache: bool) -> Ope
         except ReadError as error:
             shard.fail(str(error))
     return Opened(dataset, interpreter, shared, Schema(), None)
+
+
+def take_tokenizer(opened: Opened) -> None:
+    """The one in its options, or else the one remembered, which is never downloaded unasked."""
+    dataset, interpreter = opened.dataset, opened.interpreter
+    given = dataset.options.tokenizer
+    if choice := given or interpreter.choices.now.tokenizer:
+        from viewer.content.tokens.fitting import use_tokenizer
+
+        dataset.options = replace(dataset.options, tokenizer=None)
+        try:
+            use_tokenizer(interpreter, choice, download=given is not None)
+        except (UsageError, UnsupportedError) as error:
+            interpreter.notes.append(f"The tokenizer is not used. {error}")
+        if dataset.options.token_features and opened.telling:
+            first = next(shard.number for shard in dataset.shards if shard.rows)
+            record = opened.records.get(key_of(first, 0))
+            opened.telling = interpreter.most_telling(record) if record.intact else opened.telling
 
 
 def join_tables(opened: Opened, joins: Sequence[Join]) -> list[str]:

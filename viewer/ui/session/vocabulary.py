@@ -55,7 +55,8 @@ class Vocabulary(QObject):
             inner = self._session.fields.features
             # An inner field of mixed types would add a note to every search.
             columns = [one for one in columns if not (one.mixed and one.feature in inner)]
-            return conditions.words_condition(text, columns, self.classes)
+            tokens = self._session.dataset.options.token_features
+            return conditions.words_condition(text, columns, self.classes, tokens)
         return text or None
 
     def offers(self) -> dict[str, str]:

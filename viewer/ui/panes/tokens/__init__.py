@@ -1,0 +1,1 @@
+"""The pane that shows token ids as text."""
