@@ -53,6 +53,12 @@ def test_the_list_of_boxes_stops_at_its_limit_and_says_so(tmp_path, monkeypatch)
     assert last.cut_short
 
 
+def test_a_record_whose_picture_is_none_is_counted_as_skipped(tmp_path):
+    records = [scene(0), scene(1, **{"image/encoded": b"lost"})]
+    dataset = ShardSet([str(write_tfrecord(tmp_path / "a.tfrecord", records))], Options())
+    assert objects.list_boxes(dataset, "image/encoded", EVERYTHING, WantedClasses()).skipped == 1
+
+
 def test_a_condition_names_classes_unless_it_is_negated():
     asked = wanted_by("""list_contains("a/B", 3) OR list_contains(t, 'not o''k')""", None)
     assert (asked.of_feature("a/B"), asked.of_feature("t")) == ({3}, {b"not o'k"})

@@ -64,6 +64,7 @@ class _Lister:
             frames = list(boxes_on(self._interpreter.reading(record), self._feature))
         except (DecodeError, UnsupportedError):
             frames, lacking = [], True
+        lacking |= not frames and self._feature in record  # its picture is none
         for frame, boxes, incomplete in frames:
             lacking |= incomplete
             for place, box in enumerate(boxes):

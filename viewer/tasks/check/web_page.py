@@ -75,7 +75,8 @@ class _Page:
             where += [f"byte {finding.offset:,}"] if finding.offset is not None else []
             where += [finding.feature] if finding.feature else []
             where += [f"item {finding.item:,}"] if finding.item is not None else []
-            yield self._card(problem.key, finding.message, ", ".join(where))
+            own = finding.feature if finding.kind in ("image", "media") else None
+            yield self._card(problem.key, finding.message, ", ".join(where), own)
         yield "</div>\n"
         if count > _CARDS:
             yield _tag("p", f"And {count - _CARDS:,} more, which the JSON report lists.")
@@ -96,24 +97,26 @@ class _Page:
         if passage.flags:
             yield _tag("p", "To see them all:", "muted") + self.command(*passage.flags)
 
-    def _card(self, key: int | None, message: str, where: str) -> str:
+    def _card(self, key: int | None, message: str, where: str, feature: str | None = None) -> str:
         check_cancelled()
         number = None if key is None else self._dataset.number_of(key)
-        picture, caption = ("", "") if key is None else self._likeness(key)
+        picture, caption = ("", "") if key is None else self._likeness(key, feature)
         parts = [picture, "" if number is None else _tag("b", f"Record {number:,}")]
         parts += [_tag("p", text) for text in (caption, message) if text]
         parts.append(_tag("p", where, "muted"))
         parts.append("" if number is None else self.command("--record", str(number)))
         return f'<div class="card">{"".join(parts)}</div>\n'
 
-    def _likeness(self, key: int) -> tuple[str, str]:
+    def _likeness(self, key: int, feature: str | None) -> tuple[str, str]:
         """A thumbnail and a caption. A damaged record has neither: its values may be wrong."""
         from PIL import Image
 
         interpreter = self._interpreter
         try:
             record = self._dataset.record(key)
-            name = interpreter.most_telling(record) if record.intact and not record.error else None
+            if not record.intact or record.error:
+                return "", ""
+            name = feature if feature in record else interpreter.most_telling(record)
             if name is None:
                 return "", ""
             pixels = interpreter.thumbnail(record, name, _THUMBNAIL)

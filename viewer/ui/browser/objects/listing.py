@@ -52,7 +52,7 @@ class BoxListing(QObject):
         words = [f"{among}{total:,} {'box' if total == 1 else 'boxes'}"]
         words += ["so far"] * (self.runner.job is not None)
         words += ["in the first records only: filter to see others"] * self._last.cut_short
-        if skipped := self._last.skipped:
+        if total and (skipped := self._last.skipped):
             words.append(f"(not all, in {counted(skipped, 'faulty record')})")
         return " ".join([*words, self._remark]).strip()
 
