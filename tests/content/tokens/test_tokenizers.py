@@ -92,6 +92,8 @@ def test_mistakes_are_named(tmp_path, monkeypatch):
     assert "--tokenizer" in recordscope("sql", QUERY, path).err
     floats = recordscope("sql", QUERY.replace("input_ids", "score"), path, "--tokenizer", vocab)
     assert "takes whole numbers" in floats.err
+    sliced = recordscope("sql", QUERY.replace("ids", "ids[1:2]"), path, "--tokenizer", vocab)
+    assert "bare name of a feature" in sliced.err
     assert (
         "called “idz”"
         in recordscope("check", path, "--tokenizer", vocab, "--token-feature", "idz").err
@@ -146,6 +148,12 @@ def test_ids_outside_the_vocabulary_are_found(tmp_path):
     assert unknown(path, vocab) == [(2, "input_ids", 1), (3, "input_ids", 3), (4, "input_ids", 1)]
     assert {name for _, name, _ in unknown(path, vocab, "--token-feature", "user")} == {"user"}
     assert recordscope("check", "--deep", "--json", path).json["findings"] == []
+
+
+def test_ids_inside_json_are_found_and_checked(tmp_path):
+    texts = [b'{"input_ids": [4, 5, 6]}'] * 3 + [b'{"input_ids": [4, 77, 6]}']
+    path = written(tmp_path, *({"json": text} for text in texts))
+    assert unknown(path, write_vocab(tmp_path)) == [(3, "json/input_ids", 1)]
 
 
 def test_arrays_are_checked_too(tmp_path, monkeypatch):

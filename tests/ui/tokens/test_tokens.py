@@ -89,6 +89,15 @@ def test_a_tokenizer_is_suggested_chosen_remembered_and_copied(open_window, foxe
     assert shown_column(again, "input_ids")[0] == "int64[12]"
 
 
+def test_ids_inside_json_are_shown_and_searched(open_window, tmp_path):
+    texts = [b'{"input_ids": [4, 5, 6]}', b'{"input_ids": [4, 11, 6]}']
+    write_tfrecord(path := tmp_path / "data.tfrecord", [example({"json": one}) for one in texts])
+    window = open_window(path, "--tokenizer", write_vocab(tmp_path), "--feature", "json/input_ids")
+    assert text_of(window).strip() == "the red fox"
+    type_filter(window, '"slow fox"')
+    assert all_numbers(window) == [1]
+
+
 def test_a_tokenizer_that_is_gone_leaves_the_data_open(open_window, foxes, tmp_path):
     window = open_window(foxes, "--tokenizer", tmp_path / "gone.json")
     assert any("gone.json does not exist" in text for text in window.notices.texts)

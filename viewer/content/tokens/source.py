@@ -30,7 +30,7 @@ def lasting_source(given: str) -> str:
     path = os.path.expanduser(given)
     if os.path.lexists(path):
         return os.path.abspath(path)
-    if not _NAME.fullmatch(given):
+    if not _NAME.fullmatch(given) or given.lower().endswith((".json", ".model", ".txt")):
         raise UsageError(f"The tokenizer {given} does not exist." if given else "Name a tokenizer.")
     if _FILE_ENDING.search(given) or _near_a_folder(given.partition("/")[0]):
         raise UsageError(

@@ -51,6 +51,10 @@ _SENTENCES: dict[str, Callable[..., str]] = {
     r"VARCHAR with value '(.*)' can't be cast to the destination type (\S+)": _misused_text,
     r"with value (\S+) can't be cast": "The value {} does not fit the type asked for.".format,
     r"Overflow in|Overflow on": lambda: "A number grew too large for its type: add ::DOUBLE to it.",
+    r"Function with name decode_tokens does not exist": lambda: (
+        "decode_tokens takes the bare name of a feature, in a query that reads only from records, "
+        "as in: SELECT decode_tokens(input_ids)[1:80] FROM records."
+    ),
     r"Function with name (.*) does not exist": "There is no function called {}.".format,
     r"Table with name (.*) does not exist": "There is no table {}: the only one is records.".format,
     r'[Cc]olumn "?(.*?)"? must appear in the GROUP BY': (

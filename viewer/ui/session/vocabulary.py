@@ -65,6 +65,8 @@ class Vocabulary(QObject):
         known = self._session.schema.features.get(telling or "")
         if known and known.binary and (column := self.columns.get(telling or "")):
             offers |= {f"{one}({column.sql})": _MEASURES[one] for one in _MEASURES}
+        for name in self.columns.keys() & self._session.dataset.options.token_features:
+            offers[f"decode_tokens({self.columns[name].sql})"] = "the text of its token ids"
         meanings = dict.fromkeys(self.columns.keys() - self._shown.names, "a hidden feature")
         meanings |= dict.fromkeys(self._session.fields.features, "a field inside a value")
         meanings |= dict.fromkeys(self._session.joined, "from a joined table")

@@ -27,7 +27,7 @@ _TOPIC = "tokens"
 
 
 def _likeliest(interpreter: Interpreter) -> str | None:
-    lists = sampled_lists(interpreter)
+    lists = sampled_lists(interpreter, files=1)
     return next((name for name in sorted(lists) if looks_like_tokens(name, lists[name])), None)
 
 

@@ -83,6 +83,9 @@ class TokenizerDialog(QDialog):
             for name, tick in zip(self._names, ticks, strict=True)
             if tick == Qt.CheckState.Checked
         ]
+        if self._names and not picked:
+            self.tell("Tick the features that hold token ids.")
+            return
         self.tell("Loading the tokenizer…", failed=False)
         self.chosen.emit(TokenChoice(self.source.text().strip(), tuple(picked)))
 

@@ -1,11 +1,15 @@
 """Holds token ids against the size of the vocabulary."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from viewer.content.arrays.memory import chunks
+from viewer.content.fields.inner import inner_columns
+from viewer.content.fields.selection import Named, holders_of
 from viewer.content.tokens.features import id_column
 from viewer.content.tokens.tokenizer import IGNORED, NO_ID
-from viewer.core.values import Array, Integers, NumpyArray
+from viewer.core.values import Array, Column, Integers, NumpyArray
 from viewer.dataset.tables.base import Block
 from viewer.tasks.check.block_rows import BlockRows, Declared
 from viewer.tasks.check.notes import Fault, Notes
@@ -14,10 +18,20 @@ from viewer.tasks.check.notes import Fault, Notes
 def look(rows: BlockRows, notes: Notes) -> None:
     size = rows.declared.vocabulary
     for name in rows.declared.token_features:
-        for stored in rows.columns.get(name, ()):
+        for stored in _columns(rows, name):
             if column := id_column(name, stored):
                 found, items = rows.locate(column, _outside(column.values, column.bounds, size))
                 notes.add(found, _fault(name, size), items)
+
+
+def _columns(rows: BlockRows, name: str) -> Sequence[Column]:
+    """Of a stored feature, or of a field inside one."""
+    if name in rows.columns:
+        return rows.columns[name]
+    holder = next((one for one in holders_of(name) if one in rows.columns), None)
+    if holder is None:
+        return ()
+    return inner_columns(holder, rows.columns[holder], Named([name]), rows.decoders).get(name, ())
 
 
 def look_piecewise(block: Block, declared: Declared, notes: Notes) -> None:
