@@ -59,7 +59,8 @@ API["open"] = API["open"].replace(")", ",proto=,message=,proto_path=,proto_featu
 API["Dataset"] += " diff(other,key=) similar(feature,record,count=)"
 API["open"] = API["open"].replace(")", ",tokenizer=)")
 API["Record"] += " keys()"
-API["Container"] += " traits"
+API["Container"] += " traits may_crash gives_way"
+API["ArrayFormat"] += " may_crash gives_way"
 API["Payload"] += " traits configured(settings)"
 HOST_ONLY = {
     "Subject": {"shard", "focus"},

@@ -2,9 +2,13 @@
 
 import os
 import sys
+from contextlib import nullcontext
 
 from viewer.cli.arguments import parse_window_arguments
 from viewer.cli.main import COMMANDS, run_command, say
+from viewer.workers.isolation import isolating
+
+_FOR_BAD_FILES = ("check", "audit", "repair")
 
 
 def main() -> int:
@@ -12,12 +16,14 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
     if arguments and arguments[0] in COMMANDS:
-        return run_command(arguments[0], arguments[1:])
+        with isolating() if arguments[0] in _FOR_BAD_FILES else nullcontext():
+            return run_command(arguments[0], arguments[1:])
     request = parse_window_arguments(arguments)
 
     from viewer.ui.app.launch import launch
 
-    return launch(request, say)
+    with isolating():
+        return launch(request, say)
 
 
 if __name__ == "__main__":

@@ -62,6 +62,10 @@ class FileFormat(Plugin, ABC):
     """In lower case, with the dot. They mark a file as meant to be a shard; content decides."""
     guarantee: str = "This format does not say what its check proves."
     """A sentence on what a clean check proves, and what it cannot know."""
+    may_crash: bool = False
+    """True if a native library parses it. The window and `check` then read in a child process."""
+    gives_way: bool = False
+    """True if its files often lie beside other shards as metadata, and are then left out."""
 
     @abstractmethod
     def score(self, head: bytes) -> float:

@@ -19,6 +19,10 @@ class ReadError(RecordscopeError):
     """The bytes could not be fetched. It says nothing about their health, and may be retried."""
 
 
+class WorkerDied(ReadError):
+    """A child process ended in the middle of its work."""
+
+
 class DecodeError(RecordscopeError, ValueError):
     """Bytes do not hold what they were read as."""
 

@@ -20,7 +20,7 @@ from queue import SimpleQueue
 from typing import Any, NoReturn, TypeVar
 
 from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
-from viewer.core.errors import ReadError, RecordscopeError, explain
+from viewer.core.errors import ReadError, RecordscopeError, WorkerDied, explain
 from viewer.storage.local import close_idle_files
 from viewer.workers.events import Event, Report, thinned
 
@@ -100,7 +100,7 @@ class Child:
                 check_cancelled()
             data = self._pipe.recv_bytes()
         except (EOFError, OSError) as error:
-            raise ReadError(self._death()) from error
+            raise WorkerDied(self._death()) from error
         message: Event | _End = pickle.loads(data)
         return message
 

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import pairwise, takewhile
 
 from viewer.core import registry
+from viewer.core.contracts import FileFormat
 from viewer.core.findings import Finding
 from viewer.storage.compression.codecs import ENDINGS
 from viewer.storage.paths import folder_of, join, name_of, public_path
@@ -43,6 +44,18 @@ def without_numbers(name: str) -> str:
 @cache
 def _extensions() -> tuple[str, ...]:
     return tuple(ending for plugin in registry.file_formats() for ending in plugin.extensions)
+
+
+@cache
+def _giving_way() -> dict[str, FileFormat]:
+    formats = registry.file_formats()
+    firm = {ending for one in formats if not one.gives_way for ending in one.extensions}
+    return {ending: one for one in formats for ending in one.extensions if ending not in firm}
+
+
+def format_giving_way(name: str) -> FileFormat | None:
+    """The format that a name suggests, if it is one that gives way to others."""
+    return _giving_way().get("." + without_compression(name).lower().rpartition(".")[2])
 
 
 def strip_ending(name: str, endings: tuple[str, ...]) -> str:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from viewer.core.cancel import check_cancelled
+from viewer.core.contracts import FileFormat, title_of
 from viewer.core.errors import DecodeError, ReadError, UsageError
 from viewer.core.findings import Finding
 from viewer.dataset.discovery import file_names, patterns, tfds_info
@@ -34,6 +35,7 @@ class Discovery:
         self.declared_rows: dict[str, int] = {}
         self.skipped: dict[str, str] = {}
         self._foreign: list[Entry] = []
+        self._giving_way: dict[Entry, FileFormat] = {}
         found = {_identity(entry.path): entry for path in paths for entry in self._resolve(path)}
         entries = sorted(
             _without_sidecars(found), key=lambda entry: file_names.natural_key(entry.path)
@@ -63,6 +65,7 @@ class Discovery:
     def _resolve(self, path: str) -> list[Entry]:
         self._visited.clear()
         self._foreign.clear()
+        self._giving_way.clear()
         parts, passed_over = patterns.joined_paths(path), len(self.skipped)
         if len(parts) > 1 and (is_url(path) or not os.path.lexists(path)):
             return [entry for part in parts for entry in self._resolve(part)]
@@ -79,11 +82,24 @@ class Discovery:
             found, absence = self._matching(path), "matches no record files"
         else:
             found, absence = [], "does not exist"
+        found = self._with_those_giving_way(found, whole_sets=entry is not None)
         if not (found or self._foreign):
             others = list(self.skipped.items())[passed_over:]
             seen = f" {name_of(others[0][0])} is {others[0][1]}." if others else ""
             raise UsageError(f"{public_path(path)} {absence}.{seen}")
         return found or list(self._foreign)  # each of which then says what it is
+
+    def _with_those_giving_way(self, found: list[Entry], whole_sets: bool) -> list[Entry]:
+        """Files of a format that gives way are shards only where nothing else is."""
+        firm = [entry for entry in found if entry not in self._giving_way]
+        if firm and self._giving_way:
+            for entry, plugin in self._giving_way.items():
+                what = f"in the {title_of(plugin)} format, and is read only if it is named too"
+                self.skipped[entry.path] = what
+            return firm
+        if whole_sets:
+            self.findings += file_names.missing_shards([one.path for one in self._giving_way])
+        return list(dict.fromkeys([*found, *self._giving_way]))
 
     def _search(self, top: str) -> list[Entry]:
         """The shards of a folder; if it has none, those of the folders below."""
@@ -169,6 +185,8 @@ class Discovery:
             if file_names.is_unrelated(name := name_of(entry.path)):
                 if what := file_names.loose_data(name):
                     self.skipped[entry.path] = what
+            elif plugin := file_names.format_giving_way(name):
+                self._giving_way[entry] = plugin
             elif file_names.is_named_like_shard(name) or self._has_format(entry):
                 shards.append(entry)
         return self._in_one_format(shards)
@@ -189,6 +207,9 @@ class Discovery:
             self.skipped[entry.path] = identity.what
             if identity.foreign_data:
                 self._foreign.append(entry)
+        if identity.format and identity.format.gives_way:
+            self._giving_way[entry] = identity.format
+            return False
         return identity.format is not None
 
     def _in_one_format(self, entries: list[Entry]) -> list[Entry]:

@@ -1,17 +1,15 @@
 """Array files as a table of rows."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
-from typing import TypeVar
 
 import numpy as np
 
-from viewer.core import registry
 from viewer.core.causes import RETURNS_ADDED
 from viewer.core.contracts import ArrayFile, ArrayFormat
-from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
+from viewer.core.errors import ReadError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_EMPTY_ROWS, MAX_ROWS, MIB
 from viewer.core.source import ByteSource, SliceSource
@@ -23,9 +21,9 @@ from viewer.dataset.tables.array_block import ArrayBlock, object_columns
 from viewer.dataset.tables.array_parts import ArrayMember, ArrayPart, CountingSource
 from viewer.dataset.tables.array_views import StackedRows, field_paths, field_view
 from viewer.dataset.tables.base import ScanResult, Table
+from viewer.dataset.tables.isolated import guarded
 from viewer.dataset.tables.object_fields import ByRow, object_fields
 
-T = TypeVar("T")
 _BLOCK_ROWS = 1 << 16
 
 
@@ -71,7 +69,7 @@ class ArrayTable(Table):
         if identity.text_mode:  # every value may be shifted
             file = ArrayFile(findings=[RETURNS_ADDED])
         else:
-            file = _guarded(plugin, lambda: plugin.open(source))
+            file = guarded(plugin, lambda: plugin.open(source))
         part = ArrayPart(identity, plugin, source, file, {})
         self.parts.append(part)
         first = next(iter(file.arrays), "")
@@ -188,7 +186,7 @@ class ArrayTable(Table):
             yield part, FindingLog([finding])
 
     def _verify(self, part: ArrayPart) -> list[Finding]:
-        found = _guarded(part.format, lambda: list(part.format.verify(part.source, part.file)))
+        found = guarded(part.format, lambda: list(part.format.verify(part.source, part.file)))
         part.source.extent(1 << 62)  # a compressed file shows its faults only at its end
         found = [one for one in found if self._checksums_count or one.kind != "checksum"]
         return found + part.identity.stream_findings()
@@ -218,12 +216,3 @@ def _in_place(identity: Identity) -> ByteSource:
         for finding in identity.stream_findings()[:1]:
             return SliceSource(source, 0, min(finding.offset or 0, size))
     return source
-
-
-def _guarded(plugin: ArrayFormat, call: Callable[[], T]) -> T:
-    try:
-        return call()
-    except RecordscopeError:
-        raise
-    except Exception as error:
-        raise ReadError(registry.note_failure(plugin, error)) from error
