@@ -89,12 +89,3 @@ def test_an_order_holds_over_many_chunks(tmp_path, ending):
     np.save(tmp_path / "a.npy", np.arange(70_000))
     columns = exported(tmp_path / "a.npy", ending, "--order-by", '"array" DESC')[1]
     assert list(map(int, columns["array"])) == list(range(70_000))[::-1]
-
-
-def test_a_huge_table_of_empty_cells_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "MAX_SPARSE_COLUMNS", 100)
-    monkeypatch.setattr(cells, "MAX_SPARSE_CELLS", 10_000)
-    path = write_tfrecord(tmp_path / "a.tfrecord", [example({f"k{n}": n}) for n in range(120)])
-    result, columns = exported(path, ".parquet")
-    assert (result.status, columns) == (2, None) and "JSON Lines" in result.err
-    assert exported(path, ".parquet", "--where", "_record < 2")[1]["k1"] == [None, 1]

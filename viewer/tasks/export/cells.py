@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from viewer.core.errors import UnsupportedError, UsageError
-from viewer.core.limits import MAX_SPARSE_CELLS, MAX_SPARSE_COLUMNS
+from viewer.core.errors import UsageError
 from viewer.core.values import Column, Integers, Steps
 from viewer.dataset.columns import (
     column_of,
@@ -35,6 +34,7 @@ from viewer.tasks.query.errors import unknown_feature
 from viewer.workers.events import Report
 
 _LISTS = "sequences/"  # what a feature list's name starts with, where a context has its key
+_WIDE = 500  # columns; DuckDB takes some 200 kB for each, however empty
 _DAYS = 2**31 - 1  # a date is a 32-bit count
 _INTERVAL_UNITS = ("W", "D", "h", "m", "s", "ms", "us")
 
@@ -55,7 +55,10 @@ def settled_table(
 
 
 class TableCells:
-    """`columns` are those of the file, and `chunk` fills them. `undecoded` counts records."""
+    """`columns` are those of the file, and `chunk` fills them. `undecoded` counts records.
+
+    `rows` is how many are chosen. A `sparse` table has many columns that hold little each.
+    """
 
     def __init__(
         self,
@@ -78,7 +81,11 @@ class TableCells:
         names += [
             _LISTS + one for one in self._shared if one in names and _LISTS + one not in names
         ]
-        _refuse_sparse(dataset, choice, [known[name].records for name in names])
+        stored = sum(shard.rows for shard in choice.shards_of(dataset))
+        self.rows = len(
+            range(stored)[slice(*choice.records)] if choice.keys is None else choice.keys
+        )
+        self.sparse = _is_sparse(stored, [known[name].records for name in names])
         by_feature = {one.feature: one for one in sql_columns(self._schema)}
         added = self._table.added_names
         by_feature |= {one.feature: one for one in self._table.columns if one.name in added}
@@ -198,17 +205,8 @@ class TableCells:
             chunk.features[name], chunk.features[_LISTS + name] = own, lists
 
 
-def _refuse_sparse(dataset: ShardSet, choice: Choice, filled: list[int]) -> None:
-    """An empty cell costs as much time as a full one, and these grow as the records' square."""
-    rows = sum(shard.rows for shard in choice.shards_of(dataset))
-    chosen = len(range(rows)[slice(*choice.records)] if choice.keys is None else choice.keys)
-    wide = len(filled) > MAX_SPARSE_COLUMNS and chosen * len(filled) > MAX_SPARSE_CELLS
-    if wide and 100 * sum(filled) < rows * len(filled):
-        raise UnsupportedError(
-            f"These records have {len(filled):,} different features, but each has few of them: a "
-            f"table would have {chosen * len(filled):,} cells, nearly all empty. Write JSON Lines, "
-            "or name the features that you need with --feature."
-        )
+def _is_sparse(rows: int, filled: list[int]) -> bool:
+    return len(filled) > _WIDE and sum(filled) < max(rows // 20, 100) * len(filled)
 
 
 def _is_long(kind: str) -> bool:

@@ -20,6 +20,7 @@ from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, some_of, u
 from viewer.tasks.export.records import of_one_format, write_records
 from viewer.tasks.export.reorder import Spool, reordered, reordered_frames
 from viewer.tasks.export.shards import ShardWriter
+from viewer.tasks.export.sparse import write_sparse_table
 from viewer.tasks.export.tables import write_table
 from viewer.tasks.output import check_target, compression_named, naming_failures, output_file
 from viewer.tasks.query.search import search
@@ -86,7 +87,8 @@ class _Export:
         parquet = form == targets.PARQUET
         edited = self.outgoing.edited_schema()
         cells = TableCells(self.dataset, self.choice, self.features, parquet, self.report, edited)
-        write_table(self.dataset, cells, self.picks(), self.order, form, self.target, self.force)
+        write = write_sparse_table if cells.sparse else write_table
+        write(self.dataset, cells, self.picks(), self.order, form, self.target, self.force)
         self.outcome.undecoded = cells.undecoded
         self.outcome.notes += cells.notes
         self.outcome.remarks += cells.remarks

@@ -43,7 +43,7 @@ def _text_of(subject: str, kind: str, depth: int) -> str:
     return f"CASE WHEN unicode({text}) IN ({starts}) THEN '''' || {text} ELSE {text} END"
 
 
-def _csv_cell(column: SqlColumn) -> str:
+def csv_cell(column: SqlColumn) -> str:
     name = quoted(column.name)
     if not column.mixed:
         cell = _text_of(name, column.types[0], column.depth)
@@ -56,7 +56,7 @@ def _csv_cell(column: SqlColumn) -> str:
     return f"{cell} AS {quoted(spreadsheet_text(column.name))}"
 
 
-def _chunks(cells: TableCells, picks: Iterable[Pick], order: Integers | None) -> Iterator[Chunk]:
+def chunks_of(cells: TableCells, picks: Iterable[Pick], order: Integers | None) -> Iterator[Chunk]:
     ranks = None if order is None else np.argsort(order)
     for block, rows in picks:
         sizes = np.cumsum(block.payload_sizes()[rows]) // _CHUNK_BYTES
@@ -77,11 +77,11 @@ def write_table(
     force: bool,
 ) -> None:
     """`order` holds the keys of the picked rows in the order to write them."""
-    columns, chunks, sorting = cells.columns, _chunks(cells, picks, order), ""
+    columns, chunks, sorting = cells.columns, chunks_of(cells, picks, order), ""
     if form == PARQUET:
         selected, options = "*" if order is None else f"* EXCLUDE ({quoted(KEY)})", _PARQUET
     else:
-        selected = ", ".join(map(_csv_cell, columns))
+        selected = ", ".join(map(csv_cell, columns))
         options = f"FORMAT csv, HEADER, COMPRESSION {compression_named(target) or 'none'}"
     if form == PARQUET or not any(one.listed for one in columns):
         chunks = gathered(chunks)
