@@ -1,7 +1,7 @@
 """How a subcommand opens its dataset, and how it ends."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, nullcontext
 from itertools import chain, islice
@@ -12,6 +12,7 @@ from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
 from viewer.core import registry
 from viewer.core.cancel import CancelToken
+from viewer.core.findings import Finding
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.indexer import Indexer
 from viewer.workers.events import Event, Note, Progress
@@ -130,9 +131,30 @@ def add_where(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--where", metavar="SQL", help="only records that match, as in: label = 3")
 
 
-def closing_status(dataset: ShardSet, records: tuple[int, int | None] = (0, None)) -> int:
-    """Tell of the damage that a command met within a range of records, and give its status."""
+def closing_status(
+    dataset: ShardSet,
+    records: tuple[int, int | None] = (0, None),
+    features: Sequence[str] | None = None,
+) -> int:
+    """Tell of the damage that a command met within a range of records, and give its status.
+
+    Healthy data that it could not read fails it too, unless it lies outside the `features`.
+    """
     start, stop = records
+    unchecked = {  # these values were read, and only not judged
+        wording[2]
+        for shard in dataset.shards
+        for wording in shard.content_findings.wordings
+        if wording[0] == "unsupported"
+    }
+
+    def fails(finding: Finding) -> bool:
+        if finding.kind != "unsupported" or finding.message in unchecked:
+            return finding.severity == "error"
+        if features and finding.feature and any(shard.rows for shard in dataset.shards):
+            return finding.feature in features
+        return True
+
     met = (
         (path, number, finding)
         for path, number, finding in dataset.findings()
@@ -141,8 +163,8 @@ def closing_status(dataset: ShardSet, records: tuple[int, int | None] = (0, None
     damaged = False
     for path, number, finding in islice(met, _TOLD):
         say(f"{path}{'' if number is None else f', record {number}'}: {finding.message}")
-        damaged |= finding.severity == "error"
-    untold = [finding.severity == "error" for _, _, finding in met]
+        damaged |= fails(finding)
+    untold = [fails(finding) for _, _, finding in met]
     if untold:
         say(f"and {len(untold):,} more; `recordscope check` lists them all.")
     if report_failures(dataset):

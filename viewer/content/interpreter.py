@@ -20,7 +20,7 @@ from viewer.content.sidecars.reader import Sidecars, add_note, read_labels
 from viewer.content.summaries import Summary, summarise
 from viewer.core import traits
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError, UsageError, explain
-from viewer.core.values import NumpyArray, Value
+from viewer.core.values import Integers, NumpyArray, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.roles import Role, role_of
@@ -82,6 +82,11 @@ class Interpreter:
         spec = sidecars.specs.get(name)
         numbered = spec.role == "label" if spec else Role.PER_OBJECT in role_of(name)
         return Labels(labels.names, numbered) if labels and numbered else labels
+
+    def picked_ids(self) -> dict[str, Integers]:
+        """The ids in each label file that the user picked, by feature as in `label_files`."""
+        files = self.choices.now.label_files.items()
+        return {name: one.ids for name, path in files if (one := self._picked_labels(path))}
 
     def _picked_labels(self, path: str) -> Labels | None:
         if path not in self._picked:

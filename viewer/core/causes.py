@@ -18,6 +18,11 @@ RETURNS_LIKELY_DROPPED = Finding(
     "copy in text mode dropped those CRs, which shifts the values after each. Copy it again in "
     "binary mode.",
 )
+DECODED_AS_TEXT = Finding(
+    "framing",
+    "This file was read as UTF-8 text and saved again, as by response.text or an editor: each byte "
+    "that was no text became the character U+FFFD. That cannot be undone. Copy it again as bytes.",
+)
 TWO_WRITERS = Finding(
     "framing",
     "Again and again a record breaks off and the middle of another follows. Most likely two "

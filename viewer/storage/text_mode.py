@@ -1,5 +1,6 @@
 """A file as it was before a transfer in text mode turned each LF into CR LF."""
 
+import codecs
 import threading
 from bisect import bisect_right
 
@@ -47,3 +48,12 @@ class WithoutReturns(ByteSource):
             buffer[done : done + len(part)] = part
             done += len(part) or wanted
         return wanted
+
+
+def is_decoded_binary(head: bytes) -> bool:
+    """Whether it is UTF-8 throughout, with NULs, and often with the mark for a lost byte."""
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return False
+    return "\0" in text and text.count("\ufffd") > max(3, len(text) // 200)

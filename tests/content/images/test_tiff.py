@@ -87,17 +87,49 @@ def test_a_cut_is_damage():
     assert all(judge_image(data[:end], "TIFF").error for end in range(8, len(data), 13))
 
 
+@pytest.fixture
+def without_extra(monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+
+
 @pytest.mark.parametrize("dtype", ["u1", "f8"])
 def test_an_unknown_coding_is_no_damage(dtype):
-    verdict = judge_image(with_tag(written(values(dtype, 6, 7)), "Compression", 34887), "TIFF")
-    assert not verdict.error and "LERC" in verdict.unread
+    verdict = judge_image(with_tag(written(values(dtype, 6, 7)), "Compression", 32909), "TIFF")
+    assert not verdict.error and "PIXARLOG" in verdict.unread
 
 
-def test_a_missing_extra_is_named(monkeypatch):
-    data = written(values("f8", 6, 7))
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_a_missing_extra_is_named(monkeypatch, dtype):
+    data = written(pixels := values(dtype, 6, 7), compression="lerc")
+    assert_reads(data, pixels)
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     verdict = judge_image(data, "TIFF")
-    assert not verdict.error and "[tiff]" in verdict.unread
+    assert not verdict.error and "LERC" in verdict.unread and "[tiff]" in verdict.unread
+
+
+@pytest.mark.parametrize("coding", ["lzw", "zlib", "zstd"])
+@pytest.mark.parametrize("layout", [{"rowsperstrip": 8}, {"tile": (16, 16)}])
+@pytest.mark.parametrize(("dtype", "order"), [("f4", "<"), ("f4", ">"), ("f8", "<"), ("u2", "<")])
+def test_predictors_need_no_extra(without_extra, monkeypatch, coding, layout, dtype, order):
+    pixels = values(dtype, 20, 18, 3)
+    options = {"compression": coding, "predictor": True, "byteorder": order, **layout}
+    files = [
+        written(pixels, planarconfig="contig", photometric="rgb", **options),
+        written(np.moveaxis(pixels, 2, 0), planarconfig="separate", **options),
+    ]
+    monkeypatch.setattr(
+        tifffile.TIFF, "DECOMPRESSORS", {8: lambda data, **_: zlib.decompress(data)}
+    )
+    for data in files:
+        assert_reads(data, pixels)
+
+
+def test_the_colours_of_a_jpeg_with_a_fourth_band_need_no_extra(without_extra):
+    Image.new("RGBX", (16, 8), (200, 90, 9, 50)).save(
+        out := io.BytesIO(), "TIFF", compression="jpeg"
+    )
+    decoded = decode_image(out.getvalue(), read_header(out.getvalue()))
+    assert np.allclose(decoded.pixels, (200, 90, 9), atol=2) and "[tiff]" in decoded.notes[0]
 
 
 def test_a_huge_one_is_refused_undecoded():

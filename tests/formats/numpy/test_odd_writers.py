@@ -119,3 +119,9 @@ def test_rows_after_a_gap_in_the_stream_are_not_shown_shifted(tmp_path):
     (tmp_path / "a.npy.gz").write_bytes(first + flipped(second, 1) + third)
     rows = recordscope("cat", tmp_path / "a.npy.gz").rows
     assert [row["features"]["array"] for row in rows if row["status"] == "ok"] == list(range(100))
+
+
+def test_repair_is_not_advised_where_no_row_is_whole():
+    for array, advised in ((np.ones((9, 4)), True), (np.ones((9, 4), order="F"), False)):
+        (finding,) = Npy().open(MemorySource(npy(array)[:-80])).findings
+        assert ("repair" in finding.message) == advised

@@ -160,3 +160,10 @@ def test_an_edit_keeps_to_features_json(tmp_path):
     assert payloads(exported(path, "label=2", "v=[0, 255]"))[1] == example(
         {"label": 2, "v": [0, 255]}
     )
+
+
+def test_rejected_records_are_told_of_without_edits_too(tmp_path):
+    path = write_tfrecord(tmp_path / "a.tfrecord", [example({"n": 1}), example({"n": 2})])
+    assert recordscope("mark", path, "--records", 1, "--tag", "rejected").status == 0
+    result = recordscope("export", path, "-o", tmp_path / "b.jsonl", "--no-edits")
+    assert "holds 1 rejected record" in result.err

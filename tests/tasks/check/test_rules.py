@@ -19,7 +19,9 @@ from tests.support import (
 )
 from tests.support.tfds import group, ragged, sequence, tensor
 from tests.tasks.check.test_deep import JPEG, SCENE, among_scenes, brief, checked
+from viewer.content.interpreter import Interpreter
 from viewer.dataset.dataset import ShardSet
+from viewer.table.saved.deep_findings import DeepFindings
 from viewer.tasks.check.run import DeepCheck
 
 BLANK, BOX = png(np.zeros((8, 8), np.uint8)), [0.1, 0.2, 0.5, 0.6]
@@ -175,6 +177,21 @@ def test_a_class_outside_the_label_map(tmp_path):
     name = "image/object/class/label"
     path = among_scenes(tmp_path, {name: [2, 0]}, SCENE | {"image/class/label": 9})
     assert found(path) == [(7, "annotation", "warning", name, 1)]
+
+
+@pytest.mark.parametrize("feature", ["", "label"])
+def test_a_picked_label_file_goes_before_the_one_beside_the_data(tmp_path, feature):
+    (tmp_path / "label_map.pbtxt").write_text("item {id: 0 name: 'a'}")
+    path = write_tfrecord(tmp_path / "a.tfrecord", [example({"label": n}) for n in range(4)])
+    (tmp_path / "other").mkdir()
+    (names := tmp_path / "other" / "mine.txt").write_text("a\nb\nc\n")
+    Interpreter(ShardSet([str(path)])).pick_label_file(feature, str(names))
+    ((number, finding),) = checked(path)
+    assert number == 3 and "label file that you picked" in finding.message
+    saved = DeepFindings(ShardSet([str(path)]))
+    before = saved.version()
+    names.write_text("a\nb\nc\nd\n")
+    assert saved.version() != before and not checked(path)
 
 
 def test_numbers_that_float32_rounds(tmp_path):

@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
                 _write(printer.lines(dataset, pick))
     else:
         interruptibly(lambda: _print_chosen(dataset, printer, options))
-    status = closing_status(dataset, options.records)
+    status = closing_status(dataset, options.records, options.feature)
     for name in printer.never_seen:
         say(f"None of these records has a feature called {name!r}.")
     if printer.undecoded:

@@ -70,4 +70,6 @@ def run(options: argparse.Namespace) -> int:
     print(printable(done.summary))
     for remark in done.remarks:
         say(remark)
-    return max(closing_status(dataset, options.records), DAMAGE * bool(done.undecoded))
+    return max(
+        closing_status(dataset, options.records, options.feature), DAMAGE * bool(done.undecoded)
+    )

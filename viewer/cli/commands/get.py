@@ -72,12 +72,12 @@ def run(options: argparse.Namespace) -> int:
             else:
                 faults = saving.write_value(focus, form, out, options.item is not None)
     except (UsageError, DecodeError) as error:
-        status = closing_status(dataset, span)
+        status = closing_status(dataset, span, [options.feature])
         say(str(error))
         return status or (DAMAGE if isinstance(error, DecodeError) else FAILED)
     for message in dict.fromkeys([*interpreter.notes, *faults, *_remarks(focus, form, options)]):
         say(message)
-    return max(closing_status(dataset, span), DAMAGE * bool(faults))
+    return max(closing_status(dataset, span, [options.feature]), DAMAGE * bool(faults))
 
 
 def _reading(interpreter: Interpreter, number: int | None, feature: str) -> Reading:

@@ -11,6 +11,7 @@ from viewer.content.images.headers import ImageHeader, check_pixels, open_image,
 from viewer.content.images.jpeg import decode_jpeg, refusal_of
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError
+from viewer.core.extras import TIFF
 from viewer.core.values import NumpyArray
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Decoded:
 def decode_image(data: bytes, header: ImageHeader, fit: int | None = None) -> Decoded:
     """The first frame. With `fit`, a JPEG may come smaller, its longer side at least that."""
     if header.measured:
-        return Decoded(next(tiff.frames_of(data)))
+        return _measured(next(tiff.frames_of(data)), header)
     if header.format == "JPEG" and not refusal_of(data):
         return _decode_jpeg(data, header, fit)
     return _decode_frame(data, open_image(data), header, 0)
@@ -42,7 +43,7 @@ def decode_image(data: bytes, header: ImageHeader, fit: int | None = None) -> De
 
 def decode_frames(data: bytes, header: ImageHeader) -> list[Decoded]:
     if header.measured:
-        return list(map(Decoded, tiff.frames_of(data)))
+        return [_measured(pixels, header) for pixels in tiff.frames_of(data)]
     image, frames = open_image(data), list[Decoded]()
     for frame in range(header.frames):
         check_cancelled()
@@ -54,6 +55,11 @@ def decode_frames(data: bytes, header: ImageHeader) -> list[Decoded]:
             last = Decoded(frames[-1].pixels, frames[-1].palette, str(error))
             return frames + [last] * (header.frames - frame)
     return frames
+
+
+def _measured(pixels: NumpyArray, header: ImageHeader) -> Decoded:
+    fewer = np.atleast_3d(pixels).shape[2] < header.channels
+    return Decoded(pixels, notes=[TIFF.needed_for("Showing all its bands")] * fewer)
 
 
 def _decode_jpeg(data: bytes, header: ImageHeader, fit: int | None) -> Decoded:

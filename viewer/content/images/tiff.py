@@ -9,8 +9,7 @@ import struct
 import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.util import find_spec
+from contextlib import contextmanager, suppress
 from math import prod
 from typing import Any
 
@@ -28,6 +27,7 @@ _BYTE_CODINGS = (1, 5, 8, 32773, 32946, 34925, 50000)  # none, LZW, Deflate, Pac
 _PICTURE_CODINGS = (*_BYTE_CODINGS, 2, 3, 4, 6, 7)  # fax and JPEG
 _BANDS_BY_COLOURS = {0: (1,), 1: (1,), 2: (3, 4), 3: (1, 2), 5: (4,), 6: (3,), 8: (3,)}
 _ALPHA_TAG, _ALPHA = 338, 2
+_ORIENTATION, _FLOAT_PREDICTOR = 274, 3
 
 
 def is_measured(data: bytes) -> bool:
@@ -64,8 +64,6 @@ def is_measured(data: bytes) -> bool:
 
 @contextmanager
 def _opened(data: bytes) -> Iterator[Any]:
-    if not TIFF.installed:
-        raise UnsupportedError(TIFF.needed_for("A TIFF of this kind"))
     import tifffile
 
     logging.getLogger("tifffile").disabled = True  # it tells the terminal of each odd tag
@@ -77,15 +75,15 @@ def _opened(data: bytes) -> Iterator[Any]:
     except (ImportError, NotImplementedError) as error:
         raise _needs_codecs(str(error)) from error
     except Exception as error:  # it raises nearly anything on bad bytes
-        if "imagecodecs" in str(error):
+        if "imagecodecs" in str(error) or "not supported" in str(error):
             raise _needs_codecs(str(error)) from error
         raise DecodeError(f"The TIFF does not decode ({error}).") from error
 
 
 def _needs_codecs(what: str) -> UnsupportedError:
+    advice = "" if TIFF.installed else " " + TIFF.needed_for("Reading rare codings")
     return UnsupportedError(
-        f"The TIFF may be healthy, but its coding cannot be read ({what}). "
-        "Run pip install imagecodecs, which adds most codings."
+        f"The TIFF may be healthy, but its coding cannot be read ({what}).{advice}"
     )
 
 
@@ -123,16 +121,39 @@ def frames_of(data: bytes) -> Iterator[NumpyArray]:
 
 
 def _pixels(page: Any, data: bytes) -> NumpyArray:
-    if page.compression in _LENT_CODINGS:
+    whole_bytes = page.bitspersample == 8 * page.dtype.itemsize
+    lent = page.compression in _LENT_CODINGS or page.predictor == _FLOAT_PREDICTOR
+    if lent and whole_bytes and page.compression in _BYTE_CODINGS and page.predictor <= 3:
         with _opened(_deflated(page, data)) as file:
             return _pixels(file.pages[0], data)
-    if page.compression not in _BYTE_CODINGS and find_spec("imagecodecs") is None:
-        raise _needs_codecs(getattr(page.compression, "name", str(page.compression)))
+    if page.compression not in _BYTE_CODINGS and not TIFF.installed:
+        return _picture(page, data)
     pixels = page.asarray(maxworkers=1)
     if page.axes[0] == "S":
         pixels = np.moveaxis(pixels, 0, -1)
     dtype = np.uint8 if pixels.dtype == bool else pixels.dtype.newbyteorder("=")
     return np.ascontiguousarray(pixels, dtype)
+
+
+def _picture(page: Any, data: bytes) -> NumpyArray:
+    """Pillow has some codings of pictures, but keeps only the colour bands."""
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    if page.dtype == np.uint8:
+        with suppress(Exception):  # it raises nearly anything, and may lack the coding
+            image = TiffImageFile(io.BytesIO(data))
+            image.seek(page.index)
+            if image.mode in ("L", "RGB", "RGBA") and page.tags.valueof(_ORIENTATION, 1) == 1:
+                return np.asarray(image)
+    raise _needs_codecs(getattr(page.compression, "name", str(page.compression)))
+
+
+def _floats(plain: bytes, rows: int, page: Any) -> bytes:
+    """Undoes the predictor: a row holds byte differences, of the highest bytes first."""
+    bands = page.samplesperpixel if page.planarconfig == 1 else 1
+    summed = np.frombuffer(plain, np.uint8).reshape(rows, -1, bands).cumsum(1, np.uint8)
+    planes = summed.reshape(rows, page.dtype.itemsize, -1)
+    return planes[:, :: 1 if page.parent.byteorder == ">" else -1].swapaxes(1, 2).tobytes()
 
 
 def _deflated(page: Any, data: bytes) -> bytes:
@@ -142,11 +163,8 @@ def _deflated(page: Any, data: bytes) -> bytes:
     """
     import tifffile
 
-    if (
-        page.predictor not in ((1, 2) if page.dtype.kind in "iu" else (1,))
-        or page.bitspersample != 8 * page.dtype.itemsize
-    ):
-        raise _needs_codecs(f"{page.compression.name} with predicted floats, or packed bits")
+    if page.predictor not in ((1, 2) if page.dtype.kind in "iu" else (1, _FLOAT_PREDICTOR)):
+        raise _needs_codecs("a predictor that is meant for another type of number")
     height = page.tilelength if page.is_tiled else page.rowsperstrip
     row_bytes = prod(page.chunks) // height * page.dtype.itemsize
     strips = -(-page.imagelength // height)
@@ -157,6 +175,8 @@ def _deflated(page: Any, data: bytes) -> bytes:
             left = height if page.is_tiled else page.imagelength - number % strips * height
             shape = min(height, left), row_bytes
             plain = _expanded(data[start : start + size], page.compression, shape)
+            if page.predictor == _FLOAT_PREDICTOR:
+                plain = _floats(plain, shape[0], page)
             yield zlib.compress(plain, 0)
 
     out = io.BytesIO()

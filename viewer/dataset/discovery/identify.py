@@ -8,6 +8,7 @@ import numpy as np
 
 from viewer.core import registry
 from viewer.core.batch import damaged_rows
+from viewer.core.causes import DECODED_AS_TEXT
 from viewer.core.contracts import SURE, ArrayFormat, Container, FileFormat
 from viewer.core.errors import ReadError, UnsupportedError
 from viewer.core.findings import Finding
@@ -20,7 +21,7 @@ from viewer.storage.backends import open_entry
 from viewer.storage.compression.codecs import codecs_of
 from viewer.storage.inflated_source import InflatedSource
 from viewer.storage.paths import Entry, name_of
-from viewer.storage.text_mode import WithoutReturns, has_only_crlf
+from viewer.storage.text_mode import WithoutReturns, has_only_crlf, is_decoded_binary
 
 _HEAD_BYTES = 64 * KIB
 
@@ -58,6 +59,9 @@ def identify(entry: Entry, thorough: bool = True, stored: ByteSource | None = No
     stored = stored or open_entry(entry)
     head = stored.read(0, _HEAD_BYTES)
     identity = _identify(entry, stored, head, thorough)
+    if is_decoded_binary(head) and (trial := _trial(identity))[1] and not trial[0]:
+        what = "binary data that was saved as text"
+        return Identity(stored, findings=[DECODED_AS_TEXT], what=what, foreign_data=True)
     if has_only_crlf(head) and (as_stored := _trial(identity))[1]:
         source = WithoutReturns(stored)
         undone = _identify(entry, source, source.read(0, _HEAD_BYTES), thorough=False)

@@ -19,10 +19,17 @@ def _narrow(descr: str) -> Any:
 
 
 class WidenedArray(Array):
-    """Its dtype remembers the stored one, so that what is written from it is stored alike."""
+    """Its dtype remembers the stored one, so that what is written from it is stored alike.
+
+    It also has a note for the preview, where the header does not name the type.
+    """
 
     def __init__(self, stored: Array, descr: str) -> None:
-        super().__init__(stored.shape, np.dtype(np.float32, metadata={"stored": descr}))
+        metadata = {"stored": descr}
+        if "V" in descr:
+            name = NARROW_FLOATS[descr]
+            metadata["note"] = f"Shown as {name}, which is a guess: the file only says {descr}."
+        super().__init__(stored.shape, np.dtype(np.float32, metadata=metadata))
         self.row_major, self.readable_rows = stored.row_major, stored.readable_rows
         self._stored, self._descr = stored, descr
 

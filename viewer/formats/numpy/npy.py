@@ -123,11 +123,12 @@ def add_array(
     array.limit_to(available)
     if available < array.nbytes:
         whole_bytes = array.readable_rows * (array.nbytes // max(rows, 1)) * array.row_major
+        keep = ", or repair it to keep the complete rows" * bool(array.readable_rows)
         report(
             "truncated",
             f"{name} has {available:,} of its {array.nbytes:,} bytes, which hold "
-            f"{array.readable_rows:,} of {counted(rows, 'row')}: {_UNFINISHED}. Fetch it again, or "
-            "repair it to keep the complete rows.",
+            f"{array.readable_rows:,} of {counted(rows, 'row')}: {_UNFINISHED}. "
+            f"Fetch it again{keep}.",
             header.data_offset + whole_bytes,
         )
     file.arrays[name] = WidenedArray(array, header.narrow) if header.narrow else array

@@ -15,9 +15,11 @@ from viewer.content.sidecars.tfds_features import FEATURES_NAME
 from viewer.content.tokens.files import load_tokenizer
 from viewer.core.atomic import replacing
 from viewer.core.cancel import check_cancelled
+from viewer.core.errors import ReadError
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
+from viewer.storage.backends import storage_for
 from viewer.storage.paths import Entry, folder_of, name_of
 from viewer.table.saved import store
 
@@ -32,6 +34,12 @@ def checks_version() -> str:
     for path in sorted(one for folder in _CHECKS for one in (package / folder).rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()
+
+
+def _entry_at(path: str) -> Entry | None:
+    with suppress(ReadError):
+        return storage_for(path).stat(path)
+    return None
 
 
 class DeepFindings:
@@ -49,6 +57,7 @@ class DeepFindings:
         dataset = self._dataset
         chosen, folders = Choices(dataset, []).now, dataset.folders
         shared = repr((checks_version(), chosen.views, chosen.overlay, chosen.label_files))
+        shared += repr(_stamps(map(_entry_at, chosen.label_files.values())))
         shared += repr(dataset.options.feature_settings or "")
         if tokens := dataset.options.tokenizer:
             shared += repr((tokens.features, load_tokenizer(tokens.path).size))

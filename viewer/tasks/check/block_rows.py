@@ -1,7 +1,7 @@
 """The decoded values of a block, by column and by row."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ from viewer.tasks.check.notes import NO_ITEM
 class Declared:
     """What is known of a shard beside its values: its sidecars, and its plugins' traits.
 
-    `classes` are the ids in a label map that belongs to no one feature.
+    `classes` are the ids in a label map that belongs to no one feature. `picked` has those of
+    the label files that the user picked, by feature; "" stands for every label.
     """
 
     specs: Mapping[str, FeatureSpec]
@@ -26,6 +27,7 @@ class Declared:
     traits: frozenset[str]
     token_features: tuple[str, ...] = ()
     vocabulary: int = 0  # its size
+    picked: Mapping[str, Integers] = field(default_factory=dict)
 
 
 class Picture(NamedTuple):

@@ -12,11 +12,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from viewer.content.interpreter import Interpreter
 from viewer.content.sidecars.reader import Sidecars
 from viewer.content.tokens.files import load_tokenizer
 from viewer.core import traits
 from viewer.core.limits import MIB
-from viewer.core.values import NumpyArray
+from viewer.core.values import Integers, NumpyArray
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
@@ -95,6 +96,7 @@ class DeepCheck:
         self._collectors: list[Collector] = [SampleKeys(), *collectors]
         self._splits: dict[str, _Split] = {}
         self._sidecars: dict[str, Sidecars] = {}
+        self._picked: dict[str, Integers] = {}
 
     def run(self, executor: Executor | None) -> None:
         """Without an executor the work is done on this thread."""
@@ -118,7 +120,9 @@ class DeepCheck:
         self.progress = 1.0
 
     def _look(self, executor: Executor | None) -> None:
-        shards = self._dataset.shards
+        shards, interpreter = self._dataset.shards, Interpreter(self._dataset)
+        self._picked = interpreter.picked_ids()
+        self.remarks += interpreter.notes
         takers = tuple(collector.take for collector in self._collectors)
         tasks = [
             Inspection(unit, self._declared(shard), takers)
@@ -150,6 +154,7 @@ class DeepCheck:
             traits.of(shard.format, table.payload),
             self._dataset.options.token_features,
             load_tokenizer(tokens.path).size if tokens else 0,
+            self._picked,
         )
 
     def _finish_listings(self) -> None:

@@ -10,7 +10,6 @@ from viewer.core.formatting import counted
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, Pick, numbered_records
-from viewer.table.marks.marked import Marked
 from viewer.table.marks.store import read_marks
 from viewer.tasks.export import targets
 from viewer.tasks.export.arrays import ChosenArrays
@@ -124,7 +123,7 @@ def export(
         check_target(target, dataset, force)
     if order is not None and form == targets.IMAGES:
         raise UsageError("A folder of images has no order. Sort its manifest instead.")
-    marked = read_marks(dataset) if edits or drop_rejected else Marked()
+    marked = read_marks(dataset)
     outgoing = Outgoing(
         dataset,
         outcome := Exported(target),

@@ -18,7 +18,6 @@ from viewer.core.errors import UnsupportedError
 from viewer.core.limits import MIB
 from viewer.core.values import Integers, NumpyArray
 from viewer.dataset.columns import bounds_of
-from viewer.formats.protobuf.wire import encode_varint
 from viewer.table.arrow import stored_as
 from viewer.table.sql_columns import BYTES, TEXT, SqlColumn
 
@@ -40,20 +39,24 @@ class _Long(int):
     """Thrift's i64. Any other int is an i32."""
 
 
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+
+
 def _thrift(value: Any) -> tuple[int, bytes]:
     """Its type and its bytes in the compact protocol. A dict is a struct, by field number."""
     if isinstance(value, bool):
         return 2 - value, b""
     if isinstance(value, int):
-        return 5 + isinstance(value, _Long), encode_varint(2 * value)
+        return 5 + isinstance(value, _Long), _varint(2 * value)
     if isinstance(value, str):
-        return 8, encode_varint(len(text := value.encode())) + text
+        return 8, _varint(len(text := value.encode())) + text
     if isinstance(value, tuple):  # encoded already
         return value
     if isinstance(value, list):
         items = list(map(_thrift, value))
         head = bytes([min(len(items), 15) << 4 | (items[0][0] if items else 12)])
-        head += encode_varint(len(items)) if len(items) >= 15 else b""
+        head += _varint(len(items)) if len(items) >= 15 else b""
         return 9, b"".join([head, *(body for _, body in items)])
     fields, last = [], 0
     for number in sorted(value):
@@ -126,7 +129,7 @@ def _runs(levels: bytes) -> bytes:
 
 @lru_cache(1 << 12)
 def _run(count: int, level: bytes = b"\0") -> bytes:
-    return encode_varint(2 * count) + level if count else b""
+    return _varint(2 * count) + level if count else b""
 
 
 def _pieces(array: Any, kind: str, depth: int, places: Integers, mixed: bool) -> list[Piece]:

@@ -31,8 +31,9 @@ def look(rows: BlockRows, notes: Notes) -> None:
                 _note(rows, column, wrong, Fault("annotation", "error", message, name), notes)
     if traits.MXNET_LABEL in rows.declared.traits:
         _look_for_rounding(rows, notes)
-    if rows.declared.classes is not None and not rows.declared.specs:
-        _hold_against_map(rows, rows.declared.classes, notes)
+    beside = None if rows.declared.specs else rows.declared.classes
+    if beside is not None or rows.declared.picked:
+        _hold_against_maps(rows, beside, notes)
 
 
 def _note(rows: BlockRows, column: Column, wrong: NumpyArray, fault: Fault, notes: Notes) -> None:
@@ -60,30 +61,32 @@ def _look_for_rounding(rows: BlockRows, notes: Notes) -> None:
             )
 
 
-def _hold_against_map(rows: BlockRows, ids: Integers, notes: Notes) -> None:
-    """Beside boxes the map is theirs. A warning, since only its folder ties it to the data."""
-
-    def fault(name: str) -> Fault:
+def _hold_against_maps(rows: BlockRows, beside: Integers | None, notes: Notes) -> None:
+    """Beside boxes a map is theirs. A warning, since only a folder or a guess ties it to them."""
+    picked, sources = rows.declared.picked, sources_of(rows)
+    of_boxes = [name for source in sources for name in source.labels]
+    labels = of_boxes or [name for name in rows.columns if Role.LABEL in role_of(name)]
+    for name in dict.fromkeys([*labels, *(name for name in picked if name in rows.columns)]):
+        ids = picked.get(name, picked.get("", beside))
+        if ids is None or not len(ids):
+            continue
+        which = "label map beside the data" if ids is beside else "label file that you picked"
         message = (
-            f"{name} has a class that the label map beside the data lacks (its ids run from "
+            f"{name} has a class that the {which} lacks (its ids run from "
             f"{ids.min():,} to {ids.max():,}): it counts from another number, or a name was not "
             "found when the record was written. Mend the label, or the map."
         )
-        return Fault("annotation", "warning", message, name)
-
-    sources = sources_of(rows)
-    if sources and traits.MXNET_LABEL in rows.declared.traits:
-        for row in rows.holding("label").tolist():
-            classes = read_boxes(rows.features(row), sources[0]).classes
-            if classes is not None and (wrong := ~np.isin(classes, ids)).any():
-                notes.add(row, fault("label"), int(wrong.argmax()))
-        return
-    names = [name for source in sources for name in source.labels]
-    for name in names or [name for name in rows.columns if Role.LABEL in role_of(name)]:
+        fault = Fault("annotation", "warning", message, name)
+        if sources and name == "label" and traits.MXNET_LABEL in rows.declared.traits:
+            for row in rows.holding(name).tolist():
+                classes = read_boxes(rows.features(row), sources[0]).classes
+                if classes is not None and (wrong := ~np.isin(classes, ids)).any():
+                    notes.add(row, fault, int(wrong.argmax()))
+            continue
         for column in rows.columns[name]:
             values, counts = column.values, np.diff(column.bounds)
             if column.byte_bounds is None and values.dtype.kind in "iuf":
                 # A list that belongs to no boxes may be of flags, tokens or pixels.
-                single = np.repeat(bool(names) | (counts == 1), counts)
+                single = np.repeat((name in of_boxes) | (counts == 1), counts)
                 whole = (values >= 0) & (values == np.floor(values))
-                _note(rows, column, single & whole & ~np.isin(values, ids), fault(name), notes)
+                _note(rows, column, single & whole & ~np.isin(values, ids), fault, notes)
