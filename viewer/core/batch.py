@@ -146,6 +146,8 @@ def damaged_rows(findings: Sequence[Finding]) -> Integers:
     """The rows that a batch's findings mark, ascending."""
     if isinstance(findings, RowFindings):
         return findings.rows
+    if not findings:
+        return np.empty(0, np.int64)
     return np.array(sorted({one.row for one in findings if one.row is not None}), np.int64)
 
 

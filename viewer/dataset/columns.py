@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,7 +19,13 @@ Flat: TypeAlias = NumpyArray | list[bytes]
 
 
 def type_name(column: Column) -> str:
-    return "bytes" if column.byte_bounds is not None else column.values.dtype.name
+    return "bytes" if column.byte_bounds is not None else _name_of(column.values.dtype)
+
+
+@lru_cache(64)
+def _name_of(dtype: np.dtype[Any]) -> str:
+    """NumPy works it out in Python each time."""
+    return dtype.name
 
 
 def bounds_of(counts: Iterable[int] | Integers) -> Integers:

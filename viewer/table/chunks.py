@@ -41,6 +41,12 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.keys)
 
+    @property
+    def nbytes(self) -> int:
+        """Of its values."""
+        stored = sum(one.values.nbytes for columns in self.features.values() for one in columns)
+        return stored + sum(one.values.nbytes for one in self.added.values())
+
     def pieces(self, columns: int) -> Iterator["Chunk"]:
         """Few enough rows at a time to spread so many columns over, however rare they are."""
         step = max(2 * _CELLS // max(columns, 1), 1)
@@ -133,8 +139,7 @@ def gathered(parts: Iterable[Chunk], seconds: float | None = None) -> Iterator[C
         held.append(part)
         names.update(part.features)
         rows += len(part)
-        size += sum(one.values.nbytes for columns in part.features.values() for one in columns)
-        size += sum(one.values.nbytes for one in part.added.values())
+        size += part.nbytes
         full = rows >= _ROWS or size >= _BYTES or rows * len(names) >= _CELLS
         if full or (seconds is not None and time.monotonic() >= due):
             yield joined(held)

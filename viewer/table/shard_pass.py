@@ -18,6 +18,7 @@ from viewer.dataset.row_set import Choice, Pick, picks
 from viewer.dataset.rows import Rows
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
+from viewer.table import second_core
 from viewer.table.chunks import Chunk, chunk_of, gathered, one_a_row, undecoded_rows
 from viewer.table.provider import Provider
 from viewer.table.recipe import Recipe, family_of
@@ -110,7 +111,7 @@ class ShardPass:
             if any(one.reads_records for one in self._to_run()):
                 parts = ((self._read(pick, inputs), pick) for pick in chosen)
             else:
-                read = (self._read(pick, inputs) for pick in chosen)
+                read = self._read_all(chosen, inputs)
                 parts = ((chunk, None) for chunk in gathered(read, seconds))
         try:
             for chunk, pick in parts:
@@ -244,6 +245,20 @@ class ShardPass:
             framing = 0 if self._shard.table.arrays else _FRAMING_BYTES
             self._saver = Saver(saved, min(SMALL_BYTES, share * (record_bytes + framing)))
 
+    def _read_all(self, chosen: Iterator[Pick], inputs: frozenset[str] | None) -> Iterator[Chunk]:
+        """A long pass for a few features goes on with a second core."""
+        for count, pick in enumerate(chosen, 1):
+            yield self._read(pick, inputs)
+            if inputs and self._survey is None and second_core.pays(self._shard, count, pick):
+                for chunk, names in second_core.chunks(chosen, inputs):
+                    self._meet(names)
+                    yield chunk
+
+    def _meet(self, names: list[str]) -> None:
+        self._recipe.meet(names)
+        if self._saver:
+            self._saver.meet(names)
+
     def _read(self, pick: Pick, inputs: frozenset[str] | None) -> Chunk:
         """With the inputs, and in a survey with the other features that are being saved."""
         if inputs == frozenset() and self._survey is None:
@@ -271,9 +286,8 @@ class ShardPass:
             if self._saver:
                 self._saver.keep_only(is_input)
             return self._read(pick, inputs)
-        self._recipe.meet(names)
-        if saver := self._saver:
-            saver.meet(names)
+        self._meet(names)
+        saver = self._saver
         if self._survey is not None or inputs is None:
             chunk.undecoded = undecoded_rows(pick, chunk)
         if self._survey is not None:

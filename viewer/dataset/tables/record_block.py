@@ -154,7 +154,7 @@ class RecordBlock(Block):
 
     def _fast_columns(self) -> Columns | None:
         fields = self.batch.fields
-        if isinstance(fields, _ByColumn) and (names := fields.column_names()):
+        if fields and isinstance(fields, _ByColumn) and (names := fields.column_names()):
             return LazyColumns(names, fields.column)
         kept = np.delete(np.arange(self.count), self.damaged()) if self.batch.findings else None
         columns = self._plugin_columns(kept)

@@ -143,9 +143,8 @@ def _is_example(data: bytes, message: Iterable[Field] | None = None) -> bool:
 
 
 def _has_lists(data: bytes) -> bool:
-    return any(
-        one.number == 2 and not _is_unknown(one) for one in wire.fields(data)
-    ) and _is_example(data)
+    first = islice(wire.fields(data), _SCORED)
+    return any(one.number == 2 and not _is_unknown(one) for one in first) and _is_example(data)
 
 
 def _entry_spans(data: bytes, entries: Field, name_of: Callable[[str], str]) -> Iterator[Span]:

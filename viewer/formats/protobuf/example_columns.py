@@ -36,8 +36,11 @@ def example_columns(batch: Batch) -> Mapping[str, Sequence[Column]] | None:
     if count == kernel.UNUSUAL:
         return None
     chains: dict[str, tuple[int, ...]] = {}
+    lasts: list[int] = []
     found = keys[: count * kernel.KEY_WIDTH].reshape(count, kernel.KEY_WIDTH)
-    for start, length, section, first, _, rows, size in found[found[:, 3] >= 0].tolist():
+    for start, length, section, first, last, rows, size in found.tolist():
+        if first < 0:  # only records that do not decode have it
+            continue
         try:
             name = str(data[start : start + length], "utf-8")
         except UnicodeDecodeError:
@@ -45,7 +48,8 @@ def example_columns(batch: Batch) -> Mapping[str, Sequence[Column]] | None:
         if name in chains:  # a feature list may have to give way to a feature of its name
             return None
         chains[name] = (section, first, rows, size)
-    return _ExampleColumns(data, entries, chains, found[found[:, 3] >= 0, 4])
+        lasts.append(last)
+    return _ExampleColumns(data, entries, chains, lasts)
 
 
 def all_regular(samples: Sequence[bytes]) -> bool:
@@ -67,7 +71,7 @@ class _ExampleColumns(Mapping[str, Sequence[Column]], StoredOrder):
         data: memoryview,
         entries: Integers,
         chains: dict[str, tuple[int, ...]],
-        lasts: Integers,
+        lasts: list[int],
     ) -> None:
         self._data, self._entries, self._chains, self._lasts = data, entries, chains, lasts
 
@@ -93,7 +97,7 @@ class _ExampleColumns(Mapping[str, Sequence[Column]], StoredOrder):
     def holders(self) -> dict[str, tuple[Integers, Integers]] | None:
         if not self._chains or any(one[0] == _FEATURE_LISTS for one in self._chains.values()):
             return None
-        count = int(self._lasts.max()) + 1
+        count = max(self._lasts) + 1
         rows, _, _, links = self._entries.reshape(-1, kernel.ENTRY_WIDTH)[:count].T
         # An entry's key is told by the end of its chain, which doubling strides reach quickly.
         ends = np.where(links < 0, np.arange(count), links)
@@ -107,7 +111,8 @@ class _ExampleColumns(Mapping[str, Sequence[Column]], StoredOrder):
 
     def _extract(self, name: str, kind: int) -> tuple[Column, int]:
         section, first, most_rows, most_bytes = self._chains[name]
-        rows, bounds = np.empty(most_rows, np.int64), np.zeros(most_rows + 1, np.int64)
+        rows, bounds = np.empty(most_rows, np.int64), np.empty(most_rows + 1, np.int64)
+        bounds[0] = 0
         # A value takes at least a byte, and a string two; most take far more.
         room = {BYTES_LIST: 2 * most_rows, FLOAT_LIST: 0}.get(kind, min(most_bytes, _FIRST_VALUES))
         copied = np.empty(1 + most_bytes * (kind != INT64_LIST), np.uint8)
