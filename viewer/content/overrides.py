@@ -36,6 +36,15 @@ class View:
 
 
 @dataclass(frozen=True, slots=True)
+class Band:
+    """A feature, or one `index` on its axis of bands. Without `levels`, the values give them."""
+
+    feature: str
+    index: int | None = None
+    levels: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Look:
     """How a feature is drawn. `axes` are rows, columns and colour (-1: none), for `ndim` axes."""
 
@@ -43,6 +52,7 @@ class Look:
     bgr: bool = False
     axes: tuple[int, ...] = ()
     ndim: int = 0
+    bands: tuple[Band, ...] = ()  # the red, green and blue of a composite
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,6 +184,19 @@ def _with(mapping: dict[str, Any], name: str, value: object) -> dict[str, Any]:
     return others if value is None else others | {name: value}
 
 
+def _bands(plain: list[dict[str, Any]]) -> tuple[Band, ...]:
+    bands = []
+    for one in plain:
+        index, levels = None if one["index"] is None else int(one["index"]), None
+        if one["levels"]:
+            low, high = map(float, one["levels"])
+            levels = low, high
+        bands.append(Band(str(one["feature"]), index, levels))
+    if len(bands) not in (0, 3):
+        raise ValueError("a composite has not three bands")
+    return tuple(bands)
+
+
 def _from_plain(plain: dict[str, Any]) -> Chosen:
     views = {
         name: View(one["dtype"], tuple(map(int, one["shape"])))
@@ -181,7 +204,11 @@ def _from_plain(plain: dict[str, Any]) -> Chosen:
     }
     looks = {
         name: Look(
-            str(one["colour_map"]), bool(one["bgr"]), tuple(map(int, one["axes"])), one["ndim"]
+            str(one["colour_map"]),
+            bool(one["bgr"]),
+            tuple(map(int, one["axes"])),
+            one["ndim"],
+            _bands(one.get("bands", ())),
         )
         for name, one in plain["looks"].items()
     }

@@ -172,6 +172,8 @@ def picture_of(focus: Focus, display: Display | None) -> NumpyArray:
     slicing, look = focus.slicing, focus.look
     if slicing.height * slicing.width > MAX_PIXELS:
         raise UsageError(f"The slice has over {MAX_PIXELS:,} pixels. Save it as NPY.")
+    if composite := focus.composite():
+        return composite.pixels(composite.read(MAX_PIXELS).values)
     plane = read_plane(focus.item, slicing, MAX_PIXELS)
     display = display or Display(look.colour_map, bgr=look.bgr)
     return render(

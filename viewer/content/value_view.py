@@ -7,6 +7,7 @@ from viewer.content.annotations.boxes import box_sources
 from viewer.content.annotations.labels import Labels
 from viewer.content.annotations.overlays import Overlays, find_overlays
 from viewer.content.arrays.slicing import Slicing, slicing_for
+from viewer.content.images.composite import Composite, composite_of
 from viewer.content.interpreter import Interpreter, telling_part
 from viewer.content.model import MESSAGE, NOTHING, Content, Item
 from viewer.content.overrides import Look
@@ -86,13 +87,24 @@ class Focus:
             index = {**index, 0: self.step}
         return slicing_for(self.content, self.item, self.look).at(index)
 
+    def composite(self) -> Composite | None:
+        """The one that the user chose. If this record cannot give it, `notes` say why."""
+        if not (bands := self.look.bands):
+            return None
+        try:
+            return composite_of(self.reading, bands, self.slicing, self.number)
+        except DecodeError as error:
+            self.notes.append(f"The composite cannot be drawn: {str(error).rstrip('.')}.")
+            return None
+
     def overlays(self) -> Overlays:
         slicing, items = self.slicing, self.content.item_count
         frames = slicing.frame_count(items)
         frame = self.number if frames == items else slicing.index[0]
         wanted = self.name, (slicing.height, slicing.width), frame, frames
         last = self.reading.last_overlays  # dragging a level must not decode the masks again
-        if last is None or last[0] != wanted:
-            last = self.reading.last_overlays = wanted, find_overlays(self.reading, *wanted)
+        if last is None or last[0] != (wanted, slicing):
+            overlays = find_overlays(self.reading, *wanted, slicing=slicing)
+            last = self.reading.last_overlays = (wanted, slicing), overlays
         found: Overlays = last[1]
         return found

@@ -30,6 +30,8 @@ class Role(Flag):
     BOOKKEEPING = auto()  # about how another feature is stored
     PROSE = auto()
     MOTION = auto()  # what an agent does, or how it stands
+    POINTS = auto()  # in space
+    VOLUME = auto()
     TOKENS = auto()
     BESIDE_TOKENS = auto()  # whole numbers that describe tokens, or count something
 
@@ -57,6 +59,8 @@ _WORDS = {
     Role.TOKENS: r"(input_(word_)?ids|tokens|token_?ids|piece_ids|tokenized\w*)(\.npy)?$",
     Role.BESIDE_TOKENS: r"(masks?|weights?|segment\w*|positions?|(position|type)_ids|lengths?"
     r"|shape|offsets?)$",
+    Role.POINTS: r"(?<!key)(?<!key_)points|cloud|xyz|lidar|velodyne|vertices|(^|[/_.])(pts|pcd?)$",
+    Role.VOLUME: r"volume|voxel|(^|[/_.])(vol|ct|mri?|scan|t1|t2|flair)($|[/_.])",
     Role.MOTION: r"action|state|proprio|joint|pose",
 }
 _DECLARED = {"image": Role.PICTURE, "mask": Role.MASK, "label": Role.LABEL, "box": Role.ON_PICTURE}

@@ -89,7 +89,7 @@ def _from_images(name: str, content: Content, frame: int, frames: int) -> Mask |
     pixels = content.item(frame).array[()]
     if content.header and content.header.format == "JPEG":  # its noise would pass for classes
         pixels = (_first_channel(pixels) > 127).astype(np.uint8) * 255
-    return _semantic(name, pixels)
+    return semantic_mask(name, pixels)
 
 
 def _from_array(
@@ -104,21 +104,21 @@ def _from_array(
         values = array[()].reshape(-1, *size)
     elif array.ndim == 2 or (array.ndim == 3 and array.shape[:2] == size):
         fits = array.shape[:2] == size or sure
-        return _semantic(name, array[()]) if fits and frames == 1 else None
+        return semantic_mask(name, array[()]) if fits and frames == 1 else None
     elif array.ndim <= 4 and (array.shape[1:3] == size or sure):
         if frames > 1:
-            return _semantic(name, array[frame]) if array.shape[0] == frames else None
+            return semantic_mask(name, array[frame]) if array.shape[0] == frames else None
         values = array[()]
     else:
         return None
     if frames > 1:
-        return _semantic(name, values[frame]) if len(values) == frames else None
+        return semantic_mask(name, values[frame]) if len(values) == frames else None
     if len(values) == 1 and Role.PER_OBJECT not in role_of(name):
-        return _semantic(name, values[0])
+        return semantic_mask(name, values[0])
     return _instances(name, map(_first_channel, values), len(values))
 
 
-def _semantic(name: str, values: NumpyArray) -> Mask | None:
+def semantic_mask(name: str, values: NumpyArray) -> Mask | None:
     if values.ndim == 3 and values.shape[2] in (3, 4) and values.dtype == np.uint8:
         colours = values[..., :3]
         if (colours != colours[..., :1]).any():

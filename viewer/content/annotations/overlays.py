@@ -10,11 +10,13 @@ from itertools import islice
 
 import numpy as np
 
+from viewer.content.annotations.aligned import aligned_mask
 from viewer.content.annotations.boxes import ORDERS, BoxSource, box_sources, read_boxes
 from viewer.content.annotations.labels import Labels
 from viewer.content.annotations.masks import Mask, find_mask
 from viewer.content.arrays.memory import numbers_of, step_of
 from viewer.content.arrays.ragged import frame_part
+from viewer.content.arrays.slicing import Slicing
 from viewer.content.fields.record_fields import WithFields
 from viewer.content.images.colours import object_colour
 from viewer.content.images.headers import image_format
@@ -65,10 +67,11 @@ def find_overlays(
     frame: int = 0,
     frames: int = 1,
     only_boxes: bool = False,
+    slicing: Slicing | None = None,
 ) -> Overlays:
     """For the picture `name`, of a height and width. What cannot be drawn is told in `notes`."""
     found, choice = Overlays(), reading.chosen.overlay
-    if reading.whole or name == choice.mask or Role.MASK in role_of(name) or not min(size):
+    if name == choice.mask or Role.MASK in role_of(name) or not min(size):
         return found
 
     def attempt(what: str, add: Callable[[], None]) -> None:
@@ -92,8 +95,19 @@ def find_overlays(
         if found.mask and not found.mask.instances:
             found.mask_labels = reading.labels(found.mask.name) or reading.labels("label")
 
+    def add_aligned() -> None:
+        assert slicing
+        if mask := aligned_mask(reading, name, slicing):
+            found.mask = mask
+            found.mask_labels = reading.labels(mask.name) or reading.labels("label")
+
     scene = _is_scene(name, reading.content(name))
-    if not only_boxes and (choice.mask or (scene and Role.MEASUREMENT not in role_of(name))):
+    tinted = not only_boxes and (choice.mask or Role.MEASUREMENT not in role_of(name))
+    if tinted and slicing and (reading.whole or slicing.sliding):
+        attempt("mask", add_aligned)
+    if reading.whole:
+        return found
+    if tinted and not found.mask and (choice.mask or scene):
         attempt("mask", add_mask)
     features = reading.features if frames == 1 else _Frame(reading.features, frame, frames)
 

@@ -26,6 +26,8 @@ COMPLEX_PARTS = tuple(_PARTS)
 Levels = tuple[float, float]
 _DARK = 16  # 8-bit values that all lie below this would look black
 _SAMPLES = 1 << 16
+_NO_DATA = (-999, -9999, -99999, -32767, -32768, -(2**31), 9999, 32767, 65535, 2**32 - 1)
+_NO_DATA_FROM = 1e30  # such as the ends of float32, and NetCDF's fill value
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,18 @@ def finite_range(values: NumpyArray) -> Levels | None:
     return float(low), float(high)
 
 
+def without_no_data(values: NumpyArray) -> NumpyArray:
+    """Leave out the usual fill values, where one lies farther from the rest than the rest spans."""
+    ends = finite_range(values) or ()
+    fills = [end for end in ends if end in _NO_DATA or abs(end) >= _NO_DATA_FROM]
+    if not fills:
+        return values
+    low, high = finite_range(values[~np.isin(values, fills)]) or (0, 0)
+    # Nothing that is measured from zero up is far below it, however wide its span.
+    far = [one for one in fills if max(low - one, one - high) > high - low or one < 0 <= low]
+    return values[~np.isin(values, far)] if far and low < high else values
+
+
 def automatic_levels(values: NumpyArray) -> Levels:
     """Photographs keep their tones, in bytes or as fractions; all else spans its own range."""
     if values.dtype == np.uint8:
@@ -76,7 +90,7 @@ def automatic_levels(values: NumpyArray) -> Levels:
             return 0.0, 255.0
         high = float(values.max(initial=0))
         return 0.0, high if 0 < high < _DARK and values.ndim == 2 else 255.0
-    low, high = finite_range(values) or (0.0, 1.0)
+    low, high = finite_range(without_no_data(values)) or (0.0, 1.0)
     if values.ndim == 3 and low >= 0 and 0.25 < high <= 1:
         return 0.0, 1.0
     if values.ndim == 3 and low >= 0 and 64 < high <= 255:
@@ -86,12 +100,12 @@ def automatic_levels(values: NumpyArray) -> Levels:
     return low, high
 
 
-def _scaled(values: NumpyArray, levels: Levels) -> NumpyArray:
+def scaled(values: NumpyArray, levels: Levels) -> NumpyArray:
     low, high = levels
     if values.dtype == np.uint8:
         if levels == (0, 255):
             return values
-        return np.take(_scaled(np.arange(256.0), levels), values)
+        return np.take(scaled(np.arange(256.0), levels), values)
     # Single precision is quicker, but loses values that differ little beside their size.
     span = high / 2 - low / 2
     quick = values.itemsize <= 4 and 1e-30 < span < 1e30 and abs(low) < span * 1e3
@@ -127,7 +141,7 @@ def render(
         pixels = np.take(colour_table(CLASSES), class_slots(shown), axis=0)
     else:
         levels = display.levels or automatic_levels(shown)
-        pixels = _scaled(shown, levels)
+        pixels = scaled(shown, levels)
         if colour_map:
             pixels = np.take(colour_table(colour_map), pixels, axis=0)
         elif display.bgr:
@@ -144,7 +158,7 @@ def _alpha(values: NumpyArray) -> NumpyArray:
     high = (finite_range(values) or (0, 0))[1]
     if high <= 0:
         return np.full(values.shape, 255, np.uint8)
-    return _scaled(values, (0, next((full for full in (1, 255, 65535) if high <= full), high)))
+    return scaled(values, (0, next((full for full in (1, 255, 65535) if high <= full), high)))
 
 
 def sample_of(values: NumpyArray) -> NumpyArray:

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from viewer.content.annotations.overlays import DIMMED_OPACITY, Mark, Overlays, find_overlays
-from viewer.content.arrays.slicing import read_plane, slicing_for
+from viewer.content.arrays.slicing import Slicing, read_plane, slicing_for
+from viewer.content.images.composite import Composite, composite_of
 from viewer.content.images.render import Display, render
 from viewer.content.model import Content
 from viewer.content.overrides import Look
 from viewer.content.record_content import Reading
+from viewer.core.errors import DecodeError
 from viewer.core.values import NumpyArray
 
 MASK_OPACITY = 0.45
@@ -20,15 +22,23 @@ _OVERSAMPLING = 2
 def thumbnail_of(
     reading: Reading, name: str, size: int, overlays: bool, frame: int = 0
 ) -> NumpyArray | None:
-    def overlays_for(full: tuple[int, int], frames: int) -> Overlays:
-        return find_overlays(reading, name, full, frame, frames)
+    def overlays_for(full: tuple[int, int], frames: int, slicing: Slicing) -> Overlays:
+        return find_overlays(reading, name, full, frame, frames, slicing=slicing)
+
+    def composite_for(slicing: Slicing) -> Composite | None:
+        try:
+            return composite_of(reading, look.bands, slicing, frame)
+        except DecodeError:  # the preview says why
+            return None
 
     content = reading.content(name)
     if not content.numeric:
         return None
     look, default_map = reading.look(name), reading.default_map(name)
     finder = overlays_for if overlays else None
-    return draw_thumbnail(content, look, default_map, size, finder, frame)
+    return draw_thumbnail(
+        content, look, default_map, size, finder, frame, composite_for if look.bands else None
+    )
 
 
 def draw_thumbnail(
@@ -36,25 +46,32 @@ def draw_thumbnail(
     look: Look,
     default_map: str,
     size: int,
-    overlays_for: Callable[[tuple[int, int], int], Overlays] | None,
+    overlays_for: Callable[[tuple[int, int], int, Slicing], Overlays] | None,
     frame: int = 0,
+    composite_for: Callable[[Slicing], Composite | None] | None = None,
 ) -> NumpyArray | None:
     """RGBA. `overlays_for` takes the picture's full height and width, and its number of frames."""
-    item = content.item(frame if content.item_count > 1 else 0, size)
+    item = content.item(frame if content.item_count > 1 else 0, None if composite_for else size)
     slicing = slicing_for(content, item, look).at({0: frame} if content.item_count == 1 else {})
     if slicing.columns is None or not item.array.size:
         return None
     header = content.header
     # A decoded image is in memory, and is averaged; of a stored array, little is read.
-    plane = read_plane(item, slicing, size * _OVERSAMPLING * (4 if header else 1))
-    display = Display(look.colour_map, bgr=look.bgr)
-    pixels = render(plane.values, display, item.palette, default_map).pixels
+    side = size * _OVERSAMPLING * (4 if header else 1)
+    if composite_for and (composite := composite_for(slicing)):
+        pixels = composite.pixels(composite.read(side).values)
+    else:
+        values, display = (
+            read_plane(item, slicing, side).values,
+            Display(look.colour_map, bgr=look.bgr),
+        )
+        pixels = render(values, display, item.palette, default_map).pixels
     full = (header.height, header.width) if header else (slicing.height, slicing.width)
     scale = min(size / max(full), 1)
     pixels = resized(pixels, max(round(full[1] * scale), 1), max(round(full[0] * scale), 1))
     if overlays_for:
         frames = slicing.frame_count(content.item_count)
-        draw_overlays(pixels, overlays_for(full, frames), scale)
+        draw_overlays(pixels, overlays_for(full, frames, slicing), scale)
     return pixels
 
 

@@ -1,13 +1,13 @@
 """What the small files beside a shard say about its features. Each is read when first needed."""
 
-import json
 from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar
 
 from viewer.content.annotations.labels import Labels, parse_labels
+from viewer.content.sidecars.mixer import find_mixers, parse_patch_shapes
 from viewer.content.sidecars.tfds_features import FEATURES_NAME, FeatureSpec, parse_features
-from viewer.core.errors import DecodeError, RecordscopeError, explain
+from viewer.core.errors import RecordscopeError, explain
 from viewer.dataset.discovery.folder_listing import Folders, read_sidecar
 from viewer.dataset.roles import Role, role_of
 from viewer.storage.paths import Entry, NetworkError, name_of
@@ -59,8 +59,9 @@ class Sidecars:
     @cached_property
     def patch_shapes(self) -> list[tuple[int, int]]:
         """The shapes of Earth Engine's bands, from each mixer file."""
-        entries = self._matching(lambda name: name.endswith("mixer.json"))[:16]
-        return [shape for one in entries for shape in parse_sidecar(one, _patch, self._notes) or []]
+        entries = find_mixers(self._folders, self._folder)
+        parsed = (parse_sidecar(one, parse_patch_shapes, self._notes) for one in entries)
+        return [shape for shapes in parsed for shape in shapes or []]
 
     @cached_property
     def shared_labels(self) -> Labels | None:
@@ -84,14 +85,3 @@ class Sidecars:
                 self.shared_labels if Role.LABEL in role_of(name) else None
             )
         return self._labels[name]
-
-
-def _patch(data: bytes) -> list[tuple[int, int]]:
-    try:
-        mixer = json.loads(data)
-        width, height = map(int, mixer["patchDimensions"])
-        more_width, more_height = map(int, mixer.get("kernelDimensions") or (0, 0))
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
-        raise DecodeError(explain(error)) from error
-    # A kernel adds a margin of half its size, rounded down, on each side.
-    return [(height, width), (height + more_height // 2 * 2, width + more_width // 2 * 2)]

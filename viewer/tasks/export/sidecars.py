@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from viewer.content.sidecars.mixer import find_mixers
 from viewer.core.errors import DecodeError
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery import tfds_info
@@ -61,8 +62,9 @@ class FolderSidecars:
         sources = {one.path for shard in self._dataset.shards for one in shard.spec.entries}
         names = {*folders.cheap_names(self._folder), tfds_info.INFO_NAME, *_COPIED_NAMES}
         total = sum(one.records for one in self.written)
+        mixers = {name_of(one.path).lower() for one in find_mixers(folders, self._folder)}
         for name in sorted(names):
-            wanted = name in (*_COPIED_NAMES, "__len__") or name.endswith(
+            wanted = name in (*_COPIED_NAMES, *mixers, "__len__") or name.endswith(
                 (*_COPIED_ENDINGS, *_LISTING_ENDINGS)
             )
             entry = folders.find(self._folder, name) if wanted and name[0] != "." else None
@@ -77,7 +79,7 @@ class FolderSidecars:
                 _write_json(path, {one.name: one.records for one in self.written})
             elif name == "__len__":
                 _write_json(path, total)
-            elif name.endswith("mixer.json") and (mixer := _json(entry)):
+            elif name in mixers and (mixer := _json(entry)):
                 if reordered or mixer.get("totalPatches") != total:
                     mixer = {key: one for key, one in mixer.items() if key not in _PATCH_LAYOUT}
                     remarks.append(f"{path.name} does not place the patches on the map any more.")

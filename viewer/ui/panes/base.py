@@ -32,6 +32,7 @@ class BuiltInView(PaneView):
     step_picked = Signal(object)
     choice_made = Signal()  # the interpreter reads some values otherwise
     sliced = stepwise = False
+    taken_axes: tuple[int, ...] = ()  # if `sliced`: it moves along these itself
     has_axes = True  # if `sliced`: the user may choose them
 
     def __init__(self) -> None:

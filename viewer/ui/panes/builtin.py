@@ -3,8 +3,11 @@
 from abc import abstractmethod
 
 from viewer.content import model
+from viewer.content.annotations.aligned import find_aligned
+from viewer.content.arrays.points import is_points
 from viewer.content.arrays.slicing import default_axes, is_picture
 from viewer.content.arrays.sparse import is_sparse
+from viewer.content.arrays.volume import volume_axes
 from viewer.content.fields.outline import outlined_feature
 from viewer.content.media.waveform import may_be_waveform
 from viewer.content.overview import MOST_CURVES
@@ -18,6 +21,8 @@ from viewer.ui.panes.contract import Pane, PaneView, Subject
 
 _MADE_FOR, _ABLE, _BARELY = 0.8, 0.3, 0.1
 _IN_A_TILE = _BEFORE_OTHERS = 0.85
+_NAMED = 0.9  # its name says what the value is
+_DEEP = 16  # slices; fewer are more likely bands
 _CHOSEN = 0.95  # the user said what the value is
 _PLOTTED_FROM = 5  # fewer numbers are quicker read than seen
 _SMALL_TABLE = 48
@@ -60,6 +65,45 @@ class ImagePane(BuiltInPane):
         from viewer.ui.panes.image.view import ImageView
 
         return ImageView
+
+
+class VolumePane(BuiltInPane):
+    name, title = "volume", "Volume"
+
+    def score(self, subject: Subject) -> float:
+        focus, content = subject.focus, subject.focus.content
+        if content.array is None or content.array.ndim < 3 or not content.numeric:
+            return 0
+        slicing = focus.slicing
+        if not (axes := volume_axes(slicing, content.stepped)):
+            return 0
+        sizes = [slicing.shape[axis] for axis in axes]
+        if focus.compact or focus.look.bands or slicing.colour is not None or min(sizes) < _DEEP:
+            return _BARELY
+        named = Role.VOLUME in role_of(focus.name)
+        masked = max(sizes) <= 8 * min(sizes) and find_aligned(focus.reading, focus.name, slicing)
+        return _BEFORE_OTHERS if named or masked else _BARELY
+
+    def view_class(self) -> type[PaneView]:
+        from viewer.ui.panes.space.volume import VolumeView
+
+        return VolumeView
+
+
+class PointsPane(BuiltInPane):
+    name, title = "points", "Points"
+
+    def score(self, subject: Subject) -> float:
+        content, array = subject.focus.content, subject.focus.content.array
+        if array is None or not is_points(content) or "box" in subject.focus.name.lower():
+            return 0
+        named = Role.POINTS in role_of(subject.focus.name)
+        return _NAMED if named and not content.stepped else _BARELY
+
+    def view_class(self) -> type[PaneView]:
+        from viewer.ui.panes.space.points import PointsView
+
+        return PointsView
 
 
 class SoundPane(BuiltInPane):

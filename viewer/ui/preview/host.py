@@ -118,7 +118,8 @@ class PaneHost(QWidget):
         view = self.views.get(pane.name) if pane else None
         sliced = isinstance(view, BuiltInView) and view.sliced
         choosable = not self.compact and (not isinstance(view, BuiltInView) or view.has_axes)
-        self.slice_bar.show_slicing(answer.subject.focus, answer.slicing, sliced, choosable)
+        taken = view.taken_axes if isinstance(view, BuiltInView) else ()
+        self.slice_bar.show_slicing(answer.subject.focus, answer.slicing, sliced, choosable, taken)
 
     def show_step(self, step: int, count: int) -> None:
         if isinstance(self.view, BuiltInView):

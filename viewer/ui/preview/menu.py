@@ -22,6 +22,7 @@ _COMMANDS = (
     ("zoom in", "Zoom &In", "Ctrl++; Ctrl+="),
     ("zoom out", "Zoom &Out", "Ctrl+-"),
     ("levels", "Le&vels", "Shift+L"),
+    ("composite", "RGB Composite", ""),
     ("log", "Lo&g Scale", "Shift+G"),
     ("boxes", "Toggle &Boxes", "B"),
     ("names", "Toggle Class Nam&es", "Shift+B"),

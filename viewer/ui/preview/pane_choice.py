@@ -24,6 +24,8 @@ _TAB_ORDER = (
     "run",
     "tokens",
     "image",
+    "volume",
+    "points",
     "sound",
     "curves",
     "plot",

@@ -104,16 +104,21 @@ class SliceBar(QWidget):
         self._column.addWidget(self._axes_row)
 
     def show_slicing(
-        self, focus: Focus, slicing: Slicing | None, sliced: bool, choosable: bool
+        self,
+        focus: Focus,
+        slicing: Slicing | None,
+        sliced: bool,
+        choosable: bool,
+        taken: tuple[int, ...],
     ) -> None:
-        """What follows the cursor gets no slider here."""
+        """What follows the cursor, or is `taken` by the pane, gets no slider here."""
         self._slicing, content = slicing, focus.content
         rows = []
         if sliced and content.item_count > 1 and not focus.steps:
             rows.append((ITEMS, "Item", content.item_count, focus.number))
         for axis in slicing.sliding[:_MOST_SLIDERS] if slicing else []:
             assert slicing
-            if axis or not focus.steps or content.array is None:
+            if axis not in taken and (axis or not focus.steps or content.array is None):
                 rows.append((axis, f"Axis {axis}", slicing.shape[axis], slicing.index[axis]))
         while len(self.sliders) < len(rows):
             self._add_slider()

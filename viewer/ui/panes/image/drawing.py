@@ -12,8 +12,10 @@ from viewer.content.annotations.overlays import Mark, Overlays
 from viewer.content.arrays.slicing import Plane, Slicing, read_plane
 from viewer.content.arrays.statistics import bin_edges, count_in_bins
 from viewer.content.images.colours import CLASSES, GREY, class_colours, class_slots
+from viewer.content.images.composite import Composite, offered_bands
 from viewer.content.images.render import (
     Display,
+    Levels,
     Rendered,
     finite_range,
     render,
@@ -21,6 +23,7 @@ from viewer.content.images.render import (
     shown_values,
 )
 from viewer.content.model import IMAGE
+from viewer.content.overrides import Band
 from viewer.content.summaries import exact_text, short_text
 from viewer.content.value_view import Focus
 from viewer.core.errors import UsageError
@@ -47,6 +50,9 @@ class Drawing:
     labels: Labels | None
     palette: NumpyArray | None
     singled: Mark | None
+    offered: list[Band]
+    composite: Composite | None
+    band_levels: list[Levels]
 
     @property
     def size(self) -> tuple[int, int]:
@@ -54,6 +60,10 @@ class Drawing:
 
     def detail(self, rows: range, columns: range) -> tuple[Plane, Raster]:
         """A region of a reduced slice, more finely and in the same colours."""
+        if self.composite:
+            plane = self.composite.read(DETAIL_SIDE, rows, columns)
+            pixels = self.composite.pixels(plane.values, self.band_levels)
+            return plane, raster_of(pixels, area_of(plane))
         plane = read_plane(self.focus.item, self.slicing, DETAIL_SIDE, rows, columns)
         display = replace(self.display, levels=self.rendered.levels)
         pixels = render(plane.values, display, self.palette, self.rendered.colour_map).pixels
@@ -95,8 +105,17 @@ def draw(focus: Focus, display: Display, histogram: bool) -> Drawing:
     if not item.array.size:
         raise UsageError("The array is empty, so there is nothing to draw.")
     decoded = focus.content.kind == IMAGE
-    plane = read_plane(item, slicing, _DECODED_SIDE if decoded else _STORED_SIDE)
-    rendered = render(plane.values, display, item.palette, focus.reading.default_map(focus.name))
+    side = _DECODED_SIDE if decoded else _STORED_SIDE
+    composite, band_levels = focus.composite(), []
+    if composite:
+        plane = composite.read(side)
+        band_levels = composite.levels(plane.values)
+        rendered = Rendered(composite.pixels(plane.values, band_levels), (0, 255), "")
+    else:
+        plane, default_map = read_plane(item, slicing, side), focus.reading.default_map(focus.name)
+        rendered = render(plane.values, display, item.palette, default_map)
+    photograph = decoded and item.array.dtype == np.uint8 and slicing.shape[2:] in ((3,), (4,))
+    plain = focus.compact or photograph or item.palette is not None
     by_class = rendered.colour_map == CLASSES
     raster = raster_of(rendered.pixels, area_of(plane), smooth=not by_class)
     overlays, tint = focus.overlays(), None
@@ -104,6 +123,8 @@ def draw(focus: Focus, display: Display, histogram: bool) -> Drawing:
     scale = Scale(colour_map=rendered.colour_map)
     if by_class:
         scale.keys = _class_keys(shown_values(plane.values, display), labels)
+    elif composite:
+        scale.keys = [NAN_KEY] if np.isnan(plane.values).any() else []
     elif rendered.colour_map or item.palette is None:
         _add_levels(scale, shown_values(plane.values, display), rendered, histogram)
     if mask := overlays.mask:
@@ -123,6 +144,9 @@ def draw(focus: Focus, display: Display, histogram: bool) -> Drawing:
         labels,
         item.palette,
         _singled(focus, overlays),
+        [] if plain else offered_bands(focus.reading, focus.name, slicing),
+        composite,
+        band_levels,
     )
 
 

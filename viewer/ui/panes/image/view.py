@@ -1,22 +1,24 @@
 """The image pane."""
 
 from dataclasses import replace
-from math import ceil, floor, isfinite
+from math import ceil, floor
 from typing import Any
 
 from PySide6.QtCore import QPointF, Qt, QTimer
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QSlider
+from PySide6.QtWidgets import QCheckBox, QSlider
 
 from viewer.content.arrays.slicing import Plane
 from viewer.content.images.colours import COLOUR_MAPS, PALETTE
-from viewer.content.images.render import COMPLEX_PARTS, Display, Levels
+from viewer.content.images.composite import band_axis, first_choice
+from viewer.content.images.render import COMPLEX_PARTS, Display
 from viewer.content.images.thumbnails import MASK_OPACITY
 from viewer.content.model import IMAGE
-from viewer.content.summaries import short_text
+from viewer.content.overrides import Band
 from viewer.content.value_view import Focus
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.panes.base import BuiltInView, PerFeature, Picker, Readout, configured, strip, tool
 from viewer.ui.panes.contract import Subject
+from viewer.ui.panes.image.bands import BandRows, LevelFields
 from viewer.ui.panes.image.drawing import Drawing, draw
 from viewer.ui.widgets.annotations import Annotations
 from viewer.ui.widgets.canvas import Canvas
@@ -42,6 +44,7 @@ class ImageView(BuiltInView):
         self._detail_timer.timeout.connect(self._read_detail)
         self.canvas, self.scale_bar = Canvas(), ScaleBar()
         self.readout, self.zoom = Readout(), plain_label(muted=True)
+        self.band_rows: BandRows | None = None
         self._make_controls()
         for part in (self.canvas, self.scale_bar, self._level_row, self._overlay_row):
             self.column.addWidget(part, int(part is self.canvas))
@@ -55,6 +58,7 @@ class ImageView(BuiltInView):
             "zoom in": self.canvas.zoom_in,
             "zoom out": self.canvas.zoom_out,
             "levels": self.levels.click,
+            "composite": self.composite.click,
             **{name: box.click for name, box in self.switches.items()},
         }
 
@@ -67,18 +71,18 @@ class ImageView(BuiltInView):
         self.levels = tool(
             "Levels", "Set black and white on a histogram", self._toggle_levels, True
         )
+        self.composite = tool(
+            "Composite", "Show three bands as red, green and blue", self._toggle_composite, True
+        )
         fit = tool("Fit", "Show all of it (or double-click)", self.canvas.fit)
         actual = tool("1:1", "One pixel for each of the screen's", self.canvas.actual_size)
         self.add_controls(
-            strip(self.channels, self.parts, self.maps, self.levels, None, fit, actual)
+            strip(
+                self.channels, self.parts, self.maps, self.levels, self.composite, None, fit, actual
+            )
         )
-        self.low, self.high = (
-            configured(QLineEdit(), accessibleName="Lowest level"),
-            configured(QLineEdit(), accessibleName="Highest level"),
-        )
-        for edit in (self.low, self.high):
-            edit.setMaximumWidth(90)
-            edit.editingFinished.connect(self._type_levels)
+        self._fields = LevelFields(lambda levels: self._change(levels=levels), self.readout.say)
+        self.low, self.high = self._fields.low, self._fields.high
         automatic = tool(
             "Auto", "Choose the levels from the values", lambda: self._change(levels=None)
         )
@@ -115,6 +119,7 @@ class ImageView(BuiltInView):
         self.drawing, self._detail = drawing, None
         self._lane.cancel()
         self._show_controls(drawing)
+        self._show_bands(drawing)
         self.scale_bar.show_scale(drawing.scale)
         self._show_overlays()
         self.canvas.tint = drawing.tint
@@ -129,7 +134,7 @@ class ImageView(BuiltInView):
 
     def _show_controls(self, drawing: Drawing) -> None:
         display, values, overlays = drawing.display, drawing.plane.values, drawing.overlays
-        count = values.shape[2] if values.ndim == 3 else 0
+        count = values.shape[2] if values.ndim == 3 and not drawing.composite else 0
         orders = ["Grey + alpha"] if count == 2 else ["RGB", "BGR"]
         singles = [f"Channel {number}" for number in range(count)]
         at = (
@@ -150,9 +155,8 @@ class ImageView(BuiltInView):
         adjustable = drawing.scale.counts is not None
         self.levels.setEnabled(adjustable or not self._histogram)
         self._level_row.setVisible(adjustable)
-        for edit, level in zip((self.low, self.high), drawing.rendered.levels, strict=True):
-            if adjustable and not edit.isModified():
-                edit.setText(short_text(float(level), 5))
+        if adjustable:
+            self._fields.show_levels(drawing.rendered.levels)
         there = {
             "boxes": bool(overlays.boxes),
             "names": any(box.text for box in overlays.boxes),
@@ -201,19 +205,31 @@ class ImageView(BuiltInView):
         self._histogram = self.levels.isChecked()
         self.outdated.emit()
 
-    def _type_levels(self) -> None:
-        if not (self.low.isModified() or self.high.isModified()):
-            return
-        try:
-            levels: Levels = float(self.low.text()), float(self.high.text())
-        except ValueError:
-            levels = (0, 0)
-        for edit in (self.low, self.high):
-            edit.setModified(False)
-        if all(map(isfinite, levels)) and levels[0] < levels[1]:
-            self._change(levels=levels)
-        else:
-            self.readout.say("Levels are two numbers, the lower one on the left.")
+    def _show_bands(self, drawing: Drawing) -> None:
+        focus, bands = drawing.focus, drawing.focus.look.bands
+        able = bool(bands) or len(drawing.offered) >= 3
+        self.composite.setVisible(able)
+        self.composite.setEnabled(able)
+        self.composite.setChecked(bool(bands))
+        self.levels.setVisible(drawing.composite is None)
+        own = drawing.composite and all(one.index is not None for one in bands)
+        axis = band_axis(focus.content, drawing.slicing) if own else None
+        self.taken_axes = () if axis is None else (axis,)
+        if bands and not self.compact:
+            if self.band_rows is None:
+                self.band_rows = BandRows(self._set_bands, self.readout.say)
+                self.column.insertWidget(self.column.indexOf(self._level_row), self.band_rows)
+            self.band_rows.show_bands(drawing.offered, bands, drawing.band_levels)
+        if self.band_rows:
+            self.band_rows.setVisible(bool(bands))
+
+    def _toggle_composite(self) -> None:
+        if drawing := self.drawing:
+            self._set_bands(() if drawing.focus.look.bands else first_choice(drawing.offered))
+
+    def _set_bands(self, bands: tuple[Band, ...]) -> None:
+        if self.drawing:
+            self.look_changed.emit(replace(self.drawing.focus.look, bands=bands))
 
     def _hover(self, place: QPointF | None) -> None:
         self._cursor, drawing = place, self.drawing

@@ -1,0 +1,1 @@
+"""The panes for data in three dimensions."""
