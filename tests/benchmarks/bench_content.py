@@ -10,6 +10,7 @@ import numpy as np
 
 from tests.benchmarks.bench_window import _start, _timed, photographs
 from tests.benchmarks.harness import Row, at_most, duration, floor, generated, in_child, resident
+from viewer.ui.jobs.pending import pending_jobs
 
 _SLICE = (1024, 1024)  # 4 MB of float32
 _STEPS, _OPENINGS = 150, 15
@@ -73,7 +74,7 @@ def stepping_times(path):
     for key in range(1, _STEPS):
         stepped = _timed(lambda key=key: step(key, key % 2))
         settle(window, scan=False)
-        wait_until(lambda: not window.preview.ahead.busy)
+        wait_until(lambda: not pending_jobs(window.preview.ahead, background=True))
         decoded = _timed(lambda: decode(window.session.record["image"][0]))
         times.append((stepped, decoded, _timed(window.repaint), _timed(window.preview.repaint)))
         painted.clear()

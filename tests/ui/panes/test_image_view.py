@@ -5,6 +5,7 @@ from PySide6.QtTest import QTest
 from tests.support import jpeg, picture, png, tensor_proto
 from tests.support.window import near, press, wait_until
 from viewer.content.images.colours import NAN_COLOUR, colour_table, object_colour
+from viewer.ui.jobs.pending import pending_jobs
 
 BLACK, WHITE, RED, BLUE = [0, 0, 0], [255, 255, 255], [255, 0, 0], [0, 0, 255]
 
@@ -109,10 +110,10 @@ def test_stepping_keeps_the_zoom_and_shows_each_records_own_picture(show):
     for key, number in [(Qt.Key.Key_Down, n) for n in (1, 2, 3)] + [
         (Qt.Key.Key_Up, n) for n in (2, 1)
     ]:
-        wait_until(lambda: not it.preview.ahead.busy)
+        wait_until(lambda: not pending_jobs(it.preview.ahead, background=True))
         press(it.window, key)
         assert it.colour(40, 20) == [40 * number, 0, 0]
-    wait_until(lambda: not it.preview.ahead.busy)
+    wait_until(lambda: not pending_jobs(it.preview.ahead, background=True))
     it.pick(it.view.channels, "BGR")
     press(it.window, Qt.Key.Key_Down)
     assert it.colour(40, 20) == [0, 0, 80], "what was read ahead must not outlive a choice"

@@ -9,6 +9,7 @@ from tests.support import example, png, sequence_example, write_tfrecord
 from tests.support.window import near, pixels, press, wait_until
 from tests.ui.panes.conftest import Driver
 from viewer.core.extras import Extra
+from viewer.ui.jobs.pending import pending_jobs
 from viewer.ui.panes.builtin import PlotPane
 from viewer.ui.preview.overview.arranging import TileShape, arrange
 from viewer.ui.session.spot import Spot
@@ -76,7 +77,7 @@ def test_an_episode_opens_as_a_page_that_follows_one_cursor(show):
     it.wait()
     assert_at(it, 1)
     for key, blue in ((Qt.Key.Key_Down, 200), (Qt.Key.Key_Up, 0)):
-        wait_until(lambda: not it.preview.ahead.busy)
+        wait_until(lambda: not pending_jobs(it.preview.ahead, background=True))
         press(it.window, key)
         assert_at(it, 1, blue)
 

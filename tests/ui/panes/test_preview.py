@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 from tests.support import example, picture, png
 from tests.support.window import near, pixels, press, shown_column, wait_until
 from viewer.core import registry
+from viewer.ui.jobs.pending import pending_jobs
 from viewer.ui.panes.contract import Pane, PaneView
 from viewer.ui.widgets import theme
 
@@ -67,11 +68,11 @@ def test_view_as_previews_a_shape_and_the_table_follows(show):
     it.do("view as")
     dialog = it.preview.menu.values.dialog
     dialog.shape.setText("5 x 5")
-    wait_until(lambda: not dialog.busy)
+    wait_until(lambda: not pending_jobs(dialog))
     assert "do not fit" in dialog.result_text.text()
     assert not dialog.ok.isEnabled()
     dialog.shape.setText("(24, ?, 3)")
-    wait_until(lambda: not dialog.busy)
+    wait_until(lambda: not pending_jobs(dialog))
     assert near(pixels(dialog.picture), PIXELS[12, 16], 0).any()
     dialog.ok.click()
     it.wait()

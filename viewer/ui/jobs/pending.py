@@ -20,8 +20,14 @@ class Pending(QObject):
 class Delay(Pending):
     """A call that is put off, so that several reasons for it make one."""
 
-    def __init__(self, parent: QObject, call: Callable[[], object], milliseconds: int = 0) -> None:
-        super().__init__(parent)
+    def __init__(
+        self,
+        parent: QObject,
+        call: Callable[[], object],
+        milliseconds: int = 0,
+        background: bool = False,
+    ) -> None:
+        super().__init__(parent, background)
         self._timer = QTimer(self, singleShot=True, interval=milliseconds)
         self._timer.timeout.connect(call)
 
@@ -33,10 +39,16 @@ class Delay(Pending):
         if not self.busy:
             self._timer.start()
 
+    def restart(self) -> None:
+        """Put the call off anew, so that it comes once the reasons have ceased."""
+        self._timer.start()
+
     def stop(self) -> None:
         self._timer.stop()
 
 
-def pending_jobs(owner: QObject) -> int:
-    """How many jobs an object and its children wait for."""
-    return sum(one.busy and not one.background for one in owner.findChildren(Pending))
+def pending_jobs(owner: QObject, background: bool = False) -> int:
+    """How many jobs an object and its children wait for; with `background`, those too."""
+    return sum(
+        one.busy and (background or not one.background) for one in owner.findChildren(Pending)
+    )

@@ -12,6 +12,7 @@ from viewer.core.contracts import Plugin
 from viewer.core.values import Array, Value
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.shard import Shard
+from viewer.ui.jobs.pending import pending_jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ class PaneView(QWidget):
     @property
     def busy(self) -> bool:
         """True while work that the view began itself has yet to be drawn."""
-        return False
+        return pending_jobs(self) > 0
 
 
 class Pane(Plugin, ABC):

@@ -121,10 +121,6 @@ class RunView(BuiltInView):
         self.chart.clicked.connect(self._click)
         self.commands = {**self.chart.zoom_commands(), "log": self.log.click}
 
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy
-
     def prepare(self, subject: Subject) -> Moment | Interpreter:
         summaries, interpreter = self._summaries, subject.focus.interpreter
         ready = summaries is not None and interpreter is self._interpreter

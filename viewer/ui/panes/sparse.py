@@ -3,13 +3,14 @@
 from math import ceil, floor, prod
 
 import numpy as np
-from PySide6.QtCore import QPointF, QTimer
+from PySide6.QtCore import QPointF
 
 from viewer.content.arrays.slicing import Plane
 from viewer.content.arrays.sparse import SparseMatrix
 from viewer.core.errors import UsageError
 from viewer.core.formatting import counted
 from viewer.ui.jobs.lane import Lane
+from viewer.ui.jobs.pending import Delay
 from viewer.ui.panes.base import BuiltInView, Readout, strip, tool
 from viewer.ui.panes.contract import Subject
 from viewer.ui.widgets import theme
@@ -40,20 +41,15 @@ class PatternView(BuiltInView):
         self.pattern: Plane | None = None
         self._whole: tuple[object, SparseMatrix, Plane] | None = None
         self._item: RasterItem | None = None
-        self._lane, self._timer = Lane(self), QTimer(self, singleShot=True, interval=_ZOOM_MS)
-        self._timer.timeout.connect(self._refine)
+        self._lane, self._timer = Lane(self), Delay(self, self._refine, _ZOOM_MS)
         self.chart, self.facts, self.readout = Chart(), plain_label(wrap=True), Readout()
         fit = tool("Fit", "Show all of it (or double-click)", self.chart.fit)
         self.column.addWidget(strip(self.facts, fit))
         self.column.addWidget(self.chart, 1)
         self.column.addWidget(strip(self.readout))
         self.chart.hovered.connect(self._hover)
-        self.chart.box.sigRangeChanged.connect(lambda: self._timer.start())
+        self.chart.box.sigRangeChanged.connect(lambda: self._timer.restart())
         self.commands = self.chart.zoom_commands()
-
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy or self._timer.isActive()
 
     def prepare(self, subject: Subject) -> tuple[object, SparseMatrix, Plane]:
         whole = self._whole
@@ -82,7 +78,7 @@ class PatternView(BuiltInView):
         self.chart.begin("column", "row", grid=True)
         self._item = self.chart.add_raster(_raster(self.pattern))
         self.chart.frame((-0.5, matrix.width - 0.5), (-0.5, matrix.height - 0.5), shard, 0.02)
-        self._timer.start()
+        self._timer.restart()
 
     def _refine(self) -> None:
         if self._whole:

@@ -50,10 +50,6 @@ class PaneHost(QWidget):
         self.say("")
 
     @property
-    def busy(self) -> bool:
-        return self.view is not None and self.view.busy
-
-    @property
     def redraws_each_step(self) -> bool:
         """Otherwise its view holds all the steps, or none, and `show_step` is enough."""
         if self.answer is None or not (focus := self.answer.subject.focus).steps:

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject
 
 from viewer.core.limits import MIB
 from viewer.dataset.record import split_key
 from viewer.ui.jobs.lane import Lane
+from viewer.ui.jobs.pending import Delay
 from viewer.ui.preview.pane_choice import Answers, Question, Wish, answer_all
 from viewer.ui.session.session import Session
 
@@ -25,18 +26,11 @@ class ReadAhead(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._lane, self._timer = (
-            Lane(self, background=True),
-            QTimer(self, singleShot=True, interval=_AFTER_MS),
-        )
-        self._timer.timeout.connect(self._read)
+        self._lane = Lane(self, background=True)
+        self._timer = Delay(self, self._read, _AFTER_MS, background=True)
         self._wanted: tuple[Question, int] | None = None
         self._ready: Answers | None = None
         self._position, self._direction = 0, 1
-
-    @property
-    def busy(self) -> bool:
-        return self._timer.isActive() or self._lane.busy
 
     def drop(self) -> None:
         self._timer.stop()
@@ -60,7 +54,7 @@ class ReadAhead(QObject):
             if split_key(key)[0] == record.shard:
                 main, tiles = _stateless(question.main), tuple(map(_stateless, question.tiles))
                 self._wanted = replace(question, reading=None, main=main, tiles=tiles), key
-                self._timer.start()
+                self._timer.restart()
 
     def take(self, key: int | None) -> Answers | None:
         ready = self._ready

@@ -104,8 +104,8 @@ class Stage(QWidget):
 
     @property
     def busy(self) -> bool:
-        """True until the current record is drawn."""
-        return self._lane.busy or any(host.busy for host in self.hosts)
+        """Whether a view on screen says so: a plugin's work is not among the pending jobs."""
+        return any(host.view is not None and host.view.busy for host in self.hosts)
 
     @property
     def page(self) -> Panes:

@@ -153,10 +153,6 @@ class ViewAsDialog(QDialog):
         self.shapes.setFocus()
 
     @property
-    def busy(self) -> bool:
-        return self._lane.busy
-
-    @property
     def view(self) -> View | None:
         dtype = self._names[self.dtypes.currentRow()]
         shape = (-1,) if dtype in FORMS else parse_shape(self.shape.text())

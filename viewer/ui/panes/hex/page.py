@@ -44,10 +44,6 @@ class HexPaneView(PaneView):
                 part.setMinimumWidth(1)
             layout.addWidget(part, int(part is self.view))
 
-    @property
-    def busy(self) -> bool:
-        return self.view.busy
-
     def prepare(self, subject: Subject) -> Stretch:
         return stretch_of(subject.shard, subject.record, subject.feature, subject.value).preloaded()
 

@@ -49,10 +49,6 @@ class HexView(QAbstractScrollArea):
         self.verticalScrollBar().actionTriggered.connect(self._note_bar)
         self.show_stretch(Stretch(MemorySource(b""), 0, 0, ""))
 
-    @property
-    def busy(self) -> bool:
-        return self._pages.busy or self._copying.busy
-
     def show_stretch(self, stretch: Stretch) -> None:
         self._pages.cancel()
         self.stretch, self.top, self._wanted = stretch, 0, []

@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import ceil, floor
 from typing import Any
 
-from PySide6.QtCore import QPointF, Qt, QTimer
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QCheckBox, QSlider
 
 from viewer.content.arrays.slicing import Plane
@@ -16,6 +16,7 @@ from viewer.content.model import IMAGE
 from viewer.content.overrides import Band
 from viewer.content.value_view import Focus
 from viewer.ui.jobs.lane import Lane
+from viewer.ui.jobs.pending import Delay
 from viewer.ui.panes.base import BuiltInView, PerFeature, Picker, Readout, configured, strip, tool
 from viewer.ui.panes.contract import Subject
 from viewer.ui.panes.image.bands import BandRows, LevelFields
@@ -40,8 +41,7 @@ class ImageView(BuiltInView):
         self._detail: Plane | None = None
         self._cursor: QPointF | None = None
         self._lane = Lane(self)
-        self._detail_timer = QTimer(self, singleShot=True, interval=_DETAIL_MS)
-        self._detail_timer.timeout.connect(self._read_detail)
+        self._detail_timer = Delay(self, self._read_detail, _DETAIL_MS)
         self.canvas, self.scale_bar = Canvas(), ScaleBar()
         self.readout, self.zoom = Readout(), plain_label(muted=True)
         self.band_rows: BandRows | None = None
@@ -98,10 +98,6 @@ class ImageView(BuiltInView):
             box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             box.toggled.connect(self._show_overlays)
         self._overlay_row = strip(*self.switches.values(), self.opacity, None, bottom=0)
-
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy or self._detail_timer.isActive()
 
     def display_for(self, focus: Focus) -> Display:
         look = focus.look
@@ -245,7 +241,7 @@ class ImageView(BuiltInView):
         zoom = self.canvas.zoom
         self.zoom.setText(f"{zoom:.0%}" if zoom > 0.1 else f"{zoom:.1%}")
         if self.drawing and self.drawing.plane.reduced:
-            self._detail_timer.start()
+            self._detail_timer.restart()
 
     def _read_detail(self) -> None:
         if drawing := self.drawing:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QPointF, QSignalBlocker, QTimer
+from PySide6.QtCore import QPointF, QSignalBlocker
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QSpinBox
 
@@ -17,6 +17,7 @@ from viewer.content.value_view import Focus
 from viewer.core.errors import UsageError, explain
 from viewer.core.values import Steps
 from viewer.ui.jobs.lane import Lane
+from viewer.ui.jobs.pending import Delay
 from viewer.ui.panes.base import BuiltInView, PerFeature, Picker, Readout, configured, strip, tool
 from viewer.ui.panes.contract import Subject
 from viewer.ui.panes.plot.plots import (
@@ -86,8 +87,7 @@ class PlotView(BuiltInView):
         self.plot: Plot | None = None
         self._options = PerFeature(PlotOptions())
         self._zoom_lane, self._figures_lane = Lane(self), Lane(self)
-        self._zoom_timer = QTimer(self, singleShot=True, interval=_ZOOM_MS)
-        self._zoom_timer.timeout.connect(self._refine)
+        self._zoom_timer = Delay(self, self._refine, _ZOOM_MS)
         self.chart, self.scale_bar = Chart(), ScaleBar()
         self.readout, self.figures = Readout(), plain_label(wrap=True, muted=True)
         self.modes = Picker("Kind of plot", lambda at: self._change(mode=self.modes.itemText(at)))
@@ -118,10 +118,6 @@ class PlotView(BuiltInView):
         self.chart.clicked.connect(self._pick_step)
         self.chart.box.sigXRangeChanged.connect(self._note_zoom)
         self.commands = {**self.chart.zoom_commands(), "log": self.log.click}
-
-    @property
-    def busy(self) -> bool:
-        return self._zoom_lane.busy or self._figures_lane.busy or self._zoom_timer.isActive()
 
     def prepare(self, subject: Subject) -> tuple[Plot, list[str], str | None]:
         focus = subject.focus
@@ -196,7 +192,7 @@ class PlotView(BuiltInView):
 
     def _note_zoom(self, *_: object) -> None:
         if isinstance(self.plot, Lines):
-            self._zoom_timer.start()
+            self._zoom_timer.restart()
 
     def _refine(self) -> None:
         if isinstance(plot := self.plot, Lines):

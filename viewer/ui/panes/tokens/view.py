@@ -101,10 +101,6 @@ class TokensView(BuiltInView):
         layout.addStretch()
         return page
 
-    @property
-    def busy(self) -> bool:
-        return self._lane.busy
-
     def prepare(self, subject: Subject) -> TokenWindow | None:
         focus, array = subject.focus, subject.focus.content.array
         choice = focus.interpreter.dataset.options.tokenizer
