@@ -10,6 +10,8 @@ import numpy as np
 
 from tests.benchmarks.bench_window import _start, _timed, photographs
 from tests.benchmarks.harness import Row, at_most, duration, floor, generated, in_child, resident
+from viewer.content.arrays.points import HEIGHT, Camera, project, read_cloud
+from viewer.core.values import MemoryArray
 from viewer.ui.jobs.pending import pending_jobs
 
 _SLICE = (1024, 1024)  # 4 MB of float32
@@ -110,6 +112,14 @@ def open_once(path):
     window.close()
 
 
+def turning_points():
+    points = np.random.default_rng(0).normal(size=(1_000_000, 3)).astype(np.float32)
+    cloud = read_cloud(MemoryArray(points), HEIGHT, 2)
+    ours = min(_timed(lambda: project(cloud, Camera(), 2, (600, 600), 1)) for _ in range(5))
+    peer = _timed(lambda: np.histogram2d(points[:, 0], points[:, 1], 600))
+    return at_most("a million points from a new side", 1, "NumPy's histogram2d", ours, peer)
+
+
 def run():
     if not (os.environ.get("DISPLAY") or sys.platform in ("darwin", "win32")):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -132,3 +142,4 @@ def run():
     reading = floor(curve())
     measured = f"{drawn / reading:.2f}× ({duration(drawn)} against {duration(reading)})"
     yield Row("a curve of 50M points, with every peak", "against the floor", measured, peak=peak)
+    yield turning_points()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from weakref import WeakKeyDictionary
 
+from viewer.content.sidecars.mixer import find_mixers
 from viewer.core.atomic import replacing
 from viewer.core.cancel import check_cancelled
 from viewer.core.contracts import Container
@@ -24,7 +25,7 @@ from viewer.storage.paths import is_url
 
 _PACKED = ENDINGS | {".tgz": "gzip"}
 _SIDECAR_NAMES = ("dataset_info.json", "features.json", "labels.txt", "property")
-_SIDECAR_ENDINGS = (".labels.txt", ".pbtxt", "mixer.json", ".lst")
+_SIDECAR_ENDINGS = (".labels.txt", ".pbtxt", ".lst")
 _LISTED: WeakKeyDictionary[ShardSet, dict[object, list[tuple[str, str]]]] = WeakKeyDictionary()
 
 
@@ -185,6 +186,8 @@ def _protected(dataset: ShardSet) -> Iterator[tuple[str, str]]:
         for name, entry in dataset.folders.files(folder).items():
             if name in _SIDECAR_NAMES or name.endswith(_SIDECAR_ENDINGS):
                 yield entry.path, "a sidecar of the source"
+        for entry in find_mixers(dataset.folders, folder):
+            yield entry.path, "a sidecar of the source"
 
 
 def _move_into(partial: Path, folder: Path, dataset: ShardSet, force: bool) -> None:

@@ -1,16 +1,21 @@
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
+from tests.support import example, recordscope, write_tfrecord
 from tests.support.window import near, pixels
 from viewer.content.arrays.points import HEIGHT, Camera, project, read_cloud
 from viewer.content.images.colours import NAN_COLOUR, object_colour
 from viewer.content.images.render import automatic_levels
+from viewer.content.overrides import Band, Choices
+from viewer.core.app_dirs import config_folder
 from viewer.core.values import MemoryArray
+from viewer.dataset.dataset import ShardSet
 from viewer.ui.shell.palette import CommandPalette
 
 TINT = np.multiply(object_colour(1), 0.45)
@@ -47,6 +52,22 @@ def test_three_bands_of_an_array_make_a_composite_that_is_remembered(show, tmp_p
     it.wait()
     again = show(tmp_path / "data.tfrecord")
     assert again.colour(22, 16) == thumbnail(again, "scene")[16, 22].tolist() == [64, 0, 0]
+
+
+def test_a_stored_composite_opens_whole(tmp_path):
+    write_tfrecord(path := tmp_path / "a.tfrecord", [example({"n": 1})])
+    Choices(ShardSet([path]), []).forget()
+    (stored,) = (config_folder() / "choices").iterdir()
+    stored.write_bytes((Path(__file__).parents[1] / "stored/choices-1-composite.json").read_bytes())
+    bands = Choices(ShardSet([path]), []).now.looks["scene"].bands
+    assert bands == (Band("scene", 5, (0, 4e6)), Band("scene", 1), Band("nir"))
+
+
+def test_a_mixer_of_any_name_goes_with_an_export(tmp_path):
+    write_tfrecord(tmp_path / "in/a.tfrecord", [example({"n": n}) for n in range(4)])
+    (tmp_path / "in/tiles.json").write_text('{"patchDimensions": [1, 1], "totalPatches": 4}')
+    recordscope("export", tmp_path / "in", "--records", ":3", "--shards", 1, "-o", tmp_path / "o")
+    assert json.loads((tmp_path / "o/tiles.json").read_text())["totalPatches"] == 3
 
 
 def test_earth_engine_bands_make_true_colour_despite_missing_values(show, tmp_path):
