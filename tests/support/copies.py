@@ -38,3 +38,12 @@ def flawed_set(folder):
     write_tfrecord(folder / "train.tfrecord", records[:12])
     write_tfrecord(folder / "val.tfrecord", records[12:])
     return folder
+
+
+def split_arrays(path):
+    """`x_test[1]` is a brighter `x_train[5]`, and `x_test[2]` is dark."""
+    train = np.stack([photo(seed, 64, 64) for seed in range(6)])
+    test = np.stack([photo(seed, 64, 64) for seed in (7, 5, 8)])
+    test[1], test[2] = np.minimum(test[1], 250) + 5, test[2] // 16
+    np.savez(path, x_train=train, y_train=[0, 1, 0, 1, 2, 0], x_test=test, y_test=[0, 1, 1])
+    return path

@@ -1,6 +1,7 @@
 """What a feature is for, as far as its name or a sidecar tells. No other module guesses that."""
 
 import re
+from collections.abc import Iterable
 from enum import Flag, auto
 from functools import lru_cache
 
@@ -63,6 +64,10 @@ _WORDS = {
     Role.VOLUME: r"volume|voxel|(^|[/_.])(vol|ct|mri?|scan|t1|t2|flair)($|[/_.])",
     Role.MOTION: r"action|state|proprio|joint|pose",
 }
+_SPLIT_WORD = re.compile(
+    r"(?:(?<![A-Za-z])|(?<=^[xyXY])|(?=[A-Z][a-z]))"
+    r"(?i:train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval)(?=[xy]$|[^a-z]|$)"
+)
 _DECLARED = {"image": Role.PICTURE, "mask": Role.MASK, "label": Role.LABEL, "box": Role.ON_PICTURE}
 
 
@@ -84,3 +89,17 @@ def label_twin(pictured: str) -> str:
 def is_training(split: str) -> bool:
     """Whether a split's name says that models learn from it."""
     return bool(re.search(r"(?<![a-z])train", split, re.I))
+
+
+def split_in(name: str) -> str | None:
+    """The split that an array's name tells: `train` for `x_train`."""
+    found = _SPLIT_WORD.search(name)
+    return found[0] if found else None
+
+
+def split_twins(name: str, names: Iterable[str]) -> tuple[str, ...]:
+    """The arrays that hold the same as this one, each for a split, training first. Or none."""
+    rest = _SPLIT_WORD.sub("*", name, 1)
+    twins = [one for one in names if split_in(one) and _SPLIT_WORD.sub("*", one, 1) == rest]
+    twins.sort(key=lambda one: (not is_training(split_in(one) or ""), one))
+    return tuple(twins) if len(twins) > 1 and name in twins else ()

@@ -31,7 +31,7 @@ class Digests(Provider):
     """The order of keys makes no difference. A damaged record has none, nor has an empty value."""
 
     reads_records = True
-    version = "1"
+    version = "2"
     row_seconds = 2e-5
 
     def __init__(self, _: ShardSet, function: str, spelled: str) -> None:
@@ -48,6 +48,8 @@ class Digests(Provider):
             check_cancelled()
             if not self._features or not all(map(_is_empty, features.values())):
                 digest = hashlib.sha256()
+                if len(self._features) == 1:  # unnamed, so that `x_train` can equal `x_test`
+                    features = {n.removeprefix(self._features[0]): v for n, v in features.items()}
                 for data in feature_bytes(features):
                     digest.update(data)
                 rows.append(row)

@@ -6,7 +6,7 @@ import pytest
 
 import viewer
 from tests.support import example, jpeg, recordscope, write_tfrecord
-from tests.support.copies import flawed_set, photo, write_pictures
+from tests.support.copies import flawed_set, photo, split_arrays, write_pictures
 from viewer.core.cancel import Cancelled
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
@@ -128,6 +128,7 @@ def test_the_copy_that_is_kept_is_outside_training_and_not_gone(tmp_path):
     assert found.worst_first().tolist() == [1, 0]
     assert (found.spare().tolist(), found.leaked().tolist()) == ([4, 9], [4])
     assert found.spare(np.isin(found.groups.keys, [2, key_of(1, 1)])).tolist() == [2, key_of(1, 1)]
+    assert found.spare(faulty=found.groups.keys == key_of(1, 1)).tolist() == [9, key_of(1, 1)]
 
 
 def test_measures_are_columns_of_encoded_and_raw_pictures(tmp_path):
@@ -166,3 +167,24 @@ def test_the_demo_has_copies_a_leak_and_a_blurred_picture():
     assert lines["leaks"]["records"] == [21, 110, 35, 101]
     assert lines["duplicates"]["records"] == [12, 30, 17, 57, 25, 81]
     assert lines["blurred"]["records"] == [41]
+
+
+def test_each_split_of_an_archive_is_audited(tmp_path):
+    dataset = viewer.open(split_arrays(tmp_path / "a.npz"))
+    summary = dataset.audit()
+    lines = {line["text"]: line for line in summary["lines"]}
+    assert summary["groups"] == [
+        {"records": [1, 5], "splits": ["train", "test"], "exact": False}
+        | {"features": ["x_test", "x_train"]}
+    ]
+    assert "train: 3 classes of y_train, from 1 record of “2” to 3 of “0”" in lines
+    assert "No picture in x_train stands out as dark" in lines
+    expected = {"Dark pictures in x_test: 1 record": [2], "test lacks 1 class: 2": [4]}
+    for text, records in expected.items():
+        assert [one.number for one in dataset.where(lines[text]["where"])] == records
+
+
+def test_an_export_says_that_a_row_went_from_every_split(tmp_path):
+    path, out = split_arrays(tmp_path / "a.npz"), ("-o", tmp_path / "b.npz", "--force")
+    assert "x_test has 2 of 3 rows" in recordscope("export", path, "--records", "1:", *out).err
+    assert not recordscope("export", path, "--records", ":5", *out).err

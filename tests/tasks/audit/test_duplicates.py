@@ -136,10 +136,30 @@ def test_damaged_records_are_left_out_and_told_of(tmp_path):
 
 def test_other_pictures_than_the_main_one_are_told_of(tmp_path):
     pixels = np.stack([photo(seed, 32, 32) for seed in range(5)])
-    np.savez(tmp_path / "a.npz", x_train=pixels, x_test=pixels)
+    np.savez(tmp_path / "a.npz", right=pixels, left=pixels)
     dataset = viewer.open(tmp_path / "a.npz")
-    assert dataset.duplicates()["notes"] == ["Not compared: the pictures in x_train."]
-    assert dataset.duplicates("x_train")["notes"] == []
+    assert dataset.duplicates()["notes"] == ["Not compared: the pictures in right."]
+    assert dataset.duplicates("right")["notes"] == []
+
+
+@pytest.mark.parametrize("flat", [False, True])
+@pytest.mark.parametrize("names", [("x_train", "x_test"), ("trainImages", "valImages")])
+def test_leaks_between_the_arrays_of_one_archive(tmp_path, names, flat):
+    train = np.stack([photo(seed, 32, 32) for seed in (0, 1, 2, 3, 4, 5, 4)])
+    test = np.stack([photo(seed, 32, 32) for seed in (5, 1, 9)])
+    arrays = [one.reshape(len(one), -1)[:, :7] if flat else one for one in (train, test)]
+    np.savez(path := tmp_path / "a.npz", **dict(zip(names, arrays, strict=True)))
+    for asked in ((), names):
+        found = viewer.open(path).duplicates(*asked)
+        assert [(one["records"], one["features"]) for one in found["groups"]] == [
+            ([0, 5], [names[1], names[0]]),
+            ([1, 1], [*names]),
+            ([4, 6], [names[0]] * 2),
+        ]
+        assert [len(one["splits"]) for one in found["groups"]] == [2, 2, 1]
+        assert not any(note.startswith("Not compared") for note in found["notes"])
+    assert f"{names[1]}[0], {names[0]}[5]" in recordscope("duplicates", path).out
+    assert groups(path, names[0]) == [[4, 6]]
 
 
 def test_an_unknown_feature_is_refused(tmp_path):

@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 
 import viewer
 from tests.support import example, write_tfrecord
-from tests.support.copies import flawed_set, photo
+from tests.support.copies import flawed_set, photo, split_arrays
 from tests.support.window import action, all_numbers, current_number, pixels, settle, wait_until
 from viewer.core.cancel import check_cancelled
 from viewer.tasks import runner
@@ -134,3 +134,23 @@ def test_find_similar_and_the_measures_sort_the_rows(window):
     assert current_number(window) == 7
     do(window, "Back")
     assert all_numbers(window)[:2] == [4, 13]
+
+
+def test_a_leak_between_arrays_shows_a_picture_of_each(open_window, tmp_path):
+    window = open_window(path := split_arrays(tmp_path / "a.npz"))
+    panel = do(window, "Find Duplicates").panel
+    boxes = [box for _, _, box in panel.groups.tiles()]
+    left, right = (pixels(panel.groups.viewport(), box)[8:-8, 8:-8].astype(int) for box in boxes)
+    assert np.abs(left - right).mean() < 8 < left.std()
+    for box, place in zip(boxes, [(1, "x_test"), (5, "x_train")], strict=True):
+        click(window, panel.groups.viewport(), box.center())
+        assert (current_number(window), window.session.feature) == place
+    click(window, panel.reject_leaks)
+    assert rejected(path) == [5]
+
+
+def test_records_that_were_rejected_before_are_counted_apart(window):
+    panel = do(window, "Find Duplicates").panel
+    click(window, panel.reject_leaks)
+    click(window, panel.keep_one)
+    assert "Rejected 2 records, of which 1 did not change." in window.notices.texts

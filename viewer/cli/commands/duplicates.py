@@ -37,6 +37,8 @@ def run(options: argparse.Namespace) -> int:
     else:
         for group in found.plain_groups():
             kind, records = "exact" if group["exact"] else "near", map(str, group["records"])
+            if "features" in group:
+                records = map("{}[{}]".format, group["features"], group["records"])
             print(printable(f"{kind:<5}  {' and '.join(group['splits'])}: {', '.join(records)}"))
         print(printable(found.sentence))
     for note in found.notes:

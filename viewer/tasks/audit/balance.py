@@ -1,7 +1,7 @@
 """How many records each class has in each split, and the classes that a split lacks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from viewer.core.limits import ROW_BITS
 from viewer.core.values import Column
 from viewer.dataset.columns import items_of
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.roles import split_in
 from viewer.dataset.schema import Schema
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import SqlColumn, sql_columns
@@ -24,10 +25,15 @@ _NAMED, _FILTERED = 5, 200
 
 
 class Balance:
-    """Takes the chunks of a pass that has the label. A record counts once for each class."""
+    """Takes the chunks of a pass that has the label. A record counts once for each class.
 
-    def __init__(self, dataset: ShardSet, label: str) -> None:
-        self._dataset, self._label, self._schema = dataset, label, Schema()
+    Several `labels` are the arrays of one split each, such as `y_train` and `y_test`.
+    """
+
+    def __init__(self, dataset: ShardSet, labels: Sequence[str]) -> None:
+        self._dataset, self._labels, self._schema = dataset, labels, Schema()
+        self._label = labels[0]
+        self._own = {split_in(one) or one: one for one in labels} if len(labels) > 1 else {}
         self._interpreter = Interpreter(dataset)
         self._counts: dict[str, Counter[Any]] = defaultdict(Counter)
         self._labelled = 0  # a shard that has classes, and so their names
@@ -39,15 +45,16 @@ class Balance:
     def add(self, chunk: Chunk) -> None:
         shards = chunk.keys >> ROW_BITS
         for shard in np.unique(shards).tolist():
-            counts = self._counts[self._dataset.shards[shard].spec.split]
-            for column in () if self._too_many else chunk.features.get(self._label, ()):
-                rows = np.repeat(column.rows, np.diff(column.bounds))
-                held = zip(
-                    rows.tolist(), _items(column), (shards[rows] == shard).tolist(), strict=True
-                )
-                counts.update(item for _, item, here in set(held) if here and item == item)
-                self._labelled = shard if counts else self._labelled
-        self._schema.add({n: parts for n, parts in chunk.features.items() if n == self._label})
+            labels = self._own or {self._dataset.shards[shard].spec.split: self._label}
+            for split, label in labels.items():
+                counts = self._counts[split]
+                for column in () if self._too_many else chunk.features.get(label, ()):
+                    rows = np.repeat(column.rows, np.diff(column.bounds))
+                    inside = (shards[rows] == shard).tolist()
+                    held = zip(rows.tolist(), _items(column), inside, strict=True)
+                    counts.update(item for _, item, here in set(held) if here and item == item)
+                    self._labelled = shard if counts else self._labelled
+        self._schema.add({n: parts for n, parts in chunk.features.items() if n in self._labels})
 
     def obstacle(self) -> str | None:
         """Why the classes were not counted."""
@@ -61,32 +68,39 @@ class Balance:
         everywhere = sum(self._counts.values(), Counter[Any]())
         if not everywhere or self.obstacle():
             return
-        (column,) = sql_columns(self._schema)
+        columns = {column.name: column for column in sql_columns(self._schema)}
         for split, counts in self._counts.items():
+            label = self._own.get(split, self._label)
             within = f"_split = {text_literal(split)}"
             if not counts:
-                yield Line(LACKING, WARNING, f"{split} has no {self._label}", where=within)
+                where = None if self._own else within
+                yield Line(LACKING, WARNING, f"{split} has no {label}", where=where)
                 continue
+            column = columns[label]
+            within = f"{column.sql} IS NOT NULL" if self._own else within
             parts = [
                 Line(CLASSES, FINE, self._name(item), count, where=self._having(column, item))
                 for item, count in sorted(counts.items(), key=lambda pair: (pair[1], pair[0]))
             ]
-            for part in parts:
+            for part in () if self._own else parts:
                 part.where = f"{within} AND {part.where}"
             least, most = parts[0], parts[-1]
-            spread = f"from {least.count:,} ({least.text}) to {most.count:,} ({most.text})"
-            spread = f"{least.count:,} each" if least.count == most.count else spread
-            text = f"{split}: {_classes(len(parts))} of {self._label}, {spread}"
+            spread = f"{counted(least.count, 'record')} each"
+            if least.count != most.count:
+                spread = f"from {counted(least.count, 'record')} of “{least.text}” "
+                spread += f"to {most.count:,} of “{most.text}”"
+            text = f"{split}: {_classes(len(parts))} of {label}, {spread}"
             yield Line(CLASSES, FINE, text, len(parts), where=within, parts=parts)
             if lacking := [item for item, _ in everywhere.most_common() if item not in counts]:
-                yield self._lacking(split, column, {item: everywhere[item] for item in lacking})
+                elsewhere = {item: everywhere[item] for item in lacking}
+                yield self._lacking(split, list(columns.values()), elsewhere)
 
-    def _lacking(self, split: str, column: SqlColumn, elsewhere: dict[Any, int]) -> Line:
+    def _lacking(self, split: str, columns: list[SqlColumn], elsewhere: dict[Any, int]) -> Line:
         """It leads to their records in the other splits."""
-        parts = [
-            Line(LACKING, WARNING, self._name(item), count, where=self._having(column, item))
-            for item, count in elsewhere.items()
-        ]
+        parts = []
+        for item, count in elsewhere.items():
+            having = " OR ".join(self._having(column, item) for column in columns)
+            parts.append(Line(LACKING, WARNING, self._name(item), count, where=having))
         names = ", ".join(part.text for part in parts[:_NAMED]) + ", …" * (len(parts) > _NAMED)
         where = " OR ".join(part.where or "" for part in parts[:_FILTERED])
         text = f"{split} lacks {_classes(len(parts))}: {names}"

@@ -15,7 +15,7 @@ from viewer.core.limits import ROW_BITS
 from viewer.core.values import Integers, NumpyArray
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
-from viewer.dataset.roles import is_training
+from viewer.dataset.roles import is_training, split_in
 from viewer.dataset.row_set import EVERYTHING, first_number
 from viewer.table.chunks import Chunk
 from viewer.table.recipe import Recipe, family_of
@@ -26,6 +26,10 @@ from viewer.workers.events import Event, Report, ignore
 
 CHUNK_SECONDS = 0.5
 _PATIENCE = 8  # early results may take an eighth of the time
+_WHOLE_ROWS = (
+    "A record is a row of every array, so rejecting it rejects that row in each split. "
+    "Export one split's arrays at a time."
+)
 
 
 @dataclass(slots=True)
@@ -33,6 +37,7 @@ class Duplicates(Event):
     """As an event, those among the `records` read so far. `notes` say what was not compared.
 
     `numbers` and `splits` run beside the groups' keys; a split is a place in `split_names`.
+    Where the subject's features are `apart`, they are the splits, and a key may come twice.
     """
 
     subject: Compared
@@ -56,24 +61,30 @@ class Duplicates(Event):
         held = self.splits[self.groups.bounds[group] : self.groups.bounds[group + 1]]
         return [self.split_names[split] for split in np.unique(held).tolist()]
 
+    def feature_at(self, place: int) -> str | None:
+        """The one that a member of a group is in, where that varies."""
+        return self.subject.features[self.splits[place]] if self.subject.apart else None
+
     def _in_training(self) -> NumpyArray:
         training: NumpyArray = np.array(list(map(is_training, self.split_names)), bool)[self.splits]
         return training
 
-    def spare(self, gone: NumpyArray | None = None) -> Integers:
+    def spare(self, gone: NumpyArray | None = None, faulty: NumpyArray | None = None) -> Integers:
         """The keys of all but one of each group: the first outside training, or else the first.
 
-        That leaves the sets for testing as they were. One that is `gone` already is not the one.
+        That leaves the sets for testing as they were. One that is `gone` already is not the one,
+        nor one that is `faulty`, since an export would leave none of the group.
         """
         groups = self.groups
-        rank = self._in_training() + (0 if gone is None else 2 * gone)
+        rank = self._in_training() + (0 if gone is None else 4 * gone)
+        rank = rank + (0 if faulty is None else 2 * faulty)
         order = np.lexsort((rank, groups.spread(np.arange(len(groups)))))
-        return np.sort(np.delete(groups.keys, order[groups.bounds[:-1]]))
+        return np.setdiff1d(groups.keys, groups.keys[order[groups.bounds[:-1]]])
 
     def leaked(self) -> Integers:
         """The keys in training that have a copy outside it."""
         training = self._in_training()
-        return np.sort(
+        return np.unique(
             self.groups.keys[training & self.groups.spread(self.groups.differ_in(training))]
         )
 
@@ -81,7 +92,10 @@ class Duplicates(Event):
         bounds = self.groups.bounds.tolist()
         for group, exact in enumerate(self.groups.exact.tolist()):
             records = self.numbers[bounds[group] : bounds[group + 1]].tolist()
-            yield {"records": records, "splits": self.splits_of(group), "exact": exact}
+            plain = {"records": records, "splits": self.splits_of(group), "exact": exact}
+            if self.subject.apart:
+                plain["features"] = list(map(self.feature_at, range(*bounds[group : group + 2])))
+            yield plain
 
     def plain(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -108,32 +122,44 @@ class DuplicateSearch:
     def __init__(self, dataset: ShardSet, subject: Compared) -> None:
         self._dataset, self._subject, self._prints = dataset, subject, Fingerprints()
         self._records = self._damaged = self._digested = self._sketched = self._flat = 0
+        self._sides, self._absent = subject.sides, 0
         self._due = time.monotonic() + CHUNK_SECONDS
 
     def close(self) -> None:
         self._prints.close()
 
     def add(self, chunk: Chunk) -> None:
-        subject, features = self._subject, chunk.features
+        """Each side of a record goes in under a number of its own, in the order of the keys."""
         self._records += len(chunk)
         self._damaged += len(chunk.damaged)
-        for digests in features.get(subject.digest, ()):
-            self._digested += len(digests.rows)
-            self._prints.add(chunk.keys[digests.rows], _halves(digests.values))
-            if subject.looks and subject.looks[0] in features:
-                self._add_pictures(chunk, digests.rows)
+        numbers, halves, present = [], [], np.zeros(len(chunk), bool)
+        for place, side in enumerate(self._sides):
+            own = chunk.keys * len(self._sides) + place
+            for digests in chunk.features.get(side.digest, ()):
+                self._digested += len(digests.rows)
+                present[digests.rows] = True
+                numbers.append(own[digests.rows])
+                halves.append(_halves(digests.values))
+                if side.looks and side.looks[0] in chunk.features:
+                    self._add_pictures(chunk, side, own, digests.rows)
+        self._absent += len(chunk) - len(chunk.damaged) - int(present.sum())
+        if numbers:
+            order = np.argsort(np.concatenate(numbers), kind="stable")
+            self._prints.add(np.concatenate(numbers)[order], np.concatenate(halves)[order])
 
-    def _add_pictures(self, chunk: Chunk, digested: Integers) -> None:
-        (hashes,), (column,) = (chunk.features[name] for name in self._subject.looks)
+    def _add_pictures(
+        self, chunk: Chunk, side: Compared, own: Integers, digested: Integers
+    ) -> None:
+        (hashes,), (column,) = (chunk.features[name] for name in side.looks)
         rest, sketches = np.zeros(len(chunk), np.uint64), column.values.view(SKETCH)
-        for digests in chunk.features.get(self._subject.rest or "", ()):
+        for digests in chunk.features.get(side.rest or "", ()):
             rest[digests.rows] = _halves(digests.values)[:, 0]
         known = np.isin(hashes.rows, digested)
         kept = known & has_contrast(sketches)
         self._sketched += int(known.sum())
         self._flat += int(known.sum() - kept.sum())
         rows = hashes.rows[kept]
-        self._prints.add_pictures(chunk.keys[rows], hashes.values[kept], sketches[kept], rest[rows])
+        self._prints.add_pictures(own[rows], hashes.values[kept], sketches[kept], rest[rows])
 
     def result_at_times(self) -> Duplicates | None:
         if (began := time.monotonic()) < self._due:
@@ -144,6 +170,7 @@ class DuplicateSearch:
 
     def result(self) -> Duplicates:
         groups, dataset = self._prints.groups(), self._dataset
+        groups.keys, sides = np.divmod(groups.keys, len(self._sides))
         names = list(dict.fromkeys(shard.spec.split for shard in dataset.shards))
         places = {name: place for place, name in enumerate(names)}
         shards, of_key = np.unique(groups.keys >> ROW_BITS, return_inverse=True)
@@ -151,15 +178,17 @@ class DuplicateSearch:
         splits = [places[dataset.shards[one].spec.split] for one in shards.tolist()]
         numbers = groups.keys + np.array(shifts, np.int64)[of_key]
         of_split, notes = np.array(splits, np.int64)[of_key], list(self._notes())
+        if self._subject.apart:
+            of_split, names = sides, [split_in(one) or one for one in self._subject.features]
+            notes += [_WHOLE_ROWS] * bool(len(groups))
         return Duplicates(self._subject, groups, numbers, of_split, names, self._records, notes)
 
     def _notes(self) -> Iterator[str]:
         subject = self._subject
-        absent = self._records - self._damaged - self._digested
         unsketched = self._digested - self._sketched if subject.picture else 0
         for count, how, why in (
             (self._damaged, "Not compared", "with damage"),
-            (absent, "Not compared", f"without a readable value for {subject.text}"),
+            (self._absent, "Not compared", f"without a readable value for {subject.text}"),
             (unsketched, "Compared only exactly", "with several pictures, or none that decodes"),
             (self._flat, "Compared only exactly", "with a picture that is almost blank"),
         ):

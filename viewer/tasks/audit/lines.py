@@ -31,6 +31,7 @@ class Line:
     where: str | None = None
     order: str | None = None
     parts: list["Line"] = field(default_factory=list)
+    picture: str | None = None  # the feature that shows what it is about
 
     def plain(self) -> dict[str, Any]:
         names = ("kind", "level", "text", "count", "records", "where", "order")

@@ -41,9 +41,10 @@ _FLAWS = (
 
 
 class Outliers:
-    """Takes the chunks of a pass that has its `columns`."""
+    """Takes the chunks of a pass that has its `columns`. Lines say the `named` picture's name."""
 
-    def __init__(self, picture: str) -> None:
+    def __init__(self, picture: str, named: bool) -> None:
+        self._place = f" in {picture}" * named
         self._picture, self._listed = picture, False
         self._names = {function: call_name(function, picture) for function in PICTURE_MEASURES}
         self.columns = frozenset(self._names.values())
@@ -74,10 +75,19 @@ class Outliers:
                 measure = f"list_{'max' if flaw.above else 'min'}({measure})"
             order = measure + " DESC" * flaw.above
             if len(worst):
-                text = f"{flaw.adjective} pictures: {counted(len(worst), 'record')}"
+                text = f"{flaw.adjective} pictures{self._place}: {counted(len(worst), 'record')}"
                 where = f"{measure} {'>' if flaw.above else '<'} {limit:g}"
                 numbers = numbers_of(dataset, worst)
-                yield Line(flaw.kind, WARNING, text, len(worst), numbers, where, order)
+                yield Line(
+                    flaw.kind,
+                    WARNING,
+                    text,
+                    len(worst),
+                    numbers,
+                    where,
+                    order,
+                    picture=self._picture,
+                )
             elif flaw.always_told:
-                text = f"No picture stands out as {flaw.adjective.lower()}"
-                yield Line(flaw.kind, FINE, text, order=order)
+                text = f"No picture{self._place} stands out as {flaw.adjective.lower()}"
+                yield Line(flaw.kind, FINE, text, order=order, picture=self._picture)

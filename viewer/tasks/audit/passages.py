@@ -37,6 +37,11 @@ def _copies(line: Line, found: Duplicates) -> Passage:
     for group in groups[:_GROUPS].tolist():
         keys, kind = found.groups.of(group), "exact" if found.groups.exact[group] else "near"
         title = f"{len(keys):,} {kind} copies" + f", the first {_MEMBERS}" * (len(keys) > _MEMBERS)
+        if found.subject.apart:
+            places = range(*found.groups.bounds[group : group + 2])[:_MEMBERS]
+            rows = (f"{found.feature_at(one)}[{found.numbers[one]}]" for one in places)
+            passage.details.append(f"{title}: {', '.join(rows)}")  # a record's thumbnail shows one
+            continue
         passage.rows.append((title, keys[:_MEMBERS].tolist()))
     if len(groups) > _GROUPS:
         more = len(groups) - _GROUPS

@@ -32,7 +32,6 @@ class Audit(Event):
 
     lines: list[Line]
     duplicates: Duplicates
-    picture: str | None
     notes: list[str]
     # At the end, the deep findings of each shard, since the audit may have run in a child.
     findings: list[tuple[Integers, list[Wording]]] = field(default_factory=list)
@@ -48,12 +47,14 @@ class _Auditor:
         self._dataset, self._early, self._report = dataset, early, report
         first = FirstRecords(dataset)
         subject = first.subject((), near=True)
-        self._picture, label = subject.picture, first.label(subject.picture)
+        label = first.label(subject.picture)
         self._search = DuplicateSearch(dataset, subject)
-        self._outliers = Outliers(self._picture) if self._picture else None
-        self._balance = Balance(dataset, label) if label else None
-        columns = subject.columns | (self._outliers.columns if self._outliers else set())
-        self._recipe = Recipe(dataset, columns | ({family_of(label)} if label else set()))
+        pictures = filter(None, (side.picture for side in subject.sides))
+        self._outliers = [Outliers(picture, subject.apart) for picture in pictures]
+        labels = first.twins(label) or (label,) if label else ()
+        self._balance = Balance(dataset, labels) if labels else None
+        measures = (one.columns for one in self._outliers)
+        self._recipe = Recipe(dataset, subject.columns.union(*measures, map(family_of, labels)))
 
     def close(self) -> None:
         self._search.close()
@@ -87,7 +88,7 @@ class _Auditor:
         return check.remarks
 
     def _add(self, chunk: Chunk) -> None:
-        for part in (self._search, self._outliers, self._balance):
+        for part in (self._search, self._balance, *self._outliers):
             if part:
                 part.add(chunk)
         if self._early and (found := self._search.result_at_times()):
@@ -95,12 +96,12 @@ class _Auditor:
             self._report(self._summary([one for one in lines if one.level != FINE], found, []))
 
     def _lines(self, found: Duplicates) -> list[Line]:
-        measured = self._outliers.lines(self._dataset) if self._outliers else ()
+        measured = (line for one in self._outliers for line in one.lines(self._dataset))
         return [*duplicate_lines(found), *measured]
 
     def _summary(self, lines: list[Line], found: Duplicates, notes: list[str]) -> Audit:
         lines.sort(key=lambda line: LEVELS.index(line.level))
-        return Audit(lines, found, self._picture, notes)
+        return Audit(lines, found, notes)
 
 
 def audit(dataset: ShardSet, early: bool = False, report: Report = ignore) -> Audit:

@@ -13,7 +13,7 @@ from viewer.core.errors import UsageError
 from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
-from viewer.dataset.roles import Role, label_twin, role_of
+from viewer.dataset.roles import Role, label_twin, role_of, split_twins
 from viewer.table.derived import call_name
 from viewer.table.digests import digest_name
 from viewer.table.pictures import sketch_name
@@ -25,11 +25,22 @@ _MOST_FEATURES = 200
 
 @dataclass(frozen=True, slots=True)
 class Compared:
-    """`features` are compared, or with none the whole record. `picture` goes by its looks."""
+    """`features` are compared, or with none the whole record. `picture` goes by its looks.
+
+    With `apart`, each feature is the array of a split, and its rows are compared with them all.
+    """
 
     features: tuple[str, ...] = ()
     picture: str | None = None
     passed_over: tuple[str, ...] = ()  # other pictures, where nobody said which to compare
+    apart: bool = False
+
+    @property
+    def sides(self) -> list["Compared"]:
+        """What a record brings to the comparison, each by itself."""
+        if not self.apart:
+            return [self]
+        return [Compared((name,), self.picture and name) for name in self.features]
 
     @property
     def text(self) -> str:
@@ -53,16 +64,19 @@ class Compared:
 
     @property
     def columns(self) -> frozenset[str]:
-        return frozenset(filter(None, (self.digest, self.rest, *self.looks)))
+        names = (name for one in self.sides for name in (one.digest, one.rest, *one.looks))
+        return frozenset(filter(None, names))
 
 
 class FirstRecords:
     def __init__(self, dataset: ShardSet) -> None:
         self._interpreter, self._records = Interpreter(dataset), list[StoredRecord]()
+        self._arrays = False
         for _, block in dataset.blocks():
             rows = block.intact_of(np.arange(block.count))[:_SAMPLED]
             if records := list(map(block.record, rows.tolist())):
                 self._records = records
+                self._arrays = bool(dataset.shards[block.shard].table.parts)
                 break
         self._names = sorted({name for record in self._records for name in record})
 
@@ -74,7 +88,25 @@ class FirstRecords:
         if near and twins and twins[0] != picture:
             raise UsageError(f"The names {twins[0]!r} and {picture!r} are too alike to tell apart.")
         passed_over = [] if features else [n for n in others if n and Role.MASK not in role_of(n)]
-        return Compared(compared, picture if near else None, tuple(passed_over))
+        apart = self.twins(compared[0]) if compared else self._split_inputs()
+        if features:
+            apart = tuple(name for name in apart if name in features)
+        if len(apart) < 2 or not set(compared) <= set(apart):
+            return Compared(compared, picture if near else None, tuple(passed_over))
+        passed_over = [name for name in passed_over if name not in apart]
+        return Compared(apart, apart[0] if near and picture else None, tuple(passed_over), True)
+
+    def twins(self, name: str) -> tuple[str, ...]:
+        """Only among arrays: there the rows of one record have nothing to do with each other."""
+        return split_twins(name, self._names[:_MOST_FEATURES]) if self._arrays else ()
+
+    def _split_inputs(self) -> tuple[str, ...]:
+        """Of the arrays that each split has, those with the widest rows. Lone values repeat."""
+        names = [name for name in self._names[:_MOST_FEATURES] if self.twins(name)]
+        values = self._records[0].readable(names)[0] if names else {}
+        widths = {name: len(flatten(value)) for name, value in values.items()}
+        wide = [name for name in widths if widths[name] > 1 and Role.LABEL not in role_of(name)]
+        return self.twins(max(wide, key=widths.__getitem__)) if wide else ()
 
     def _pictures(self, names: Sequence[str]) -> list[str | None]:
         """The main one first."""

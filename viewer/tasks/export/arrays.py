@@ -15,6 +15,7 @@ from viewer.core.limits import MIB
 from viewer.core.source import MemorySource
 from viewer.core.values import Array, Integers, MemoryArray, NumpyArray
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.roles import split_in, split_twins
 from viewer.dataset.row_set import Pick
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.array_block import ArrayBlock
@@ -119,6 +120,7 @@ class ChosenArrays:
                 raise unknown_feature(name, "", list(like.table.arrays))
         unread = _unread([dataset.shards[n] for n in shards]) if features is None else []
         self.notes = [f"Left out {some_of(unread)}, which cannot be read."] if unread else []
+        self.remarks = _shortened_splits([dataset.shards[n] for n in shards], self.arrays)
 
     def reorder(self, order: Integers, spool: Spool) -> None:
         places = places_in(self.keys, order)
@@ -188,6 +190,20 @@ def _named(
             array = field_view(member.array, member.features[name]) if plain else None
             named[name] = replace(member, array=array or shard.table.arrays[name], objects=None)
     return {name: named[name] for name in features if name in named}
+
+
+def _shortened_splits(shards: list[Shard], written: Mapping[str, Array]) -> list[str]:
+    """Whoever drops a row of `x_train` may not expect to lose that of `x_test` too."""
+    counts = []
+    for name in filter(split_in, written):
+        stored = [one.table.arrays[name] for one in shards if name in one.table.arrays]
+        rows = sum(array.shape[0] for array in stored if array.ndim)
+        if rows and written[name].shape < (rows,) and split_twins(name, written):
+            counts.append((name, f"{name} has {written[name].shape[0]:,} of {rows:,} rows"))
+    if len({split_in(name) for name, _ in counts}) < 2:
+        return []
+    said = some_of([text for _, text in counts])
+    return [f"A record that is left out takes its row from the arrays of every split: {said}."]
 
 
 def _unread(shards: list[Shard]) -> list[str]:

@@ -57,6 +57,7 @@ class _Export:
                     arrays.reorder(self.order, spool)
                 arrays.write(self.target, self.force, self.compression)
             self.outcome.notes += arrays.notes
+            self.outcome.remarks += arrays.remarks
             return
         targets.refuse_features(self.features)
         mixed = False

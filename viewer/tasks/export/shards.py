@@ -120,6 +120,7 @@ class ShardWriter:
                     )
                     sidecars.written.append(WrittenShard(path.name, span[1] - span[0]))
             self._outcome.notes += arrays.notes
+            self._outcome.remarks += arrays.remarks
             if plugin.single:
                 self._outcome.remarks.append("Open these files with --stack to see their rows.")
             return

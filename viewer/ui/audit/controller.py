@@ -127,10 +127,10 @@ class Auditing(Controller):
             self.panel.groups.scroll_past(int(audit.duplicates.leaks.sum()) * (line.kind != LEAKS))
         elif line.where or line.order:
             view = replace(replace(self.session.view, **ALL_ROWS), condition=line.where or "")
-            if line.order and audit:
+            if line.order:
                 expression = line.order.removesuffix(" DESC")
                 view = sorted_by(view, expression, expression != line.order)
-                view = replace(view, gallery=True, pictured=audit.picture, feature=audit.picture)
+                view = replace(view, gallery=True, pictured=line.picture, feature=line.picture)
             self.session.show_view(replace(view, place=None))
         elif line.kind == PROBLEMS and line.count:
             self.shell.controller(Problems).open_panel(True)
@@ -156,9 +156,11 @@ class Auditing(Controller):
 
         def spare(_: object) -> Integers:
             from viewer.table.marks.store import read_marks
+            from viewer.tasks.export.outgoing import faulty_keys
 
             assert found
-            return found.spare(np.isin(found.groups.keys, read_marks(dataset).rejected))
+            unfit = read_marks(dataset).rejected, faulty_keys(dataset.shards)
+            return found.spare(*(np.isin(found.groups.keys, keys) for keys in unfit))
 
         self.shell.run(Job(None, spare, self._reject))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from PySide6.QtCore import QPoint, QRect, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
@@ -84,7 +85,7 @@ class GroupList(QAbstractScrollArea):
         assert self.found
         start, stop = self.found.groups.bounds[group : group + 2].tolist()
         splits, room = self.found.splits[start:stop], self.viewport().width() - _HEADING
-        firsts = [start, *(start + 1 + (splits[1:] != splits[:-1]).nonzero()[0]).tolist()]
+        firsts = (start + np.unique(splits, return_index=True)[1]).tolist()
         most = max(room // _PITCH, 1)
         return sorted(list(dict.fromkeys([*firsts, *range(start, stop)[:most]]))[:most])
 
@@ -121,7 +122,7 @@ class GroupList(QAbstractScrollArea):
 
     def _paint_tile(self, painter: QPainter, found: Duplicates, place: int, box: QRect) -> None:
         key, ratio = int(found.groups.keys[place]), self.devicePixelRatioF()
-        shown = self._shown or ""
+        shown = self._feature_at(place) or ""
         image = self._thumbnails.get(key, Wanted(shown, round(_TILE * ratio)))
         painter.fillRect(box, theme.colour("window"))
         if isinstance(image, QImage) and not image.isNull():
@@ -141,7 +142,7 @@ class GroupList(QAbstractScrollArea):
         for number, badge in enumerate(badges[:3], 1):
             left = box.right() - number * (_ICON + 2)
             theme.icon(badge.icon).paint(painter, left, box.top() + 3, _ICON, _ICON)
-        if key == self._session.key:
+        if self._is_current(place):
             painter.setPen(QPen(theme.colour("accent"), 2))
             painter.drawRect(box.adjusted(-1, -1, 1, 1))
         caption = f"{found.numbers[place]:,} {printable(found.split_names[found.splits[place]])}"
@@ -149,30 +150,44 @@ class GroupList(QAbstractScrollArea):
         baseline = box.bottom() + 3 + self.fontMetrics().ascent()
         painter.drawText(box.left(), baseline, self._elided(f"#{caption}", _PITCH - 4))
 
+    def _feature_at(self, place: int) -> str | None:
+        return (self.found and self.found.feature_at(place)) or self._shown
+
+    def _is_current(self, place: int) -> bool:
+        found, session = self.found, self._session
+        assert found
+        same = found.groups.keys[place] == session.key
+        return bool(same and found.feature_at(place) in (None, session.feature))
+
+    def _go_to(self, place: int) -> None:
+        assert self.found
+        self._session.go_to(int(self.found.groups.keys[place]), self._feature_at(place))
+
     def _elided(self, text: str, width: int) -> str:
         return self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, width)
 
     def _hit(self, point: QPoint) -> tuple[int | None, int | None]:
-        """The group and the key there."""
+        """The group and the place there."""
         for group, place, box in self.tiles():
-            if self.found and box.contains(point):
-                return group, int(self.found.groups.keys[place])
+            if box.contains(point):
+                return group, place
         return next((group for group, row in self._rows() if row.contains(point)), None), None
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        group, key = self._hit(event.position().toPoint())
-        if key is not None:
-            self._session.go_to(key, self._shown)
+        group, place = self._hit(event.position().toPoint())
+        if place is not None:
+            self._go_to(place)
         elif group is not None and event.button() == Qt.MouseButton.LeftButton:
             self.group_chosen.emit(group)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        group, key = self._hit(event.pos())
+        group, place = self._hit(event.pos())
         if group is not None:
             menu = QMenu(self)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             menu.addAction("Show This Group", lambda: self.group_chosen.emit(group))
-            if key is not None:
+            if self.found and place is not None:
+                key = int(self.found.groups.keys[place])
                 menu.addAction("Keep Only This One", lambda: self.keep_asked.emit(group, key))
             menu.popup(event.globalPos())
 
@@ -186,7 +201,8 @@ class GroupList(QAbstractScrollArea):
             super().keyPressEvent(event)
             return
         row = column = 0
-        for place in (found.groups.keys == self._session.key).nonzero()[0].tolist():
+        own = (found.groups.keys == self._session.key).nonzero()[0].tolist()
+        for place in filter(self._is_current, own):
             group = int(found.groups.bounds.searchsorted(place, "right")) - 1
             row = min(max(self.order.index(group) + down, 0), len(self.order) - 1)
             column = 0 if down else place - int(found.groups.bounds[group]) + right
@@ -195,4 +211,5 @@ class GroupList(QAbstractScrollArea):
         if enter:
             self.group_chosen.emit(self.order[row])
         else:
-            self._session.go_to(int(members[min(max(column, 0), len(members) - 1)]), self._shown)
+            start = int(found.groups.bounds[self.order[row]])
+            self._go_to(start + min(max(column, 0), len(members) - 1))

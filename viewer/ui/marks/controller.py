@@ -269,7 +269,10 @@ class Marking(Controller):
     def _tell(
         self, verb: str, count: int, loud: bool, outcome: MarkStep | Exception | None
     ) -> None:
+        changed = len(outcome.keys) if isinstance(outcome, MarkStep) else count
         text = f"{verb} {counted(count, 'record')}"
+        if changed < count and count > 1:
+            text += f", of which {count - changed:,} did not change"
         self.shell.dismiss(_TOPIC)
         self._follow_marks()
         if isinstance(outcome, Exception):
