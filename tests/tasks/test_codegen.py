@@ -9,7 +9,7 @@ import pytest
 from tests.support import example, feature, field, sequence_example, write_tfrecord
 from viewer.core.errors import UsageError
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.options import Options
+from viewer.dataset.options import Join, Options
 from viewer.dataset.row_set import EVERYTHING
 from viewer.tasks.codegen import tensorflow_code, viewer_code
 
@@ -36,6 +36,20 @@ def clips(tmp_path):
 def test_the_viewer_snippet_runs(shards, capsys):
     exec(viewer_code(shards, ODD, "len(ids) > 8 AND rare IS DISTINCT FROM ''''"), {})
     assert capsys.readouterr().out == "8 [8]\n9 [9]\n"
+
+
+def test_the_viewer_snippet_keeps_the_joins(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_tfrecord(tmp_path / "a.tfrecord", [example({"n": n}) for n in (5, 6, 7)])
+    (tmp_path / "it's.csv").write_text("id,loss\n7,0.5\n6,0.25\n5,2.5\n")
+    (tmp_path / "b.csv").write_text("n,guess\n5,2\n6,1\n7,2\n")
+    joins = Join("it's.csv", "id=n"), Join("b.csv")
+    code = viewer_code(
+        ShardSet(["a.tfrecord"], Options(joins=joins)), "n", "loss < 1 AND guess = 2"
+    )
+    monkeypatch.chdir(tmp_path.parent)
+    exec(code, {})
+    assert capsys.readouterr().out == "2 [7]\n"
 
 
 def test_the_spec_fits_every_record(shards):

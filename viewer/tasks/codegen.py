@@ -39,7 +39,7 @@ def viewer_code(dataset: ShardSet, feature: str | None, where: str | None = None
     arguments = [repr(_absolute(path)) for path in dataset.paths]
     if not dataset.options.verify:
         arguments.append("ignore_checksums=True")
-    if joins := {one.path: one.on for one in dataset.options.joins}:
+    if joins := {_absolute(one.path): one.on for one in dataset.options.joins}:
         arguments.append(f"join={joins!r}")
     if tokens := dataset.options.tokenizer:
         arguments.append(f"tokenizer={tokens.source!r}")
