@@ -130,6 +130,22 @@ def test_a_cell_of_the_confusion_matrix_filters(open_window, data, guesses):
     assert window.preview.isVisible()
 
 
+def test_the_columns_of_the_confusion_matrix_are_remembered(open_window, data, guesses):
+    def matrix(window):
+        action(window, "Confusion Matrix").trigger()
+        settle(window)
+        return window.resolve("compare.confusion:Confusion")
+
+    made = matrix(window := open_window(data, "--join", guesses))
+    made.guess.setCurrentText("label")
+    made.guess.activated.emit(made.guess.currentIndex())
+    settle(window)
+    window.close()
+    made = matrix(open_window(data))
+    assert (made.truth.currentText(), made.guess.currentText()) == ("label", "label")
+    assert "agree in 9 of the 9" in made.panel.note.text()
+
+
 def test_the_map_colours_describes_selects_and_filters(open_window, data, tmp_path):
     centres = np.array([[9, 0, 0], [0, 9, 0], [0, 0, 9]])
     np.save(

@@ -146,8 +146,8 @@ class Confusion(Controller):
         self.table.clicked.connect(self._filter)
         self.table.activated.connect(lambda index: self._filter(index, again=False))
         self.panel = ChartPanel(session, shell, self.table)
-        self.truth = self.panel.add_choice("Rows: true", self._count)
-        self.guess = self.panel.add_choice("Columns: predicted", self._count)
+        self.truth = self.panel.add_choice("Rows: true", self._choose)
+        self.guess = self.panel.add_choice("Columns: predicted", self._choose)
         session.scope_changed.connect(self._count)
 
     def show(self) -> None:
@@ -166,8 +166,12 @@ class Confusion(Controller):
                 choices[name][1] for name in sorted(choices, key=partial(rank, joined=joined))
             ]
             others = [one for one in wishes if not joined or one != self.truth.currentData()]
-            fill(box, choices.values(), [box.currentData(), *others])
+            fill(box, choices.values(), [*session.view.confused[joined : joined + 1], *others])
         self.panel.show()
+        self._count()
+
+    def _choose(self) -> None:
+        self.session.change(confused=(self.truth.currentData(), self.guess.currentData()))
         self._count()
 
     def _count(self) -> None:

@@ -75,6 +75,7 @@ class ViewState:
     panes: tuple[PaneState, ...] = ()  # none leaves the overview to the window
     mapped: str | None = None  # the vectors that the map shows when it is open
     map_colour: str | None = None  # SQL, or empty for one colour
+    confused: tuple[str, ...] = ()  # the SQL of the confusion matrix's rows and columns
     joins: tuple[Join, ...] = ()  # a change opens the dataset again, with these in its options
     cursor: int = 0  # the step of an episode
 
