@@ -1,5 +1,6 @@
 import json
 import lzma
+import os
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from tests.support.window import (
     click_cell,
     profiling,
     settle,
+    wait_until,
 )
 from viewer.ui.export.dialog import ExportDialog
 from viewer.ui.session.view_state import ColumnLayout, Sort
@@ -60,7 +62,7 @@ def test_the_ending_follows_the_form(open_window, towns):
     names = []
     for title in ("Parquet", "Folder of images", "CSV"):
         dialog.form.setCurrentText(title)
-        names.append(dialog.target.rpartition("train-export")[2])
+        names.append(dialog.target.rpartition("-export")[2])
     assert names == [".parquet", "/", ".csv"]
 
 
@@ -153,3 +155,16 @@ def test_the_sources_compression_is_offered_first(open_window, tmp_path):
     window = open_window(source)
     export(window, open_dialog(window), tmp_path / "part")
     assert lzma.decompress((tmp_path / "part.tfrecord.xz").read_bytes()) == plain
+
+
+def test_a_whole_dataset_is_proposed_as_shards(open_window, towns):
+    dialog = open_dialog(open_window(towns))
+    assert dialog.form.currentText() == "Shards of TFRecord"
+    assert dialog.target.endswith(f"{towns.name}-export{os.sep}")
+
+
+def test_the_dialog_follows_marks_from_elsewhere(open_window, towns):
+    dialog = open_dialog(open_window(towns))
+    viewer.open(towns).mark([1, 2], tag="rejected")
+    wait_until(dialog.rejected_ones.isVisible)
+    assert dialog.rejected_ones.text() == "2 rejected records"

@@ -43,7 +43,9 @@ class Exporter(Controller):
             shell.say("An export is running: wait for it, or cancel it")
             return
         folder = shell.settings.get(_FOLDER, str(Path.home()))
-        dialog = ExportDialog(shell.widget, session, folder, shell.controller(Marking).marked)
+        saver = shell.controller(Marking).saver
+        dialog = ExportDialog(shell.widget, session, folder, saver.marked)
+        saver.changed.connect(dialog.follow_marks)
         dialog.accepted.connect(lambda: self._accept(dialog))
         shell.session_changed.connect(dialog.reject)
         dialog.open()

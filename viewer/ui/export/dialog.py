@@ -26,6 +26,7 @@ from viewer.core.contracts import ArrayFormat, title_of
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_NUMBERED_SHARDS
 from viewer.dataset.discovery.file_names import stem_of, without_compression
+from viewer.dataset.roles import is_training
 from viewer.dataset.row_set import Choice
 from viewer.dataset.rows import ListedRows, Rows
 from viewer.storage.compression.codecs import CODECS
@@ -113,6 +114,22 @@ class ExportDialog(QDialog):
         for choice in (self.everything, self.in_view, self.selected):
             choice.toggled.connect(self._follow_rows)
         session.indexed.connect(self._follow_rows)
+        self._follow_rows()
+        self._propose_shards()
+
+    def _propose_shards(self) -> None:
+        """One file of a whole dataset would put its test records among those for training."""
+        rows, kinds = self.rows, set(map(is_training, self.forecast.splits))
+        whole = rows is None or len(rows) == self._session.dataset.rows
+        sharded = [form.title for form in self._forms if form.sharded]
+        if whole and len(kinds) > 1 and sharded and not self.form.currentIndex():
+            name = stem_of(Path(self._session.dataset.paths[0]).name) or "records"
+            self.path.setText(os.path.join(os.path.dirname(self.path.text()), f"{name}-export"))
+            self.form.setCurrentText(sharded[0])
+
+    def follow_marks(self, marked: Marked) -> None:
+        """Another window may change them, and an export goes by what is saved."""
+        self._marked = marked
         self._follow_rows()
 
     def _add_row_choices(self) -> None:

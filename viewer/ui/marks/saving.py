@@ -28,7 +28,7 @@ class MarkSaver(QObject):
     queue for a thread of their own, which finishes short ones even if the window closes.
     """
 
-    changed = Signal()
+    changed = Signal(object)  # with the marks
     unreadable = Signal(object)  # with the error, or None once the marks can be read again
 
     def __init__(self, session: Session) -> None:
@@ -131,7 +131,7 @@ class MarkSaver(QObject):
             self.unreadable.emit(None)
         if marked is not self.marked:
             self.marked = marked
-            self.changed.emit()
+            self.changed.emit(marked)
 
     def _fail(self, error: Exception) -> None:
         if str(error) != self._problem:
