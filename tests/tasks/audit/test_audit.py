@@ -1,21 +1,28 @@
+import io
+import shutil
+import tarfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import viewer
-from tests.support import example, jpeg, recordscope, write_tfrecord
+from tests.support import example, jpeg, png, recordscope, write_tfrecord
 from tests.support.copies import flawed_set, photo, split_arrays, write_pictures
+from viewer.core.app_dirs import cache_folder
 from viewer.core.cancel import Cancelled
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.tables.record_block import RecordBlock
 from viewer.demo.writer import demo_folder
 from viewer.table import in_workers, pictures, recipe
+from viewer.table.saved.deep_findings import checks_version
 from viewer.tasks.audit import duplicates
 from viewer.tasks.audit.duplicates import find_duplicates
 from viewer.tasks.audit.run import Audit, audit
+from viewer.tasks.check import run as check_run
 from viewer.workers.events import Progress
 
 
@@ -113,6 +120,45 @@ def test_a_cancelled_pass_goes_on_where_it_stopped(tmp_path, work, monkeypatch, 
     work.clear()
     assert run().numbers.tolist() == [0, 11]
     assert 0 < work["sketch"] < 12
+
+
+@pytest.mark.parametrize("ending", ["tfrecord", "tar"])
+def test_a_resumed_audit_skips_the_finished_shards(tmp_path, monkeypatch, ending):
+    (folder := tmp_path / "set").mkdir()
+    for shard in range(3):
+        images = [jpeg(photo(10 * shard + n % 9)) for n in range(10)]
+        images[3] = [images[3][:300], png(photo(99)), images[3]][shard]
+        if ending == "tfrecord":
+            write_pictures(folder / f"a-{shard}.tfrecord", images)
+            continue
+        with tarfile.open(folder / f"a-{shard}.tar", "w") as archive:
+            for number, data in enumerate(images):
+                member = tarfile.TarInfo(f"{number % 8}.jpg")
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+    looked, inspect, stopping = [], check_run.inspect, [2]
+
+    def look(task):
+        if task.unit.shard in stopping:
+            raise Cancelled
+        looked.extend([task.unit.shard] * (task.odd is None))
+        return inspect(task)
+
+    monkeypatch.setattr(check_run, "inspect", look)
+    with pytest.raises(Cancelled):
+        audit(ShardSet([folder]))
+    stopping.clear()
+    resumed = audit(ShardSet([folder])).plain()
+    assert looked == [0, 1, 2]
+    shutil.rmtree(cache_folder())
+    assert resumed == audit(ShardSet([folder])).plain()
+    assert resumed["lines"][0]["records"][0] == 3 and resumed["records"] == 30
+
+
+def test_saved_findings_go_by_the_source_of_the_checks(monkeypatch):
+    before = checks_version()
+    monkeypatch.setattr(Path, "read_bytes", lambda path: b"changed")
+    assert checks_version.__wrapped__() != before
 
 
 def test_results_appear_while_it_runs(tmp_path, monkeypatch):

@@ -30,7 +30,7 @@ _SIDECAR_ENDINGS = (".json", ".txt", ".pbtxt")
 @cache
 def checks_version() -> str:
     """Follows the source of the checks. A frozen application has none, but has its version."""
-    digest, package = hashlib.sha256(__version__.encode()), Path(__file__).parents[1]
+    digest, package = hashlib.sha256(__version__.encode()), Path(__file__).parents[2]
     for path in sorted(one for folder in _CHECKS for one in (package / folder).rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -82,7 +82,7 @@ class _Auditor:
             self._add(chunk)
 
         shared = SharedRead(self._recipe, consume)
-        check = DeepCheck(self._dataset, [shared])
+        check = DeepCheck(self._dataset, [shared], shared.is_saved)
         with closing(shared), pool_for(self._dataset.shards) as pool:
             check.run(pool)
         return check.remarks

@@ -37,6 +37,10 @@ class SharedRead:
         self._open: tuple[Shard, ShardPass] | None = None
         self._rows = 0
 
+    def is_saved(self, shard: Shard) -> bool:
+        """Whether its chunks can be had without its blocks."""
+        return shard.number in self._works and not self._works[shard.number]
+
     def keep(self, shard: Shard, taken: Worked | None) -> None:
         if not self._open or self._open[0] is not shard:
             self.close()

@@ -7,6 +7,7 @@ once all are counted, so a second look at the few units that have odd rows then 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -25,6 +26,7 @@ from viewer.dataset.work_units import work_units
 from viewer.storage.paths import folder_of
 from viewer.table.saved.deep_findings import DeepFindings
 from viewer.tasks.check.block_rows import BlockRows, Declared
+from viewer.tasks.check.first_looks import FirstLooks
 from viewer.tasks.check.inspect import RULES, Inspection, inspect
 from viewer.tasks.check.listing import Listing, everywhere, say_once
 from viewer.tasks.check.notes import Fault, Notes, Places, Trait
@@ -87,9 +89,19 @@ class _Split:
 
 
 class DeepCheck:
-    """Fills the `content_findings` of an indexed dataset. Any thread may read `progress`."""
+    """Fills the `content_findings` of an indexed dataset. Any thread may read `progress`.
 
-    def __init__(self, dataset: ShardSet, collectors: Sequence[Collector] = ()) -> None:
+    With `skippable` it can be resumed: of those shards, it does not read the ones that a stopped
+    check had finished. For such a shard, the collectors get None once.
+    """
+
+    def __init__(
+        self,
+        dataset: ShardSet,
+        collectors: Sequence[Collector] = (),
+        skippable: Callable[[Shard], bool] | None = None,
+    ) -> None:
+        self._skippable = skippable
         self.progress = 0.0
         self.remarks: list[str] = []  # on sidecars that it had to do without
         self._dataset = dataset
@@ -104,7 +116,8 @@ class DeepCheck:
         version = saved.version()  # of what the check starts from
         for shard in shards:
             shard.content_findings = FindingLog()
-        self._look(executor)
+        looks = FirstLooks(version) if self._skippable and len(shards) > 1 else None
+        self._look(executor, looks)
         again = [task for split in self._splits.values() for task in split.second_looks()]
         for task, notes in map_in_order(inspect, again, executor, _AHEAD):
             shard = shards[task.unit.shard]
@@ -117,29 +130,46 @@ class DeepCheck:
                 self._splits[shard.spec.split].listing.add(shard, places, settled=True)
         self._finish_listings()
         saved.save(version)
+        if looks:
+            for shard in shards:
+                looks.forget(shard)
         self.progress = 1.0
 
-    def _look(self, executor: Executor | None) -> None:
+    def _look(self, executor: Executor | None, looks: FirstLooks | None) -> None:
         shards, interpreter = self._dataset.shards, Interpreter(self._dataset)
         self._picked = interpreter.picked_ids()
         self.remarks += interpreter.notes
         takers = tuple(collector.take for collector in self._collectors)
-        tasks = [
-            Inspection(unit, self._declared(shard), takers)
-            for shard in shards
-            for unit in work_units(shard, _UNIT_BYTES, split_packed=len(shards) < _FEW_SHARDS)
-        ]
-        for done, (task, notes) in enumerate(map_in_order(inspect, tasks, executor, _AHEAD), 1):
-            shard = shards[task.unit.shard]
-            if isinstance(notes, str):
-                shard.fail(notes)
-            else:
-                if shard.spec.split not in self._splits:
-                    self._splits[shard.spec.split] = _Split(task.declared)
-                self._splits[shard.spec.split].add(shard, task, notes)
-                for number, taken in notes.taken:
-                    self._collectors[number].keep(shard, taken)
-            self.progress = 0.98 * done / len(tasks)
+        plan = []
+        for shard in shards:
+            units = work_units(shard, _UNIT_BYTES, split_packed=len(shards) < _FEW_SHARDS)
+            tasks = [Inspection(unit, self._declared(shard), takers) for unit in units]
+            skips = self._skippable and self._skippable(shard)
+            known = looks.saved(shard) if looks and skips else []
+            plan.append((shard, tasks, known if len(known) == len(tasks) else []))
+        left = [task for _, tasks, known in plan if not known for task in tasks]
+        results = (notes for _, notes in map_in_order(inspect, left, executor, _AHEAD))
+        total, done = sum(len(tasks) for _, tasks, _ in plan), 0
+        with closing(results):
+            for shard, tasks, known in plan:
+                for collector in self._collectors[1:] if known else ():
+                    collector.keep(shard, None)
+                for task, notes in zip(tasks, known or results, strict=False):
+                    if isinstance(notes, str):
+                        shard.fail(notes)
+                    else:
+                        self._take(shard, task, notes)
+                        if looks and not known:
+                            looks.add(shard, notes, len(tasks))
+                    done += 1
+                    self.progress = 0.98 * done / total
+
+    def _take(self, shard: Shard, task: Inspection, notes: Notes) -> None:
+        if shard.spec.split not in self._splits:
+            self._splits[shard.spec.split] = _Split(task.declared)
+        self._splits[shard.spec.split].add(shard, task, notes)
+        for number, taken in notes.taken:
+            self._collectors[number].keep(shard, taken)
 
     def _declared(self, shard: Shard) -> Declared:
         folder = folder_of(shard.spec.entries[0].path)
