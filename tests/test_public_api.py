@@ -81,7 +81,8 @@ FLAGS = {
     "export": "-o --records --where --feature --force --ignore-checksums",
     "repair": "-o --force --deep --ignore-checksums",
     "plugins": "--json",
-    "mark": "--records --where --tag --untag --note --set --unset --clear --forget-lost --marks",
+    "mark": "--records --where --tag --untag --note --set --unset --clear --forget-lost --marks"
+    " --find-moved",
 }
 
 

@@ -127,3 +127,23 @@ def test_no_mark_lands_on_another_record(tmp_path, seed):
     followed = {order[number] for number in numbers}
     assert followed <= set(chosen) and len(followed) + lost == len(chosen)
     assert followed >= {n for n in chosen if n in order and texts.count(texts[n]) == 1}
+
+
+@pytest.mark.parametrize("small", [True, False])
+@pytest.mark.parametrize(
+    ("after", "numbers", "lost"),
+    [("qabcdefg", [2, 5], 0), ("qabcdxfg", [2], 1), ("dqbfeac", [2, 4], 0)],
+)
+def test_a_shard_that_was_moved_and_rewritten(tmp_path, monkeypatch, small, after, numbers, lost):
+    monkeypatch.setattr(following, "_SEARCHED_BYTES", small << 20)
+    older = write(tmp_path / "older", b="zyxwvuts")
+    mark(folder := write(tmp_path / "one", a="abcdefg"), 1, 4)
+    shutil.rmtree(folder)
+    folder = write(tmp_path / "two", b=after + "z")
+    assert not recordscope("mark", older).err
+    if not small:
+        told = recordscope("sql", "SELECT _tags FROM records", folder).err
+        assert "marks on 2 records of" in told and "--find-moved" in told
+        assert f"marks of {len(numbers)} record" in recordscope("mark", folder, "--find-moved").out
+    assert found(folder) == (numbers, lost)
+    assert "--find-moved" not in recordscope("mark", folder).err

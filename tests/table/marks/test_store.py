@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -110,6 +112,37 @@ def test_writers_at_the_same_time_lose_nothing(data):
     for act in (threading.Thread.start, threading.Thread.join):
         list(map(act, threads))
     assert marks(data) == dict.fromkeys(range(5), (["a", "b", "c"], None))
+
+
+WRITER = """
+import os, sys, time, viewer
+path, tag, stall = sys.argv[1:]
+dataset = viewer.open(path)
+print(flush=True)
+input()
+for row in range(10):
+    if row == int(stall):  # in the midst of saving, with the lock held
+        os.replace = lambda *_: (print(flush=True), time.sleep(60))
+    dataset.mark(row, tag=tag)
+"""
+
+
+def test_two_processes_lose_nothing_though_one_is_killed(data):
+    commands = [[sys.executable, "-c", WRITER, data, *one] for one in (("a", "6"), ("b", "-1"))]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with (
+        subprocess.Popen(commands[0], **pipes) as doomed,
+        subprocess.Popen(commands[1], **pipes) as other,
+    ):
+        for process in (doomed, other):
+            process.stdout.readline()
+        for process in (doomed, other):
+            process.stdin.write(b"\n")
+        assert doomed.stdout.readline()
+        doomed.kill()
+    assert other.returncode == 0
+    assert marks(data) == {n: (["a", "b"] if n < 6 else ["b"], None) for n in range(10)}
+    assert recordscope("mark", data, "--records", 9, "--tag", "c").status == 0
 
 
 def test_a_large_file_takes_an_append_and_survives_a_cut_one(tmp_path, monkeypatch):

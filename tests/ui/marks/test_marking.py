@@ -16,6 +16,7 @@ from tests.support.window import (
     shown_numbers,
     wait_until,
 )
+from viewer.table.marks import following
 from viewer.ui.marks.controller import Marking
 from viewer.ui.session import file_watch
 from viewer.ui.widgets import theme
@@ -188,3 +189,20 @@ def test_lost_marks_get_a_notice(open_window, path):
     recordscope("mark", path, "--records", 3, "--tag", "odd")
     window = open_window(write_tfrecord(path, [example({"label": 1})]))
     assert window.notices.texts[0].startswith("Lost the marks of 1 record of a.tfrecord")
+
+
+@pytest.mark.parametrize("choice", ["Look for Them", "Do Not Ask"])
+def test_marks_that_may_be_in_a_large_dataset_are_offered(open_window, path, monkeypatch, choice):
+    monkeypatch.setattr(following, "_SEARCHED_BYTES", 0)
+    monkeypatch.setattr(following, "_changed_after", lambda *_: True)
+    recordscope("mark", path, "--records", 3, "--tag", "rejected")
+    payloads = [record.payload for record in viewer.open(path)]
+    path.unlink()
+    (folder := path.parent / "new").mkdir()
+    window = open_window(write_tfrecord(folder / "b.tfrecord", payloads[1:]))
+    assert window.notices.texts[0].startswith(f"There are marks on 1 record of {path}")
+    next(one for one in window.notices.findChildren(QPushButton) if one.text() == choice).click()
+    settle(window)
+    for one in (window, open_window(folder)):
+        assert not one.notices.texts
+        assert one.controller(Marking).marked.rejected.tolist() == [2] * (choice == "Look for Them")

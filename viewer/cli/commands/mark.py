@@ -18,7 +18,7 @@ from viewer.core.errors import UsageError
 from viewer.core.formatting import counted, printable
 from viewer.dataset.dataset import ShardSet
 from viewer.table.marks.mark import Change
-from viewer.table.marks.store import forget_lost, marks_paths, read_marks
+from viewer.table.marks.store import find_moved, forget_lost, marks_paths, read_marks
 from viewer.tasks.marking import mark_chosen
 
 
@@ -53,6 +53,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--forget-lost", action="store_true", help="delete the marks whose records were not found"
     )
+    parser.add_argument(
+        "--find-moved",
+        action="store_true",
+        help="read every record, to find marks whose shards were moved and rewritten",
+    )
     arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
 
@@ -66,6 +71,9 @@ def run(options: argparse.Namespace) -> int:
     if change != Change() and not chosen:
         raise UsageError("Choose the records with --where or --records. All are: --records 0:")
     dataset = open_checked(options)
+    if options.find_moved:
+        with Watcher("Looking for marks") as watcher:
+            print(f"Found the marks of {counted(find_moved(dataset, watcher), 'record')}.")
     if options.forget_lost:
         print(f"Forgot the lost marks of {counted(forget_lost(dataset), 'record')}.")
     if chosen:

@@ -45,6 +45,10 @@ class ShardDigests:
     def whole(self) -> bool:
         return len(self.rows) == self.count
 
+    def is_saved_whole(self, shard: Shard) -> bool:
+        self._load(shard)
+        return self.whole
+
     def at(self, dataset: ShardSet, shard: Shard, rows: Integers, report: Report) -> NumpyArray:
         """0 for a row that does not exist."""
         self._load(shard)

@@ -16,13 +16,25 @@ from viewer.storage.paths import folder_of, is_url, name_of
 from viewer.table.lasting_name import lasting_path
 from viewer.table.marks.digests import ShardDigests, shortened
 from viewer.table.marks.file import ENTRY, Origin
-from viewer.workers.events import Report, ignore
+from viewer.workers.events import Progress, Report, ignore
 
 LOST = -1
 COUNTED_BYTES = 128 * MIB  # a larger dataset is not read whole for the sake of one mark
 _COUNTED_ROWS = 1 << 21
-_SEARCHED_BYTES = 32 * MIB  # nor one larger than this, for marks that may be another dataset's
+_SEARCHED_BYTES = 32 * MIB  # nor one larger than this, unasked, for marks that may be another's
 _MOST_COPIES = 64  # among more identical records, a neighbour could match by chance
+
+
+@dataclass(frozen=True, slots=True)
+class Followed:
+    """The key of each entry's record, or LOST.
+
+    If `expected`, those that were not found are lost. If `unsought`, nobody has looked yet.
+    """
+
+    keys: Integers
+    expected: bool
+    unsought: bool = False
 
 
 @dataclass(slots=True)
@@ -106,35 +118,53 @@ class Follower:
         alike = origin.size in self._by_size
         if not _has_left(origin):
             return named and alike and folder_of(origin.path) not in self.folders  # a copy
-        small = not self._remote and origin.size // 2 <= self._size <= _SEARCHED_BYTES
-        return alike or small or self.expects(origin, named)
+        return alike or self._may_hold(origin) or self._expects(origin, named)
 
-    def expects(self, origin: Origin, named: bool) -> bool:
+    def _may_hold(self, origin: Origin) -> bool:
+        """Whether these files could be a shard that has left, written anew."""
+        if self._remote or self._size < origin.size // 2 or not _has_left(origin):
+            return False
+        small = self._size <= _SEARCHED_BYTES
+        return small or any(_changed_after(one, origin.since) for one in self.paths)
+
+    def read_all(self, dataset: ShardSet, report: Report) -> None:
+        """Afterwards any mark is cheap to look for, here and in later processes."""
+        for done, shard in enumerate(dataset.shards):
+            report(Progress(done / len(dataset.shards)))
+            self._digests[shard.number].all(dataset, shard)
+
+    def _can_search(self, dataset: ShardSet) -> bool:
+        saved = (self._digests[one.number].is_saved_whole(one) for one in dataset.shards)
+        return self._is_small(dataset, _SEARCHED_BYTES) or (not self._remote and all(saved))
+
+    def _expects(self, origin: Origin, named: bool) -> bool:
         """Whether a mark that is not found is to be reported."""
         near = named or folder_of(origin.path) in self.folders
         return origin.path in self._by_path or (near and _has_left(origin))
 
-    def find(self, dataset: ShardSet, origin: Origin, entries: NumpyArray, named: bool) -> Integers:
-        """The key of each entry's record, or LOST."""
-        keys = np.full(len(entries), LOST)
+    def find(self, dataset: ShardSet, origin: Origin, entries: NumpyArray, named: bool) -> Followed:
+        """A shard is expected here too if some of its marks are."""
+        keys, expected = np.full(len(entries), LOST), self._expects(origin, named)
         own = self._by_path.get(origin.path, [])[:1]
         if own and (shard := dataset.shards[own[0]]).size >= origin.size:
             # In a file of another size, a twin may have taken the row of a record that has some.
             sure = (entries["copies"] < 2) | (shard.size == origin.size)
             keys = np.where(sure, self._in_place(dataset, shard, entries), LOST)
         if (keys != LOST).all():
-            return keys
+            return Followed(keys, True)
         homes = self._homes(origin).copy()
         homes[own] = True
         if (keys == LOST).all() and (
             moved := self._moved(dataset, origin, entries, homes)
         ) is not None:
-            return moved
-        expected = self.expects(origin, named)
-        if homes.any() and (expected or self._is_small(dataset, _SEARCHED_BYTES)):
-            rest, home = keys == LOST, own[0] if own else None
-            keys[rest] = self._search(dataset, entries[rest], homes, home, expected)
-        return keys
+            return Followed(moved, expected or _has_left(origin))
+        if not homes.any():
+            return Followed(keys, expected)
+        if not (expected or self._can_search(dataset)):
+            return Followed(keys, False, self._may_hold(origin))
+        rest, home = keys == LOST, own[0] if own else None
+        keys[rest], seen = self._search(dataset, entries[rest], homes, home, expected)
+        return Followed(keys, expected or (seen and _has_left(origin)))
 
     def _homes(self, origin: Origin) -> NumpyArray:
         """Which shards may have taken in its records.
@@ -178,11 +208,18 @@ class Follower:
 
     def _search(
         self, dataset: ShardSet, entries: NumpyArray, homes: NumpyArray, own: int | None, near: bool
-    ) -> Integers:
-        """By digest alone for a record that had no twin, and else by its neighbours too."""
+    ) -> tuple[Integers, bool]:
+        """By digest alone for a record that had no twin, and else by its neighbours too.
+
+        It also says whether these records seem to be the marked ones. One equal record may be
+        chance, but not together with its former neighbours, wherever a shuffle has put them.
+        """
         twinned = entries["copies"].max() > 1  # then its twins are counted, wherever they are
         census = self._counted(dataset, np.flatnonzero(homes | twinned).tolist())
         starts, counts = census.spans(entries["digest"])
+        here = np.append(shortened(census.digests), np.uint32(0))
+        akin = np.isin(entries["before"], here) & np.isin(entries["after"], here)
+        akin &= (counts == 1) & ((entries["before"] | entries["after"]) != 0)
         # If a twin has gone, it may be the marked one.
         counts[(counts < entries["copies"]) | (counts > _MOST_COPIES)] = 0
         owners = np.repeat(np.arange(len(entries)), counts)
@@ -202,14 +239,14 @@ class Follower:
         if own is not None:
             scores += (scores > 0) & (keys == was["row"] + key_of(own, 0))
         alone = np.bincount(owners, minlength=len(entries))[owners] == 1
-        scores += near & alone & (was["copies"] == 1)
+        scores += (near or bool(akin.any())) & alone & (was["copies"] == 1)
         best = np.zeros(len(entries), np.int64)
         np.maximum.at(best, owners, scores)
         winning = (scores == best[owners]) & (scores > 0)
         winning &= np.bincount(owners[winning], minlength=len(entries))[owners] == 1
         found = np.full(len(entries), LOST)
         found[owners[winning]] = keys[winning]
-        return found
+        return found, bool(akin.any() or winning.any())
 
 
 def _has_left(origin: Origin) -> bool:

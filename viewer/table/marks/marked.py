@@ -19,11 +19,15 @@ def _none() -> Integers:
 
 @dataclass(frozen=True, eq=False)
 class Marked:
-    """Ascending `keys`, with the `numbers` of their marks. `lost` counts by the shard's name."""
+    """Ascending `keys`, with the `numbers` of their marks. `lost` counts by the shard's name.
+
+    `unsought` counts, by path, those of shards that have left and may have become this dataset.
+    """
 
     keys: Integers = field(default_factory=_none)
     numbers: Integers = field(default_factory=_none)
     lost: dict[str, int] = field(default_factory=dict)
+    unsought: dict[str, int] = field(default_factory=dict)
 
     def numbers_at(self, keys: Integers) -> Integers:
         places = places_of(keys, self.keys)
@@ -64,12 +68,28 @@ class Marked:
         return dict(sorted(counts.items()))
 
     @property
+    def lost_note(self) -> str:
+        return (
+            f"Lost the marks of {_records_of(self.lost)}: changed, gone, or not to be told from "
+            "an identical one. They return if the records do."
+        )
+
+    @property
+    def unsought_note(self) -> str:
+        return (
+            f"There are marks on {_records_of(self.unsought)}, which moved or changed. "
+            "Finding out whether they are here means reading this whole dataset."
+        )
+
+    @property
     def notes(self) -> list[str]:
-        if not self.lost:
-            return []
-        first, *others = self.lost
-        where = first + (f" and {counted(len(others), 'other file')}" if others else "")
-        return [
-            f"Lost the marks of {counted(sum(self.lost.values()), 'record')} of {where}: changed, "
-            "gone, or not to be told from an identical one. They return if the records do."
-        ]
+        notes = [self.lost_note] if self.lost else []
+        if self.unsought:
+            notes.append(f"{self.unsought_note} `recordscope mark --find-moved` does that.")
+        return notes
+
+
+def _records_of(counts: dict[str, int]) -> str:
+    first, *others = counts
+    where = first + (f" and {counted(len(others), 'other file')}" if others else "")
+    return f"{counted(sum(counts.values()), 'record')} of {where}"

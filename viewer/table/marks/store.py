@@ -51,6 +51,7 @@ class _Section:
     entries: NumpyArray
     keys: Integers
     expected: bool
+    unsought: bool
 
 
 def read_marks(dataset: ShardSet) -> Marked:
@@ -85,6 +86,13 @@ def forget_lost(dataset: ShardSet) -> int:
         count = sum(store.refresh(dataset).lost.values())
         _save(store.removals(lambda one: (one.keys == LOST) & one.expected))
     return count
+
+
+def find_moved(dataset: ShardSet, report: Report = ignore) -> int:
+    """Read every record, to look for the marks of shards that have left. Counts those it finds."""
+    before, store = len(read_marks(dataset).keys), _store_of(dataset)
+    with store.held():
+        return len(store.search(dataset, report).keys) - before
 
 
 def copy_marks(dataset: ShardSet, path: str) -> None:
@@ -149,11 +157,16 @@ class _MarkStore:
                     if id(entries) in known:
                         sections.append(known[id(entries)])
                     elif follower.concerns(origin, named):
-                        keys = follower.find(dataset, origin, entries, named)
-                        expected = follower.expects(origin, named)
-                        sections.append(_Section(file, origin, entries, keys, expected))
+                        found = follower.find(dataset, origin, entries, named)
+                        state = found.keys, found.expected, found.unsought
+                        sections.append(_Section(file, origin, entries, *state))
         self._sections, self._marked, self._versions = sections, _gathered(sections), versions
         return self._marked
+
+    def search(self, dataset: ShardSet, report: Report) -> Marked:
+        self._follower.read_all(dataset, report)
+        self._sections, self._versions = [one for one in self._sections if not one.unsought], None
+        return self.refresh(dataset)
 
     def removals(self, chosen: Callable[[_Section], NumpyArray]) -> Additions:
         additions: Additions = defaultdict(list)
@@ -236,8 +249,9 @@ def _gathered(sections: list[_Section]) -> Marked:
     """Where two entries lead to one record, as after a merge, it has all that they say."""
     if not sections:
         return Marked()
-    lost = Counter[str]()
+    lost, unsought = Counter[str](), Counter[str]()
     for one in sections:
+        unsought[one.origin.path] += len(one.keys) * one.unsought
         lost[name_of(one.origin.path)] += int(np.count_nonzero(one.keys == LOST)) * one.expected
     keys = np.concatenate([one.keys for one in sections])
     order = np.argsort(keys, kind="stable")[np.count_nonzero(keys == LOST) :]
@@ -246,7 +260,8 @@ def _gathered(sections: list[_Section]) -> Marked:
     for place in repeated.tolist():
         old, new = (mark_numbered(int(number)) for number in numbers[place : place + 2])
         numbers[place + 1] = number_of(Change.between(RecordMark(), new).of(old))
-    return Marked(np.delete(keys, repeated), np.delete(numbers, repeated), dict(+lost))
+    keys, numbers = np.delete(keys, repeated), np.delete(numbers, repeated)
+    return Marked(keys, numbers, dict(+lost), dict(+unsought))
 
 
 def _save(additions: Additions) -> None:

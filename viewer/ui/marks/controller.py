@@ -17,7 +17,7 @@ from viewer.dataset.rows import ListedRows, Rows
 from viewer.storage.paths import folder_of
 from viewer.table.marks.mark import KEEP, KEPT, REJECT, REJECTED, Change, RecordMark
 from viewer.table.marks.marked import Marked
-from viewer.table.marks.store import MarkStep, copy_marks, forget_lost, mark_records
+from viewer.table.marks.store import MarkStep, copy_marks, find_moved, forget_lost, mark_records
 from viewer.ui.jobs.pending import Delay
 from viewer.ui.jobs.runner import Job
 from viewer.ui.marks.dialogs import TAG_KEYS, NoteDialog, TagDialog, TagKeysDialog
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from viewer.ui.marks.edit_dialog import Editable
 
 _TOPIC, _KEYS, _FILES = "marks", "tag_keys", "marks_files"
+_ELSEWHERE = "marks_elsewhere"  # shards that have left, about which not to ask
 _MANY = 1000  # records whose marking may take a while
 _REFILTER_MS = 400
 _COLUMNS = re.compile(r"\b_(tags|note|edited)\b", re.IGNORECASE)
@@ -296,8 +297,28 @@ class Marking(Controller):
         if marked.notes != self._lost:
             self._lost = marked.notes
             self.shell.dismiss("lost marks")
-            for note in marked.notes:
-                self.shell.notice(note, [("Forget Them", self._forget)], "warning", "lost marks")
+            self.shell.dismiss(_ELSEWHERE)
+            if marked.lost:
+                forget = [("Forget Them", self._forget)]
+                self.shell.notice(marked.lost_note, forget, "warning", "lost marks")
+            if marked.unsought:
+                self._offer_search(marked)
+
+    def _offer_search(self, marked: Marked) -> None:
+        settings, dataset = self.shell.settings, self.session.dataset
+        declined = settings.get(_ELSEWHERE, [""])
+
+        def found(count: int) -> None:
+            self.shell.say(f"Found the marks of {counted(count, 'record')}")
+            self.saver.look()
+
+        job = Job("Looking for marks", partial(find_moved, dataset), found)
+        if paths := [path for path in marked.unsought if path not in declined]:
+            buttons = [
+                ("Look for Them", lambda: self.runner.start(job)),
+                ("Do Not Ask", lambda: settings.set(_ELSEWHERE, [*declined, *paths])),
+            ]
+            self.shell.notice(marked.unsought_note, buttons, "warning", _ELSEWHERE)
 
     def _follow_marks(self) -> None:
         view = self.session.view
