@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QApplication, QInputDialog
 
+from tests.support import example, write_tfrecord
 from tests.support.window import action, all_numbers, current_number, go_to, settle, type_filter
 from viewer.cli.arguments import parse_window_arguments
 from viewer.dataset.options import Options
@@ -138,3 +139,9 @@ def test_a_file_of_views_that_cannot_be_used_is_named_and_left_alone(open_window
 )
 def test_a_title_names_the_dataset(folder, file, title):
     assert title_of_paths([folder], file) == title
+
+
+def test_a_view_is_sorted_by_a_field_inside_a_value(open_window, tmp_path):
+    records = [example({"doc": json.dumps({"score": one})}) for one in (7, 9, 1)]
+    window = open_window(write_tfrecord(tmp_path / "a.tfrecord", records), "--sort", "doc/score")
+    assert all_numbers(window) == [2, 0, 1] and "to sort by" not in " ".join(window.notices.texts)

@@ -114,6 +114,17 @@ class DeepFindings:
                 checked.append(log is not None)
         return bool(checked) and all(checked)
 
+    def outdated(self) -> bool:
+        """Whether the last check of a shard found something, under terms that hold no more."""
+        for shard in self._dataset.shards:
+            if shard.format and (folder := store.folder_for(shard)) and self.saved(shard) is None:
+                with suppress(Exception):  # there is none, or it is damaged
+                    last = max(folder.glob("*.findings"), key=lambda one: one.stat().st_mtime_ns)
+                    with last.open("rb") as file, np.load(file) as held:
+                        if len(held["cells"]):
+                            return True
+        return False
+
 
 def _is_sidecar(name: str) -> bool:
     return name.endswith(_SIDECAR_ENDINGS) and "label" in name

@@ -46,7 +46,8 @@ class SessionNotices(Controller):
         if schema:
             schema.features |= session.joined
         order, added = session.view.order, session.view.columns.added
-        if order and schema and order.column not in (*schema.features, *added, *EXTRAS):
+        stored = order and order.column not in (*added, *EXTRAS)
+        if order and stored and schema and not _may_be_in(schema, order.column):
             self.shell.notice(f"No record has “{order.column}” to sort by.", kind="warning")
             session.change(order=None)
         if name is not None and schema and schema.features and not _may_be_in(schema, name):

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from viewer.tasks.check.run import DeepCheck
 
 _CHECKED = "deep check"
+_OUTDATED = (
+    "An earlier deep check found problems here. They are not listed, since your choices, the "
+    "files beside these or Recordscope's checks have changed."
+)
 
 
 class DeepRun(Controller):
@@ -39,12 +43,16 @@ class DeepRun(Controller):
     def _recall(self) -> None:
         """Take up what an earlier check of the same files found."""
 
-        def load() -> bool:
+        def load() -> tuple[bool, bool]:
             from viewer.table.saved.deep_findings import DeepFindings
 
-            return DeepFindings(self.session.dataset).load()
+            saved = DeepFindings(self.session.dataset)
+            return (checked := saved.load()), not checked and saved.outdated()
 
-        def show(checked: bool) -> None:
+        def show(found: tuple[bool, bool]) -> None:
+            checked, outdated = found
+            if outdated:
+                self.shell.notice(_OUTDATED, [("Check Now", self.run)], "warning", _CHECKED)
             self.finished = checked
             self.session.kept[_CHECKED] = checked
             self._publish()
@@ -66,6 +74,7 @@ class DeepRun(Controller):
         return self._check.progress if self._check else 0.0 if self.working else None
 
     def run(self) -> None:
+        self.shell.dismiss(_CHECKED)
         self.when_verified("The deep check", self._run)
         self.session.kept[_CHECKED] = True
         self._publish()
