@@ -135,3 +135,9 @@ def test_the_colours_of_a_jpeg_with_a_fourth_band_need_no_extra(without_extra):
 def test_a_huge_one_is_refused_undecoded():
     data = with_tag(written(values("f8", 6, 7)), "ImageWidth", 1 << 30)
     assert "the limit is" in judge_image(data, "TIFF").unread
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_a_predictor_under_packbits(dtype):
+    pixels = values(dtype, 6, 7)
+    assert_reads(written(pixels, compression="packbits", predictor=True), pixels)

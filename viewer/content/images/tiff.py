@@ -27,7 +27,7 @@ _BYTE_CODINGS = (1, 5, 8, 32773, 32946, 34925, 50000)  # none, LZW, Deflate, Pac
 _PICTURE_CODINGS = (*_BYTE_CODINGS, 2, 3, 4, 6, 7)  # fax and JPEG
 _BANDS_BY_COLOURS = {0: (1,), 1: (1,), 2: (3, 4), 3: (1, 2), 5: (4,), 6: (3,), 8: (3,)}
 _ALPHA_TAG, _ALPHA = 338, 2
-_ORIENTATION, _FLOAT_PREDICTOR = 274, 3
+_ORIENTATION, _PREDICTOR, _FLOAT_PREDICTOR, _PACKBITS = 274, 317, 3, 32773
 
 
 def is_measured(data: bytes) -> bool:
@@ -47,9 +47,10 @@ def is_measured(data: bytes) -> bool:
         usual = grey_alpha or samples in _BANDS_BY_COLOURS.get(tags.get(_COLOURS, 1), ())
         planes = samples > 1 and tags.get(_PLANES, 1) != 1
         fourth_band = samples == 4 and tags.get(_COLOURS) == 2 and tags.get(_ALPHA_TAG) == (0,)
+        unheeded = coding == _PACKBITS and tags.get(_PREDICTOR, 1) != 1  # by libtiff
     except Exception:  # Pillow raises nearly anything on bad bytes, and will say so
         return False
-    if coding not in _PICTURE_CODINGS or not usual or fourth_band:
+    if coding not in _PICTURE_CODINGS or not usual or fourth_band or unheeded:
         return True
     if bits <= 8:
         return bool(

@@ -123,8 +123,8 @@ def _answer(question: Question, reading: Reading, wish: Wish, compact: bool) -> 
     elif focus.content.kind == BYTES and len(focus.content.strings[0]) >= _WORTH_A_HINT:
         focus.notes.append("These bytes are of no known kind. Try View as for pixels or numbers.")
     stored = question.shard.table.arrays.get(wish.feature or "")
-    if stored is not None and (note := (stored.dtype.metadata or {}).get("note")):
-        focus.notes.append(note)
+    if stored is not None and stored.dtype.metadata and "note" in stored.dtype.metadata:
+        focus.notes.append(stored.dtype.metadata["note"])
     if compact and value is None:
         return result
     for pane in sorted(registry.plugins(registry.PANES, Pane), key=_tab_place):
