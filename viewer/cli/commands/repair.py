@@ -12,7 +12,9 @@ from viewer.cli.progress import progress_bar
 from viewer.core.formatting import counted, printable
 from viewer.tasks.check.standing import error_count
 from viewer.tasks.output import check_target
-from viewer.tasks.repair.run import Repaired, needs_repair, repair_files, source_files
+from viewer.tasks.repair.files import needs_repair, source_files
+from viewer.tasks.repair.outcome import Repaired
+from viewer.tasks.repair.run import repair_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

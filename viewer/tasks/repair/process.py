@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from viewer.dataset.dataset import ShardSet
-from viewer.tasks.repair.run import FileToRepair, Outcome, repair_files
+from viewer.tasks.repair.files import FileToRepair
+from viewer.tasks.repair.outcome import Outcome
+from viewer.tasks.repair.run import repair_files
 from viewer.workers.events import Progress, Report
 
 _VERIFYING_SHARE = 0.2

@@ -19,7 +19,8 @@ from viewer.workers.events import Report
 
 # Imported where they are used: most sessions never repair.
 if TYPE_CHECKING:
-    from viewer.tasks.repair.run import FileToRepair, Outcome
+    from viewer.tasks.repair.files import FileToRepair
+    from viewer.tasks.repair.outcome import Outcome
 
 _TOPIC = "repair"
 
@@ -40,7 +41,7 @@ class Repairer(Controller):
         self.when_verified("The repair", partial(self._ask_about_content, only_current))
 
     def _ask_about_content(self, only_current: bool) -> None:
-        from viewer.tasks.repair.run import needs_repair, source_files
+        from viewer.tasks.repair.files import needs_repair, source_files
 
         session = self.session
         every_file = source_files(session.dataset)
@@ -147,7 +148,7 @@ class Repairer(Controller):
         self.shell.notice(text, buttons, "error", _TOPIC)
 
     def _tell(self, plan: _Plan, outcomes: "list[Outcome]") -> None:
-        from viewer.tasks.repair.run import Repaired
+        from viewer.tasks.repair.outcome import Repaired
 
         written = [one for one in outcomes if isinstance(one, Repaired)]
         lines = [line for outcome in outcomes for line in outcome.lines()]

@@ -1,0 +1,65 @@
+"""The files that a repair can take."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from viewer.core.findings import Finding
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.discovery.file_names import stem_of
+from viewer.dataset.shard import Shard
+from viewer.storage.paths import name_of, public_path
+
+
+@dataclass(frozen=True, slots=True)
+class FileToRepair:
+    """One file of an indexed shard: the first, unless several arrays stand side by side."""
+
+    shard: Shard
+    part: int = 0
+    first_number: int = 0
+
+    @property
+    def path(self) -> str:
+        return public_path(self.shard.spec.entries[self.part].path)
+
+    @property
+    def size(self) -> int:
+        return self.shard.spec.entries[self.part].size
+
+    @property
+    def findings(self) -> Iterator[Finding]:
+        logs = self.shard.table.findings_by_part()
+        return (finding for part, log in logs if part == self.part for finding in log)
+
+    @property
+    def text_mode(self) -> bool:
+        return any(one.text_mode for one in self.shard.identities[self.part : self.part + 1])
+
+    @property
+    def copy_name(self) -> str:
+        """A name for the copy that keeps the endings."""
+        name = name_of(self.path)
+        stem = stem_of(name)
+        return f"{stem}-repaired{name[len(stem) :]}"
+
+
+def source_files(dataset: ShardSet) -> list[FileToRepair]:
+    return [
+        FileToRepair(shard, part, dataset.first_number(shard.number) or 0)
+        for shard in dataset.shards
+        for part in range(len(shard.spec.entries))
+    ]
+
+
+def needs_repair(file: FileToRepair, deep: bool = False) -> bool:
+    """Whether it is a dataset file with errors. `deep` counts those of a deep check too."""
+    shard, table = file.shard, file.shard.table
+    if table.parts:
+        return any(finding.severity == "error" for finding in file.findings)
+    if table.container is None:
+        return file.text_mode
+    kinds = {wording[0] for wording in table.findings.wordings if wording[1] == "error"}
+    if table.sidecar is None:
+        kinds.discard("index")  # records that dataset_info.json misses are in no copy either
+    # Unverified, any record may have a wrong checksum, and repair writes right ones.
+    return bool(kinds or (deep and shard.content_findings.errors) or not shard.options.verify)
