@@ -155,7 +155,7 @@ def test_five_billion_rows_scroll_to_the_end_and_select_at_once(open_window, tmp
         header = {"descr": "|u1", "fortran_order": False, "shape": (count, 1)}
         np.lib.format.write_array_header_1_0(file, header)
         file.truncate(file.tell() + count)  # a hole, which takes no room
-    window = open_window(path, wait=False)
+    window = open_window(path, "--record", 1, wait=False)  # else all 5 GB are read for a curve
     settle(window, scan=False)
     bar = window.browser.table.verticalScrollBar()
     bar.setValue(bar.maximum())
