@@ -58,6 +58,8 @@ class Distances(Provider):
             raise UsageError(f"Record {number} has nothing in {quoted(name)} to compare with.")
         self._name, (self._compared, self._compare) = call_name(function, arguments), found
         self.names, self.needs = frozenset([self._name]), frozenset([self._compared])
+        numbers = numbers_of(content.array) if self._compared == feature else None
+        self.vector_length = 0 if numbers is None else len(numbers)  # of one stored as numbers
 
     def schema(self) -> Schema:
         return Schema({self._name: FeatureType({"float64": 0})})

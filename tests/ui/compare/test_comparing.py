@@ -7,7 +7,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
-from tests.support import example, png, write_tfrecord
+from tests.support import example, png, recordscope, write_tfrecord
 from tests.support.window import (
     action,
     all_numbers,
@@ -19,6 +19,7 @@ from tests.support.window import (
     wait_until,
 )
 from viewer.content.images.colours import class_colours
+from viewer.table.vectors import neighbours
 from viewer.ui.compare.joining import KeyDialog
 from viewer.ui.views.plain import view_from
 
@@ -190,6 +191,26 @@ def test_find_similar_and_copied_code_use_a_joined_array(open_window, data, tmp_
     assert all_numbers(window)[:4] == [3, 2, 4, 1]
     action(window, "Copy as Python Code").trigger()
     assert f"join={ {str(emb): None} }" in QApplication.clipboard().text()
+
+
+def test_find_similar_reads_the_vectors_once(open_window, tmp_path, monkeypatch):
+    matrix = np.random.default_rng(0).standard_normal((30, 5)).astype("f4")
+    matrix[4], matrix[9, 0], matrix[20] = 0, np.nan, matrix[12]
+    rows = [example({"emb": one.tolist()}) for one in matrix]
+    rows[7] = example({"emb": [1.0, 2.0]})
+    paths = [write_tfrecord(tmp_path / f"{n}.tfrecord", rows[15 * n :][:15]) for n in (0, 1)]
+    loads, load = [], neighbours.matrices_of
+    monkeypatch.setattr(neighbours, "matrices_of", lambda *given: loads.append(1) or load(*given))
+    window = open_window(*paths, "--feature", "emb")
+    for number in (3, 20):
+        window.session.go_to(window.session.dataset.key_at(number))
+        settle(window)
+        action(window, "Find Similar").trigger()
+        settle(window)
+        query = f"SELECT _record FROM records ORDER BY distance_to(emb, {number}), _record"
+        wanted = [row["_record"] for row in recordscope("sql", query, *paths).rows]
+        assert all_numbers(window) == wanted and wanted[-3:] == [4, 7, 9]
+    assert len(loads) == 1
 
 
 def compared(window, path):

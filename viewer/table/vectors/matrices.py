@@ -18,7 +18,7 @@ from viewer.table.provider import Provider
 from viewer.table.recipe import Recipe, family_of
 from viewer.table.sql_columns import quoted
 from viewer.table.table_pass import TablePass
-from viewer.workers.events import ignore
+from viewer.workers.events import Report, ignore
 
 DECODED = "_vector"  # the function that decodes tensors from bytes
 
@@ -101,9 +101,11 @@ def vector_column(dataset: ShardSet, feature: str) -> tuple[str, int]:
     raise UsageError(f"{quoted(feature)} is no feature that holds a vector of numbers.")
 
 
-def matrices_of(dataset: ShardSet, name: str, length: int) -> Iterator[tuple[Integers, NumpyArray]]:
+def matrices_of(
+    dataset: ShardSet, name: str, length: int, report: Report = ignore
+) -> Iterator[tuple[Integers, NumpyArray]]:
     """Records' numbers with their vectors, where those are finite."""
-    for chunk in TablePass(Recipe(dataset, frozenset([name])), EVERYTHING).chunks(None, ignore):
+    for chunk in TablePass(Recipe(dataset, frozenset([name])), EVERYTHING).chunks(None, report):
         for column in columns_of(chunk, name):
             rows, matrix = matrix_of(column, length)
             finite = np.isfinite(matrix).all(axis=1)

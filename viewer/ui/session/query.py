@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -12,16 +12,20 @@ from PySide6.QtCore import QObject, Signal
 from viewer.core.errors import UsageError
 from viewer.core.formatting import printable
 from viewer.core.limits import ROW_BITS
+from viewer.dataset.placement import has_fast_columns
 from viewer.dataset.rows import ListedRows, Rows, RunRows, Runs, within
 from viewer.tasks.query.updates import Doubt, Matches, Restart
 from viewer.ui.jobs.lane import Lane
-from viewer.ui.jobs.runner import Job
+from viewer.ui.jobs.runner import Job, Work
 from viewer.ui.session.columns import Columns
 from viewer.ui.session.dataset_state import DatasetState
 from viewer.ui.session.problem_map import ProblemMap
 from viewer.ui.session.view_state import RandomSample, ViewState
 from viewer.ui.session.vocabulary import Vocabulary
-from viewer.workers.events import Event
+from viewer.workers.events import Event, Report, thinned
+
+if TYPE_CHECKING:
+    from viewer.tasks.query.nearest import NearestFirst
 
 _NO_WORDS = (
     "No record has all these words in its text or class names. "
@@ -53,6 +57,7 @@ class RowFinder(QObject):
         self.outdated, self.drawn_from = False, ""
         self._question: _Question | None = None
         self._last: tuple[_Question, Rows, bool] | None = None  # and whether it is whole
+        self._nearest: NearestFirst | None = None
         self._sound = ViewState()  # the last view that had rows, to which a failure returns
         self._returning = self._provisional = False
         problems.changed.connect(self._note_problems)
@@ -107,9 +112,20 @@ class RowFinder(QObject):
             sql = f"{question.where} {question.order_by}"
             light = not (functions_in(sql) or ("/" in sql and state.fields.features))
             work = state.pass_of(partial(_search, question), light, state.narrowed)
+            if question.where is None and "distance_to" in sql and not state.narrowed:
+                work = partial(self._nearest_first, question.order_by or "", work)
             text = "Sorting" if question.order_by else "Filtering"
             ends = (self._fail, self._stop_short)
             self.runner.start(Job(text, work, self._finish, self._take, *ends, brief=True))
+
+    def _nearest_first(self, order_by: str, otherwise: Work, report: Report) -> Any:
+        """On the worker."""
+        from viewer.tasks.query.nearest import NearestFirst
+
+        dataset = self._state.dataset
+        nearest = self._nearest = self._nearest or NearestFirst(dataset)
+        native = has_fast_columns(dataset.shards, self._state.schema)
+        return [] if native and nearest.sort(order_by, thinned(report)) else otherwise(report)
 
     def _take(self, event: Event) -> None:
         rows = self.matches
