@@ -3,9 +3,10 @@
 import time
 
 import numpy as np
-from PySide6.QtCore import QCoreApplication, QEvent, QPoint, Qt
-from PySide6.QtGui import QAction, QImage
+from PySide6.QtCore import QCoreApplication, QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QAction, QDropEvent, QImage
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QPushButton
 
 from viewer.ui.shell.palette import menu_actions
 
@@ -81,6 +82,19 @@ def click_cell(window, position, feature, modifier=Qt.KeyboardModifier.NoModifie
     area = table.cell_rect(position, feature).intersected(table.viewport().rect())
     QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, modifier, area.center())
     settle(window, scan=False)
+
+
+def drop(window, path):
+    dropped = QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(path)])
+    how = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    window.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, dropped, *how))
+    settle(window)
+
+
+def click_notice(window, text):
+    next(one for one in window.notices.findChildren(QPushButton) if one.text() == text).click()
+    settle(window)
 
 
 def press(window, key, modifier=Qt.KeyboardModifier.NoModifier):

@@ -206,3 +206,14 @@ def test_csv_keeps_each_type_of_a_mixed_list(tmp_path):
     path, out = documents(tmp_path / "a.tfrecord", [{"a": [1, "x"]}]), tmp_path / "a.csv"
     assert recordscope("export", path, "--feature", "doc/a", "-o", out).status == 0
     assert out.read_text().splitlines()[1] == '0,"[1,null] [null,""x""]"'
+
+
+@pytest.mark.parametrize("good", [0, 3])
+def test_saved_columns_still_warn_of_what_does_not_parse(tmp_path, monkeypatch, good):
+    documents(tmp_path / "a-0.tfrecord", ['{"a": 1}'], str)
+    documents(tmp_path / "a-1.tfrecord", ['{"a": 1}'] * good + ['{"a": '], str)
+    for _ in range(2):
+        result = recordscope("sql", 'SELECT sum("doc/a") AS n FROM records', tmp_path)
+        assert result.rows == [{"n": good + 1}]
+        assert result.err.count('Some values of "doc" are not whole JSON') == 1
+        monkeypatch.setattr(inner_fields, "inner_columns", None)  # so the second parses nothing

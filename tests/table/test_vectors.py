@@ -43,7 +43,8 @@ def test_vectors_that_cannot_be_compared_are_null(tmp_path):
     assert viewer.open(path).similar("v", 0) == [(4, 2)]
     with pytest.raises(viewer.UsageError, match="Record 1 has no vector"):
         viewer.open(path).similar("v", 1)
-    assert "holds a vector" in recordscope("sql", "SELECT map_x(n) FROM records", path).err
+    refusal = recordscope("sql", "SELECT map_x(n) FROM records", path).err
+    assert "holds a vector" in refusal and "join an NPY file" in refusal
 
 
 @pytest.mark.parametrize("length", [6, 600])

@@ -121,13 +121,14 @@ class Interpreter:
         try:
             if content.kind == MESSAGE:
                 return Summary(content.label, _picture_within(reading, name) is not None)
-            if name in reading.token_features and (text := self._token_text(content)):
+            if name in reading.token_features and (text := self.token_text(content)):
                 return Summary(text)
             return summarise(content, reading.labels(name) if content.array is not None else None)
         except (DecodeError, UnsupportedError) as error:
             return Summary(explain(error))
 
-    def _token_text(self, content: Content) -> str | None:
+    def token_text(self, content: Content) -> str | None:
+        """A line for a cell: of several rows of ids, their number and the first."""
         from viewer.content.tokens.features import first_ids, id_array
         from viewer.content.tokens.files import load_tokenizer
 
@@ -141,7 +142,10 @@ class Interpreter:
             return None
         if array.size == 1:
             return f"{ids[0]} {tokenizer.text(ids).strip(chr(32))}"
-        return " ".join(tokenizer.text(ids, _TOKENS_IN_A_CELL).split())
+        times = f"{array.shape[0]:,} × " if array.ndim == 2 and array.shape[0] > 1 else ""
+        if (lengths := content.item().lengths) is not None:
+            ids = ids[: lengths[0]]
+        return times + " ".join(tokenizer.text(ids, _TOKENS_IN_A_CELL).split())
 
     def thumbnail(
         self, record: StoredRecord, name: str, size: int, overlays: bool = True

@@ -1,6 +1,7 @@
 """`decode_tokens(feature)`: the text of token ids, without padding."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from viewer.content.tokens.files import load_tokenizer
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UsageError
 from viewer.core.values import Column
-from viewer.dataset.columns import Columns, column_of, merge_columns, type_name, values_by_row
+from viewer.dataset.columns import Columns, column_of, merge_columns, type_name
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Pick
 from viewer.dataset.schema import FeatureType, Schema
@@ -18,7 +19,7 @@ from viewer.table.derived import call_name
 from viewer.table.provider import Provider
 from viewer.table.sql_columns import BYTES, family, folded, quoted
 
-_VERSION = 1
+_VERSION = 2
 
 
 class DecodedTokens(Provider):
@@ -57,7 +58,10 @@ class DecodedTokens(Provider):
 
     def _decoded(self, column: Column) -> Column:
         tokenizer, texts = load_tokenizer(self._path), []
-        for _, ids in values_by_row(column):
+        steps = column.levels[-1] if column.levels else column.bounds
+        for start, stop in pairwise(column.bounds.tolist()):
             check_cancelled()
-            texts.append(tokenizer.text(np.asarray(ids)).encode())
+            within = steps[steps.searchsorted(start, "right") : steps.searchsorted(stop)]
+            spans = pairwise([start, *within.tolist(), stop])
+            texts.append("\n".join(tokenizer.text(column.values[a:b]) for a, b in spans).encode())
         return column_of(column.rows, np.arange(len(texts) + 1), texts)

@@ -45,6 +45,9 @@ class Provider(ABC):
     def columns(self, chunk: Chunk, pick: Pick | None) -> Columns:
         """For some rows of one shard, counted from the chunk's start. A row not listed is NULL."""
 
+    def observe(self, given: Iterable[str]) -> None:  # noqa: B027
+        """Told which of its columns some rows have, whether they were made or found saved."""
+
     def nearby(self) -> Iterable[str]:
         """Other columns that it could give, to suggest for a misspelt name."""
         return ()

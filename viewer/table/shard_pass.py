@@ -318,6 +318,7 @@ class ShardPass:
                 given = self._saved.read(version, provider.names, rows)
             else:
                 given = {name: list(parts) for name, parts in provider.columns(chunk, pick).items()}
+            provider.observe(given)
             if version and saver:
                 saver.note(version, provider.names, given, count, provider.may_be_large)
             chunk.features |= {n: given[n] for n in given if family_of(n) not in recipe.shadowed}

@@ -1,3 +1,4 @@
+import json
 import random
 import sys
 
@@ -109,7 +110,11 @@ def test_mistakes_are_named(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "typed",
-    ["tokenzer.json", "models/gpt", "modles/gpt2", "./gpt2", "/no/gpt2", "a/b/c", "x/spiece.model"],
+    [
+        *("tokenzer.json", "models/gpt", "modles/gpt2", "./gpt2", "/no/gpt2", "a/b/c"),
+        *("x/spiece.model", "spiece", "secret_tok", "gpt2-mine", "run7/checkpoint-500"),
+        *("outputs/final", "mine/tokenizer"),
+    ],
 )
 def test_a_mistyped_path_is_not_sent_to_the_hub(tmp_path, monkeypatch, typed):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_, **__: pytest.fail("asked"))
@@ -117,6 +122,28 @@ def test_a_mistyped_path_is_not_sent_to_the_hub(tmp_path, monkeypatch, typed):
     (tmp_path / "models").mkdir()
     result = recordscope("sql", QUERY, written(tmp_path, [1, 2]), "--tokenizer", typed)
     assert result.status == 2 and "does not exist" in result.err
+
+
+@pytest.mark.parametrize("name", ["gpt2", "t5-small", "bert-base-uncased", "google-t5/t5-small"])
+def test_what_is_plainly_a_name_needs_no_prefix(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    assert lasting_source(name) == f"hf://{name}"
+
+
+def test_each_inner_list_is_decoded_on_its_own_line(tmp_path):
+    steps = {"input_ids": [[*b"one", END, END, END], [*b"two"]]}
+    path = written(tmp_path, {"doc": json.dumps(steps)})
+    query = QUERY.replace("input_ids", '"doc/input_ids"')
+    result = recordscope("sql", query, path, "--tokenizer", write_byte_tokenizer(tmp_path))
+    assert result.rows == [{"t": "one<|end|>\ntwo"}]
+
+
+def test_the_padding_between_the_rows_of_a_matrix_is_left_out(tmp_path):
+    np.savez(
+        path := tmp_path / "a.npz", input_ids=[[[*b"a", END, END, END], [*b"bc", END, END]]] * 2
+    )
+    result = recordscope("sql", QUERY, path, "--tokenizer", write_byte_tokenizer(tmp_path))
+    assert result.rows[0] == {"t": "a<|end|>bc<|end|>"}
 
 
 def test_a_name_is_asked_for_only_when_allowed(monkeypatch):

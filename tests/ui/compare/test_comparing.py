@@ -2,16 +2,17 @@ import shlex
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QPushButton
+from PySide6.QtWidgets import QApplication
 
 from tests.support import example, png, recordscope, write_tfrecord
 from tests.support.window import (
     action,
     all_numbers,
+    click_notice,
     current_number,
+    drop,
     near,
     pixels,
     settle,
@@ -25,18 +26,6 @@ from viewer.ui.views.plain import view_from
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 RED, BLUE = (220, 30, 30), (30, 30, 220)
-
-
-def drop(window, path):
-    dropped = QMimeData()
-    dropped.setUrls([QUrl.fromLocalFile(path)])
-    window.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, dropped, LEFT, PLAIN))
-    settle(window)
-
-
-def click_notice(window, text):
-    next(one for one in window.notices.findChildren(QPushButton) if one.text() == text).click()
-    settle(window)
 
 
 @pytest.fixture

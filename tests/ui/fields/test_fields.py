@@ -13,6 +13,8 @@ from tests.support.schemas import trip, write_schema
 from tests.support.window import (
     action,
     all_numbers,
+    click_notice,
+    drop,
     filtering,
     near,
     pixels,
@@ -28,6 +30,7 @@ from viewer.content.proto.files import read_schema
 from viewer.core.app_dirs import config_folder
 from viewer.dataset.dataset import ShardSet
 from viewer.ui.fields.schema_dialog import SchemaDialog
+from viewer.ui.session.view_state import PaneState
 from viewer.ui.sidebar.feature_tree import FeatureTree
 from viewer.ui.views.command import command_words
 from viewer.ui.widgets.series import curve_colour
@@ -169,3 +172,31 @@ def test_stored_schema_choices_open_whole(trips):
         "state": SchemaChoice("/data/all.desc", "robot.State"),
     }
     assert not notes
+
+
+def test_numbered_fields_bring_the_offer_of_a_schema(open_window, trips):
+    window = open_window(trips)
+    click_notice(window, "Choose Schema…")
+    assert window.findChild(SchemaDialog).isVisible()
+
+
+def test_a_dropped_schema_keeps_its_own_view_and_overview(open_window, trips, schema):
+    window = open_window(trips)
+    window.session.change(panes=(PaneState(feature="1"),))
+    drop(window, schema)
+    window.findChild(SchemaDialog).use.click()
+    settle(window)
+    assert not window.session.view.panes and not window.notices.texts
+    pinned = tuple(PaneState(feature=name) for name in list(window.session.schema.features)[:2])
+    window.session.change(panes=pinned)
+    window.close()
+    again = open_window(trips)
+    assert list(again.preview.board.tiles) == [one.feature for one in pinned]
+    assert not again.notices.texts
+
+
+def test_a_proto_file_without_the_extra_gives_the_command(open_window, trips, schema, monkeypatch):
+    monkeypatch.setattr("viewer.core.extras.Extra.installed", property(lambda e: e.name != "proto"))
+    window = open_window(trips)
+    drop(window, write_schema(trips.parent))
+    assert 'pip install ".[proto]"' in texts(window.findChild(SchemaDialog))

@@ -9,7 +9,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
 from tests.support.media import RATE, shade, sound, tone, video, without_the_extra
-from tests.support.window import pixels, wait_until
+from tests.support.window import pixels, settle, wait_until
+from viewer import Pane, PaneView
+from viewer.core import registry
 from viewer.ui.panes.sound import speaker
 
 
@@ -166,3 +168,46 @@ def test_a_missing_extra_shows_its_command_in_the_panes_place(show, monkeypatch)
     driver.choose("wav")
     driver.view.play.click()
     wait_until(lambda: ".[media]" in driver.view.refusal.text())
+
+
+class Brightness(PaneView):
+    def prepare(self, subject):
+        return subject.array().shape, float(np.mean(subject.array()[()]))
+
+    def display(self, prepared):
+        self.shape, self.mean = prepared
+
+
+class BrightnessPane(Pane):
+    """A third party's pane for pictures, which knows nothing of video."""
+
+    name = "brightness"
+
+    def score(self, subject):
+        return float(subject.kind == "image" and subject.array().ndim == 3)
+
+    def create(self):
+        return Brightness()
+
+
+@pytest.fixture
+def picture_plugin(monkeypatch):
+    others = registry.installed(registry.PANES, Pane)
+    mine = registry.Installed(others[0].entry, BrightnessPane())
+    monkeypatch.setitem(registry._loaded, registry.PANES, [*others, mine])
+
+
+def test_a_plugin_for_pictures_gets_the_frame_in_view(picture_plugin, show):
+    driver = show({"v": video()})
+    for frame in (0, 7):
+        driver.window.session.change(cursor=frame)
+        settle(driver.window)
+        assert driver.pane == "brightness" and driver.view.shape[2] == 3
+        assert driver.view.mean == pytest.approx(shade(frame), abs=3)
+
+
+def test_a_plugin_is_not_blamed_for_a_video_that_is_not_decoded(picture_plugin, show, monkeypatch):
+    without_the_extra(monkeypatch)
+    driver = show({"v": video()})
+    assert '\nRun pip install ".[media]"' in driver.preview.host.message.text()
+    assert not registry.failures() and "brightness" not in said(driver.window)

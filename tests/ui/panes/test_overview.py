@@ -296,3 +296,10 @@ def test_the_layout_follows_the_data_and_keeps_a_dragged_width(show, tmp_path):
     one.window.workspace.moveSplitter(770, 2)
     one.window.close()
     assert 0.45 < share(show(large)) < 0.55
+
+
+def test_a_numbered_field_keeps_its_whole_path_as_a_caption(show):
+    driver = show({"8/3": [0.5] * 20, "8/pace": [1.5] * 20})
+    driver.window.session.change(overview=True)
+    settle(driver.window)
+    assert [tile.title for tile in driver.preview.board.tiles.values()] == ["8/3", "pace"]

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMenu
 
-from tests.support import example, write_tfrecord
+from tests.support import example, sequence_example, write_tfrecord
 from tests.support.tokens import END, word_ids, write_byte_tokenizer, write_vocab
-from tests.support.window import all_numbers, near, pixels, settle, shown_column, type_filter
+from tests.support.window import all_numbers, drop, near, pixels, settle, shown_column, type_filter
 from viewer.content.overrides import Choices
 from viewer.core import extras
 from viewer.core.app_dirs import config_folder
@@ -186,3 +186,34 @@ def test_stored_token_choices_open_whole(foxes):
     chosen = Choices(ShardSet([foxes]), []).now
     assert chosen.tokenizer == TokenChoice("hf://google-t5/t5-small", ("inputs",))
     assert chosen.token_window == 256
+
+
+@pytest.mark.parametrize("name", ["vocab.txt", "Bert-Vocab (1).txt"])
+def test_a_tokenizer_is_dropped_on_the_window(open_window, foxes, tmp_path, name):
+    window = open_window(foxes)
+    drop(window, write_vocab(tmp_path).rename(tmp_path / name))
+    assert shown_column(window, "input_ids")[0] == "the red foxes run"
+
+
+def test_a_columns_menu_reads_it_as_tokens(open_window, tmp_path):
+    record = example({"input_ids": [4, 5], "other": [11, 6]})
+    window, menu = open_window(write_tfrecord(tmp_path / "a.tfrecord", [record])), QMenu()
+    window.call("tokens.controller:TokenizerChoosing.fill_column_menu", menu, "other")
+    menu.actions()[0].trigger()
+    settle(window)
+    choose(window, write_vocab(tmp_path))
+    assert shown_column(window, "other") == ["slow fox"]
+
+
+def test_steps_of_tokens_read_as_text_everywhere(open_window, tmp_path):
+    record = sequence_example({}, {"input_ids": [list(b"red"), list(b"blue"), list(b"tan")]})
+    path = write_tfrecord(tmp_path / "a.tfrecord", [record])
+    window = open_window(path, "--tokenizer", write_byte_tokenizer(tmp_path))
+    assert (shown_column(window, "input_ids"), text_of(window)) == (["3 × red"], "red")
+    window.session.change(cursor=1)
+    settle(window)
+    assert text_of(window) == "blue"
+    window.preview.show_pane("steps")
+    settle(window)
+    cells = window.preview.view.model.cells
+    assert (cells.texts, cells.odd) == ([["red"], ["blue"], ["tan"]], {})

@@ -1,6 +1,7 @@
 """Values as the cells of a table, a region at a time."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from viewer.content.arrays.memory import is_numeric
@@ -104,7 +105,9 @@ def _step(reading: Reading, name: str, step: int) -> tuple[Content, int]:
     ), count
 
 
-def step_cells(reading: Reading, feature: str | None, rows: range) -> Cells:
+def step_cells(
+    reading: Reading, feature: str | None, rows: range, token_text: Callable[[Content], str | None]
+) -> Cells:
     """A row a step, and a column for each feature that has steps."""
     counts: dict[str, int] = {}
     for name in sorted(reading.features, key=lambda name: (name != feature, name)):
@@ -118,7 +121,8 @@ def step_cells(reading: Reading, feature: str | None, rows: range) -> Cells:
     )
     for column, name in enumerate(names):
         check_cancelled()
-        usual, labels = _usual_length(reading, name), reading.labels(name)
+        tokens, labels = name in reading.token_features, reading.labels(name)
+        usual = None if tokens else _usual_length(reading, name)  # texts differ in length
         for step, line in zip(rows, cells.texts, strict=True):
             text = ""
             if step >= counts[name]:
@@ -126,7 +130,10 @@ def step_cells(reading: Reading, feature: str | None, rows: range) -> Cells:
             else:
                 try:
                     content, length = _step(reading, name, step)
-                    text = summarise(content, labels, _STEP_VALUES).text
+                    words = token_text(content) if tokens else None
+                    text = (
+                        printable(words) if words else summarise(content, labels, _STEP_VALUES).text
+                    )
                     if usual is not None and length != usual:
                         cells.odd[step, column] = f"Ragged: {length:,} here, most have {usual:,}."
                 except DecodeError as error:

@@ -63,8 +63,13 @@ def _fields(
         yield from message_columns(name, holder, decoder, wanted)
     elif len(places := filled[may_be_documents(firsts)]):
         documents = list(map(parsed, views_of(holder, places)))
-        if 0 < len(documents) - documents.count(None) < len(filled):
-            wanted.unparsed.add(name)
+        whole = len(documents) - documents.count(None)
+        # A PNG starts as msgpack may, so without a whole one only a brace is evidence.
+        if whole < len(filled) and (whole or ord("{") in firsts):
+            bad = np.setdiff1d(filled, places[[one is not None for one in documents]])
+            wanted.unparsed[name] = np.unique(
+                holder.rows[holder.bounds.searchsorted(bad, "right") - 1]
+            )
         yield from shred(name, holder.rows, _by_row(holder, places, documents), wanted)
 
 

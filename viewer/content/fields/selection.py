@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 from viewer.core.limits import MAX_INNER_FIELDS, MAX_OBJECT_KEYS
+from viewer.core.values import Integers
 
 _FEW_KEYS = 32
 _RARE = 0.1  # the share of the objects that have a key, on average
@@ -24,7 +25,7 @@ class Named:
         self._names, self._fold = frozenset(names), fold
         self._holders = {holder for name in self._names for holder in holders_of(name)}
         self.met: dict[str, None] = {}
-        self.unparsed: set[str] = set()  # features in which only some values are documents
+        self.unparsed: dict[str, Integers] = {}  # the latest rows whose value is no document
 
     def gives(self, path: str) -> bool:
         if len(self.met) < MAX_INNER_FIELDS:

@@ -19,6 +19,16 @@ FILE_NAMES = (
 )
 _NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 _FILE_ENDING = re.compile(r"\.[A-Za-z]+$")
+# The families of models that the hub knows without an owner.
+_OWNERLESS = re.compile(
+    r"(distil)?gpt2(-(medium|large|xl))?|openai-gpt|t5-(small|base|large|3b|11b)"
+    r"|((distil|al|camem)?bert|(distil|xlm-)?roberta|xlnet)-(base|large)"
+    r"(-(multilingual|german|chinese|cased|uncased|v[12]))*"
+)
+_USUAL_FOLDER = re.compile(
+    r"(?i)(my[-_]?)?(assets|cache|data(sets?)?|models?|out(puts?)?|results|runs|tmp|vocabs?"
+    r"|tokeni[sz]ers?|spiece|(checkpoint|ckpt)s?([-_]?\d+)?)"
+)
 _LACKING = f"has none of {', '.join(FILE_NAMES)}"
 _PATIENCE = 10  # seconds
 
@@ -32,12 +42,21 @@ def lasting_source(given: str) -> str:
         return os.path.abspath(path)
     if not _NAME.fullmatch(given) or given.lower().endswith((".json", ".model", ".txt")):
         raise UsageError(f"The tokenizer {given} does not exist." if given else "Name a tokenizer.")
-    if _FILE_ENDING.search(given) or _near_a_folder(given.partition("/")[0]):
+    if not _plainly_a_name(given):
         raise UsageError(
             f"The tokenizer {given} does not exist. If it is a name on the Hugging Face Hub, "
             f"write {HUB}{given}."
         )
     return HUB + given
+
+
+def _plainly_a_name(given: str) -> bool:
+    """A mistyped path must not be sent to anyone, so in doubt it is no name."""
+    owner, slash, model = given.partition("/")
+    if not slash:
+        return bool(_OWNERLESS.fullmatch(given))
+    usual = any(map(_USUAL_FOLDER.fullmatch, (owner, model)))
+    return not (usual or _FILE_ENDING.search(model) or _near_a_folder(owner))
 
 
 def _near_a_folder(name: str) -> bool:

@@ -64,6 +64,10 @@ class Tokenizer:
     def text(self, ids: NumpyArray, most: int | None = None) -> str:
         """Without padding and ignored labels. Other special tokens are spelled out."""
         kept = ids[~self.padding(ids) & (ids != IGNORED)]
+        # A run of end tokens pads a row that lies among others.
+        doubled = np.flatnonzero(kept[1:] == kept[:-1]).tolist()
+        if padding := [at for at in doubled if int(kept[at]) in self.ends]:
+            kept = np.delete(kept, padding)
         cut = most is not None and len(kept) > most
         listed = kept[:most].tolist()
         if self._plain.issuperset(listed):

@@ -98,7 +98,10 @@ def vector_column(dataset: ShardSet, feature: str) -> tuple[str, int]:
             if (length := int(counts[counts > 0][0])) > 1 and len(matrix_of(first, length)[0]):
                 return name, length
             break
-    raise UsageError(f"{quoted(feature)} is no feature that holds a vector of numbers.")
+    raise UsageError(
+        f"{quoted(feature)} is no feature that holds a vector of numbers. To use vectors that you "
+        "computed elsewhere, join an NPY file with a row for each record."
+    )
 
 
 def matrices_of(

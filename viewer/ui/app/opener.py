@@ -9,6 +9,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
+from viewer.content.interpreter import Interpreter
 from viewer.content.overrides import SchemaChoice
 from viewer.core import registry
 from viewer.core.errors import ReadError, UsageError, explain
@@ -66,7 +67,7 @@ class Opener(QObject):
 
     def remember_view(self) -> None:
         session = self._shell.session
-        if session and not self._shell.settings.read_only and _as_detected(session.dataset.options):
+        if session and not self._shell.settings.read_only and _as_usual(session.interpreter):
             with suppress(UsageError):  # the user was told on opening, or the folder is read-only
                 ViewStore(session.dataset.paths).set_last(session.view)
 
@@ -96,7 +97,7 @@ class Opener(QObject):
             view = replace(view, place=None)
         if (options.payload, options.payload_settings) != (before.payload, before.payload_settings):
             # The features are others.
-            view = replace(view, feature=None, whole=False, columns=ColumnLayout())
+            view = replace(view, feature=None, whole=False, columns=ColumnLayout(), panes=())
         self.open(OpenRequest(session.dataset.paths, options, view, use_cache, session.kept))
 
     def ask_for_files(self) -> None:
@@ -160,9 +161,14 @@ class Opener(QObject):
             remember(shell.settings, opened.dataset.paths)
 
 
-def _as_detected(options: Options) -> bool:
-    """Other options give other records or features, which the last view would not fit."""
-    return options.payload is None and options.same_rows_as(Options())
+def _as_usual(interpreter: Interpreter) -> bool:
+    """As it opens unasked. Other options give records or features that the last view misfits."""
+    options, usual = interpreter.dataset.options, interpreter.choices.now.schemas.get("")
+    if usual is None:
+        return options.payload is None and options.same_rows_as(Options())
+    from viewer.content.proto.choice import schemas_in
+
+    return schemas_in(options).get("") == usual and options.same_rows_as(Options())
 
 
 def _last_view(dataset: ShardSet) -> ViewState:
@@ -196,7 +202,7 @@ def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
 
 def _first_view(request: OpenRequest, opened: Opened, restoring: bool) -> ViewState:
     asked = request.view
-    if (asked is None or request.keeps_panes) and restoring and _as_detected(request.options):
+    if (asked is None or request.keeps_panes) and restoring and _as_usual(opened.interpreter):
         try:
             last = _last_view(opened.dataset)
             return last if asked is None else replace(asked, panes=last.panes)

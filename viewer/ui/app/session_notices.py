@@ -1,7 +1,9 @@
 """Tells the user what befalls an open dataset: changes on disk, read errors, failing plugins."""
 
+import re
+
 from viewer.content.fields.selection import holders_of
-from viewer.core import registry
+from viewer.core import registry, traits
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.limits import MAX_FEATURES
 from viewer.dataset.schema import Schema
@@ -10,6 +12,8 @@ from viewer.ui.session.file_watch import Watch
 from viewer.ui.session.session import Session
 from viewer.ui.shell.controller import Controller
 from viewer.ui.shell.protocol import Shell
+
+_NUMBERED = re.compile(r"\d")
 
 
 class SessionNotices(Controller):
@@ -27,6 +31,8 @@ class SessionNotices(Controller):
             shell.notice(
                 f"The view names {strays[0]}, which is not in this dataset.", (), "warning"
             )
+        if session.schema.features and all(map(_NUMBERED.match, session.schema.features)):
+            self._offer_schema()
         if session.scan.withheld:
             dataset = session.dataset
             shell.notice(
@@ -35,6 +41,15 @@ class SessionNotices(Controller):
                 "Counting and verifying all records downloads all of it.",
                 [(f"Scan {byte_size(dataset.size)}", session.scan.start)],
                 topic="remote",
+            )
+
+    def _offer_schema(self) -> None:
+        """Unless the numbers are the names of arrays or columns."""
+        shell, payload = self.shell, self.session.dataset.shards[0].table.payload
+        if traits.has(payload, traits.IRREGULAR):
+            shell.notice(
+                "These protobuf fields go by their numbers. Their .proto file gives them names.",
+                [("Choose Schema…", lambda: shell.action("schema").trigger())],
             )
 
     def _tell_of_change(self, change: str) -> None:

@@ -32,7 +32,10 @@ class Subject:
 
     @property
     def kind(self) -> str:
-        """One of image, array, audio, text, json, message, bytes and nothing."""
+        """One of image, array, audio, text, json, message, bytes and nothing.
+
+        A video is an image with several frames.
+        """
         return self.focus.content.kind
 
     def array(self) -> Array | None:

@@ -323,7 +323,8 @@ class StepsView(_GridView):
             self.table.setColumnWidth(column, min(max(_THUMBNAIL, title) + 14, _WIDEST))
 
     def prepare(self, subject: Subject) -> tuple[Cells, Pictures]:
-        cells = step_cells(subject.focus.outer, subject.feature, self.sight[0])
+        token_text = subject.focus.interpreter.token_text
+        cells = step_cells(subject.focus.outer, subject.feature, self.sight[0], token_text)
         if not min(cells.shape):
             raise UsageError("This record has no steps.")
         sizes = counted(cells.shape[0], "step"), counted(cells.shape[1], "feature")

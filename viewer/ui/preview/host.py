@@ -105,7 +105,8 @@ class PaneHost(QWidget):
                 answer.failure = registry.note_failure(pane, error)
         if self.view is None:
             advice = "" if self.compact else " Choose another feature in the tree."
-            self.message.setText(printable(answer.failure or _ABSENT + advice))
+            text = printable(answer.failure or _ABSENT + advice)
+            self.message.setText(text.replace(". Run pip ", ".\nRun pip "))  # or it wraps within
         self.stack.setCurrentWidget(self.view or self.message)
         self.stack.setEnabled(True)
         notes = [] if self.compact else list(dict.fromkeys(answer.subject.focus.notes))[:4]

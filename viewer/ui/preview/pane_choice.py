@@ -133,6 +133,8 @@ def _answer(question: Question, reading: Reading, wish: Wish, compact: bool) -> 
                 result.bids[pane] = bid
         except ReadError:
             raise
+        except (DecodeError, UnsupportedError):
+            continue  # from `Subject.array`: the value is at fault, and not the pane
         except Exception as error:
             focus.notes.append(registry.note_failure(pane, error))
     by_name = {pane.name: pane for pane in result.bids}

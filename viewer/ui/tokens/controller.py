@@ -1,6 +1,7 @@
 """Tells the user that a feature looks like tokens, and takes their choice of tokenizer."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,6 @@ from PySide6.QtWidgets import QMenu
 from viewer.content.interpreter import Interpreter
 from viewer.content.tokens.features import looks_like_tokens, token_features
 from viewer.content.tokens.fitting import located, sampled_lists
-from viewer.content.tokens.source import FILE_NAMES
 from viewer.core.errors import explain
 from viewer.core.formatting import printable
 from viewer.dataset.options import TokenChoice
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from viewer.ui.tokens.dialog import TokenizerDialog
 
 _TOPIC = "tokens"
+_FILE = re.compile(r"(?i).*(tokenizer.*\.json|vocab.*\.txt|\.model|\.spm)")
 
 
 def _likeliest(interpreter: Interpreter) -> str | None:
@@ -55,7 +56,7 @@ class TokenizerChoosing(Controller):
             menu.addAction("Read as Tokens…", partial(self.ask, column))
 
     def take_drop(self, paths: Sequence[str]) -> bool:
-        taken = len(paths) == 1 and os.path.basename(paths[0]).lower() in FILE_NAMES
+        taken = len(paths) == 1 and bool(_FILE.fullmatch(os.path.basename(paths[0])))
         if taken:
             before = self.session.dataset.options.tokenizer
             self.use(TokenChoice(paths[0], before.picked if before else ()))

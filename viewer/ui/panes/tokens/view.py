@@ -173,8 +173,8 @@ class TokensView(BuiltInView):
             self.flow.show_stretches(
                 shown.passage.stretches, shown.tokenizer.ends, self.borders.isChecked(), footer
             )
-            document = self.flow.document()
-            self.text_size = document.blockCount(), document.characterCount()
+            document = self.flow.document()  # its lines are taller than those of plain text
+            self.text_size = document.blockCount() + 1, document.characterCount()
 
     def _describe(self, one: Stretch | None) -> None:
         if one is None or not one.ids or self._shown is None:

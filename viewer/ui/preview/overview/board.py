@@ -25,7 +25,7 @@ def _short_names(names: list[str]) -> dict[str, str]:
     ends = {name: name.rpartition("/")[2] for name in names}
     counts, vague = Counter(ends.values()), ("", "encoded", "raw", "value", "data")
     return {
-        name: printable(name if counts[end] > 1 or end in vague else end)
+        name: printable(name if counts[end] > 1 or end in vague or end.isdigit() else end)
         for name, end in ends.items()
     }
 
