@@ -11,6 +11,7 @@ from viewer.content.model import AUDIO, JSON, MESSAGE, TEXT, Content
 from viewer.content.record_content import Reading
 from viewer.content.summaries import summarise
 from viewer.core.errors import DecodeError, UnsupportedError
+from viewer.dataset.discovery.file_names import natural_key
 from viewer.dataset.roles import Role, role_of
 
 MOST_CURVES = 16
@@ -36,7 +37,7 @@ def telling_features(reading: Reading) -> list[str]:
     ranks["curves"] = {k: v for k, v in curves.items() if Role.MOTION in role_of(k)} or curves
     page = []
     for sort, found in ranks.items():
-        page += sorted(nlargest(_MOST[sort], found, key=found.__getitem__))
+        page += sorted(nlargest(_MOST[sort], found, key=found.__getitem__), key=natural_key)
     return page
 
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
 from tests.support import example, png, sequence_example, write_tfrecord
-from tests.support.window import near, pixels, press, wait_until
+from tests.support.window import near, pixels, press, settle, wait_until
 from tests.ui.panes.conftest import Driver
 from viewer.core.extras import Extra
 from viewer.ui.jobs.pending import pending_jobs
@@ -303,3 +303,10 @@ def test_a_numbered_field_keeps_its_whole_path_as_a_caption(show):
     driver.window.session.change(overview=True)
     settle(driver.window)
     assert [tile.title for tile in driver.preview.board.tiles.values()] == ["8/3", "pace"]
+
+
+def test_numbered_bands_are_in_the_order_of_their_numbers(show):
+    driver = show({"B11": png(), "B2": png(), "B8": png()})
+    driver.window.session.change(overview=True)
+    settle(driver.window)
+    assert list(driver.preview.board.tiles) == ["B2", "B8", "B11"]
