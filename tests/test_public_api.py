@@ -62,6 +62,11 @@ API["Record"] += " keys()"
 API["Container"] += " traits may_crash gives_way"
 API["ArrayFormat"] += " may_crash gives_way"
 API["Payload"] += " traits configured(settings)"
+API["TableFormat"] = f"{FILE_FORMAT} may_crash gives_way !open(source,verify)"
+API["TableFile"] = (
+    "!read(group,feature,rows) verify(group) pack(group,rows,edits) write(pieces,out)"
+)
+API["RowGroup"] = "rows nbytes"
 HOST_ONLY = {
     "Subject": {"shard", "focus"},
     "PaneView": {"record_requested", "staticMetaObject"},
@@ -144,7 +149,7 @@ def test_the_manual_lists_every_name_and_member():
 
 
 def test_the_entry_point_groups_are_pinned():
-    kinds = ("containers", "arrays", "payloads", "panes")
+    kinds = ("containers", "arrays", "tables", "payloads", "panes")
     assert sorted(registry.GROUPS) == sorted(f"recordscope.{kind}" for kind in kinds)
 
 

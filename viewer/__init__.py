@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     )
     from viewer.core.findings import Finding
     from viewer.core.source import ByteSource
+    from viewer.core.table_contract import RowGroup, TableFile, TableFormat
     from viewer.core.values import Array, Column, Steps, Value
     from viewer.ui.panes.contract import Pane, PaneView, Subject
 
@@ -39,10 +40,13 @@ __all__ = [
     "ReadError",
     "Record",
     "RecordscopeError",
+    "RowGroup",
     "SidecarIndex",
     "Span",
     "Steps",
     "Subject",
+    "TableFile",
+    "TableFormat",
     "UnsupportedError",
     "UsageError",
     "Value",
@@ -63,6 +67,7 @@ _HOMES = {
     ),
     "core.findings": ("Finding",),
     "core.source": ("ByteSource",),
+    "core.table_contract": ("RowGroup", "TableFile", "TableFormat"),
     "core.values": ("Array", "Column", "Steps", "Value"),
     "ui.panes.contract": ("Pane", "PaneView", "Subject"),
 }

@@ -46,6 +46,7 @@ class Interpreter:
         self.wanted = WantedClasses()
         self._sidecars: dict[int, Sidecars] = {}
         self._by_folder: dict[str, Sidecars] = {}
+        self._declared: dict[tuple[int, str], Labels] = {}
         self._picked: dict[str, Labels | None] = {}
 
     def sidecars(self, shard: Shard) -> Sidecars:
@@ -78,7 +79,10 @@ class Interpreter:
         files = self.choices.now.label_files
         path = files.get(name) or (files.get("") if Role.LABEL in role_of(name) else None)
         sidecars = self.sidecars(shard)
-        labels = (self._picked_labels(path) if path else None) or sidecars.labels(name)
+        labels = self._picked_labels(path) if path else None
+        if not labels and name in shard.table.class_names:
+            return self._declared_labels(shard, name)
+        labels = labels or sidecars.labels(name)
         spec = sidecars.specs.get(name)
         numbered = spec.role == "label" if spec else Role.PER_OBJECT in role_of(name)
         return Labels(labels.names, numbered) if labels and numbered else labels
@@ -87,6 +91,11 @@ class Interpreter:
         """The ids in each label file that the user picked, by feature as in `label_files`."""
         files = self.choices.now.label_files.items()
         return {name: one.ids for name, path in files if (one := self._picked_labels(path))}
+
+    def _declared_labels(self, shard: Shard, name: str) -> Labels:
+        if (place := (shard.number, name)) not in self._declared:
+            self._declared[place] = Labels(dict(enumerate(shard.table.class_names[name])), True)
+        return self._declared[place]
 
     def _picked_labels(self, path: str) -> Labels | None:
         if path not in self._picked:

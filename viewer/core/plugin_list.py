@@ -9,6 +9,7 @@ from viewer.core.extras import EXTRAS
 _KINDS = {
     registry.CONTAINERS: "container",
     registry.ARRAYS: "array format",
+    registry.TABLES: "table format",
     registry.PAYLOADS: "payload",
     registry.PANES: "pane",
 }

@@ -11,12 +11,14 @@ from typing import TypeVar
 from viewer.core import traits
 from viewer.core.contracts import ArrayFormat, Container, FileFormat, Payload, Plugin
 from viewer.core.errors import RecordscopeError, UsageError, explain
+from viewer.core.table_contract import TableFormat
 
 CONTAINERS = "recordscope.containers"
 ARRAYS = "recordscope.arrays"
+TABLES = "recordscope.tables"
 PAYLOADS = "recordscope.payloads"
 PANES = "recordscope.panes"
-GROUPS = (CONTAINERS, ARRAYS, PAYLOADS, PANES)
+GROUPS = (CONTAINERS, ARRAYS, TABLES, PAYLOADS, PANES)
 
 P = TypeVar("P", bound=Plugin)
 _lock = threading.RLock()
@@ -71,7 +73,11 @@ def plugins(group: str, contract: type[P]) -> list[P]:
 
 
 def file_formats() -> list[FileFormat]:
-    return [*plugins(CONTAINERS, Container), *plugins(ARRAYS, ArrayFormat)]
+    return [
+        *plugins(CONTAINERS, Container),
+        *plugins(ARRAYS, ArrayFormat),
+        *plugins(TABLES, TableFormat),
+    ]
 
 
 def payloads() -> list[Payload]:

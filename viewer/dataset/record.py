@@ -31,6 +31,8 @@ class StoredRecord(Mapping[str, Value]):
     Rows of arrays have no payload and no offset.
     """
 
+    keeps_nesting = False  # its steps are mere lists of lists, and no sequences beside its features
+
     def __init__(
         self,
         key: int,

@@ -18,6 +18,7 @@ from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.source import ByteSource
+from viewer.core.table_contract import TableFormat
 from viewer.core.values import Integers
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import Identity, identify
@@ -197,6 +198,10 @@ class Shard:
             return arrays
         if identities[0].text_mode and not isinstance(plugin, Restorer):
             return Table([RETURNS_ADDED])  # without checksums, a shifted record would pass
+        if isinstance(plugin, TableFormat):
+            from viewer.dataset.tables.group_table import GroupTable
+
+            return GroupTable(self.number, spec.entries[0], identities[0], self.options.verify)
         if not isinstance(plugin, Container):
             findings = identities[0].findings
             empty = all(one.kind == "empty" for one in findings)  # else its rows are unknown

@@ -99,13 +99,13 @@ def one_a_row(values: Integers | list[bytes]) -> Column:
     return column_of(bounds[:-1], bounds, values)
 
 
-def chunk_of(pick: Pick, wanted: Callable[[str], bool] | None) -> Chunk:
-    """With `wanted` None, no record is decoded."""
+def chunk_of(pick: Pick, wanted: Callable[[str], bool] | None, health: bool = True) -> Chunk:
+    """With `wanted` None, no record is decoded. Without `health`, none counts as damaged."""
     block, rows = pick
     columns = block.columns() if wanted else {}
     features = {name: list(columns[name]) for name in columns if wanted and wanted(name)}
     features = {name: parts for name, parts in features.items() if parts}
-    sizes, damaged = block.payload_sizes(), block.damaged()
+    sizes, damaged = block.payload_sizes(), block.damaged() if health else _none()
     if len(rows) < block.count:
         sizes, damaged = sizes[rows], np.flatnonzero(np.isin(rows, damaged))
         taken = {name: [take_rows(one, rows) for one in features[name]] for name in features}

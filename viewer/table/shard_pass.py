@@ -99,6 +99,7 @@ class ShardPass:
         inputs, whole = self._inputs(), False
         self._saver = self._survey = None
         self._made = {}
+        saving &= self._needs_health(inputs)
         parts: Iterable[tuple[Chunk, Pick | None]]
         if (stored := self._saved_families(inputs)) is not None:
             parts = ((chunk, None) for chunk in self._saved_chunks(stored, row, keys))
@@ -149,6 +150,13 @@ class ShardPass:
         if self._recipe.families is None:
             return None
         return self._recipe.named.union(*(one.needs for one in self._to_run()))
+
+    def _needs_health(self, inputs: frozenset[str] | None) -> bool:
+        """Columns that a file gives one by one are read without verifying all the others."""
+        table = self._shard.table
+        if table.done or not table.columnar or self._surveying or self._recipe.providers:
+            return True
+        return inputs is None or family_of("_status") in inputs
 
     def _saved_families(self, inputs: frozenset[str] | None) -> set[str] | None:
         """Those of the inputs that the shard has, or None if the file must be read."""
@@ -236,6 +244,7 @@ class ShardPass:
         recipe, saved, size = self._recipe, self._saved, self._recipe.dataset.size
         cheap = record_bytes >= _LARGE_RECORD_BYTES or size <= _SMALL_DATASET_BYTES
         pays = (cheap or saved.files) and not saved.has(ROWS, [UNDECODED])
+        pays = pays and not self._shard.table.columnar
         pays = pays and not traits.has(self._shard.table.payload, traits.SCHEMA)
         if self._surveying or recipe.families is None or (pays and not self._shard.table.arrays):
             self._survey = Schema()
@@ -264,7 +273,7 @@ class ShardPass:
         if inputs == frozenset() and self._survey is None:
             if self._saver:
                 self._saver.meet(None)
-            return chunk_of(pick, None)
+            return chunk_of(pick, None, self._needs_health(inputs))
         optional = self._survey is not None and inputs is not None and not self._surveying
         names: list[str] = []
 
@@ -278,7 +287,7 @@ class ShardPass:
             return self._survey is not None or is_input(name)
 
         try:
-            chunk = chunk_of(pick, wanted)
+            chunk = chunk_of(pick, wanted, self._needs_health(inputs))
         except UnsupportedError:
             if not optional:
                 raise

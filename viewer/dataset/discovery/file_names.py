@@ -13,6 +13,7 @@ from viewer.storage.paths import folder_of, join, name_of, public_path
 
 _NUMBER = re.compile(r"([0-9]+)")
 N_OF_M = re.compile(r"(?<![0-9])([0-9]{1,18})-of-([0-9]{1,18})", re.I)
+_NAMELESS = re.compile(r"data(_[0-9]+)?|part-[0-9].*", re.I)
 _COMPRESSED = tuple(ENDINGS)
 _LOOSE_DATA = {
     "a picture": (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff"),
@@ -100,6 +101,7 @@ def split_names(paths: list[str], declared: dict[str, str]) -> list[str]:
     stems = [
         stem_of(re.sub(r"[-_.]?" + N_OF_M.pattern, "", name_of(path), flags=re.I)) for path in paths
     ]
+    stems = [_table_stem(path, stem) for path, stem in zip(paths, stems, strict=True)]
     keys = [
         (folder_of(public_path(path)), declared.get(path), without_numbers(stem))
         for path, stem in zip(paths, stems, strict=True)
@@ -117,6 +119,13 @@ def split_names(paths: list[str], declared: dict[str, str]) -> list[str]:
         if len(folders_of_name[name]) > 1:
             names[key] = "/".join(filter(None, [telling_part(key[0], folders_of_name[name]), name]))
     return [names[key] for key in keys]
+
+
+def _table_stem(path: str, stem: str) -> str:
+    """Hugging Face and Spark add hashes to a name, or leave the split to the folder's name."""
+    if not format_giving_way(name_of(path)):
+        return stem
+    return "" if _NAMELESS.fullmatch(stem) else re.sub(r"-[0-9a-f]{16}$", "", stem)
 
 
 def _shared(stems: list[str]) -> str:

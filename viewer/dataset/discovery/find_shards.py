@@ -18,6 +18,7 @@ from viewer.storage.backends import storage_for
 from viewer.storage.paths import Entry, NetworkError, folder_of, is_url, join, name_of, public_path
 
 _AT_N = re.compile(r"(.+)@([0-9]{1,9})(\..*)?", re.S)
+_CACHED = re.compile(r"cache-[0-9a-f]{16}.*")
 _UNSEARCHED = "a folder beside shards, which is searched only if it is named too"
 
 
@@ -186,7 +187,12 @@ class Discovery:
                 if what := file_names.loose_data(name):
                     self.skipped[entry.path] = what
             elif plugin := file_names.format_giving_way(name):
-                self._giving_way[entry] = plugin
+                if _CACHED.fullmatch(name) and self._folders.find(
+                    folder_of(entry.path), tfds_info.INFO_NAME
+                ):
+                    self.skipped[entry.path] = "a cached result of Hugging Face's map or filter"
+                else:
+                    self._giving_way[entry] = plugin
             elif file_names.is_named_like_shard(name) or self._has_format(entry):
                 shards.append(entry)
         return self._in_one_format(shards)

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import BinaryIO
 
 import numpy as np
 
@@ -74,6 +75,10 @@ class Block(ABC):
         """A row as its table's container would write it again."""
         raise UnsupportedError("These rows are not records of a container.")
 
+    def packed(self, rows: Integers) -> Iterator[bytes]:
+        """Rows as a columnar table's `write` takes them."""
+        return (self.frame(row).payload for row in rows.tolist())
+
     def edited(
         self, values: Mapping[int, Mapping[str, Value]], container: Container | None
     ) -> "Block":
@@ -121,6 +126,8 @@ class Table:
     sidecar: Entry | None = None
     has_offsets = False  # whether its blocks know their `places`
     verifies_blocks = False  # whether reading a block verifies it; else only `index` does
+    columnar = False  # whether a feature is read without the others, and without verifying them
+    class_names: Mapping[str, Sequence[str]] = {}  # that the file itself declares
     divisible = False  # whether a range of blocks is read and verified without the others
 
     def __init__(self, findings: list[Finding]) -> None:
@@ -186,6 +193,10 @@ class Table:
     def index(self) -> None:
         """Verify whatever is not yet verified."""
         self.done = True
+
+    def write(self, pieces: Iterable[bytes], out: BinaryIO) -> None:
+        """A columnar table writes a file like its own, of what blocks have `packed`."""
+        raise UnsupportedError("These rows are not those of a file of columns.")
 
     def adopt(self, entry: IndexEntry) -> None:
         """Extend the index by what another process's table gave its `on_entry`."""

@@ -44,6 +44,8 @@ def write_records(
     path = check_target(target, dataset, force)
     intact = ((block, block.intact_of(rows)) for block, rows in picks)
     like, chosen = of_one_format(dataset, intact, like)
+    if like.table.columnar:
+        return _write_columns(dataset, chosen, like, path, force, compression)
     return _write_frames(dataset, chosen, like, path, force, compression, renumber)
 
 
@@ -71,7 +73,7 @@ def index_target(shard: Shard, target: Path) -> Path | None:
 
 def _first_readable(dataset: ShardSet) -> Shard:
     for shard in dataset.shards:
-        if shard.open().container or shard.table.parts:
+        if shard.open().container or shard.table.parts or shard.table.columnar:
             return shard
     raise UsageError("No file here is in a known format, so there is no format to write.")
 
@@ -86,6 +88,27 @@ def _of_one_format(dataset: ShardSet, picks: Iterable[Pick], like: Shard) -> Ite
                     "cannot share a file. Write them one at a time."
                 )
             yield block, rows
+
+
+def _write_columns(
+    dataset: ShardSet,
+    picks: Iterable[Pick],
+    like: Shard,
+    path: Path,
+    force: bool,
+    compression: str | None,
+) -> int:
+    count = 0
+
+    def pieces() -> Iterator[bytes]:
+        nonlocal count
+        for block, rows in picks:
+            count += len(rows)
+            yield from block.packed(rows)
+
+    with output_file(path, dataset, force, compression) as out:
+        like.table.write(pieces(), out)
+    return count
 
 
 def _write_frames(

@@ -136,6 +136,8 @@ def export(
     outcome.remarks += marked.notes
     if isinstance(order, str):
         order = _sorted_keys(outgoing, choice, order, report)
+    if form == targets.PARQUET and features is None and targets.is_own_ending(target, dataset):
+        form = targets.SOURCE  # which keeps the stored types and what the file says of them
     job = _Export(outgoing, choice, order, features, force, report)
     with naming_failures(Path(target)):
         if form == targets.SHARDS:

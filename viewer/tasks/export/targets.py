@@ -37,6 +37,17 @@ def plain_name(path: str | Path) -> str:
     return Path(name).stem if compression_named(name) else name
 
 
+def is_own_ending(target: str, dataset: ShardSet) -> bool:
+    """Whether the name is that of the one format of all the shards, with nothing joined."""
+    own = source_format(dataset)
+    if own is None or dataset.options.joins or not plain_name(target).endswith(own.extensions):
+        return False
+    for shard in dataset.shards:
+        with shard.reading():
+            shard.open()
+    return all(shard.format in (own, None) for shard in dataset.shards)
+
+
 def refuse_features(features: Sequence[str] | None) -> None:
     if features is not None:
         raise UsageError("The source's own format keeps whole records, so it takes no features.")

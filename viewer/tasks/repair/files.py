@@ -56,7 +56,7 @@ def needs_repair(file: FileToRepair, deep: bool = False) -> bool:
     shard, table = file.shard, file.shard.table
     if table.parts:
         return any(finding.severity == "error" for finding in file.findings)
-    if table.container is None:
+    if table.container is None and not table.columnar:
         return file.text_mode
     kinds = {wording[0] for wording in table.findings.wordings if wording[1] == "error"}
     if table.sidecar is None:

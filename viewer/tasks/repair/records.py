@@ -11,7 +11,7 @@ from viewer.core.formatting import counted
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.base import Block, Table
 from viewer.tasks.export.records import Pick, index_target, write_records
 from viewer.tasks.repair.files import FileToRepair
 from viewer.tasks.repair.outcome import LISTED, Outcome, Repaired, cautions_of, nothing_intact
@@ -33,7 +33,8 @@ def repair_records(
     logs = [table.findings, shard.content_findings] if deep else [table.findings]
     bad_content = _rows_with_content_errors(shard) if deep else np.empty(0, np.int64)
     mended = find_restorable(shard) if restore else Restorable(shard)
-    if table.container is None or table.intact + len(mended.rows) <= len(bad_content):
+    writable = table.container or table.columnar
+    if not writable or table.intact + len(mended.rows) <= len(bad_content):
         return nothing_intact(file)
     mended_rows = np.array(list(mended.rows), np.int64)
 
@@ -57,17 +58,39 @@ def repair_records(
         if log is table.findings or finding.severity == "error"
     )
     first_by_row = {finding.row: finding for finding in islice(lost, LISTED)}
-    first = file.first_number
+    first, dropped = file.first_number, table.rows - kept
+    losses = [_describe_loss(finding, first) for finding in first_by_row.values()]
+    if table.columnar:
+        losses, dropped = _lost_groups(table, first_by_row, first, dropped)
     return Repaired(
         file.path,
         path,
         counted(kept, "record"),
-        [_describe_loss(finding, first) for finding in first_by_row.values()],
-        table.rows - kept,
+        losses,
+        dropped,
         index_target(shard, path),
         [*cautions_of(file), *mended.odds()],
         list(mended.lines(first)),
     )
+
+
+def _lost_groups(
+    table: Table, listed: dict[int | None, Finding], first: int, rows: int
+) -> tuple[list[str], int]:
+    """A line for each row group or stretch of no rows, and what they count as with the unlisted."""
+    stops = dict(zip(*(ends.tolist() for ends in table.problem_runs()), strict=True))
+    lines = [
+        f"{counted(one.length, 'byte')} at byte {one.offset}: {kind_title(one.kind).lower()}"
+        for one in table.findings
+        if one.row is None and one.length
+    ]
+    for row, finding in listed.items():
+        count = stops[row] - row if row in stops else 1
+        last, why = first + (row or 0) + count - 1, kind_title(finding.kind).lower()
+        several = f"records {last - count + 1} to {last}: {why}"
+        lines.append(several if count > 1 else _describe_loss(finding, first))
+        rows -= count
+    return lines, len(lines) + max(rows, 0)
 
 
 def _within(rows: Integers, block: Block) -> Integers:

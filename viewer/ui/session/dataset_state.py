@@ -198,7 +198,7 @@ class DatasetState(QObject):
             self._finding_count = count
             self.findings_changed.emit()
             # An array's rows are shown before its checksum is known.
-            faults = sum(len(table.findings) for table in tables if table.arrays)
+            faults = sum(len(table.findings) for table in tables if table.arrays or table.columnar)
             if faults != self._array_faults:
                 self._array_faults = faults
                 self.verdicts_changed.emit()

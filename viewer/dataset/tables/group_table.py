@@ -1,0 +1,156 @@
+"""A file of columns as a table of rows."""
+
+import threading
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate
+from operator import methodcaller
+from typing import BinaryIO
+
+import numpy as np
+
+from viewer.core.errors import DecodeError, UnsupportedError
+from viewer.core.findings import Finding
+from viewer.core.limits import MAX_ROWS
+from viewer.core.source import ByteSource
+from viewer.core.table_contract import RowGroup, TableFile, TableFormat, stretch_rows
+from viewer.core.values import Column, Integers, Value
+from viewer.dataset.discovery.identify import Identity, empty_finding
+from viewer.dataset.finding_log import FindingLog
+from viewer.dataset.tables.base import Block, ScanResult, Table
+from viewer.dataset.tables.group_block import GroupBlock
+from viewer.dataset.tables.isolated import Isolated
+from viewer.storage.paths import Entry
+
+
+@dataclass(slots=True)
+class _Contents:
+    findings: list[Finding]
+    features: list[str] = field(default_factory=list)
+    groups: list[RowGroup] = field(default_factory=list)
+    class_names: dict[str, Sequence[str]] = field(default_factory=dict)
+
+
+def _open(verify: bool, plugin: TableFormat, source: ByteSource) -> TableFile:
+    return plugin.open(source, verify)
+
+
+def _contents(file: TableFile) -> _Contents:
+    if (rows := sum(one.rows for one in file.groups)) >= MAX_ROWS:
+        raise UnsupportedError(f"This file declares {rows:,} rows, past the limit.")
+    return _Contents([*file.findings], [*file.features], [*file.groups], dict(file.class_names))
+
+
+class GroupTable(Table):
+    """Rows are known at once. A group is verified when its rows' health is first asked for."""
+
+    divisible = True
+    columnar = True
+
+    def __init__(self, shard: int, entry: Entry, identity: Identity, verify: bool) -> None:
+        self._file = Isolated(entry, identity, partial(_open, verify))
+        try:
+            contents = self._file.call(_contents)
+        except (DecodeError, UnsupportedError) as error:
+            kind = "framing" if isinstance(error, DecodeError) else "unsupported"
+            contents = _Contents([Finding(kind, str(error))])
+        super().__init__(contents.findings + identity.stream_findings())
+        self.shard, self.features, self.groups = shard, contents.features, contents.groups
+        self.class_names = contents.class_names
+        self._first_rows = list(accumulate((one.rows for one in self.groups), initial=0))
+        blocks = (-(-one.rows // stretch_rows(one)) for one in self.groups)
+        self._first_blocks = list(accumulate(blocks, initial=0))
+        self.rows = self.intact = self._first_rows[-1]
+        self._faults: dict[int, Finding] = {}
+        self._unverified = {number for number, one in enumerate(self.groups) if one.rows}
+        self._lock = threading.Lock()
+        if not self.rows and not len(self.findings):
+            self.findings.extend([empty_finding()])
+        self.done = not self.rows
+
+    @property
+    def progress(self) -> float:
+        return 1 - len(self._unverified) / max(len(self.groups), 1)
+
+    @property
+    def counted(self) -> bool:
+        return True
+
+    @property
+    def block_count(self) -> int:
+        return self._first_blocks[-1]
+
+    def _group_of(self, row: int) -> int:
+        return bisect_right(self._first_rows, row) - 1
+
+    def block_of(self, row: int) -> int:
+        if row >= self.rows:
+            return self.block_count
+        group = self._group_of(row)
+        within = (row - self._first_rows[group]) // stretch_rows(self.groups[group])
+        return self._first_blocks[group] + within
+
+    def start_of(self, number: int) -> tuple[int, int]:
+        return 0, self.block(number).first_row if number < self.block_count else self.rows
+
+    def block(self, number: int, verifying: bool = False) -> GroupBlock:
+        group = bisect_right(self._first_blocks, number) - 1
+        step = stretch_rows(self.groups[group])
+        start = (number - self._first_blocks[group]) * step
+        rows = range(start, min(start + step, self.groups[group].rows))
+        return GroupBlock(self, group, rows, self._first_rows[group] + start, verifying)
+
+    def blocks(self, first: int = 0) -> Iterator[Block]:
+        return (self.block(number, True) for number in range(first, self.block_count))
+
+    def read(self, group: int, feature: str, rows: range) -> Column:
+        column: Column = self._file.call(methodcaller("read", group, feature, rows))
+        return column
+
+    def pack(self, group: int, rows: Integers, edits: Mapping[int, Mapping[str, Value]]) -> bytes:
+        self.fault_of(group, True)  # where it can crash no window
+        return self._file.call_here(lambda file: file.pack(group, rows, edits))
+
+    def write(self, pieces: Iterable[bytes], out: BinaryIO) -> None:
+        self._file.call_here(lambda file: file).write(pieces, out)
+
+    def fault_of(self, group: int, verifying: bool) -> Finding | None:
+        """What damages a group. Unless `verifying`, as far as is known."""
+        if verifying and group in self._unverified:
+            # Not under the lock: a second thread that waited for it could not be cancelled.
+            finding = self._file.call_aside(methodcaller("verify", group))
+            with self._lock:
+                self._settle(group, finding)
+        return self._faults.get(group)
+
+    def _settle(self, group: int, finding: Finding | None) -> None:
+        if group not in self._unverified:
+            return
+        if finding and finding.severity == "error":
+            self._faults[group] = finding = replace(finding, row=self._first_rows[group])
+            self.intact -= self.groups[group].rows
+            self.findings.extend([finding])
+        elif finding and not self.findings.holds(finding):
+            self.findings.extend([finding])
+        self._unverified.remove(group)
+        self.done = not self._unverified
+
+    def index(self) -> None:
+        for group in range(len(self.groups)):
+            self.fault_of(group, True)
+
+    def restore(self, scanned: ScanResult) -> None:
+        with self._lock:
+            for finding in FindingLog.restore(scanned.findings, scanned.wordings):
+                if finding.row is not None:
+                    self._settle(self._group_of(finding.row), finding)
+                elif not self.findings.holds(finding):
+                    self.findings.extend([finding])
+            self._unverified.clear()
+            self.done = True
+
+    def problem_runs(self) -> tuple[Integers, Integers]:
+        groups, firsts = np.array([*self._faults], np.int64), np.array(self._first_rows, np.int64)
+        return firsts[groups], firsts[groups + 1]

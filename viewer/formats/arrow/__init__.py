@@ -1,0 +1,1 @@
+"""Parquet and Arrow, read through pyarrow, which only `plugins` does without."""
