@@ -20,7 +20,7 @@ from viewer.core.source import ByteSource
 from viewer.core.table_contract import RowGroup, stretches
 from viewer.formats.arrow.fields import FieldFile, WatchedFile, decoding
 from viewer.formats.arrow.leaves import has_offsets_into_bytes, offsets_of
-from viewer.formats.arrow.messages import BATCH, DICTIONARY, IpcMessage, message_at, walk
+from viewer.formats.arrow.messages import BATCH, DICTIONARY, IpcMessage, schema_at, walk
 
 _MAGIC = b"ARROW1"
 _SMALL_BYTES = 256 * KIB  # a batch that is read whole sooner than in parts
@@ -35,19 +35,16 @@ class IpcFile(FieldFile):
         findings: list[Finding] = []
         start = 8 if self._is_file else 0
         stop, listed = self._read_footer(findings) if self._is_file else (source.size, None)
-        if self._is_file:  # some writers align the first message further
-            start += max(source.read(start, 64).find(b"\xff" * 4), 0) // 8 * 8
-        first = message_at(source, start)
-        if first is None or first.end > stop:
+        self._head, start = schema_at(source, start, stop)
+        if not self._head:
             raise DecodeError(
                 "The schema at the start of this Arrow file is cut or damaged, so no row can be "
                 "read. Fetch or write it again."
             )
-        self._head = source.read(start, first.end - start)
         try:
             with decoding():
                 schema = pa.ipc.open_stream(self._head).schema
-                self._list(first.end, stop, listed, findings)
+                self._list(start, stop, listed, findings)
                 groups = [RowGroup(one.rows, _decoded_size(one)) for one, _ in self._batches]
                 super().__init__(schema, groups, findings)
         except DecodeError as error:

@@ -85,8 +85,8 @@ def message_at(source: ByteSource, start: int) -> IpcMessage | None:
     return IpcMessage(kind, *span, rows, plain) if sane else None
 
 
-def _next_start(source: ByteSource, start: int, stop: int) -> int | None:
-    for base in range(start, stop, MIB):
+def _next_start(source: ByteSource, start: int, last: int, stop: int) -> int | None:
+    for base in range(start, last, MIB):
         window, place = source.read(base, MIB + 3), -1
         while (place := window.find(_MARKER, place + 1)) >= 0:
             follows = window[place + 4 : place + 12]
@@ -94,6 +94,21 @@ def _next_start(source: ByteSource, start: int, stop: int) -> int | None:
             if likely and (found := message_at(source, base + place)) and found.end <= stop:
                 return found.start
     return None
+
+
+def schema_at(source: ByteSource, start: int, stop: int) -> tuple[bytes, int]:
+    """The first message, or nothing, and where it ends."""
+    head = source.read(start, 64)
+    if start and head[:4].strip(b"\0\xff"):  # in a file, polars leaves out its marker and length
+        end = _next_start(source, start, min(stop, start + MAX_SIDECAR_BYTES), stop)
+        end = end or stop - len(_END) * (source.read(stop - len(_END), len(_END)) == _END)
+        data = source.read(start, min(end - start, MAX_SIDECAR_BYTES))
+        data += bytes(-len(data) % 8)
+        return _MARKER + len(data).to_bytes(4, "little") + data, end
+    first = message_at(source, start + max(head.find(_MARKER), 0))  # some writers align it
+    if first is None or first.end > stop:
+        return b"", stop
+    return source.read(first.start, first.end - first.start), first.end
 
 
 def walk(source: ByteSource, start: int, stop: int) -> Iterator[IpcMessage | Finding | None]:
@@ -105,7 +120,7 @@ def walk(source: ByteSource, start: int, stop: int) -> Iterator[IpcMessage | Fin
             start = message.end
             continue
         prefix = source.read(start, 8)
-        following = _next_start(source, start + 1, stop)
+        following = _next_start(source, start + 1, stop, stop)
         if prefix == _END and following is None and start + 8 >= stop:
             yield None
             return

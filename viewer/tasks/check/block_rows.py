@@ -28,6 +28,7 @@ class Declared:
     token_features: tuple[str, ...] = ()
     vocabulary: int = 0  # its size
     picked: Mapping[str, Integers] = field(default_factory=dict)
+    class_counts: Mapping[str, int] = field(default_factory=dict)  # that the file itself names
 
 
 class Picture(NamedTuple):

@@ -185,6 +185,7 @@ class DeepCheck:
             self._dataset.options.token_features,
             load_tokenizer(tokens.path).size if tokens else 0,
             self._picked,
+            {name: len(names) for name, names in table.class_names.items()},
         )
 
     def _finish_listings(self) -> None:

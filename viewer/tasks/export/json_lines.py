@@ -246,8 +246,9 @@ class RowPrinter:
         values, reasons = record.readable(self._names)
         features: dict[str, object] = {}
         sequences: dict[str, object] = {}
+        nests = record.keeps_nesting or traits.has(record.decoder, traits.SCHEMA)
         for name, value in values.items():
-            if isinstance(value, Steps) and not traits.has(record.decoder, traits.SCHEMA):
+            if isinstance(value, Steps) and not nests:
                 sequences[value.key] = plain_value(value)
             else:
                 features[name] = plain_value(value)

@@ -29,6 +29,15 @@ def look(rows: BlockRows, notes: Notes) -> None:
             if column.values.dtype.kind == "i":  # -1 is TFDS's mark for no label
                 wrong = (column.values < -1) | (column.values >= spec.classes)
                 _note(rows, column, wrong, Fault("annotation", "error", message, name), notes)
+    for name, count in rows.declared.class_counts.items():
+        message = (
+            f"{name} has a class without a name: the file declares {count:,} classes, from 0. "
+            "Mend the label, or the list of classes."
+        )
+        for column in rows.columns.get(name, ()):
+            if column.values.dtype.kind == "i":  # -1 is Hugging Face's mark for no label too
+                wrong = (column.values < -1) | (column.values >= count)
+                _note(rows, column, wrong, Fault("annotation", "error", message, name), notes)
     if traits.MXNET_LABEL in rows.declared.traits:
         _look_for_rounding(rows, notes)
     beside = None if rows.declared.specs else rows.declared.classes

@@ -1,0 +1,41 @@
+import numpy as np
+
+from tests.support import recordscope
+from viewer.workers.isolation import isolating
+
+CRASHING = """
+import os
+from viewer import RowGroup, TableFile, TableFormat
+
+class Opened(TableFile):
+    def read(self, group, feature, rows):
+        os.kill(os.getpid(), 11)
+
+class Brittle(TableFormat):
+    may_crash = True
+
+    def score(self, head):
+        return head.startswith(b"BRITTLE")
+
+    def open(self, source, verify):
+        return Opened(["n"] if source.size > 7 else [], [RowGroup(2, 16)])
+"""
+
+
+def test_the_manuals_table_format_answers_queries(example_site, use_site, tmp_path):
+    use_site(example_site)
+    path = tmp_path / "year.wxc"
+    path.write_bytes(b"WXC1" + np.float32([1, 2, 3, 10, 20, 30]).tobytes())
+    rows = recordscope("cat", path, "--where", "celsius > 1").rows
+    assert [row["features"] for row in rows] == [{"celsius": n, "rain": 10 * n} for n in (2, 3)]
+    assert recordscope("check", path, "--deep").status == 0
+
+
+def test_a_crash_costs_its_file_alone(install, tmp_path):
+    install(CRASHING, tables="Brittle")
+    (bad := tmp_path / "a").write_bytes(b"BRITTLE!")
+    (good := tmp_path / "b").write_bytes(b"BRITTLE")
+    with isolating():
+        first, second = recordscope("check", bad, good, "--json").json["files"]
+    assert f"crashed on {bad}" in first["error"]
+    assert (second["error"], second["intact"]) == (None, 2)
