@@ -178,6 +178,6 @@ def test_only_what_is_wanted_is_read(tmp_path, name, monkeypatch):
 def test_without_the_extra_the_file_is_unsupported(tmp_path, name, monkeypatch):
     path = write_table(tmp_path, name, hub_table(1))
     monkeypatch.setattr(extras.Extra, "installed", False)
-    (finding,) = recordscope("check", path, "--json").json["findings"]
-    assert finding["kind"] == "unsupported"
-    assert 'pip install ".[parquet]"' in finding["message"]
+    (finding,) = ShardSet([path]).shards[0].open().findings
+    assert finding.kind == "unsupported"
+    assert 'pip install ".[parquet]"' in finding.message

@@ -65,6 +65,11 @@ def _own_forms(session: Session) -> list[Form]:
     title, ending = title_of(shard.format), shard.format.extensions[0]
     if isinstance(shard.format, ArrayFormat) and shard.spec.names:
         title, ending = "NPZ", ".npz"  # several arrays side by side
+    if shard.table.columnar:
+        about = "The rows with their stored types, and what the file says of its columns."
+        chooses = any(one.ending == ending for one in _FORMS)
+        shards = Form(f"Shards of {title}", os.sep, about, False, sharded=True)
+        return [Form(f"{title}, like the source", ending, about, chooses), shards]
     arrays = isinstance(shard.format, ArrayFormat)
     form = Form(f"{title}, like the source", ending, "The records, byte for byte.", arrays)
     codec = CODECS[shard.compression or "gzip"]
@@ -79,7 +84,10 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Export")
-        self._session, self._forms = session, [*_own_forms(session), *_FORMS]
+        own = _own_forms(session)
+        taken = {one.ending for one in own if not one.sharded}
+        self._session = session
+        self._forms = [*own, *(one for one in _FORMS if one.ending not in taken)]
         self.confirmed: str | None = None  # a name that the file dialog has asked about
         self._add_row_choices()
         self.form = QComboBox()

@@ -1,0 +1,22 @@
+from tests.support import flipped
+from tests.support.tables import hub_table, write_table
+from tests.support.window import all_numbers, pixels, shown_column, type_filter
+
+
+def test_a_hub_table_shows_its_pictures_and_class_names_and_is_filtered(open_window, tmp_path):
+    window = open_window(write_table(tmp_path, "plain.parquet", hub_table(6)))
+    assert window.session.feature == "image"
+    assert "wasp" in shown_column(window, "label")[1]
+    assert pixels(window.preview).std() > 10
+    type_filter(window, "label = 1 AND caption IS NOT NULL")
+    assert all_numbers(window) == [1]
+
+
+def test_a_bad_page_leaves_the_other_columns_in_view(open_window, tmp_path):
+    path = write_table(tmp_path, "checked.parquet", table := hub_table(6), rows=3)
+    data = path.read_bytes()
+    path.write_bytes(flipped(data, data.index(table["image"][4]["bytes"].as_py()) + 40))
+    window = open_window(path)
+    assert "caption 5" in shown_column(window, "caption")
+    type_filter(window, "_status = 'damaged'")
+    assert all_numbers(window) == [3, 4, 5]
