@@ -103,7 +103,7 @@ class IpcFile(FieldFile):
             return
         if listed not in (None, len(self._batches)):
             message = f"The footer lists {listed:,} batches, but there are {len(self._batches):,}."
-            findings.append(Finding("index", f"{message} Repair writes a new footer."))
+            findings.append(Finding("framing", f"{message} Repair writes a new footer."))
         elif not (closed or self._is_file):
             message = "This Arrow stream lacks its end marker, so later batches may be missing."
             findings.append(Finding("truncated", message, stop, severity="warning"))
