@@ -13,6 +13,7 @@ from viewer.core.cancel import check_cancelled
 from viewer.tasks import runner
 from viewer.tasks.audit import run
 from viewer.ui.audit.controller import Auditing
+from viewer.ui.marks.controller import Marking
 from viewer.ui.problems.deep_check import DeepRun
 
 
@@ -154,3 +155,12 @@ def test_records_that_were_rejected_before_are_counted_apart(window):
     click(window, panel.reject_leaks)
     click(window, panel.keep_one)
     assert "Rejected 2 records, of which 1 did not change." in window.notices.texts
+
+
+def test_the_first_mark_moves_no_line_from_under_the_pointer(window):
+    panel = do(window, "Audit").panel
+    before = panel.geometry()
+    window.controller(Marking).judge(False)
+    settle(window)
+    bar = window.controller(Marking).bar
+    assert bar.isVisible() and bar.y() < panel.y() and panel.geometry() == before

@@ -164,9 +164,10 @@ class Window(QMainWindow):
             self._stage.add_panel(widget)
             self._panels.append(widget)
         else:
-            (self.workspace.side if area == "side" else self.workspace.middle).addWidget(widget)
+            column = self.workspace.side if area == "side" else self.workspace.middle
+            column.insertWidget(self.workspace.below_rows if area == "rows" else -1, widget)
             self._panels.append(widget)
-            if area == "bottom":
+            if area != "side":
                 widget.addActions(self.workspace.browser_slot.actions())
 
     def controller(self, kind: type[C]) -> C:

@@ -58,6 +58,11 @@ class Workspace(QSplitter):
         """For the settings."""
         return {"widths": self._widths, _SHARE_KEY: self._shares}
 
+    @property
+    def below_rows(self) -> int:
+        """The place in the middle column where a bar moves none of the panels."""
+        return 1 + max(map(self.middle.indexOf, (self.browser_slot, self.preview_slot)))
+
     def suit(self, proportions: Proportions) -> None:
         if proportions != self.proportions:
             self.proportions = proportions

@@ -287,7 +287,7 @@ class Marking(Controller):
         session, marked = self.session, self.marked
         if self.bar is None and len(marked.keys):
             self.bar = MarksBar(session)
-            self.shell.add_panel(self.bar, "bottom")
+            self.shell.add_panel(self.bar, "rows")
         if self.bar:
             put_badges(session, marked)
             self.bar.show_marks(marked)

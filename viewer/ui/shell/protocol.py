@@ -14,7 +14,7 @@ from viewer.ui.widgets.activity import Activity
 from viewer.ui.widgets.notices import Buttons
 
 C = TypeVar("C")
-Area = Literal["toolbar", "side", "bottom", "beside"]
+Area = Literal["toolbar", "side", "rows", "bottom", "beside"]
 
 
 class Shell(Protocol):
