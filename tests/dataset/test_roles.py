@@ -23,6 +23,10 @@ def test_a_sidecar_gives_a_role_to_any_name():
 
 
 def test_the_caption_is_the_pictures_own_label():
-    schema = Schema({name: FeatureType() for name in ("id", "y_train", "x_test", "y_test")})
+    schema = Schema(
+        {name: FeatureType(max_count=1) for name in ("id", "y_train", "x_test", "y_test")}
+    )
     assert schema.caption("x_test") == "y_test"
-    assert Schema({"id": FeatureType(), "x": FeatureType()}).caption("x") == "id"
+    assert (
+        Schema({"id": FeatureType(max_count=1), "x": FeatureType(max_count=1)}).caption("x") == "id"
+    )
