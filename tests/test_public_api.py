@@ -58,6 +58,9 @@ API["open"] = API["open"].replace(")", ",join=,on=,marks=)")
 API["open"] = API["open"].replace(")", ",proto=,message=,proto_path=,proto_feature=)")
 API["Dataset"] += " diff(other,key=) similar(feature,record,count=)"
 API["open"] = API["open"].replace(")", ",tokenizer=)")
+API["open"] = API["open"].replace(")", ",dtype=,shape=,offset=)")
+API["Array"] += " chunk_rows stepped"
+API["ArrayFile"] += " attributes= records= as_record= is_sample="
 API["Record"] += " keys()"
 API["Container"] += " traits may_crash gives_way"
 API["ArrayFormat"] += " may_crash gives_way"

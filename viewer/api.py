@@ -12,6 +12,7 @@ import numpy as np
 
 from viewer.core.errors import ReadError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
+from viewer.core.headerless import RawLayout
 from viewer.core.limits import KIB
 from viewer.core.values import Array, NumpyArray, Steps, Value
 from viewer.dataset.dataset import ShardSet
@@ -358,6 +359,9 @@ def open(
     proto_path: Sequence[str | os.PathLike[str]] = (),
     proto_feature: str | None = None,
     tokenizer: str | os.PathLike[str] | None = None,
+    dtype: str | None = None,
+    shape: Sequence[int] = (-1,),
+    offset: int = 0,
 ) -> Dataset:
     """Open files, folders, globs, `name@N` sets or URLs as one dataset.
 
@@ -365,6 +369,8 @@ def open(
     array file one record, and `stack` makes their rows follow each other. `proto` is a
     protobuf schema for the records, or for the bytes of `proto_feature`. Raises UsageError if
     a path is missing, or names one file that is no dataset at all.
+
+    `dtype`, `shape` and `offset` describe files without a header; a length of -1 is what fits.
 
     `join` names tables whose columns queries may use, and `on` is their key; a dict gives each
     table its own. Records or rows that find no match are told as a warning. `marks` is the file to
@@ -378,6 +384,8 @@ def open(
         raise UsageError("Choose per_file or stack, not both.")
     settings = tuple(sorted((payload_settings or {}).items()))
     options = Options(not ignore_checksums, payload, stack, settings, per_file)
+    if dtype:
+        options = replace(options, raw=RawLayout(dtype, ",".join(map(str, shape)), offset))
     tables = [join] if isinstance(join, str | os.PathLike) else join
     if on and not tables:
         raise UsageError("A key needs a table to join.")

@@ -11,6 +11,7 @@ from viewer.core.errors import UsageError
 
 if TYPE_CHECKING:
     from viewer.content.overrides import SchemaChoice
+    from viewer.core.headerless import RawLayout
     from viewer.dataset.options import Options, TokenChoice
 
 PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
@@ -63,6 +64,21 @@ def add_array_layout(parser: argparse.ArgumentParser) -> None:
     layout.add_argument(
         "--stack", action="store_true", help="the rows of several array files follow each other"
     )
+    add = parser.add_argument_group("a file without a header").add_argument
+    add("--dtype", metavar="T", help="read it as an array of this type, such as uint16")
+    add("--shape", metavar="?,64", help="of this shape; the file's size gives the ?")
+    add("--offset", type=record_number, metavar="N", help="after this many bytes")
+
+
+def raw_layout(arguments: argparse.Namespace) -> "RawLayout | None":
+    given = vars(arguments).get
+    if not given("dtype"):
+        if given("shape") or given("offset"):
+            raise UsageError("--shape and --offset go with --dtype.")
+        return None
+    from viewer.core.headerless import RawLayout
+
+    return RawLayout(arguments.dtype, arguments.shape or "?", arguments.offset or 0)
 
 
 class _JoinKey(argparse.Action):
@@ -167,6 +183,7 @@ def reading_options(arguments: argparse.Namespace) -> "Options":
         per_file=given("per_file", False),
         joins=tuple(Join(*one) for one in given("join", ())),
         marks=given("marks"),
+        raw=raw_layout(arguments),
     )
 
 
@@ -245,6 +262,7 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     _refuse_command(parser, request.paths[:1])
     try:
         request.schemas = schema_choices(request)
+        request.raw = raw_layout(request)
     except UsageError as error:
         parser.error(str(error))
     return request

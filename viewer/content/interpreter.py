@@ -62,7 +62,7 @@ class Interpreter:
 
     def whole_reading(self, shard: Shard) -> Reading:
         """The arrays of a file, each taken whole."""
-        return self._reading(shard, shard.table.arrays, True, False)
+        return self._reading(shard, shard.table.arrays or shard.table.named_arrays, True, False)
 
     def _reading(
         self, shard: Shard, features: Mapping[str, Value], whole: bool, mxnet: bool

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from viewer.core.batch import Batch, Frame
 from viewer.core.errors import UnsupportedError, UsageError
 from viewer.core.findings import Finding
+from viewer.core.record_list import RecordList
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, Column, Integers, Value
 
@@ -44,10 +45,19 @@ class SidecarIndex:
 
 @dataclass(slots=True)
 class ArrayFile:
-    """The arrays of a file, by name. A finding with a `feature` is about that array."""
+    """The arrays of a file, by name. A finding with a `feature` is about that array.
+
+    `attributes` are texts to show, by the path that they describe, with "" for the file.
+    With `records`, those are the file's rows, and not the rows of its arrays. `as_record` is the
+    file as one record, and `is_sample` says that it is meant as one where there are several.
+    """
 
     arrays: dict[str, Array] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    attributes: dict[str, dict[str, str]] = field(default_factory=dict)
+    records: RecordList | None = None
+    as_record: RecordList | None = None
+    is_sample: bool = False
 
 
 class Plugin:

@@ -21,6 +21,10 @@ class Array(ABC):
 
     row_major: bool = True
     """False if a row is scattered over the file, so that rows are best read many at a time."""
+    chunk_rows: int = 0
+    """Where rows are stored in chunks: a finding with a `row` damages so many from there on."""
+    stepped: bool = False
+    """True if its first axis counts the steps of an episode."""
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.shape = shape
@@ -72,6 +76,23 @@ class ObjectArray(MemoryArray):
     def __init__(self, values: NumpyArray, nbytes: int) -> None:
         super().__init__(values)
         self.nbytes = nbytes
+
+
+class RaggedArray(Array):
+    """Its items stay in the file, and are each bytes, or else a run of numbers of type `item`.
+
+    `item_bytes` is a rough mean.
+    """
+
+    def __init__(self, shape: tuple[int, ...], item: np.dtype[Any], item_bytes: int) -> None:
+        super().__init__(shape, np.dtype(object))
+        self.item, self.item_bytes = item, item_bytes
+
+    def value_of(self, items: NumpyArray) -> "Value":
+        """Some items that were read, as a feature's value."""
+        if self.item.kind in "SUV":
+            return list(items.reshape(-1).tolist())
+        return items.item() if not items.ndim else Steps("", list(items.reshape(-1)))
 
 
 @dataclass(slots=True)

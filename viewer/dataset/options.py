@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from viewer.core import registry
 from viewer.core.contracts import Payload
+from viewer.core.headerless import RawLayout
 from viewer.storage.paths import Entry
 
 Settings = tuple[tuple[str, str | bytes], ...]
@@ -47,8 +48,10 @@ class Options:
     def token_features(self) -> tuple[str, ...]:
         return self.tokenizer.features if self.tokenizer else ()
 
+    raw: RawLayout | None = None  # how to read files without a header
+
     def same_rows_as(self, other: "Options") -> bool:
-        return (self.stack, self.per_file) == (other.stack, other.per_file)
+        return (self.stack, self.per_file, self.raw) == (other.stack, other.per_file, other.raw)
 
     def feature_payloads(self) -> dict[str, Payload]:
         """What reads the bytes of a feature, where the user gave a schema."""
@@ -69,3 +72,4 @@ class ShardSpec:
     split: str
     names: tuple[str, ...] = ()
     whole: bool = False  # an array file is one record
+    companion: Entry | None = None  # describes a file that has no header

@@ -44,6 +44,8 @@ def has_fast_columns(shards: Sequence[Shard], schema: Schema) -> bool:
 
     def fast(shard: Shard) -> bool:
         if not isinstance(shard.format, Container):
+            if shard.table.listed:
+                return False
             arrays = (one for part in shard.table.parts for one in part.file.arrays.values())
             if any(array.dtype.hasobject for array in arrays):
                 return False

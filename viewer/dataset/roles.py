@@ -55,14 +55,15 @@ _WORDS = {
     Role.PER_TRACK: r"(^|/)tracks?/",
     Role.ON_PICTURE: r"box|object",
     Role.ASIDE: r"^step$|_time$|depth|flow|thumb|indices|graph_def|(keys|shape|ids?|name|path)$",
-    Role.BOOKKEEPING: r"(height|width|channels|format|colorspace|sha256|url|_key__)$|has_|ragged_",
+    Role.BOOKKEEPING: r"(height|width|channels|format|colorspace|sha256|url|_key__)$|has_|ragged_"
+    r"|^attrs/model_file$",
     Role.PROSE: r"caption|instruction|prompt|question|answer|sentence|transcript|te?xt$",
     Role.TOKENS: r"(input_(word_)?ids|tokens|token_?ids|piece_ids|tokenized\w*)(\.npy)?$",
     Role.BESIDE_TOKENS: r"(masks?|weights?|segment\w*|positions?|(position|type)_ids|lengths?"
     r"|shape|offsets?)$",
     Role.POINTS: r"(?<!key)(?<!key_)points|cloud|xyz|lidar|velodyne|vertices|(^|[/_.])(pts|pcd?)$",
     Role.VOLUME: r"volume|voxel|(^|[/_.])(vol|ct|mri?|scan|t1|t2|flair)($|[/_.])",
-    Role.MOTION: r"action|state|proprio|joint|pose",
+    Role.MOTION: r"action|state|proprio|joint|pose|q(pos|vel)$",
 }
 _SPLIT_WORD = re.compile(
     r"(?:(?<![A-Za-z])|(?<=^[xyXY])|(?=[A-Z][a-z]))"

@@ -20,6 +20,7 @@ from viewer.core.formatting import counted
 from viewer.core.source import ByteSource
 from viewer.core.table_contract import TableFormat
 from viewer.core.values import Integers
+from viewer.dataset.discovery.described import as_described
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import Identity, identify
 from viewer.dataset.discovery.tfds_info import INFO_NAME
@@ -29,6 +30,8 @@ from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.schema import Schema
 from viewer.dataset.tables.array_table import ArrayTable
 from viewer.dataset.tables.base import Table
+from viewer.dataset.tables.isolated import with_isolation
+from viewer.dataset.tables.listed_table import ListedTable
 from viewer.dataset.tables.record_table import EVERY_CHECKSUM_FAILS, RecordTable
 from viewer.storage.backends import open_entry
 from viewer.storage.paths import Entry, LocalStorage, fingerprinted, is_url, name_of, public_path
@@ -93,7 +96,7 @@ class Shard:
             self.fail(str(error))
 
     def _files(self) -> list[Entry]:
-        return [*self.spec.entries, *filter(None, [self.table.sidecar])]
+        return [*self.spec.entries, *filter(None, [self.table.sidecar, self.spec.companion])]
 
     def stamp(self) -> str | None:
         """Names all that an opened shard's rows depend on, for whatever is saved about them.
@@ -111,7 +114,12 @@ class Shard:
             for one in self._files()
         ]
         payload, options = self.table.payload, self.options
-        reading = (self.format.name, payload and payload.name, options.payload_settings)
+        reading = (
+            self.format.name,
+            payload and payload.name,
+            options.payload_settings,
+            options.raw,
+        )
         shape = (options.verify, self.declared_rows, self.spec.whole, self.spec.names)
         facts = ascii((__version__, sys.byteorder, files, reading, shape))
         return hashlib.sha256(facts.encode()).hexdigest()[:40]
@@ -144,6 +152,11 @@ class Shard:
     @property
     def compression(self) -> str | None:
         return self.identities[0].compression if self.identities else None
+
+    @property
+    def takes_layout(self) -> bool:
+        """Whether it may be an array without a header, or is being read as one."""
+        return any(one.may_be_raw or (self.options.raw and not one.sure) for one in self.identities)
 
     @property
     def every_checksum_fails(self) -> bool:
@@ -181,12 +194,19 @@ class Shard:
         """Tell the format and the payload, without indexing. Raises ReadError."""
         if not self.opened:
             self.take_fingerprints()
-            identities = [identify(one, stored=self._open_file(one)) for one in self.spec.entries]
+            identities = list(map(self._identify, self.spec.entries))
             table = self._table_of(identities)
             with self._lock:
                 if not self.opened:
                     self.identities, self.table = identities, table
         return self.table
+
+    def _identify(self, entry: Entry) -> Identity:
+        stored = self._open_file(entry)
+        if not (self.options.raw or self.spec.companion):
+            return with_isolation(entry, identify(entry, stored=stored))
+        found = with_isolation(entry, identify(entry, False, stored))
+        return as_described(found, stored, self.spec, self.options.raw)
 
     def _table_of(self, identities: list[Identity]) -> Table:
         spec, plugin = self.spec, identities[0].format
@@ -194,6 +214,11 @@ class Shard:
             arrays = ArrayTable(
                 self.number, identities, spec.names, spec.whole, self.size, self.options.verify
             )
+            part = arrays.parts[0]
+            if records := part.file.records:
+                listed = ListedTable(self.number, part, records, self.size, self.options.verify)
+                self.schema = listed.schema()
+                return listed
             self.schema = arrays.schema()
             return arrays
         if identities[0].text_mode and not isinstance(plugin, Restorer):

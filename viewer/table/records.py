@@ -66,7 +66,9 @@ class RecordsTable:
         self.schema.features = {n: one for n, one in known.features.items() if recipe.shows(n)}
         # An array's header does not say whether its strings are UTF-8.
         texts = any("bytes" in one.types for one in self.schema.features.values())
-        arrays = any(shard.table.arrays for shard in self._over.shards_of(self.dataset))
+        arrays = any(
+            one.table.arrays or one.table.listed for one in self._over.shards_of(self.dataset)
+        )
         self.settled &= not known.overflowed and not (texts and arrays)
         self.settled &= all(one.typed for one in recipe.providers)
         if not self.settled:

@@ -15,6 +15,8 @@ def opening_words(paths: Sequence[str], options: Options) -> list[str]:
     words = ["recordscope", *lasting_paths(paths)]
     words += ["--ignore-checksums"] * (not options.verify) + ["--stack"] * options.stack
     words += ["--per-file"] * options.per_file
+    if raw := options.raw:
+        words += ["--dtype", raw.dtype, f"--shape={raw.shape}", "--offset", str(raw.offset)]
     schemas = schemas_in(options)
     words += ["--payload", options.payload] if options.payload and "" not in schemas else []
     for feature, schema in islice(schemas.items(), 1):  # the flags carry one

@@ -148,7 +148,7 @@ def test_an_impostor_is_named(check, data, says):
         (lzma.compress(b"Obj\1" + RECORDS), "Avro"),
         (b"Obj\1" + RECORDS, "Avro"),
         (bytes(16) + struct.pack("<II", 0xBEEFC0DE, 1) + bytes(4072), "LMDB"),
-        (b"\x89HDF\r\n\x1a\n" + bytes(90), "HDF5"),
+        (b"CDF\x01" + bytes(90), "NetCDF"),
         (b'{"a": 1}\r\n{"a": 2}\r\n', "JSON Lines"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -87,9 +87,15 @@ def _reading(interpreter: Interpreter, number: int | None, feature: str) -> Read
         if record is None:
             raise UsageError(f"There is no record {number}: the data has {dataset.rows:,}, from 0.")
         return interpreter.reading(record)
+    if dataset.shards[0].open().named_arrays:  # as in a checkpoint, of which one file has it
+        holders = [one for one in dataset.shards if feature in one.open().named_arrays]
+        if len(holders) > 1:
+            raise UsageError(f"{len(holders):,} of these files have {feature}. Name one of them.")
+        index_with_progress(dataset)
+        return interpreter.whole_reading((holders or dataset.shards)[0])
     shard = dataset.shards[0]
     if len(dataset.shards) != 1 or not shard.open().parts:
-        raise UsageError("`all` takes an array of one NPY or NPZ file. Give a record's number.")
+        raise UsageError("`all` takes an array of one array file. Give a record's number.")
     if shard.schema and feature in shard.schema.features and feature not in shard.table.arrays:
         raise UsageError(f"The values of {feature} form no one array. Give a record's number.")
     index_with_progress(dataset)

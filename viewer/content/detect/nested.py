@@ -37,7 +37,7 @@ def decode_tensor(data: bytes) -> Value:
 
 def array_format(data: bytes) -> ArrayFormat | None:
     head = data[:_HEAD_BYTES]
-    formats = registry.plugins(registry.ARRAYS, ArrayFormat)
+    formats = [one for one in registry.plugins(registry.ARRAYS, ArrayFormat) if not one.may_crash]
     plugin, score = registry.best(formats, lambda one: one.score(head))
     return plugin if score >= SURE else None
 

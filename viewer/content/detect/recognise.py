@@ -57,6 +57,7 @@ class Context:
 
 def recognise(value: Value, context: Context) -> Content:
     """Never raises for bad data: the content then has a `fault`."""
+    stepped = isinstance(value, Steps) or (isinstance(value, Array) and value.stepped)
     if isinstance(value, Array) and value.ndim and value.readable_rows < value.shape[0]:
         value = Head(value)
     if isinstance(value, Steps) and any(isinstance(step, Steps) for step in value):
@@ -79,7 +80,7 @@ def recognise(value: Value, context: Context) -> Content:
             content.label = f"{state} {kind}, {content.label}"
         doubt = str(error)
     content.strings = content.strings or strings or []
-    content.stepped |= isinstance(value, Steps) or bool(context.spec and context.spec.depth)
+    content.stepped |= stepped or bool(context.spec and context.spec.depth)
     content.fault = doubt or content.fault
     return with_rate(content, context.name, context.siblings, context.rate)
 

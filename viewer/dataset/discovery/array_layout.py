@@ -9,6 +9,7 @@ from viewer.core.errors import ReadError
 from viewer.dataset.discovery import file_names
 from viewer.dataset.discovery.identify import identify
 from viewer.dataset.options import Options, ShardSpec
+from viewer.dataset.tables.isolated import with_isolation
 from viewer.storage.paths import Entry, folder_of, is_url, name_of, public_path
 
 _FEW_FILES = 16
@@ -17,6 +18,8 @@ _SAMPLED_FILES = 5
 
 def array_layout(entries: list[Entry], options: Options) -> tuple[set[Entry], ShardSpec | None]:
     """The files that are not read by rows, and the one shard that they form, if they do."""
+    if options.raw:
+        return set(entries if options.per_file else ()), None
     if options.per_file:
         return set(_array_formats(entries, others=True)), None
     if options.stack or len(entries) < 2:
@@ -77,12 +80,14 @@ def _member_lengths(entry: Entry) -> dict[str, int | None]:
         identity = identify(entry, thorough=False)
         if not isinstance(identity.format, ArrayFormat):
             return {}
-        file = identity.format.open(identity.source)
+        file = (with_isolation(entry, identity).opener or identity.format.open)(identity.source)
     except Exception:  # whatever it is, opening the shard meets it again and reports it
         check_cancelled()
         return {}
-    if any(finding.severity == "error" for finding in file.findings):
+    if file.records or any(finding.severity == "error" for finding in file.findings):
         return {}
+    if file.is_sample:
+        return dict.fromkeys(file.arrays)
     return {name: array.shape[0] if array.ndim else None for name, array in file.arrays.items()}
 
 

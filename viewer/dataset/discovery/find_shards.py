@@ -11,6 +11,7 @@ from viewer.core.errors import DecodeError, ReadError, UsageError
 from viewer.core.findings import Finding
 from viewer.dataset.discovery import file_names, patterns, tfds_info
 from viewer.dataset.discovery.array_layout import array_layout
+from viewer.dataset.discovery.described import headerless, with_companions
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import identify
 from viewer.dataset.options import Options, ShardSpec
@@ -42,6 +43,9 @@ class Discovery:
             _without_sidecars(found), key=lambda entry: file_names.natural_key(entry.path)
         )
         self.specs = self._arrange(self._in_one_format(entries), options)
+        if options.raw:
+            headerless().check(options.raw)
+        self.specs = with_companions(self.specs, folders)
         self._settle_skipped()
         self.findings = list(
             {(path, one.message): (path, one) for path, one in self.findings}.values()

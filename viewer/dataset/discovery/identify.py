@@ -1,5 +1,6 @@
 """Tells a file's format and compression from its content."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Self
@@ -9,7 +10,7 @@ import numpy as np
 from viewer.core import registry
 from viewer.core.batch import damaged_rows
 from viewer.core.causes import DECODED_AS_TEXT
-from viewer.core.contracts import SURE, ArrayFormat, Container, FileFormat
+from viewer.core.contracts import SURE, ArrayFile, ArrayFormat, Container, FileFormat
 from viewer.core.errors import ReadError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import KIB, MAX_LOST_START_BYTES, MIB
@@ -37,10 +38,13 @@ class Identity:
     what: str = "empty, or cut before its first record"  # in a few words
     text_mode: bool = False  # its line feeds have become CR LF
     foreign_data: bool = False  # it is made to hold data, which cannot be read
+    may_be_raw: bool = False  # it may be an array without a header
+    sure: bool = False  # the format is no guess
+    opener: Callable[[ByteSource], ArrayFile] | None = None  # in place of the format's `open`
 
     def named(self, foreign: Foreign) -> Self:
         self.findings, self.what = [foreign.finding], foreign.what
-        self.foreign_data = foreign.is_data
+        self.foreign_data, self.may_be_raw = foreign.is_data, foreign.may_be_raw
         return self
 
     def stream_findings(self) -> list[Finding]:
@@ -110,7 +114,7 @@ def _identify(entry: Entry, stored: ByteSource, head: bytes, thorough: bool) -> 
             head, guess, score = inner_head, inner_guess, inner_score
             break
     if score >= SURE:
-        identity.format = guess
+        identity.format, identity.sure = guess, True
     elif not head:
         identity.findings = identity.stream_findings() or [empty_finding()]
     elif foreign := known_foreign(head):

@@ -11,6 +11,7 @@ from viewer.dataset.discovery import file_names
 _UNPACK = "Unpack it first."
 _OTHER_TOOL = "It may well be healthy, but Recordscope does not read that format."
 _NO_RECORDS = "It holds no records."
+_IF_RAW = "If it is an array without a header, give its type with View As or --dtype."
 _UNKNOWN = "in no format that Recordscope knows"
 _IMPOSTORS = (
     (rb"version https://git-lfs", "a Git LFS pointer, not the data", "Run git lfs pull."),
@@ -55,18 +56,16 @@ _OTHER_DATA = (
     (rb"ORC[\0-\x1f]", "an ORC file", _OTHER_TOOL),
     (rb"Obj\x01", "an Avro file", _OTHER_TOOL),
     (rb"SEQ[\4-\6]", "a Hadoop SequenceFile", _OTHER_TOOL),
-    (rb"\x89HDF\r\n", "an HDF5 file", _OTHER_TOOL),
     (rb"CDF[\1\2\5]", "a NetCDF file", _OTHER_TOOL),
     (rb"MATLAB \d", "a MATLAB file", _OTHER_TOOL),
     (rb"(.{12}|.{16})\xde\xc0\xef\xbe", "an LMDB database", _OTHER_TOOL),
     (rb"SQLite format 3", "an SQLite database", _OTHER_TOOL),
     (rb".{8}DUCK", "a DuckDB database", _OTHER_TOOL),
-    (rb"MMIDIDX\0", "the index of a Megatron token file", _OTHER_TOOL),
+    (rb"MMIDIDX\0", "the index of a Megatron token file", "Open the .bin file beside it."),
     (rb"\0\0\x08(\x01\0|\x03\0...\0\0.{2}\0\0)", "an IDX file, as MNIST comes in", _OTHER_TOOL),
     (rb".{128}DICM", "a DICOM file", _OTHER_TOOL),
     (rb".{344}n\+1\0", "a NIfTI volume", _OTHER_TOOL),
     (rb"GGUF", "a GGUF model", _OTHER_TOOL),
-    (rb'.{4}\0{4}\{"', "a safetensors file", _OTHER_TOOL),
 )
 _JSON_LINES = re.compile(rb"(\xef\xbb\xbf)?\{[^\n]*\}\r?\n\{")
 _RAW_ENDINGS = (".npy", ".bin", ".dat", ".raw", ".mmap", ".memmap")
@@ -80,6 +79,7 @@ class Foreign:
     what: str
     advice: str
     is_data: bool = False
+    may_be_raw: bool = False
 
     @property
     def finding(self) -> Finding:
@@ -118,10 +118,11 @@ def describe_unknown(head: bytes, name: str) -> Foreign:
     if file_names.without_compression(name).lower().endswith(_RAW_ENDINGS):
         advice = (
             f"{start} np.memmap and tofile write such files. They may well be healthy, but do not "
-            "state their type or shape: load it with np.fromfile, and save it with np.save."
+            "state their type or shape: give them with View As, or with --dtype and --shape."
         )
-        return Foreign("unsupported", "probably a raw array without a header", advice, True)
+        return Foreign("unsupported", "probably a raw array without a header", advice, True, True)
     if file_names.is_named_like_shard(name):
         advice = f"{start} It is named like a shard, but no record was found in it."
         return Foreign("not-a-dataset", _UNKNOWN, advice)
-    return Foreign("unsupported", _UNKNOWN, f"{start} Nothing says that it is unhealthy.")
+    advice = f"{start} Nothing says that it is unhealthy. {_IF_RAW}"
+    return Foreign("unsupported", _UNKNOWN, advice, may_be_raw=True)

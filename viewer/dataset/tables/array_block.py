@@ -10,7 +10,15 @@ import numpy as np
 
 from viewer.core.contracts import Container
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.values import Column, Integers, LazyColumns, LazyFeatures, NumpyArray, Value
+from viewer.core.values import (
+    Column,
+    Integers,
+    LazyColumns,
+    LazyFeatures,
+    NumpyArray,
+    RaggedArray,
+    Value,
+)
 from viewer.dataset.columns import Columns, column_of, columns_from_rows, flatten
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.array_parts import ArrayMember
@@ -58,6 +66,7 @@ class ArrayBlock(Block):
         self.members = members
         self._members = [one for one in members if one.declared_rows > first_row]
         self._loaded: dict[ArrayMember, NumpyArray] = {}
+        self._unread: dict[ArrayMember, NumpyArray] = {}  # masks of rows in chunks that failed
 
     @property
     def nbytes(self) -> int:
@@ -73,9 +82,27 @@ class ArrayBlock(Block):
                 rows = member.array[()][np.newaxis]
             else:
                 stop = min(self.first_row + self.count, member.array.readable_rows)
-                rows = member.array[self.first_row : stop]
+                try:
+                    rows = member.array[self.first_row : stop]
+                except DecodeError:
+                    if not member.array.chunk_rows:
+                        raise
+                    rows = self._by_chunks(member, stop)
             if not member.lazy:
                 self._loaded[member] = rows
+        return rows
+
+    def _by_chunks(self, member: ArrayMember, stop: int) -> NumpyArray:
+        first, step = self.first_row, member.array.chunk_rows
+        rows = np.zeros((stop - first, *member.row_shape), member.array.dtype)
+        unread = np.zeros(len(rows), bool)
+        for chunk in range(first - first % step, stop, step):
+            start, end = max(chunk, first), min(chunk + step, stop)
+            try:
+                rows[start - first : end - first] = member.array[start:end]
+            except DecodeError:
+                unread[start - first : end - first] = True
+        self._unread[member] = unread
         return rows
 
     def _value(self, member: ArrayMember, path: FieldPath, row: int) -> Value:
@@ -83,7 +110,11 @@ class ArrayBlock(Block):
             value = member.objects[path][self.first_row + row]
             return value.copy() if isinstance(value, np.ndarray | list) else value  # it is kept
         if not member.lazy:
-            return _checked(take_field(self._rows_of(member), path)[row, ...])
+            values = take_field(self._rows_of(member), path)[row, ...]
+            if member in self._unread and self._unread[member][row]:
+                raise DecodeError("the chunk that holds it cannot be read")
+            ragged = member.array
+            return ragged.value_of(values) if isinstance(ragged, RaggedArray) else _checked(values)
         array = member.array if member.whole else ArrayRow(member.array, self.first_row + row)
         return field_view(array, path)
 
@@ -94,16 +125,12 @@ class ArrayBlock(Block):
             {
                 name: partial(self._value, one, path, row)
                 for one in members
-                if number < one.good_rows
+                if number < one.good_rows and not one.fault_at(number)
                 for name, path in one.features.items()
                 if one.objects is None or number in one.objects[path]
             }
         )
-        faults = [
-            replace(one.fault, row=number)
-            for one in members
-            if one.fault and number >= one.good_rows
-        ]
+        faults = [replace(fault, row=number) for one in members if (fault := one.fault_at(number))]
         size = sum(one.row_bytes for one in members)
         return StoredRecord(key_of(self.shard, number), None, size, faults, features=features)
 
@@ -118,8 +145,10 @@ class ArrayBlock(Block):
                 for name, value in own.items()
                 if name in member.features
             ]
-            if edits and member.objects is not None:
-                raise UnsupportedError("an array of Python objects cannot be edited")
+            if edits and member.array.dtype.hasobject:
+                raise UnsupportedError(
+                    "an array of Python objects, or of values that vary in length, cannot be edited"
+                )
             array = EditedArray(member.array, member.whole, edits)
             members.append(replace(member, array=array) if edits else member)
         return ArrayBlock(self.shard, self.first_row, self.count, members)
@@ -140,16 +169,23 @@ class ArrayBlock(Block):
         except DecodeError:
             return []
         rows = np.arange(count, dtype=np.int64)
-        if (bad := _impossible(values)) is not None:
-            rows = rows[~bad.reshape(count, -1).any(axis=1)]
+        if member in self._unread:
+            rows = rows[~self._unread[member][:count]]
             values = values[rows]
+        if isinstance(ragged := member.array, RaggedArray):
+            by_row = {row: ragged.value_of(values[at, ...]) for at, row in enumerate(rows.tolist())}
+            return object_columns(by_row, range(count))
+        if (bad := _impossible(values)) is not None:
+            good = ~bad.reshape(len(rows), -1).any(axis=1)
+            rows, values = rows[good], values[good]
         bounds = np.arange(len(rows) + 1, dtype=np.int64) * prod(values.shape[1:])
         return [column_of(rows, bounds, flatten(values))]
 
     def damaged(self) -> Integers:
         spoiled = np.zeros(self.count, bool)
         for one in self._members:
-            spoiled[self._good_count(one) : one.declared_rows - self.first_row] = True
+            for start, stop in one.bad_runs():
+                spoiled[max(start - self.first_row, 0) : max(stop - self.first_row, 0)] = True
         return np.flatnonzero(spoiled)
 
     def payload_sizes(self) -> Integers:

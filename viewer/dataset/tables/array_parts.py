@@ -7,9 +7,10 @@ from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
 from viewer.core.source import ByteSource
-from viewer.core.values import Array, ObjectArray
+from viewer.core.values import Array, ObjectArray, RaggedArray
 from viewer.dataset.discovery.identify import Identity
 from viewer.dataset.tables.array_views import FieldPath
+from viewer.dataset.tables.isolated import guarded
 from viewer.dataset.tables.object_fields import ByRow
 
 _LAZY_ROW_BYTES = 8 * MIB  # a larger row stays in the file, to be read in parts
@@ -20,7 +21,8 @@ _LAZY_GRID_BYTES = 2 * MIB  # sooner for a picture, of which a table's cell need
 class ArrayMember:
     """A stored array. `whole` makes it one row; `fault` spoils its rows from `good_rows` on.
 
-    An array of Python objects has the values of its features in `objects`.
+    An array of Python objects has the values of its features in `objects`. `bad_chunks` are
+    findings by the first row of their chunk.
     """
 
     array: Array
@@ -29,6 +31,18 @@ class ArrayMember:
     fault: Finding | None = None
     corrupt: bool = False
     objects: dict[FieldPath, ByRow] | None = None
+    bad_chunks: dict[int, Finding] = field(default_factory=dict)
+
+    def fault_at(self, row: int) -> Finding | None:
+        if row >= self.good_rows:
+            return self.fault
+        return self.bad_chunks.get(row - row % self.array.chunk_rows) if self.bad_chunks else None
+
+    def bad_runs(self) -> list[tuple[int, int]]:
+        """Starts and stops of its damaged rows; they may overlap, or be empty."""
+        rows, step = self.declared_rows, self.array.chunk_rows
+        chunks = [(start, min(start + step, rows)) for start in list(self.bad_chunks)]
+        return [*chunks, (self.good_rows, rows)]
 
     @property
     def declared_rows(self) -> int:
@@ -50,10 +64,14 @@ class ArrayMember:
     def row_bytes(self) -> int:
         if isinstance(self.array, ObjectArray):  # on average
             return self.array.nbytes // max(self.declared_rows, 1)
+        if isinstance(self.array, RaggedArray):
+            return prod(self.row_shape) * self.array.item_bytes
         return prod(self.row_shape) * self.array.dtype.itemsize
 
     @property
     def lazy(self) -> bool:
+        if isinstance(self.array, RaggedArray):
+            return False
         grid = len(self.row_shape) > 1 and self.array.row_major
         return self.row_bytes > _LAZY_ROW_BYTES or (grid and self.row_bytes > _LAZY_GRID_BYTES)
 
@@ -82,3 +100,9 @@ class ArrayPart:
     source: CountingSource
     file: ArrayFile
     members: dict[str, ArrayMember]
+
+    def verify(self, checksums_count: bool) -> list[Finding]:
+        found = guarded(self.format, lambda: list(self.format.verify(self.source, self.file)))
+        self.source.extent(1 << 62)  # a compressed file shows its faults only at its end
+        found = [one for one in found if checksums_count or one.kind != "checksum"]
+        return found + self.identity.stream_findings()

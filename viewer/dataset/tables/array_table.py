@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from math import prod
 
 import numpy as np
@@ -13,7 +14,7 @@ from viewer.core.errors import ReadError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_EMPTY_ROWS, MAX_ROWS, MIB
 from viewer.core.source import ByteSource, SliceSource
-from viewer.core.values import Integers, MemoryArray, ObjectArray, Steps
+from viewer.core.values import Integers, MemoryArray, ObjectArray, RaggedArray, Steps
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.schema import FeatureType, Schema
@@ -69,9 +70,15 @@ class ArrayTable(Table):
         if identity.text_mode:  # every value may be shifted
             file = ArrayFile(findings=[RETURNS_ADDED])
         else:
-            file = guarded(plugin, lambda: plugin.open(source))
+            file = guarded(plugin, lambda: (identity.opener or plugin.open)(source))
         part = ArrayPart(identity, plugin, source, file, {})
         self.parts.append(part)
+        self.attributes = file.attributes
+        if whole and file.as_record:
+            file.records = file.as_record
+            file.findings = [replace(one, row=0) for one in file.findings]
+        if file.records:  # a ListedTable takes over
+            return
         first = next(iter(file.arrays), "")
         for stored, array in file.arrays.items():
             member = ArrayMember(array, whole=not array.ndim or whole)
@@ -114,7 +121,9 @@ class ArrayTable(Table):
     def add_findings(self, place: int, findings: list[Finding]) -> None:
         for finding in findings:
             member = self.parts[place].members.get(finding.feature or "")
-            if member and finding.severity == "error":
+            if member and member.array.chunk_rows and finding.row is not None:
+                member.bad_chunks[finding.row] = finding
+            elif member and finding.severity == "error":
                 member.fault = finding
                 member.corrupt |= finding.kind != "truncated"
                 if member.good_rows < member.declared_rows:
@@ -130,7 +139,7 @@ class ArrayTable(Table):
         self.intact = self.rows - damaged
 
     def problem_runs(self) -> tuple[Integers, Integers]:
-        runs = [(one.good_rows, min(one.declared_rows, self.rows)) for one in self.members]
+        runs = [(a, min(b, self.rows)) for one in self.members for a, b in one.bad_runs()]
         ends = np.array([run for run in runs if run[0] < run[1]], np.int64).reshape(-1, 2)
         return ends[:, 0], ends[:, 1]
 
@@ -162,7 +171,7 @@ class ArrayTable(Table):
         # Not under the lock: a second thread that waited for it could not be cancelled.
         if self.done:
             return
-        found = [self._verify(part) for part in self.parts]
+        found = [part.verify(self._checksums_count) for part in self.parts]
         with self._lock:
             if not self.done:
                 for place, findings in enumerate(found):
@@ -177,19 +186,14 @@ class ArrayTable(Table):
     def restore(self, scanned: ScanResult) -> None:
         findings = FindingLog.restore(scanned.findings, scanned.wordings)
         with self._lock:
-            for place in range(len(self.findings), len(findings)):  # the headers gave the first
-                self.add_findings(scanned.parts[place], [findings[place]])
+            new = range(len(self.findings), len(findings))  # the headers gave the first
+            for part, places in groupby(new, scanned.parts.__getitem__):
+                self.add_findings(part, [findings[place] for place in places])
             self.done = True
 
     def findings_by_part(self) -> Iterator[tuple[int, FindingLog]]:
         for part, finding in zip(self.part_of_finding, self.findings, strict=False):
             yield part, FindingLog([finding])
-
-    def _verify(self, part: ArrayPart) -> list[Finding]:
-        found = guarded(part.format, lambda: list(part.format.verify(part.source, part.file)))
-        part.source.extent(1 << 62)  # a compressed file shows its faults only at its end
-        found = [one for one in found if self._checksums_count or one.kind != "checksum"]
-        return found + part.identity.stream_findings()
 
     def schema(self) -> Schema:
         """From the headers alone. Byte strings count as text until a value proves otherwise."""
@@ -202,9 +206,15 @@ class ArrayTable(Table):
                     continue
                 array, rows = self.arrays[name], member.good_rows
                 count = prod(array.shape if member.whole else array.shape[1:])
-                kind = "bytes" if array.dtype.kind in "SUV" else array.dtype.name
+                dtype = array.dtype
+                if isinstance(array, RaggedArray):
+                    dtype = array.item
+                    count *= (
+                        1 if dtype.kind in "SUV" else max(array.item_bytes // dtype.itemsize, 2)
+                    )
+                kind = "bytes" if dtype.kind in "SUV" else dtype.name
                 types = {kind: rows if count else 0}
-                schema.features[name] = FeatureType(types, rows, count, array.dtype.kind == "V")
+                schema.features[name] = FeatureType(types, rows, count, dtype.kind == "V")
         return schema
 
 

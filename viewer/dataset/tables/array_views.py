@@ -97,6 +97,7 @@ class EditedArray(Array):
     ) -> None:
         super().__init__(stored.shape, stored.dtype)
         self.row_major, self.readable_rows = stored.row_major, stored.readable_rows
+        self.chunk_rows = stored.chunk_rows
         self._stored, self._whole, self._edits = stored, whole, edits
 
     def read(self, ranges: tuple[range, ...]) -> NumpyArray:

@@ -13,6 +13,7 @@ from viewer.core.causes import CAUSES
 from viewer.core.contracts import Container, Payload
 from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, Wording
+from viewer.core.record_list import RecordList
 from viewer.core.values import Array, Integers, Value
 from viewer.dataset.columns import Columns
 from viewer.dataset.finding_log import FindingLog
@@ -123,6 +124,9 @@ class Table:
 
     container: Container | None = None  # what frames its rows, and can write them again
     parts: Sequence[ArrayPart] = ()  # the files of arrays that it is made of
+    listed: RecordList | None = None  # where an array file's records are not its arrays' rows
+    named_arrays: Mapping[str, Array] = {}  # that are then no features, but can be taken whole
+    attributes: Mapping[str, Mapping[str, str]] = {}  # texts, by the path that they describe
     sidecar: Entry | None = None
     has_offsets = False  # whether its blocks know their `places`
     verifies_blocks = False  # whether reading a block verifies it; else only `index` does

@@ -11,6 +11,7 @@ from viewer.core import registry
 from viewer.core.cancel import check_cancelled
 from viewer.core.contracts import FileFormat, title_of
 from viewer.core.errors import ReadError, RecordscopeError, WorkerDied
+from viewer.core.native_arrays import NativeArrays
 from viewer.core.source import ByteSource
 from viewer.dataset.discovery.identify import Identity
 from viewer.storage.backends import open_entry
@@ -114,3 +115,15 @@ class Isolated(Generic[T]):
             return function(self._here, *args, **named)
 
         return guarded(self._plugin, called)
+
+
+def _load(plugin: NativeArrays[T], source: ByteSource) -> T:
+    return plugin.load(source)
+
+
+def with_isolation(entry: Entry, identity: Identity) -> Identity:
+    """Arrays that a native library reads are opened through `Isolated`."""
+    if isinstance(plugin := identity.format, NativeArrays):
+        library = Isolated(entry, identity, _load)
+        identity.opener = partial(plugin.open_through, library)
+    return identity

@@ -178,7 +178,11 @@ def write_array(array: Array, out: IO[bytes]) -> None:
         import pickle
 
         pickle.dump(array.read(tuple(map(range, array.shape))), out, protocol=4)
-        return
+    else:
+        write_values(array, out)
+
+
+def write_values(array: Array, out: IO[bytes]) -> None:
     narrow = stored_descr(array.dtype)
 
     def write(values: NumpyArray) -> None:

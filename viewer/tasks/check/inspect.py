@@ -11,6 +11,7 @@ import numpy as np
 
 from viewer.core.errors import RecordscopeError
 from viewer.core.limits import MIB
+from viewer.dataset.roles import Role, role_of
 from viewer.dataset.tables.base import Block
 from viewer.dataset.work_units import WorkUnit
 from viewer.storage.local import close_idle_files
@@ -78,7 +79,8 @@ def inspect(task: Inspection) -> Notes | str:
     """The notes, or why the unit could not be read."""
     notes, seen = Notes(odd=task.odd), 0
     try:
-        arrays = bool(task.unit.table().parts)
+        table = task.unit.table()
+        arrays = bool(table.parts or table.listed)
         for block in task.unit.blocks():
             seen, notes.block = seen + block.count, block
             rows = (_array_rows if arrays else _record_rows)(block, task, notes)
@@ -114,6 +116,12 @@ def _record_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
 
 def _array_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
     """Only floats, byte strings and tokens are read: nothing can be wrong with the rest."""
+    if listed := task.unit.table().listed:
+        non_finite.look_at_listed(block, listed, notes)
+        columns = block.columns()
+        strings = {one.feature for one in listed.holdings() if one.dtype.kind in "SUV"}
+        wanted = [one for one in columns if one in strings or Role.TOKENS in role_of(one)]
+        return BlockRows(block, {one: columns[one] for one in wanted}, task.declared)
     arrays = task.unit.table().arrays
     if task.unit.spec.whole and not len(block.damaged()):  # a file a record: types may differ
         features.look_at_arrays(arrays, notes)
@@ -124,5 +132,7 @@ def _array_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
         return BlockRows(block, {}, task.declared)
     columns = block.columns()
     named = columns.keys() - arrays.keys() | set(task.declared.token_features)
-    read = {one: columns[one] for one in columns if one in named or arrays[one].dtype.kind in "fcS"}
+    read = {
+        one: columns[one] for one in columns if one in named or arrays[one].dtype.kind in "fcSO"
+    }
     return BlockRows(block, read, task.declared)

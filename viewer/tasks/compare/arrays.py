@@ -54,6 +54,12 @@ class ArrayChange:
 
 def array_pairs(a: ShardSet, b: ShardSet) -> dict[str, tuple[Array, Array]]:
     """Of two array files: those of one name, or their only ones."""
+    ours, theirs = (
+        {name: one for shard in side.shards for name, one in shard.table.named_arrays.items()}
+        for side in (a, b)
+    )
+    if ours and theirs:  # checkpoints, however they are sharded
+        return {name: (one, theirs[name]) for name, one in ours.items() if name in theirs}
     if len(a.shards) != 1 or len(b.shards) != 1:
         return {}
     first, second = a.shards[0].open().arrays, b.shards[0].open().arrays

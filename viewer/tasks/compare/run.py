@@ -115,6 +115,8 @@ def compare(
     a: ShardSet, b: ShardSet, key: str | None = None, report: Report = ignore
 ) -> Difference:
     """Records pair by their content, and the rest by `key`."""
+    if not key and (listed := a.shards[0].open().listed) and b.shards[0].open().listed:
+        key = listed.key
     first, second = fingerprints(a, key, _stage(report, 0)), fingerprints(b, key, _stage(report, 1))
     for dataset in (a, b):
         _require_read(dataset)

@@ -21,6 +21,7 @@ from viewer.dataset.shard import Shard
 from viewer.dataset.tables.array_block import ArrayBlock
 from viewer.dataset.tables.array_parts import ArrayMember
 from viewer.dataset.tables.array_views import field_view
+from viewer.tasks.export.listed import mixed_layouts
 from viewer.tasks.export.outgoing import keys_of, some_of
 from viewer.tasks.export.reorder import ReorderedRows, Spool, places_in
 from viewer.tasks.export.targets import plain_name
@@ -32,7 +33,7 @@ _OTHERWISE = "Leave it out by naming the others with --feature, or write JSON Li
 Parts = list[tuple[ArrayMember, Integers]]
 
 
-class _PickedRows(Array):
+class PickedRows(Array):
     """Rows of members that agree in shape, one after another."""
 
     def __init__(self, parts: Parts, dtype: np.dtype[Any]) -> None:
@@ -53,6 +54,10 @@ class _PickedRows(Array):
             member, near = self._members[owners[places[0]]], rows[places]
             if member.whole:
                 values[places] = member.array.read(inner)
+            elif member.bad_chunks:  # which may lie between these rows
+                for run in np.split(places, np.flatnonzero(np.diff(near) != 1) + 1):
+                    span = range(int(rows[run[0]]), int(rows[run[-1]]) + 1)
+                    values[run] = member.array.read((span, *inner))
             else:
                 span = range(int(near[0]), int(near[-1]) + 1)
                 values[places] = member.array.read((span, *inner))[near - near[0]]
@@ -86,7 +91,8 @@ class ChosenArrays:
         keys, count = [np.empty(0, np.int64)], 0
         shards: dict[int, None] = {}
         for block, rows in picks:
-            assert isinstance(block, ArrayBlock)
+            if not isinstance(block, ArrayBlock):
+                raise mixed_layouts(like, dataset.shards[block.shard])
             shard, numbers = dataset.shards[block.shard], rows + block.first_row
             for name, member in _named(shard, block.members, features).items():
                 if member.array.ndim or shard.spec.whole:
@@ -249,4 +255,4 @@ def _joined(name: str, parts: Parts) -> Array:
             f"The rows of {name} differ in shape or type from file to file, so they cannot "
             f"form one array. {_OTHERWISE}"
         )
-    return _PickedRows(parts, max(types, key=lambda one: one.itemsize))
+    return PickedRows(parts, max(types, key=lambda one: one.itemsize))

@@ -73,7 +73,12 @@ def index_target(shard: Shard, target: Path) -> Path | None:
 
 def _first_readable(dataset: ShardSet) -> Shard:
     for shard in dataset.shards:
-        if shard.open().container or shard.table.parts or shard.table.columnar:
+        if (
+            shard.open().container
+            or shard.table.parts
+            or shard.table.columnar
+            or shard.table.listed
+        ):
             return shard
     raise UsageError("No file here is in a known format, so there is no format to write.")
 

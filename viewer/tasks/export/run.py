@@ -15,6 +15,7 @@ from viewer.tasks.export import targets
 from viewer.tasks.export.arrays import ChosenArrays
 from viewer.tasks.export.cells import TableCells, settled_table
 from viewer.tasks.export.json_lines import RowPrinter
+from viewer.tasks.export.listed import listed_keys, unread_notes, write_listed
 from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, some_of, unread_files
 from viewer.tasks.export.records import of_one_format, write_records
 from viewer.tasks.export.reorder import Spool, reordered, reordered_frames
@@ -50,6 +51,12 @@ class _Export:
         dataset, folder = self.dataset, self.target.parent
         like, chosen = of_one_format(dataset, self.picks())
         self.compression = compression_named(self.target, like.compression)
+        if like.table.listed:
+            targets.refuse_features(self.features)
+            keys = listed_keys(chosen, self.order)
+            write_listed(dataset, keys, like, self.target, self.force, self.compression)
+            self.outcome.notes += unread_notes(dataset, keys)
+            return
         if like.table.parts:
             arrays = ChosenArrays(dataset, chosen, like, self.features)
             with Spool(folder) as spool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from viewer.core.contracts import ArrayFormat, FileFormat
 from viewer.core.errors import ReadError, UsageError
 from viewer.core.formatting import counted
+from viewer.core.headerless import Headerless
 from viewer.core.limits import MAX_NUMBERED_SHARDS
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
@@ -20,6 +21,7 @@ from viewer.dataset.shard import Shard
 from viewer.storage.compression.codecs import CODECS
 from viewer.storage.paths import folder_of, name_of
 from viewer.tasks.export.arrays import ChosenArrays, array_format
+from viewer.tasks.export.listed import listed_keys, unread_notes, write_listed
 from viewer.tasks.export.outgoing import Outgoing, keys_of, some_of
 from viewer.tasks.export.records import of_one_format, write_records
 from viewer.tasks.export.reorder import Spool, reordered_frames
@@ -105,6 +107,16 @@ class ShardWriter:
             names = (_shard_name(split, like, plugin, sidecars, n, parts) for n in range(parts))
             return [folder / _UNSAFE.sub("_", name) for name in names]
 
+        if like.format and like.table.listed:
+            refuse_features(self._features)
+            keys = listed_keys(chosen, self._order)
+            if len(keys) != count:
+                raise _changed(split)
+            for path, (start, stop) in zip(paths(like.format), spans, strict=True):
+                write_listed(dataset, keys[start:stop], like, path, False, like.compression)
+                sidecars.written.append(WrittenShard(path.name, stop - start))
+            self._outcome.notes += unread_notes(dataset, keys)
+            return
         if isinstance(like.format, ArrayFormat):
             arrays = ChosenArrays(dataset, chosen, like, self._features)
             if len(arrays.keys) != count:
@@ -221,6 +233,8 @@ def _shard_name(
     if declared := sidecars.declared_stem(source):
         return f"{declared}-{numbers}{packed}"
     usual = [one for one in plugin.extensions if not compression_named(f"a{one}")]
+    if isinstance(plugin, Headerless):  # any name but that of a format with a header
+        usual = [".bin"]
     ending = next((one for one in usual if plain_name(source).endswith(one)), "".join(usual[:1]))
     return f"{stem}-{numbers}{ending}{packed}"
 

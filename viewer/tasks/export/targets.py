@@ -79,6 +79,7 @@ def form_of(target: str, dataset: ShardSet, sharded: bool = False) -> str:
     named = [one for one in registry.file_formats() if name.endswith(one.extensions)]
     if named:
         arrays = isinstance(own, ArrayFormat) and isinstance(named[0], ArrayFormat)
+        arrays &= not any(shard.table.listed for shard in dataset.shards)
         if own in named or arrays or ending in endings:
             return SOURCE
     elif compression or (ending and ending in endings) or N_OF_M.search(name):

@@ -54,7 +54,7 @@ def source_files(dataset: ShardSet) -> list[FileToRepair]:
 def needs_repair(file: FileToRepair, deep: bool = False) -> bool:
     """Whether it is a dataset file with errors. `deep` counts those of a deep check too."""
     shard, table = file.shard, file.shard.table
-    if table.parts:
+    if table.parts or table.listed:
         return any(finding.severity == "error" for finding in file.findings)
     if table.container is None and not table.columnar:
         return file.text_mode

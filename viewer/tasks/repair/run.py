@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from viewer.core.batch import Restorer
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import MIB
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.record import key_of
 from viewer.dataset.tables.base import Table
 from viewer.storage.backends import open_entry
 from viewer.storage.paths import folder_of, is_url, name_of
 from viewer.storage.text_mode import WithoutReturns
+from viewer.tasks.export.listed import unread_notes, write_listed
 from viewer.tasks.export.records import index_target
 from viewer.tasks.output import check_target, output_file
 from viewer.tasks.repair.arrays import salvage
@@ -67,6 +71,8 @@ def repair_files(
             raise ReadError(shard.error)
         if restore and file.text_mode:
             outcome = _undo_text_mode(dataset, file, path, force, advance)
+        elif table.listed:
+            outcome = _repair_listed(dataset, file, path, force)
         elif table.parts:
             outcome = _repair_arrays(dataset, file, table, path, force, advance)
         else:
@@ -123,6 +129,20 @@ def _place_of(path: str) -> str:
     """A file's folder as an absolute local path, a URL's too."""
     folder = folder_of(path)
     return os.path.abspath(os.sep + folder.partition("://")[2] if is_url(path) else folder)
+
+
+def _repair_listed(dataset: ShardSet, file: FileToRepair, path: Path, force: bool) -> Outcome:
+    shard = file.shard
+    faults = [one for one in file.findings if one.severity == "error"]
+    rows = np.setdiff1d(np.arange(shard.rows), [one.row for one in faults if one.row is not None])
+    if not len(rows):
+        return nothing_intact(file)
+    keys = rows.astype(np.int64) + key_of(shard.number, 0)
+    index = write_listed(dataset, keys, shard, path, force, shard.compression)
+    losses, kept = [one.message for one in faults], counted(len(rows), "record")
+    return Repaired(
+        file.path, path, kept, losses[:LISTED], len(losses), index, unread_notes(dataset, keys)
+    )
 
 
 def _repair_arrays(

@@ -49,6 +49,7 @@ _TOKENS = "tokens.controller:TokenizerChoosing"
 _READING = "app.reading:ReadingChoices"
 _JOIN = "compare.joining:Joining"
 _COMPARE = "compare.comparing:Comparing"
+_FILE_NOTES = "arrays.file_notes:FileNotes"
 _ARRAY_FILES_ASKED = 16
 
 
@@ -197,6 +198,8 @@ MENUS: dict[str, list[list[MenuItem]]] = {
                      enabled=lambda one: any(shard.table.payload for shard in one.dataset.shards)),
             MenuItem("schema", "Protobuf Sche&ma…", f"{_SCHEMAS}.ask"),
             MenuItem("tokenizer", "Tokeni&zer…", f"{_TOKENS}.ask"),
+            MenuItem("raw", "&View Raw Array As…", f"{_FILE_NOTES}.ask_for_layout",
+                     enabled=lambda one: one.dataset.shards[0].takes_layout),
             MenuItem("unverified", "&Ignore Checksums", f"{_READING}.toggle_checksums",
                      checked=lambda one: not one.dataset.options.verify),
             MenuItem("stack", "Stac&k Rows of Array Files", f"{_READING}.toggle_stacking",
@@ -251,7 +254,14 @@ MENUS: dict[str, list[list[MenuItem]]] = {
 
 # The controllers that every dataset needs. Those of the first list delay its first picture.
 AT_OPENING = [_FILTER, "app.session_notices:SessionNotices"]
-AFTER_FIRST_PICTURE = ["fields.finder:FieldFinder", _PROBLEMS, _PROFILE, _MARKS, _TOKENS]
+AFTER_FIRST_PICTURE = [
+    _FILE_NOTES,
+    "fields.finder:FieldFinder",
+    _PROBLEMS,
+    _PROFILE,
+    _MARKS,
+    _TOKENS,
+]
 AFTER_JOINING = f"{_JOIN}.report"  # called then too, if the dataset has joined tables
 
 # Each adds to the menu of a right click, and is called with the QMenu and:

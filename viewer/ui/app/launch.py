@@ -85,6 +85,7 @@ def first_window(arguments: argparse.Namespace) -> "Window":
         stack=arguments.stack,
         per_file=arguments.per_file,
         marks=arguments.marks,
+        raw=arguments.raw,
         tokenizer=TokenChoice(arguments.tokenizer, picked) if arguments.tokenizer else None,
         joins=tuple(Join(*one) for one in arguments.join),
     )

@@ -95,7 +95,10 @@ class Opener(QObject):
         view = replace(view, joins=options.joins)
         if not options.same_rows_as(before):
             view = replace(view, place=None)
-        if (options.payload, options.payload_settings) != (before.payload, before.payload_settings):
+        if (options.payload, options.payload_settings) != (
+            before.payload,
+            before.payload_settings,
+        ) or options.raw != before.raw:
             # The features are others.
             view = replace(view, feature=None, whole=False, columns=ColumnLayout(), panes=())
         self.open(OpenRequest(session.dataset.paths, options, view, use_cache, session.kept))

@@ -10,7 +10,8 @@ from viewer.content.detect.recognise import Context, recognise
 from viewer.content.model import ARRAY
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.values import Array, Column, Value
+from viewer.core.record_list import RecordList
+from viewer.core.values import Array, Column, Steps, Value
 from viewer.dataset.tables.base import Block
 from viewer.tasks.check.block_rows import BlockRows
 from viewer.tasks.check.notes import NO_ITEM, Fault, Notes
@@ -37,6 +38,22 @@ def look_piecewise(block: Block, names: list[str], notes: Notes) -> None:
             notes.holders[name] += 1
             if not _is_finite(value):
                 notes.add(row, _fault(name))
+
+
+def look_at_listed(block: Block, listed: RecordList, notes: Notes) -> None:
+    """A record with a key is named by it."""
+    floats = {one.feature for one in listed.holdings() if one.dtype.kind in "fc"}
+    for row in block.intact_of(np.arange(block.count)).tolist():
+        number = block.first_row + row
+        for name, value in block.record(row).readable(sorted(floats))[0].items():
+            notes.holders[name] += 1
+            try:
+                steps = value if isinstance(value, Steps) else [value]
+                if not all(isinstance(one, list) or _is_finite(one) for one in steps):
+                    subject = listed.name_of(number) if listed.key else name
+                    notes.add(row, Fault("value", "warning", f"{subject} {_NOT_FINITE}", name))
+            except DecodeError:
+                continue  # a bad chunk, with checksums ignored
 
 
 def _fault(name: str) -> Fault:

@@ -1,0 +1,1 @@
+"""HDF5. Only `library`, `listing` and `writing` import h5py."""

@@ -1,0 +1,1 @@
+"""Arrays without a header."""
