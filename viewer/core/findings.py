@@ -19,6 +19,7 @@ KIND_TITLES = {
     "index": "Sidecar disagrees",
     "shard": "Missing shard",
     "not-a-dataset": "Not a dataset",
+    "unreadable-file": "Cannot be read",
     "empty": "Empty file",
     "unsupported": "Not shown",
     "payload": "Does not decode",

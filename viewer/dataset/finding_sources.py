@@ -17,6 +17,7 @@ class Source:
     log: FindingLog
     shard: Shard | None = None
     part: int = 0
+    deep: bool = False
 
 
 def finding_sources(dataset: ShardSet) -> Iterator[Source]:
@@ -25,6 +26,10 @@ def finding_sources(dataset: ShardSet) -> Iterator[Source]:
         yield Source(path, FindingLog([finding]))
     for shard in dataset.shards:
         for part, log in shard.table.findings_by_part():
-            yield Source(public_path(shard.spec.entries[part].path), log, shard, part)
-        if len(shard.content_findings):
-            yield Source(shard.path, shard.content_findings, shard)
+            yield Source(public_path(shard.entry(part).path), log, shard, part)
+        if shard.spec.listing:
+            for row, log in shard.content_by_file():
+                path = shard.path if row is None else public_path(shard.entry(row).path)
+                yield Source(path, log, shard, row or 0, deep=True)
+        elif len(shard.content_findings):
+            yield Source(shard.path, shard.content_findings, shard, deep=True)

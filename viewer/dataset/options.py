@@ -1,6 +1,6 @@
 """How a dataset is opened, as plain data that can be sent to another process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from viewer.core import registry
 from viewer.core.contracts import Payload
@@ -65,11 +65,27 @@ class Options:
 
 
 @dataclass(frozen=True, slots=True)
+class Listing:
+    """Files below one folder, in order. Packed, since it goes to workers with each work unit."""
+
+    names: str  # parted by NUL, as `versions` are
+    sizes: bytes  # int64
+    versions: str
+    machine: str  # empty for remote files
+    shown_as: str  # the folder, from the one that was opened
+    format: str  # the plugin of array files; empty for pictures, sounds and videos
+
+
+@dataclass(frozen=True, slots=True)
 class ShardSpec:
-    """One file, or a few single-array files that stand side by side under `names`."""
+    """One file, or a few single-array files that stand side by side under `names`.
+
+    Or the folder of a `listing`, whose entry has the size of all its files and a version of them.
+    """
 
     entries: tuple[Entry, ...]
     split: str
     names: tuple[str, ...] = ()
     whole: bool = False  # an array file is one record
     companion: Entry | None = None  # describes a file that has no header
+    listing: Listing | None = field(default=None, compare=False, repr=False)

@@ -43,6 +43,8 @@ def has_fast_columns(shards: Sequence[Shard], schema: Schema) -> bool:
     """Whether reading columns is native work, going by the shards opened so far."""
 
     def fast(shard: Shard) -> bool:
+        if shard.spec.listing:
+            return False
         if not isinstance(shard.format, Container):
             if shard.table.listed:
                 return False

@@ -17,7 +17,7 @@ from viewer.core.contracts import ArrayFormat, Container, FileFormat
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
-from viewer.core.source import ByteSource
+from viewer.core.source import ByteSource, MemorySource
 from viewer.core.table_contract import TableFormat
 from viewer.core.values import Integers
 from viewer.dataset.discovery.described import as_described
@@ -26,7 +26,7 @@ from viewer.dataset.discovery.identify import Identity, identify
 from viewer.dataset.discovery.tfds_info import INFO_NAME
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.index.sidecar_check import find_index
-from viewer.dataset.options import Options, ShardSpec
+from viewer.dataset.options import Listing, Options, ShardSpec
 from viewer.dataset.schema import Schema
 from viewer.dataset.tables.array_table import ArrayTable
 from viewer.dataset.tables.base import Table
@@ -57,6 +57,7 @@ class Shard:
         self.declared_rows = declared_rows
         self.path = public_path(spec.entries[0].path)
         self.name = ", ".join(name_of(entry.path) for entry in spec.entries)
+        self.name = spec.split if spec.listing else self.name
         self.size = sum(entry.size for entry in spec.entries)
         self.table = _UNOPENED
         self.identities: list[Identity] = []
@@ -95,6 +96,21 @@ class Shard:
         except ReadError as error:
             self.fail(str(error))
 
+    def entry(self, part: int) -> Entry:
+        """The file that a finding is about."""
+        return self.table.entry(part) or self.spec.entries[part]
+
+    @property
+    def file_count(self) -> int:
+        return len(self.spec.listing.sizes) // 8 if self.spec.listing else len(self.spec.entries)
+
+    def file_at(self, row: int) -> "Shard":
+        """One array file of an opened listing, as a shard of its own. Raises ReadError."""
+        spec = ShardSpec((self.entry(row),), self.spec.split, whole=True)
+        shard = Shard(self.number, spec, self.options, self._folders)
+        shard.open()
+        return shard
+
     def _files(self) -> list[Entry]:
         return [*self.spec.entries, *filter(None, [self.table.sidecar, self.spec.companion])]
 
@@ -126,6 +142,8 @@ class Shard:
 
     def unchanged(self) -> bool:
         """Whether its local files still are those of the stamp. A remote read checks for itself."""
+        if self.spec.listing:  # each file is held against the listing as it is read
+            return not any(one[0] == "unreadable-file" for one in self.table.findings.wordings)
         local = (entry for entry in self._files() if not is_url(entry.path))
         try:
             return all(LocalStorage().stat(entry.path) == entry for entry in local)
@@ -167,10 +185,18 @@ class Shard:
     def findings(self) -> Iterator[tuple[str, Finding]]:
         """Every finding, with the path of the file that it is about."""
         for part, log in self.table.findings_by_part():
-            path = public_path(self.spec.entries[part].path)
+            path = public_path(self.entry(part).path)
             yield from ((path, finding) for finding in log)
         for finding in self.content_findings:
-            yield self.path, finding
+            own = None if finding.row is None else self.table.entry(finding.row)
+            yield public_path(own.path) if own else self.path, finding
+
+    def content_by_file(self) -> Iterator[tuple[int | None, FindingLog]]:
+        """The `content_findings` of a listing, by row."""
+        found: dict[int | None, list[Finding]] = {}
+        for finding in self.content_findings:
+            found.setdefault(finding.row, []).append(finding)
+        return ((row, FindingLog(some)) for row, some in found.items())
 
     def logs(self) -> list[FindingLog]:
         """What is reported of it."""
@@ -194,8 +220,12 @@ class Shard:
         """Tell the format and the payload, without indexing. Raises ReadError."""
         if not self.opened:
             self.take_fingerprints()
-            identities = list(map(self._identify, self.spec.entries))
-            table = self._table_of(identities)
+            if self.spec.listing:
+                table, plugin = self._table_of_files(self.spec.listing)
+                identities = [Identity(MemorySource(b""), plugin)]
+            else:
+                identities = list(map(self._identify, self.spec.entries))
+                table = self._table_of(identities)
             with self._lock:
                 if not self.opened:
                     self.identities, self.table = identities, table
@@ -207,6 +237,18 @@ class Shard:
             return with_isolation(entry, identify(entry, stored=stored))
         found = with_isolation(entry, identify(entry, False, stored))
         return as_described(found, stored, self.spec, self.options.raw)
+
+    def _table_of_files(self, listing: Listing) -> tuple[Table, FileFormat]:
+        if listing.format:
+            from viewer.dataset.tables.sample_files import SampleTable
+
+            samples = SampleTable(self.number, self.spec, self.options.verify)
+            return samples, samples.format
+        from viewer.dataset.tables.media_files import LOOSE_FILES, MediaTable
+
+        media = MediaTable(self.number, self.spec)
+        self.schema = media.schema()
+        return media, LOOSE_FILES
 
     def _table_of(self, identities: list[Identity]) -> Table:
         spec, plugin = self.spec, identities[0].format

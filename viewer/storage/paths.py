@@ -66,9 +66,9 @@ class LocalStorage:
             names = os.listdir(folder or ".")
         except OSError as error:
             raise ReadError(f"{folder} cannot be listed: {error.strerror}.") from error
-        return [self._listed(os.path.join(folder, name)) for name in names]
+        return [self.listed(os.path.join(folder, name)) for name in names]
 
-    def _listed(self, path: str) -> Entry:
+    def listed(self, path: str) -> Entry:
         # A dangling link stays in the list: if it is named like a shard, opening it says why not.
         try:
             return self.stat(path) or Entry(path, False, 0, "")

@@ -11,8 +11,9 @@ from viewer.core.limits import MIB, ROW_BITS
 from viewer.core.values import Column, Integers
 from viewer.dataset.columns import column_of, join_columns, slice_rows, take_rows, type_name
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.record import key_of
+from viewer.dataset.record import key_of, split_key
 from viewer.dataset.row_set import Pick, first_number
+from viewer.storage.paths import public_path
 from viewer.table.sql_columns import KEY
 
 _ROWS = 1 << 16
@@ -84,6 +85,9 @@ class Chunk:
             numbers, places = self._shards()
             shards = [dataset.shards[number] for number in numbers]
             texts = [one.path if name == "_file" else one.spec.split for one in shards]
+            if name == "_file" and any(one.spec.listing for one in shards):
+                texts = [_file_of(dataset, key) for key in self.keys.tolist()]
+                places = np.arange(len(self))
         elif name == "_status":
             texts, places = ["ok", "damaged"], np.zeros(len(self), np.int64)
             places[self.damaged] = 1
@@ -92,6 +96,12 @@ class Chunk:
             return one_a_row(self.numbers(dataset) if values is None else values)
         encoded = np.array([text.encode(errors="backslashreplace") for text in texts], object)
         return one_a_row(encoded[places].tolist())
+
+
+def _file_of(dataset: ShardSet, key: int) -> str:
+    shard, row = split_key(key)
+    entry = dataset.shards[shard].open().entry(row)
+    return public_path(entry.path) if entry else dataset.shards[shard].path
 
 
 def one_a_row(values: Integers | list[bytes]) -> Column:

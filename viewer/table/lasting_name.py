@@ -70,7 +70,10 @@ def digest_of(record: StoredRecord) -> str:
     if record.payload and record.decoder:
         digest.update(record.payload)
         return digest.hexdigest()
-    for data in feature_bytes(record.readable()[0]):
+    features = record.readable()[0]
+    if record.named_by:
+        del features[record.named_by]
+    for data in feature_bytes(features):
         digest.update(data)
     return digest.hexdigest()
 

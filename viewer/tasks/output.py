@@ -178,6 +178,9 @@ def _protected(dataset: ShardSet) -> Iterator[tuple[str, str]]:
     containers = [plugin for plugin in file_formats() if isinstance(plugin, Container)]
     for source in sources:
         yield source, "a source file"
+    for spec in (shard.spec for shard in dataset.shards):
+        for name in spec.listing.names.split("\0") if spec.listing and spec.listing.machine else ():
+            yield spec.entries[0].path + name, "a source file"
     for source in sources:
         for container in containers:
             if index := find_index(container, source, dataset.folders):

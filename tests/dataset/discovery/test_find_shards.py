@@ -10,7 +10,6 @@ from tests.support import example, tfrecord, write_recordio, write_tfrecord
 from viewer.core.errors import ReadError, UsageError
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
-from viewer.storage.paths import LocalStorage
 
 
 def make(folder, *names):
@@ -70,14 +69,14 @@ def test_a_folder_without_shards_is_searched_below_and_loops_end(tmp_path):
 
 def test_a_folder_below_that_cannot_be_listed_is_named_and_the_rest_opens(tmp_path, monkeypatch):
     make(tmp_path, "data/a.tfrecord", "lost+found/b.tfrecord")
-    list_folder = LocalStorage.list_folder
+    scandir = os.scandir
 
-    def refusing(self, folder):
-        if folder.endswith("found"):
-            raise ReadError(f"{folder} cannot be listed: Permission denied.")
-        return list_folder(self, folder)
+    def refusing(folder):
+        if str(folder).endswith("found"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
 
-    monkeypatch.setattr(LocalStorage, "list_folder", refusing)
+    monkeypatch.setattr(os, "scandir", refusing)
     dataset = opened(tmp_path)
     assert dataset.rows == 1 and findings(dataset) == [("lost+found", "unsupported")]
     with pytest.raises(ReadError, match="Permission denied"):

@@ -9,6 +9,7 @@ from viewer.cli import arguments
 from viewer.cli.common import check_deeply, index_with_progress, open_dataset, report_failures
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
+from viewer.core.errors import UsageError
 from viewer.core.formatting import counted, printable
 from viewer.tasks.check.standing import error_count
 from viewer.tasks.output import check_target
@@ -35,7 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     dataset = open_dataset(options)
-    several = len(source_files(dataset)) > 1
+    if all(one.spec.listing and not one.spec.whole for one in dataset.shards):
+        raise UsageError(
+            "Loose files have nothing that a repair could mend. To copy the sound ones, use "
+            "`recordscope export --deep` with a folder as OUT."
+        )
+    count = sum(shard.file_count for shard in dataset.shards)
+    several = count > 1
     if not several:
         check_target(options.output, dataset, options.force)
     index_with_progress(dataset)
@@ -52,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
             print(*map(printable, outcome.lines()), sep="\n")
         else:
             say(outcome.reason)
-    if others := len(every_file) - len(files):
+    if others := count - len(files):
         print(f"Not copied: {counted(others, 'file')} in which a repair would mend nothing.")
         if not files and error_count(dataset):
             say("What is wrong here needs the files fetched again; `recordscope check` says which.")

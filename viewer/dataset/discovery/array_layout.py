@@ -54,6 +54,10 @@ def _array_formats(entries: list[Entry], others: bool = False) -> dict[Entry, Ar
     return formats
 
 
+def are_samples(archives: list[Entry]) -> bool:
+    return bool(_samples(archives))
+
+
 def _samples(archives: list[Entry]) -> list[Entry]:
     """Those that are plainly one sample each. Of many, a few speak for all."""
     if len(archives) < 2:

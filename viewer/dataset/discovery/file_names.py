@@ -15,9 +15,17 @@ _NUMBER = re.compile(r"([0-9]+)")
 N_OF_M = re.compile(r"(?<![0-9])([0-9]{1,18})-of-([0-9]{1,18})", re.I)
 _NAMELESS = re.compile(r"data(_[0-9]+)?|part-[0-9].*", re.I)
 _COMPRESSED = tuple(ENDINGS)
+_PICTURES = (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff")
+_SOUNDS = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a")
+_VIDEOS = (".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi")
+MEDIA = {  # the feature that holds a loose file, by its ending
+    ending: feature
+    for feature, endings in (("image", _PICTURES), ("audio", _SOUNDS), ("video", _VIDEOS))
+    for ending in endings
+}
 _LOOSE_DATA = {
-    "a picture": (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff"),
-    "a sound or a video": (".wav", ".mp4"),
+    "a picture": _PICTURES,
+    "a sound or a video": _SOUNDS + _VIDEOS,
     "a CSV table": (".csv",),
 }
 _PAPERWORK = re.compile(
@@ -36,6 +44,15 @@ _UNRELATED = (
 def natural_key(path: str) -> tuple[list[str | int], str]:
     parts = _NUMBER.split(path.casefold())
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], path
+
+
+def naturally_sorted(paths: list[str]) -> list[str]:
+    """In the order of `natural_key`, for relative paths, by keys that are quick to compare."""
+    parts = _NUMBER.split("//".join(paths).casefold())
+    numbers = [number.lstrip("0") for number in parts[1::2]]
+    parts[1::2] = [f"\0{chr(len(number) + 1)}{number}" for number in numbers]
+    keys = "".join(parts).split("//") if paths else []
+    return [path for _, path in sorted(zip(keys, paths, strict=True))]
 
 
 def without_numbers(name: str) -> str:

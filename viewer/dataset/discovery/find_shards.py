@@ -14,6 +14,7 @@ from viewer.dataset.discovery.array_layout import array_layout
 from viewer.dataset.discovery.described import headerless, with_companions
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import identify
+from viewer.dataset.discovery.loose import Folder, SampleRuns, media_specs, read_folder
 from viewer.dataset.options import Options, ShardSpec
 from viewer.storage.backends import storage_for
 from viewer.storage.paths import Entry, NetworkError, folder_of, is_url, join, name_of, public_path
@@ -30,7 +31,11 @@ class Discovery:
     """
 
     def __init__(self, paths: Sequence[str], options: Options, folders: Folders) -> None:
-        self._folders = folders
+        self._folders, self._options = folders, options
+        self._media: dict[str, list[Folder]] = {}  # by the folder that was searched
+        self._unrelated: list[str] = []
+        self._samples: dict[str, Folder] = {}
+        self._loose: dict[str, ShardSpec] = {}
         self._visited: set[str] = set()
         self._splits: dict[str, list[tfds_info.SplitInfo]] = {}
         self.findings: list[tuple[str, Finding]] = []
@@ -39,6 +44,9 @@ class Discovery:
         self._foreign: list[Entry] = []
         self._giving_way: dict[Entry, FileFormat] = {}
         found = {_identity(entry.path): entry for path in paths for entry in self._resolve(path)}
+        for folder in self._samples.values() if found else ():  # one may have been named as well
+            for name in folder.samples:
+                found.pop(_identity(join(folder.path, name)), None)
         entries = sorted(
             _without_sidecars(found), key=lambda entry: file_names.natural_key(entry.path)
         )
@@ -70,6 +78,8 @@ class Discovery:
     def _resolve(self, path: str) -> list[Entry]:
         self._visited.clear()
         self._foreign.clear()
+        self._media.clear()
+        self._unrelated.clear()
         self._giving_way.clear()
         parts, passed_over = patterns.joined_paths(path), len(self.skipped)
         if len(parts) > 1 and (is_url(path) or not os.path.lexists(path)):
@@ -88,6 +98,9 @@ class Discovery:
         else:
             found, absence = [], "does not exist"
         found = self._with_those_giving_way(found, whole_sets=entry is not None)
+        sampled = any(_real(folder) in self._visited for folder in self._samples)
+        if self._take_media(shards=bool(found) or sampled) or sampled:
+            return found
         if not (found or self._foreign):
             others = list(self.skipped.items())[passed_over:]
             seen = f" {name_of(others[0][0])} is {others[0][1]}." if others else ""
@@ -106,26 +119,51 @@ class Discovery:
             self.findings += file_names.missing_shards([one.path for one in self._giving_way])
         return list(dict.fromkeys([*found, *self._giving_way]))
 
+    def _take_media(self, shards: bool) -> bool:
+        """Loose files are the records where there are no shards, and are passed over elsewhere."""
+        for top, folders in self._media.items():
+            if shards:
+                for folder in folders:
+                    start = join(folder.path, "")
+                    for name in folder.media:
+                        self.skipped[start + name] = file_names.loose_data(name) or ""
+            else:
+                specs = media_specs(top, folders)
+                self._loose |= {_identity(spec.entries[0].path): spec for spec in specs}
+        if shards or not self._media:
+            return False
+        self.skipped |= dict.fromkeys(self._unrelated, "no picture, sound or video")
+        return True
+
     def _search(self, top: str) -> list[Entry]:
         """The shards of a folder; if it has none, those of the folders below."""
         found, waiting = [], [top]
         while waiting:
             check_cancelled()
             folder = waiting.pop()
-            real = folder if is_url(folder) else os.path.realpath(folder)
+            real = _real(folder)
             if real in self._visited:  # a link that leads back up
                 continue
             self._visited.add(real)
             try:
-                listing = self._folders.listing(folder)
+                held = read_folder(folder, self._folders, self._options)
             except ReadError as error:
                 if folder == top or isinstance(error, NetworkError):
                     raise
                 self._note_unread(folder, error)
                 continue
-            below = [one.path for one in listing if one.is_folder]
+            if held.media:
+                self._media.setdefault(top, []).append(held)
+            below = [one.path for one in held.rest if one.is_folder]
             visible = [path for path in below if not name_of(path).startswith(".")]
-            if shards := self._shards_among(listing):
+            shards = self._shards_among(held.rest)
+            if held.samples and shards:  # they would stand between the samples
+                shards += map(held.entry, held.samples)
+            elif held.samples:
+                self._samples[_identity(folder)] = held
+                self.skipped |= dict.fromkeys(visible, _UNSEARCHED)
+                continue
+            if shards:
                 self.skipped |= dict.fromkeys(visible, _UNSEARCHED)
                 self.findings += file_names.missing_shards([shard.path for shard in shards])
                 self._hold_against_info(folder, shards)
@@ -190,6 +228,8 @@ class Discovery:
             if file_names.is_unrelated(name := name_of(entry.path)):
                 if what := file_names.loose_data(name):
                     self.skipped[entry.path] = what
+                elif not (name.startswith(".") or file_names.is_paperwork(name)):
+                    self._unrelated.append(entry.path)
             elif plugin := file_names.format_giving_way(name):
                 if _CACHED.fullmatch(name) and self._folders.find(
                     folder_of(entry.path), tfds_info.INFO_NAME
@@ -262,15 +302,33 @@ class Discovery:
                 declared[entry.path] = split.name
                 if number < len(split.shard_lengths):
                     self.declared_rows[entry.path] = split.shard_lengths[number]
-        split_names = file_names.split_names([entry.path for entry in entries], declared)
-        singles, together = array_layout(entries, options)
+        runs = list(map(SampleRuns, self._samples.values()))
+        paths = [entry.path for entry in entries] + [path for one in runs for path in one.paths]
+        declared |= {path: name for one in runs for path, name in one.declared.items()}
+        splits = dict(zip(paths, file_names.split_names(paths, declared), strict=True))
+        singles, together = array_layout(entries, options) if entries else (set(), None)
+        if formats := {one.format for one in self._samples.values() if one.format}:
+            endings = tuple(ending for one in formats for ending in one.extensions)
+            singles |= {entry for entry in entries if entry.path.lower().endswith(endings)}
+            together = None
         specs = []
-        for entry, split_name in zip(entries, split_names, strict=True):
+        for entry in entries:
+            split_name = splits[entry.path]
             if together is None or entry not in singles:
                 specs.append(ShardSpec((entry,), split_name, whole=entry in singles))
             elif entry == together.entries[0]:
                 specs.append(together)
-        return specs
+        listed = [*self._loose.values(), *(spec for one in runs for spec in one.specs(splits))]
+        return sorted(specs + listed, key=_place_of) if listed else specs
+
+
+def _place_of(spec: ShardSpec) -> tuple[list[str | int], str]:
+    first = spec.listing.names.partition("\0")[0] if spec.listing else ""
+    return file_names.natural_key(spec.entries[0].path + first)
+
+
+def _real(folder: str) -> str:
+    return folder if is_url(folder) else os.path.realpath(folder)
 
 
 def _identity(path: str) -> str:

@@ -221,6 +221,10 @@ class Table:
             causes = list(filter(self.findings.holds, CAUSES))
             yield 0, FindingLog(causes) if causes else self.findings
 
+    def entry(self, row: int) -> Entry | None:
+        """A row's own file, where each has one."""
+        return None
+
     def faults_of(self, feature: str | None) -> list[tuple[int, Finding]]:
         """What spoils an array as a whole, with the place of its file."""
         return [

@@ -30,6 +30,7 @@ class Npy(ArrayFormat):
     name = "npy"
     title = "NPY"
     extensions = (".npy",)
+    holds_samples = True  # a folder of many is one table
     single = True
     guarantee = (
         "NPY has no checksums: its header and its length were checked, but changed values "

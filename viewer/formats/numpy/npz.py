@@ -45,6 +45,7 @@ class Npz(ArrayFormat):
     name = "npz"
     title = "NPZ"
     extensions = (".npz",)
+    holds_samples = True  # a folder of many may be one table
     guarantee = (
         "NPZ: the checksum of every member was verified. A failed one cannot say which of the "
         "member's values changed."

@@ -54,7 +54,7 @@ def check_again(dataset: ShardSet, report: Report = ignore) -> SecondReading:
     for done, shard in enumerate(damaged):
         report(Progress(done / len(damaged)))
         paths = [entry.path for entry in shard.spec.entries]
-        direct = not is_url(paths[0]) and all(map(can_read_uncached, paths))
+        direct = not (is_url(paths[0]) or shard.spec.listing) and all(map(can_read_uncached, paths))
         fresh = shard.read_through(UncachedFile if direct else open_entry)
         same = _has_same_faults(shard, fresh)
         if not shard.unchanged():

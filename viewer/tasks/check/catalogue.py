@@ -32,7 +32,7 @@ class Problem:
     @property
     def of_whole_feature(self) -> bool:
         shard = self.source.shard
-        deep = shard is not None and self.source.log is shard.content_findings
+        deep = shard is not None and self.source.deep
         return deep and self.finding.row is None and self.finding.feature is not None
 
     @property

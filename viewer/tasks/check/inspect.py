@@ -12,7 +12,11 @@ import numpy as np
 from viewer.core.errors import RecordscopeError
 from viewer.core.limits import MIB
 from viewer.dataset.roles import Role, role_of
+from viewer.core.values import Array
+from viewer.dataset.columns import columns_from_rows
 from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.file_table import FileTable
+from viewer.dataset.tables.sample_files import SampleBlock
 from viewer.dataset.work_units import WorkUnit
 from viewer.storage.local import close_idle_files
 from viewer.tasks.check.block_rows import BlockRows, Declared
@@ -80,7 +84,7 @@ def inspect(task: Inspection) -> Notes | str:
     notes, seen = Notes(odd=task.odd), 0
     try:
         table = task.unit.table()
-        arrays = bool(table.parts or table.listed)
+        arrays = bool(table.parts or table.listed) or task.unit.spec.whole
         for block in task.unit.blocks():
             seen, notes.block = seen + block.count, block
             rows = (_array_rows if arrays else _record_rows)(block, task, notes)
@@ -95,6 +99,8 @@ def inspect(task: Inspection) -> Notes | str:
         close_idle_files()  # a cluster's worker outlives the check
     if seen != task.unit.rows:
         return "The file changed after it was indexed. Check it again."
+    if isinstance(table := task.unit.table(), FileTable):
+        notes.lost = table.lost()
     notes.odd = notes.block = None
     return notes
 
@@ -114,6 +120,16 @@ def _record_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
     return rows
 
 
+def _sample_rows(block: SampleBlock, task: Inspection, notes: Notes) -> BlockRows:
+    records = list(block.records())
+    for row, record in enumerate(records):
+        values = record.readable()[0] if record.intact else {}
+        arrays = {name: one for name, one in values.items() if isinstance(one, np.ndarray | Array)}
+        features.look_at_arrays(arrays, notes, row)
+    columns = columns_from_rows(enumerate(records))
+    return BlockRows(block, dict(columns), task.declared)
+
+
 def _array_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
     """Only floats, byte strings and tokens are read: nothing can be wrong with the rest."""
     if listed := task.unit.table().listed:
@@ -122,6 +138,8 @@ def _array_rows(block: Block, task: Inspection, notes: Notes) -> BlockRows:
         strings = {one.feature for one in listed.holdings() if one.dtype.kind in "SUV"}
         wanted = [one for one in columns if one in strings or Role.TOKENS in role_of(one)]
         return BlockRows(block, {one: columns[one] for one in wanted}, task.declared)
+    if isinstance(block, SampleBlock):
+        return _sample_rows(block, task, notes)
     arrays = task.unit.table().arrays
     if task.unit.spec.whole and not len(block.damaged()):  # a file a record: types may differ
         features.look_at_arrays(arrays, notes)

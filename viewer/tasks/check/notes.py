@@ -49,6 +49,7 @@ class Notes:
     holders: Counter[str | None] = field(default_factory=Counter)
     traits: Counter[Trait] = field(default_factory=Counter)
     taken: list[tuple[int, Any]] = field(default_factory=list)
+    lost: list[tuple[int, str]] = field(default_factory=list)  # files of a listing, and why
     _places: dict[Fault, list[Integers]] = field(default_factory=dict)
 
     @property

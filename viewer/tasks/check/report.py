@@ -1,5 +1,6 @@
 """The outcome of a check, for programs and for people. Both forms stream."""
 
+import os
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.finding_sources import Source, finding_sources
+from viewer.dataset.shard import Shard
+from viewer.dataset.tables.sample_files import SampleTable
 from viewer.storage.compression.codecs import reported_name
 from viewer.storage.paths import public_path
 from viewer.tasks.check.standing import describe_format, error_count, finding_count, guarantees
@@ -27,23 +30,36 @@ _UNLISTED = "Others of this kind, whose messages the JSON report has."
 _RESTORE = "Some of this damage can be undone: repair --restore does that in a copy."
 
 
+def _file_facts(shard: Shard) -> Iterator[dict[str, object]]:
+    """Array files are listed one by one, and loose pictures, sounds and videos by their folder."""
+    table = shard.table
+    facts = {
+        "path": shard.path,
+        "format": shard.format and shard.format.name,
+        "compression": None,
+        "payload": table.payload and table.payload.name,
+        "records": shard.rows,
+        "intact": table.intact,
+        "split": shard.spec.split,
+        "error": shard.error,
+    }
+    if isinstance(table, SampleTable):
+        damaged, start = set(table.problem_runs()[0].tolist()), shard.path
+        for row, name in enumerate(table.names):
+            own = facts | {"path": start + name, "records": 1, "intact": int(row not in damaged)}
+            if other := table.others.get(row):
+                own["format"] = other.format and other.format.name
+                own["compression"] = reported_name(other.compression)
+            yield own
+        return
+    for place, entry in enumerate(shard.spec.entries):
+        packed = reported_name(shard.identities[place].compression) if shard.identities else None
+        path = shard.path.rstrip("/" + os.sep) if shard.spec.listing else public_path(entry.path)
+        yield facts | {"path": path, "compression": packed}
+
+
 def as_json(dataset: ShardSet, deep: bool = False) -> Iterator[str]:
-    files = [
-        {
-            "path": public_path(entry.path),
-            "format": shard.format and shard.format.name,
-            "compression": reported_name(shard.identities[place].compression)
-            if shard.identities
-            else None,
-            "payload": shard.table.payload and shard.table.payload.name,
-            "records": shard.rows,
-            "intact": shard.table.intact,
-            "split": shard.spec.split,
-            "error": shard.error,
-        }
-        for shard in dataset.shards
-        for place, entry in enumerate(shard.spec.entries)
-    ]
+    files = [facts for shard in dataset.shards for facts in _file_facts(shard)]
     head = {"records": dataset.rows, "intact": dataset.intact, "checked": guarantees(dataset, deep)}
     head["restorable"] = restore_would_help(dataset.shards)
     skipped = [{"path": path, "what": what} for path, what in dataset.skipped.items()]
@@ -139,7 +155,7 @@ def summary_lines(dataset: ShardSet) -> Iterator[str]:
     verdict = ", ".join(counts) if counts else "no problems found"
     yield f"{counted(dataset.rows, 'record')}, {dataset.intact:,} intact: {verdict}."
     formats = "; ".join(filter(None, dict.fromkeys(map(describe_format, dataset.shards))))
-    files = counted(sum(len(shard.spec.entries) for shard in dataset.shards), "file")
+    files = counted(sum(shard.file_count for shard in dataset.shards), "file")
     yield f"{files}, {byte_size(dataset.size)}" + (f" ({formats})." if formats else ".")
 
 

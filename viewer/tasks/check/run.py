@@ -17,11 +17,13 @@ from viewer.content.interpreter import Interpreter
 from viewer.content.sidecars.reader import Sidecars
 from viewer.content.tokens.files import load_tokenizer
 from viewer.core import traits
+from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
 from viewer.core.values import Integers, NumpyArray
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.shard import Shard
+from viewer.dataset.tables.file_table import FileTable
 from viewer.dataset.work_units import work_units
 from viewer.storage.paths import folder_of
 from viewer.table.saved.deep_findings import DeepFindings
@@ -165,6 +167,9 @@ class DeepCheck:
                     self.progress = 0.98 * done / total
 
     def _take(self, shard: Shard, task: Inspection, notes: Notes) -> None:
+        for row, reason in notes.lost:
+            assert isinstance(shard.table, FileTable)
+            shard.table.lose(row, ReadError(reason))
         if shard.spec.split not in self._splits:
             self._splits[shard.spec.split] = _Split(task.declared)
         self._splits[shard.spec.split].add(shard, task, notes)
@@ -176,7 +181,7 @@ class DeepCheck:
         if folder not in self._sidecars:
             self._sidecars[folder] = Sidecars(self._dataset.folders, folder, self.remarks)
         sidecars, table = self._sidecars[folder], shard.table
-        labels = None if table.parts else sidecars.shared_labels
+        labels = None if table.parts or shard.spec.whole else sidecars.shared_labels
         tokens = self._dataset.options.tokenizer
         return Declared(
             sidecars.specs,

@@ -1,6 +1,6 @@
 """Writes chosen rows of array files as a new array file, row i of each array still record i."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import prod
 from pathlib import Path
@@ -22,6 +22,8 @@ from viewer.dataset.tables.array_block import ArrayBlock
 from viewer.dataset.tables.array_parts import ArrayMember
 from viewer.dataset.tables.array_views import field_view
 from viewer.tasks.export.listed import mixed_layouts
+from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.sample_files import SampleBlock
 from viewer.tasks.export.outgoing import keys_of, some_of
 from viewer.tasks.export.reorder import ReorderedRows, Spool, places_in
 from viewer.tasks.export.targets import plain_name
@@ -84,27 +86,30 @@ class ChosenArrays:
         like: Shard,
         features: Sequence[str] | None = None,
     ) -> None:
+        if like.spec.listing:
+            faulty = {row for row, _ in like.table.findings_by_part()}
+            like = like.file_at(next((row for row in range(like.rows) if row not in faulty), 0))
         self._dataset, self._like = dataset, like
         held: dict[str, Parts] = {}
         spots: dict[str, list[Integers]] = {}  # the rows of the output that each name fills
         lone: dict[str, list[Array]] = {}
         keys, count = [np.empty(0, np.int64)], 0
-        shards: dict[int, None] = {}
-        for block, rows in picks:
+        shards: dict[Shard, None] = {}
+        for shard, block, rows, picked in _by_file(dataset, picks):
             if not isinstance(block, ArrayBlock):
-                raise mixed_layouts(like, dataset.shards[block.shard])
-            shard, numbers = dataset.shards[block.shard], rows + block.first_row
+                raise mixed_layouts(like, shard)
+            numbers = rows + block.first_row
             for name, member in _named(shard, block.members, features).items():
                 if member.array.ndim or shard.spec.whole:
                     there = np.flatnonzero(numbers < member.good_rows)
                     held.setdefault(name, []).append((member, numbers[there]))
                     spots.setdefault(name, []).append(there + count)
-                elif member.good_rows and shard.number not in shards:
+                elif member.good_rows and shard not in shards:
                     held.setdefault(name, [])
                     lone.setdefault(name, []).append(member.array)
-            keys.append(keys_of((block, rows)))
+            keys.append(picked)
             count += len(rows)
-            shards[shard.number] = None
+            shards[shard] = None
         self.keys = np.concatenate(keys)
         self.arrays: dict[str, Array] = {}
         if not shards:
@@ -124,9 +129,9 @@ class ChosenArrays:
         for name in features or ():
             if name not in self.arrays:
                 raise unknown_feature(name, "", list(like.table.arrays))
-        unread = _unread([dataset.shards[n] for n in shards]) if features is None else []
+        unread = _unread(list(shards)) if features is None else []
         self.notes = [f"Left out {some_of(unread)}, which cannot be read."] if unread else []
-        self.remarks = _shortened_splits([dataset.shards[n] for n in shards], self.arrays)
+        self.remarks = _shortened_splits(list(shards), self.arrays)
 
     def reorder(self, order: Integers, spool: Spool) -> None:
         places = places_in(self.keys, order)
@@ -161,6 +166,21 @@ class ChosenArrays:
         manner = like.identities[0].source if plugin is like.format else MemorySource(b"")
         with output_file(target, self._dataset, force, compression) as out:
             plugin.write(arrays, out, manner)
+
+
+def _by_file(
+    dataset: ShardSet, picks: Iterable[Pick]
+) -> Iterator[tuple[Shard, Block, Integers, Integers]]:
+    """Each pick with its shard and its keys. A file of a listing is a shard of its own here."""
+    for block, rows in picks:
+        shard, keys = dataset.shards[block.shard], keys_of((block, rows))
+        if not isinstance(block, SampleBlock):
+            yield shard, block, rows, keys
+            continue
+        for place, row in enumerate(rows.tolist()):
+            own = shard.file_at(block.first_row + row)
+            edited = block.with_edits(row, own.table.block(0))
+            yield own, edited, np.zeros(1, np.int64), keys[place : place + 1]
 
 
 def array_format(name: str) -> ArrayFormat:

@@ -78,6 +78,7 @@ def _first_readable(dataset: ShardSet) -> Shard:
             or shard.table.parts
             or shard.table.columnar
             or shard.table.listed
+            or shard.spec.listing
         ):
             return shard
     raise UsageError("No file here is in a known format, so there is no format to write.")

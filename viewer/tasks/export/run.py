@@ -57,7 +57,7 @@ class _Export:
             write_listed(dataset, keys, like, self.target, self.force, self.compression)
             self.outcome.notes += unread_notes(dataset, keys)
             return
-        if like.table.parts:
+        if like.table.parts or like.spec.whole:
             arrays = ChosenArrays(dataset, chosen, like, self.features)
             with Spool(folder) as spool:
                 if self.order is not None:
@@ -102,7 +102,11 @@ class _Export:
 
     def images(self) -> None:
         from viewer.tasks.export.images import write_images
+        from viewer.tasks.export.loose import copy_files
 
+        if self.features is None and targets.are_loose(self.choice.shards_of(self.dataset)):
+            copy_files(self.dataset, self.picks(), self.outcome, self.force)
+            return
         schema = settled_table(self.dataset, self.choice, None, self.report).schema
         records = (one for pick in self.picks() for one in numbered_records(self.dataset, pick))
         write_images(self.dataset, records, schema, self.features, self.outcome, self.force)
@@ -127,6 +131,11 @@ def export(
     The records with the ascending keys `faulty` are left out, as damaged ones always are.
     Without `edits`, edited records are written as they are stored.
     """
+    loose = targets.are_loose(choice.shards_of(dataset))
+    if loose and form in (targets.SHARDS, targets.SOURCE):
+        raise UsageError(
+            "Loose files form no shards. Copy them to a folder, or end the name in .parquet."
+        )
     if form not in targets.FOLDERS:
         check_target(target, dataset, force)
     if order is not None and form == targets.IMAGES:
@@ -161,7 +170,8 @@ def export(
         outcome.remarks.append(f"The output holds {counted(count, 'rejected record')}.")
     if unread := unread_files(choice.shards_of(dataset)):
         outcome.notes.append(unread)
-    if form != targets.SHARDS and len(splits := list(outgoing.splits)) > 1:
+    apart = form == targets.SHARDS or (loose and form == targets.IMAGES)
+    if not apart and len(splits := list(outgoing.splits)) > 1:
         outcome.remarks.append(f"The splits {some_of(splits)} were merged; shards keep them apart.")
     return outcome
 

@@ -9,6 +9,7 @@ from viewer.core.contracts import ArrayFormat, FileFormat
 from viewer.core.errors import ReadError, UsageError
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import N_OF_M
+from viewer.dataset.shard import Shard
 from viewer.tasks.output import compression_named
 
 SOURCE, JSON_LINES, CSV, PARQUET, IMAGES = "source", "jsonl", "csv", "parquet", "images"
@@ -27,6 +28,11 @@ def source_format(dataset: ShardSet) -> FileFormat | None:
         if shard.format:
             return shard.format
     return None
+
+
+def are_loose(shards: Sequence[Shard]) -> bool:
+    """Whether all are pictures, sounds or videos that are a file each."""
+    return all(one.spec.listing and not one.spec.whole for one in shards)
 
 
 def plain_name(path: str | Path) -> str:

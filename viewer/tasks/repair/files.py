@@ -1,8 +1,10 @@
 """The files that a repair can take."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
+from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import stem_of
@@ -44,11 +46,18 @@ class FileToRepair:
 
 
 def source_files(dataset: ShardSet) -> list[FileToRepair]:
-    return [
-        FileToRepair(shard, part, dataset.first_number(shard.number) or 0)
-        for shard in dataset.shards
-        for part in range(len(shard.spec.entries))
-    ]
+    """Of a listing, only the array files that have findings. It opens those."""
+    files = []
+    for shard in dataset.shards:
+        first = dataset.first_number(shard.number) or 0
+        if not shard.spec.listing:
+            files += [FileToRepair(shard, part, first) for part in range(len(shard.spec.entries))]
+        elif shard.spec.whole:
+            for row, _ in shard.table.findings_by_part():
+                with suppress(ReadError):  # its finding says why
+                    (own := shard.file_at(row)).table.index()
+                    files.append(FileToRepair(own, 0, first + row))
+    return files
 
 
 def needs_repair(file: FileToRepair, deep: bool = False) -> bool:

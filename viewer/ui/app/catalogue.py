@@ -61,7 +61,9 @@ def _stackable(session: Session) -> bool:
 
 def _whole_files(session: Session) -> list[bool]:
     return [
-        one.spec.whole for one in session.dataset.shards[:_ARRAY_FILES_ASKED] if one.table.parts
+        one.spec.whole
+        for one in session.dataset.shards[:_ARRAY_FILES_ASKED]
+        if one.table.parts or one.spec.whole
     ]
 
 

@@ -108,9 +108,10 @@ class StatusBar(QStatusBar):
         dataset, running = session.dataset, session.scan.running
         sign, verdict = _verdict(dataset, running)
         counting = not all(shard.counted for shard in dataset.shards)
+        files = sum(shard.file_count for shard in dataset.shards)
         words = [
             _formats(session),
-            counted(len(dataset.shards), "file") if len(dataset.shards) > 1 else "",
+            counted(files, "file") if files > 1 else "",
             byte_size(dataset.size),
             counted(dataset.rows, "record") + " so far" * counting,
             verdict,

@@ -60,6 +60,9 @@ _FORMS = [
 
 def _own_forms(session: Session) -> list[Form]:
     shard = session.shard or next((one for one in session.dataset.shards if one.format), None)
+    if shard and shard.spec.listing and not shard.spec.whole:
+        about = "The files byte for byte, in their folders. An edited label moves its file."
+        return [Form("Folder of files, like the source", os.sep, about)]
     if shard is None or shard.format is None or not shard.format.extensions:
         return []
     title, ending = title_of(shard.format), shard.format.extensions[0]

@@ -192,6 +192,7 @@ class Problems(Controller):
             self.shell.dismiss(_UNDECODABLE)
         has_rows = bool(len(session.problems.marks.either[0]))
         repairable = bool(catalogue.count("error")) or not dataset.options.verify
+        repairable &= any(one.spec.whole or not one.spec.listing for one in dataset.shards)
         can_repair = repairable and not self._repairer.working
         enabled = {
             "only": has_rows or only,
@@ -200,7 +201,12 @@ class Problems(Controller):
             "deep": not deep.working and (dataset.rows > 0 or not dataset.done),
             "repair": can_repair,
             "file": can_repair and len(dataset.shards) > 1 and session.shard is not None,
-            "bytes": bool(problem and problem.source.shard and problem.source.shard.size),
+            "bytes": bool(
+                problem
+                and problem.source.shard
+                and problem.source.shard.size
+                and not problem.source.shard.spec.listing
+            ),
         }
         for name, on in enabled.items():
             self.actions[name].setEnabled(on)

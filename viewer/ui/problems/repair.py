@@ -41,15 +41,30 @@ class Repairer(Controller):
         self.when_verified("The repair", partial(self._ask_about_content, only_current))
 
     def _ask_about_content(self, only_current: bool) -> None:
-        from viewer.tasks.repair.files import needs_repair, source_files
+        from viewer.tasks.repair.files import source_files
 
-        session = self.session
-        every_file = source_files(session.dataset)
-        offered = [one for one in every_file if not only_current or one.shard is session.shard]
+        dataset, then = self.session.dataset, partial(self._ask_about_files, only_current)
+        if any(shard.spec.listing for shard in dataset.shards):  # its files must be opened
+            self.runner.start(
+                Job("Opening the damaged files", lambda _: source_files(dataset), then)
+            )
+        else:
+            then(source_files(dataset))
+
+    def _ask_about_files(self, only_current: bool, every_file: "list[FileToRepair]") -> None:
+        from viewer.tasks.repair.files import needs_repair
+
+        shard, record = self.session.shard, self.session.record
+        own = shard and record and shard.table.entry(record.row)
+        offered = [
+            one
+            for one in every_file
+            if not only_current or one.shard is shard or own in one.shard.spec.entries
+        ]
         framing, either = (
             [one for one in offered if needs_repair(one, deep)] for deep in (False, True)
         )
-        plan = _Plan(framing, len(offered) > 1, deep=False)
+        plan = _Plan(framing, len(offered) > 1 or bool(own and not only_current), deep=False)
         if not either:
             self.shell.notice(
                 "There is nothing here that a repair could mend: it copies the intact records "

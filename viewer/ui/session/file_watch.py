@@ -37,7 +37,7 @@ def _first_change(dataset: ShardSet) -> str | None:
     entries = (entry for shard in dataset.shards for entry in shard.spec.entries)
     for then in entries:
         check_cancelled()
-        if is_url(then.path) or not then.version:
+        if is_url(then.path) or then.is_folder or not then.version:
             continue
         try:
             now = LocalStorage().stat(then.path)

@@ -73,7 +73,7 @@ class ShardTree(SideTree):
         for shard in shards:
             splits.setdefault(shard.spec.split, []).append(shard)
         if len(shards) > 1:
-            self._add(self, f"All {counted(len(shards), 'file')}", shards)
+            self._add(self, f"All {counted(sum(one.file_count for one in shards), 'file')}", shards)
         many = len(shards) > _EXPANDED_UP_TO  # then the end of the list is out of sight
         unread = self._add_skipped(session.dataset.skipped) if many else None
         for split, members in splits.items():

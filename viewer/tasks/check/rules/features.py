@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from viewer.core import traits
-from viewer.core.values import Array
+from viewer.core.values import Array, NumpyArray
 from viewer.dataset.columns import type_name
 from viewer.tasks.check.block_rows import BlockRows
 from viewer.tasks.check.notes import Fault, Notes, Trait
@@ -29,11 +29,11 @@ def look(rows: BlockRows, notes: Notes) -> None:
             notes.trait(np.flatnonzero(rows.sound & (rows.counts(trait.feature) < 0)), trait)
 
 
-def look_at_arrays(arrays: Mapping[str, Array], notes: Notes) -> None:
+def look_at_arrays(arrays: Mapping[str, Array | NumpyArray], notes: Notes, row: int = 0) -> None:
     """For a file that is one record."""
     for name, array in arrays.items():
         kind = "bytes" if array.dtype.kind in "SUV" else array.dtype.name
-        notes.trait(0, Trait(name, _TYPE, kind))
+        notes.trait(row, Trait(name, _TYPE, kind))
 
 
 def odd(tally: Tally) -> Odd:

@@ -1,0 +1,125 @@
+import os
+import random
+
+import numpy as np
+import pytest
+
+from tests.support import png, recordscope, write_tfrecord
+from viewer.dataset.dataset import ShardSet
+from viewer.dataset.discovery import loose
+from viewer.dataset.discovery.file_names import natural_key, naturally_sorted
+
+NAMES = ["train/cat/2.png", "train/cat/10.PNG", "train/dog/1.png", "val/dog/3.png"]
+
+
+@pytest.fixture
+def tree(tmp_path):
+    for number, name in enumerate(NAMES):
+        path = tmp_path / "pets" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(png(np.random.default_rng(number % 3).integers(0, 255, (8, 8, 3), "u1")))
+    return tmp_path / "pets"
+
+
+def test_a_tree_is_a_table_for_each_split(tree):
+    rows = recordscope("sql", "SELECT path, label, _split, _file FROM records", tree).rows
+    assert [row["path"] for row in rows] == NAMES
+    assert [row["_file"] for row in rows] == [str(tree / name) for name in NAMES]
+    assert [row["label"] for row in rows] == ["cat", "cat", "dog", "dog"]
+    assert [shard.spec.split for shard in ShardSet([tree]).shards] == ["train", "val"]
+    assert recordscope("duplicates", tree, "--json").json["groups"] == [
+        {"records": [0, 3], "splits": ["train", "val"], "exact": True}
+    ]
+
+
+def test_a_bad_file_costs_its_row_and_others_are_named(tree):
+    (tree / NAMES[0]).write_bytes(b"")
+    (tree / NAMES[2]).write_bytes((tree / NAMES[2]).read_bytes()[:-30])
+    (tree / "val/dog/4.png").symlink_to("nowhere")
+    for name in ("README.md", "val/boxes.json", "val/dog/.hidden.png"):
+        (tree / name).write_text("{}")
+    report = recordscope("check", tree, "--deep", "--json").json
+    assert (report["records"], report["intact"]) == (5, 3)
+    assert {(one["record"], one["kind"], one["path"]) for one in report["findings"]} == {
+        (0, "truncated", str(tree / NAMES[0])),
+        (2, "image", str(tree / NAMES[2])),
+        (4, "unreadable-file", str(tree / "val/dog/4.png")),
+    }
+    assert [one["path"] for one in report["skipped"]] == [str(tree / "val/boxes.json")]
+    assert {one["format"] for one in report["files"]} == {"files"}
+    assert "no checksums" in report["checked"][0]
+    refused = recordscope("repair", tree, "-o", tree.parent / "out")
+    assert refused.status == 2 and "export --deep" in refused.err
+
+
+def test_a_file_that_changes_while_open_is_not_read(tree):
+    dataset = ShardSet([tree])
+    (tree / NAMES[1]).write_bytes(b"other")
+    statuses = [record.status for _, record in dataset.records()]
+    assert statuses == ["ok", "damaged", "ok", "ok"]
+
+
+def test_pictures_beside_shards_are_only_named(tree):
+    write_tfrecord(tree / "val/dog/a.tfrecord", [b"a"])
+    report = recordscope("check", tree, "--json").json
+    assert report["records"] == 1 and len(report["skipped"]) == 4
+
+
+def test_marks_and_edits_reach_the_copy(tree):
+    recordscope("mark", tree / "train", "--records", "0:1", "--set", 'label="bird"')
+    assert recordscope("mark", tree, "--records", "1:2", "--set", 'label="../x"').status == 2
+    out = tree.parent / "out"
+    assert recordscope("export", tree, "-o", out, "--where", "_record != 2").status == 0
+    rows = recordscope("sql", "SELECT path FROM records", out).rows
+    assert [row["path"] for row in rows] == ["train/bird/2.png", NAMES[1], NAMES[3]]
+    assert (out / "train/bird/2.png").read_bytes() == (tree / NAMES[0]).read_bytes()
+
+
+def test_the_quick_order_is_the_natural_one():
+    chance = random.Random(0)
+    pieces = ["0", "00", "1", "9", "10", "a", "B", "-", ".", " ", "x/y", "ß"]
+    names = list({"".join(chance.choices(pieces, k=chance.randint(1, 5))) for _ in range(2000)})
+    assert naturally_sorted(names) == sorted(names, key=natural_key)
+
+
+@pytest.fixture(params=["npy", "npz"])
+def samples(tmp_path, request):
+    folder = tmp_path / "samples"
+    folder.mkdir()
+    for number in range(34):
+        path = folder / f"{'train' if number < 24 else 'val'}_{number}.{request.param}"
+        values = np.full((2, 3), np.nan if number == 9 else number, "f4")
+        np.save(path, values) if request.param == "npy" else np.savez(path, x=values, y=number)
+    cut = folder / f"train_5.{request.param}"
+    cut.write_bytes(cut.read_bytes()[: -5 if request.param == "npy" else -200])
+    (folder / f"train_7.{request.param}").write_bytes(b"")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["check", "--deep", "--json"],
+        ["cat"],
+        ["cat", "--where", "_file LIKE '%_12.np_' OR _split = 'val'"],
+        ["export", "--records", "8:12", "-o", "OUT/rows.npz"],
+        ["repair", "-o", "OUT/mended"],
+    ],
+    ids=lambda words: "-".join(words[:2]),
+)
+def test_array_samples_are_one_table_that_reads_as_their_shards_do(samples, command, monkeypatch):
+    def outcome(out):
+        os.mkdir(out)
+        monkeypatch.chdir(out)
+        words = [word.removeprefix("OUT/") for word in command]
+        result = recordscope(words[0], samples, *words[1:])
+        written = {one.name: one.read_bytes() for one in out.rglob("*.np?")}
+        if "--json" not in command:
+            return result.status, result.out, written
+        report = result.json
+        return report | {"findings": sorted(report["findings"], key=str)}
+
+    assert len(ShardSet([samples]).shards) == 4
+    listed = outcome(samples.parent / "a")
+    monkeypatch.setattr(loose, "MANY_ARRAY_FILES", 100)
+    assert listed == outcome(samples.parent / "b")

@@ -1,0 +1,179 @@
+"""Finds files that are one record each, of which a folder may hold millions.
+
+They get no `Entry` and no shard of their own: a `Listing` holds many, as one table.
+"""
+
+import hashlib
+import os
+import platform
+import re
+import stat
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from viewer.core import registry
+from viewer.core.cancel import check_cancelled
+from viewer.core.contracts import ArrayFormat
+from viewer.core.errors import ReadError
+from viewer.dataset.discovery import file_names
+from viewer.dataset.discovery.array_layout import are_samples
+from viewer.dataset.discovery.folder_listing import Folders
+from viewer.dataset.options import Listing, Options, ShardSpec
+from viewer.storage.changes import version_of
+from viewer.storage.paths import Entry, LocalStorage, is_url, join, name_of
+
+MANY_ARRAY_FILES = 32  # fewer are a shard each
+_SAMPLED = 17
+_SPLIT = re.compile(r"(train(ing)?|val(id|idation)?|test(ing)?|dev|eval)([-_]?[0-9]+)?", re.I)
+
+_File = tuple[str, int, str]  # its name, size and version
+
+
+@dataclass(slots=True)
+class Folder:
+    """The names of its `media` and its `samples`, and the entries of all the rest."""
+
+    path: str
+    media: list[str] = field(default_factory=list)
+    samples: list[str] = field(default_factory=list)
+    format: ArrayFormat | None = None  # of the samples
+    rest: list[Entry] = field(default_factory=list)
+    remote: dict[str, Entry] = field(default_factory=dict)
+
+    def entry(self, name: str) -> Entry:
+        return self.remote.get(name) or LocalStorage().listed(join(self.path, name))
+
+    def files(self, names: list[str]) -> Iterator[_File]:
+        """In natural order. What is no regular file has no version."""
+        start = join(self.path, "")
+        for name in file_names.naturally_sorted(names):
+            if self.remote:
+                yield name, self.remote[name].size, self.remote[name].version
+                continue
+            check_cancelled()
+            try:
+                status = os.stat(start + name)
+            except OSError:
+                status = None
+            if status and stat.S_ISREG(status.st_mode):
+                yield name, status.st_size, version_of(status)
+            else:
+                yield name, 0, ""
+
+
+def read_folder(path: str, folders: Folders, options: Options) -> Folder:
+    folder = Folder(path)
+    if is_url(path):
+        folder.remote = {name_of(one.path): one for one in folders.listing(path)}
+        found = [(name, one.is_folder) for name, one in folder.remote.items()]
+    else:
+        try:
+            with os.scandir(path or ".") as listed:
+                found = [(one.name, _is_folder(one)) for one in listed]
+        except OSError as error:
+            raise ReadError(f"{path} cannot be listed: {error.strerror}.") from error
+    by_ending = defaultdict(list)
+    for name, is_folder in found:
+        hidden = is_folder or name[0] == "."
+        by_ending["" if hidden else name[name.rfind(".") :].lower()].append(name)
+    for ending in file_names.MEDIA:
+        folder.media += by_ending.pop(ending, ())
+    for plugin in () if options.stack else registry.plugins(registry.ARRAYS, ArrayFormat):
+        for ending in plugin.extensions:
+            if not folder.format and _hold_samples(folder, by_ending[ending], plugin, options):
+                folder.format, folder.samples = plugin, by_ending.pop(ending)
+    folder.rest = [folder.entry(name) for names in by_ending.values() for name in names]
+    return folder
+
+
+def _is_folder(found: os.DirEntry[str]) -> bool:
+    try:
+        return found.is_dir()
+    except OSError:  # a link that leads to itself
+        return False
+
+
+def _hold_samples(folder: Folder, names: list[str], plugin: ArrayFormat, options: Options) -> bool:
+    if not getattr(plugin, "holds_samples", False):
+        return False
+    if len(names) < MANY_ARRAY_FILES or "-of-" in "/".join(names).lower():
+        return False
+    if plugin.single or options.per_file:
+        return True
+    return are_samples([folder.entry(name) for name in _spread(sorted(names))])
+
+
+def _spread(names: list[str]) -> list[str]:
+    return [names[place * (len(names) - 1) // (_SAMPLED - 1)] for place in range(_SAMPLED)]
+
+
+def _spec(folder: str, split: str, files: list[_File], shown: str, plugin: str = "") -> ShardSpec:
+    names, sizes, versions = zip(*files, strict=True)
+    machine = "" if is_url(folder) else platform.node()
+    listing = Listing(
+        "\0".join(names), array("q", sizes).tobytes(), "\0".join(versions), machine, shown, plugin
+    )
+    facts = "\0".join([listing.names, listing.versions, shown]).encode(errors="surrogatepass")
+    known = machine or all(versions)
+    version = hashlib.sha256(facts + listing.sizes).hexdigest() if known else ""
+    entry = Entry(join(folder, ""), True, sum(sizes), version)
+    return ShardSpec((entry,), split, whole=bool(plugin), listing=listing)
+
+
+def media_specs(top: str, folders: list[Folder]) -> list[ShardSpec]:
+    """One for each folder that is named like a split, and one for all the other files."""
+    groups: dict[tuple[str, ...], list[_File]] = defaultdict(list)
+    inner: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for folder in folders:
+        levels = [one for one in folder.path[len(top) :].replace(os.sep, "/").split("/") if one]
+        depth = next((n + 1 for n, one in enumerate(levels) if _SPLIT.fullmatch(one)), 0)
+        start, split = "".join(f"{one}/" for one in levels[depth:]), tuple(levels[:depth])
+        groups[split] += [(start + n, size, v) for n, size, v in folder.files(folder.media)]
+        inner[split].add(start)
+    alike = Counter(split[-1] for split in groups if split)
+    specs = []
+    for split, files in groups.items():
+        if len(inner[split]) > 1:  # nearly in order already
+            by_name = {file[0]: file for file in files}
+            files = [by_name[name] for name in file_names.naturally_sorted(list(by_name))]
+        path = "/".join(split)
+        name = split[-1] if split and alike[split[-1]] == 1 else path or folder_name(top)
+        specs.append(_spec(join(top, path) if path else top, name, files, path and f"{path}/"))
+    return specs
+
+
+def folder_name(path: str) -> str:
+    return name_of(path if is_url(path) else os.path.abspath(path)) or "data"
+
+
+class SampleRuns:
+    """The array files of one folder, in runs of one split. `paths` speak for all in naming them."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder, self._files = folder, list(folder.files(folder.samples))
+        names = [file[0] for file in self._files]
+        self._patterns = file_names.without_numbers("/".join(names)).split("/")
+        # Names such as hashes share nothing, and would each be a split.
+        unlike = 8 * sum(1 for _ in groupby(self._patterns)) > len(names)
+        self._patterns = [""] * len(names) if unlike else self._patterns
+        groups = defaultdict(list)
+        for pattern, name in zip(self._patterns, names, strict=True):
+            groups[pattern].append(name)
+        self._firsts = {pattern: join(folder.path, some[0]) for pattern, some in groups.items()}
+        self.paths = [join(folder.path, one) for some in groups.values() for one in _spread(some)]
+        self.declared = dict.fromkeys(self.paths, folder_name(folder.path)) if unlike else {}
+
+    def specs(self, splits: dict[str, str]) -> Iterator[ShardSpec]:
+        """An empty file has no record, so it is a shard of its own."""
+        folder = self._folder
+        assert folder.format
+        both = zip(self._patterns, self._files, strict=True)
+        for (pattern, filled), run in groupby(both, lambda one: (one[0], one[1][1] > 0)):
+            split, files = splits[self._firsts[pattern]], [file for _, file in run]
+            if filled:
+                yield _spec(folder.path, split, files, "", folder.format.name)
+            else:
+                yield from (ShardSpec((folder.entry(one[0]),), split, whole=True) for one in files)
