@@ -4,6 +4,7 @@ import os
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import accumulate, islice
 
 from viewer.core.errors import ReadError
@@ -12,17 +13,42 @@ from viewer.core.limits import MIB
 from viewer.core.lru import LruCache
 from viewer.dataset.discovery.find_shards import Discovery
 from viewer.dataset.discovery.folder_listing import Folders
-from viewer.dataset.options import Options
+from viewer.dataset.options import Options, ShardSpec
 from viewer.dataset.record import StoredRecord, key_of, split_key
+from viewer.dataset.rows import RunRows
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.base import Block, Table
 from viewer.storage.local import close_idle_files
 from viewer.storage.paths import is_url, likely_to_grow, public_path
 
 _CACHED_BLOCK_BYTES = 64 * MIB
 _REBUILT_SHARDS = 16
 _VISITS_KEPT = 8  # few, so that random access does not pass for reading on
+
+
+@dataclass(slots=True)
+class Layout:
+    """What discovery found. Another process opens the very same dataset from it."""
+
+    specs: list[ShardSpec]
+    declared_rows: dict[str, int]
+    findings: list[tuple[str, Finding]]
+    skipped: dict[str, str]
+
+
+@dataclass(slots=True)
+class Growth:
+    """Indexed shards that replace or follow a dataset's own, each with its first new row."""
+
+    shards: list[tuple[Shard, int]] = field(default_factory=list)
+    findings: list[tuple[str, Finding]] | None = None  # of the set, if they have changed
+
+    def add(self, shard: Shard, known: int) -> None:
+        self.shards.append((shard, min(known, shard.rows)))
+
+    def __bool__(self) -> bool:
+        return bool(self.shards) or self.findings is not None
 
 
 class ShardSet:
@@ -34,12 +60,18 @@ class ShardSet:
     """
 
     def __init__(
-        self, paths: Sequence[str | os.PathLike[str]], options: Options | None = None
+        self,
+        paths: Sequence[str | os.PathLike[str]],
+        options: Options | None = None,
+        layout: Layout | None = None,
     ) -> None:
         self.paths = [os.fspath(path) for path in paths]
         self.options = options or Options()
         self.folders = Folders()
-        found = Discovery(self.paths, self.options, self.folders)
+        self.followed = False
+        self.generation = 0  # how often it has taken in growth
+        found = layout or Discovery(self.paths, self.options, self.folders)
+        self.layout = Layout(found.specs, found.declared_rows, found.findings, found.skipped)
         self.set_findings = [(public_path(path), finding) for path, finding in found.findings]
         self.skipped = {public_path(path): what for path, what in found.skipped.items()}
         self.shards = [
@@ -58,8 +90,8 @@ class ShardSet:
                 shard.take_fingerprints(just_listed=True)
         self.size = sum(shard.size for shard in self.shards)
         self.remote = any(map(is_url, self.paths))
-        self._blocks: LruCache[tuple[int, int], Block] = LruCache(_CACHED_BLOCK_BYTES)
-        self._visited: LruCache[tuple[int, int], int] = LruCache(_VISITS_KEPT)
+        self._blocks: LruCache[tuple[Table, int], Block] = LruCache(_CACHED_BLOCK_BYTES)
+        self._visited: LruCache[tuple[Table, int], int] = LruCache(_VISITS_KEPT)
         self._first_numbers = [0]
 
     @property
@@ -121,6 +153,29 @@ class ShardSet:
         row = number - self._first_numbers[shard]
         return key_of(shard, row) if row < self.shards[shard].rows else None
 
+    def take_in(self, growth: Growth) -> RunRows:
+        """Returns the new rows. Keys stay as they are, so new shards go last."""
+        shards, layout = self.shards.copy(), self.layout
+        for fresh, _ in growth.shards:
+            if fresh.number < len(shards):
+                shards[fresh.number].become(fresh)
+            else:
+                shards.append(fresh)
+                if fresh.declared_rows is not None:
+                    layout.declared_rows[fresh.spec.entries[0].path] = fresh.declared_rows
+            self.skipped.pop(fresh.path, None)
+        if growth.findings is not None:
+            layout.findings = growth.findings
+            self.set_findings = [(public_path(path), one) for path, one in growth.findings]
+        self.shards, layout.specs = shards, [shard.spec for shard in shards]
+        self.size, self._first_numbers = sum(shard.size for shard in shards), [0]
+        self.generation += 1
+        self._blocks.clear()
+        return RunRows(
+            [key_of(shard.number, first) for shard, first in growth.shards],
+            [key_of(shard.number, shard.rows) for shard, _ in growth.shards],
+        )
+
     def retry(self) -> None:
         """Forget read errors, so that the next pass tries those shards again."""
         for shard in self.shards:
@@ -131,7 +186,7 @@ class ShardSet:
         """The block of an indexed record, from the cache if it is there. Raises ReadError."""
         shard, row = split_key(key)
         table = self.shards[shard].table
-        place = (shard, table.block_of(row))
+        place = (table, table.block_of(row))
         block = self._blocks.get(place)
         if block is None:
             block = table.block(place[1])
@@ -142,7 +197,7 @@ class ShardSet:
         """An indexed record. Its whole block is read only once a second row of it is wanted."""
         shard, row = split_key(key)
         table = self.shards[shard].table
-        place = (shard, table.block_of(row))
+        place = (table, table.block_of(row))
         block = self._blocks.get(place)
         if block is None and self._visited.get(place) in (None, row):
             self._visited.put(place, row, 1)

@@ -88,4 +88,5 @@ class ShardSpec:
     names: tuple[str, ...] = ()
     whole: bool = False  # an array file is one record
     companion: Entry | None = None  # describes a file that has no header
+    open_ended: bool = False  # the entry stops before a record that is being written
     listing: Listing | None = field(default=None, compare=False, repr=False)

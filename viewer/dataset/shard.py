@@ -65,6 +65,7 @@ class Shard:
         self.schema: Schema | None = None
         self._error: str | None = None
         self.from_cache = False
+        self.unfinished: Entry | None = None  # its whole file, if `spec` ends before a last record
         self.checks_afresh = False  # no saved scan may stand in for reading it
         self._folders = folders or Folders()
         self._open_file: Callable[[Entry], ByteSource] = open_entry
@@ -75,6 +76,34 @@ class Shard:
         fresh = Shard(self.number, self.spec, self.options, self._folders, self.declared_rows)
         fresh._open_file = open_file
         return fresh
+
+    @property
+    def on_disk(self) -> Entry:
+        """Its first file, as it was last seen."""
+        return self.unfinished or self.spec.entries[0]
+
+    @property
+    def being_written(self) -> bool:
+        return self.unfinished is not None
+
+    def resized(self, entry: Entry, settled: int, open_ended: bool = False) -> "Shard":
+        """This shard anew and opened, over more or less of its file.
+
+        It keeps the index of the batches that end before the position `settled`.
+        """
+        spec, table = replace(self.spec, entries=(entry,), open_ended=open_ended), self.table
+        fresh = Shard(self.number, spec, self.options, self._folders, self.declared_rows)
+        if isinstance(table, RecordTable) and table.rows:
+            # A sidecar lags behind its file, so it is not held against it.
+            fresh.identities = [replace(self.identities[0], source=open_entry(entry))]
+            fresh.table = table.resized(entry, fresh.identities[0], settled, open_ended)
+        fresh.open()
+        return fresh
+
+    def become(self, fresh: "Shard") -> None:
+        """Take over what `resized` gave, since others hold on to this object."""
+        self.spec, self.size, self.unfinished = fresh.spec, fresh.size, fresh.unfinished
+        self.identities, self.table, self.schema = fresh.identities, fresh.table, fresh.schema
 
     @property
     def error(self) -> str | None:
@@ -276,6 +305,7 @@ class Shard:
         entry, options = spec.entries[0], self.options
         sidecar = find_index(plugin, entry.path, self._folders)
         table = RecordTable(self.number, entry, identities[0], plugin, options.verify, sidecar)
+        table.open_ended = spec.open_ended
         table.expected = self._against_declared
         table.payload = options.payload_plugin() or table.detect_payload()
         return table

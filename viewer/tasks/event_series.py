@@ -1,7 +1,7 @@
 """TensorBoard's summaries as series over steps, from one pass over the event files."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +15,9 @@ from viewer.core.values import Integers, NumpyArray, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import telling_part
 from viewer.dataset.placement import pool_for
+from viewer.dataset.record import split_key
 from viewer.dataset.shard import Shard
+from viewer.dataset.tables.base import Block
 from viewer.dataset.work_units import WorkUnit
 from viewer.storage.paths import folder_of, name_of
 from viewer.workers.pool import map_in_order
@@ -39,8 +41,25 @@ class Summaries:
     """Each feature's series by run. A run is a folder: a restarted job adds a file to it."""
 
     tags: dict[str, dict[str, Series]] = field(default_factory=dict)
-    skipped: int = 0
     errors: list[str] = field(default_factory=list)
+    generation: int = 0  # of the dataset
+    reached: dict[int, "_Reach"] = field(default_factory=dict)  # by shard
+
+    @property
+    def skipped(self) -> int:
+        return sum(one.skipped + one.damaged_after for one in self.reached.values())
+
+
+@dataclass(slots=True)
+class _Reach:
+    """`rows` end with the last intact one, since a cut one after it may yet become whole."""
+
+    rows: int = 0
+    skipped: int = 0
+    damaged_after: int = 0
+
+
+_Read = tuple[dict[str, Series], _Reach] | str
 
 
 def holds_events(shard: Shard) -> bool:
@@ -67,19 +86,30 @@ def quantiles_of(buckets: NumpyArray) -> NumpyArray:
     return np.asarray(np.interp(np.array(QUANTILES) * ends[-1], passed, filled[:, :2].reshape(-1)))
 
 
-def _read_unit(unit: WorkUnit) -> tuple[dict[str, Series], int] | str:
+def _read_unit(unit: WorkUnit) -> _Read:
+    def blocks() -> Iterator[Block]:
+        yield from unit.blocks()
+
+    return _read_blocks(blocks(), _Reach())
+
+
+def _read_blocks(blocks: Iterable[Block], before: _Reach) -> _Read:
     found: dict[str, tuple[str, list[int], list[int], list[float | NumpyArray]]] = {}
-    skipped = 0
+    rows, skipped, damaged = before.rows, before.skipped, 0
     try:
-        for block in unit.blocks():
+        for block in blocks:
             if not block.count or (decoder := block.record(0).decoder) is None:
                 continue
             if not traits.has(decoder, traits.SUMMARIES):
                 break
-            for record in block.records():
+            for row in range(max(before.rows - block.first_row, 0), block.count):
                 check_cancelled()
+                if not (record := block.record(row)).intact:
+                    damaged += 1
+                    continue
+                rows, skipped, damaged = record.row + 1, skipped + damaged, 0
                 names = [name for name in record if name.startswith(SUMMARY_PREFIX)]
-                values, reasons = record.readable(["step", *names] if record.intact else [])
+                values, reasons = record.readable(["step", *names])
                 skipped += bool(reasons or not values)
                 step = values.pop("step", None)
                 for name, value in values.items() if isinstance(step, np.ndarray) else ():
@@ -96,31 +126,55 @@ def _read_unit(unit: WorkUnit) -> tuple[dict[str, Series], int] | str:
     return {
         name: Series(kind, np.array(steps, np.int64), np.array(keys, np.int64), np.array(measures))
         for name, (kind, steps, keys, measures) in found.items()
-    }, skipped
+    }, _Reach(rows, skipped, damaged)
 
 
-def read_summaries(dataset: ShardSet, on_progress: Callable[[float], object]) -> Summaries:
-    """Damaged events, and values unlike their tag's first, are counted in `skipped`."""
+def _read_all(dataset: ShardSet, shards: list[Shard]) -> Iterator[tuple[Shard, _Read]]:
+    units = [WorkUnit(one.number, one.spec, dataset.options, one.rows) for one in shards]
+    with pool_for(shards) as pool:
+        for unit, result in map_in_order(_read_unit, units, pool):
+            yield dataset.shards[unit.shard], result
+
+
+def _read_added(
+    dataset: ShardSet, shards: list[Shard], before: Summaries
+) -> Iterator[tuple[Shard, _Read]]:
+    for shard in shards:
+        reach = before.reached.get(shard.number, _Reach())
+        blocks = dataset.shard_blocks(shard, reach.rows) if shard.rows > reach.rows else ()
+        yield shard, _read_blocks(blocks, reach)
+
+
+def read_summaries(
+    dataset: ShardSet, on_progress: Callable[[float], object], before: Summaries | None = None
+) -> Summaries:
+    """Damaged events, and values unlike their tag's first, are counted in `skipped`.
+
+    With the summaries from `before` the dataset grew, only the events after them are read.
+    """
+    summaries = Summaries(generation=dataset.generation)
     shards = [one for one in dataset.shards if not one.opened or holds_events(one)]
-    options = dataset.options
-    units = [WorkUnit(one.number, one.spec, options, one.rows) for one in shards]
     folders = {folder_of(one.path) for one in shards}
     total, done = sum(one.size for one in shards), 0
     parts: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
-    summaries = Summaries()
-    with pool_for(shards) as pool:
-        for unit, result in map_in_order(_read_unit, units, pool):
-            shard = dataset.shards[unit.shard]
-            done += shard.size
-            on_progress(done / max(total, 1))
-            if isinstance(result, str):
-                summaries.errors.append(result)
-                continue
-            folder = folder_of(shard.path)
-            run = telling_part(folder, folders) or name_of(folder) or "."
-            summaries.skipped += result[1]
-            for name, series in result[0].items():
-                parts[name][run].append(series)
+
+    def run_of(shard: Shard) -> str:
+        folder = folder_of(shard.path)
+        return telling_part(folder, folders) or name_of(folder) or "."
+
+    for name, runs in before.tags.items() if before else ():
+        for series in runs.values():  # a new folder may change what tells the runs apart
+            parts[name][run_of(dataset.shards[split_key(int(series.keys[0]))[0]])].append(series)
+    results = _read_added(dataset, shards, before) if before else _read_all(dataset, shards)
+    for shard, result in results:
+        done += shard.size
+        on_progress(done / max(total, 1))
+        if isinstance(result, str):
+            summaries.errors.append(result)
+            continue
+        summaries.reached[shard.number] = result[1]
+        for name, series in result[0].items():
+            parts[name][run_of(shard)].append(series)
     for name in sorted(parts):
         kind = next(iter(parts[name].values()))[0].kind
         alike = {run: [s for s in some if s.kind == kind] for run, some in parts[name].items()}

@@ -26,7 +26,9 @@ from viewer.storage.paths import is_url
 _PACKED = ENDINGS | {".tgz": "gzip"}
 _SIDECAR_NAMES = ("dataset_info.json", "features.json", "labels.txt", "property")
 _SIDECAR_ENDINGS = (".labels.txt", ".pbtxt", ".lst")
-_LISTED: WeakKeyDictionary[ShardSet, dict[object, list[tuple[str, str]]]] = WeakKeyDictionary()
+_LISTED: WeakKeyDictionary[ShardSet, tuple[int, dict[object, list[tuple[str, str]]]]] = (
+    WeakKeyDictionary()
+)
 
 
 class OutputExistsError(UsageError):
@@ -155,13 +157,13 @@ def _local_path(target: str | Path) -> Path:
 
 def _alike_protected(path: Path, dataset: ShardSet) -> list[tuple[str, str]]:
     """Those that may be this file. They are listed once, since a folder asks for each file."""
-    if dataset not in _LISTED:
+    if dataset not in _LISTED or _LISTED[dataset][0] != len(dataset.shards):
         listed = defaultdict(list)
         for source, role in _protected(dataset):
             for mark in _marks(source):
                 listed[mark].append((source, role))
-        _LISTED[dataset] = listed
-    return [one for mark in _marks(path) for one in _LISTED[dataset].get(mark, ())]
+        _LISTED[dataset] = len(dataset.shards), listed
+    return [one for mark in _marks(path) for one in _LISTED[dataset][1].get(mark, ())]
 
 
 def _marks(path: str | Path) -> Iterator[object]:

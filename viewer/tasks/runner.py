@@ -6,7 +6,7 @@ from typing import Generic, Protocol, TypeVar
 from viewer.core.errors import ReadError
 from viewer.core.findings import Wording
 from viewer.core.values import Integers
-from viewer.dataset.dataset import ShardSet
+from viewer.dataset.dataset import Layout, ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.index import cache
 from viewer.dataset.options import Options, ShardSpec
@@ -55,6 +55,8 @@ def run_apart(
             for one in shards
             if (log := one.content_findings)
         },
+        # Files that grew would be found otherwise, and a listing takes long to make again.
+        dataset.layout if dataset.generation or any(one.spec.listing for one in shards) else None,
     )
     return stream(reopening, report)
 
@@ -68,9 +70,10 @@ class _Reopening(Generic[T]):
     schemas: list[Schema | None]
     indexed: list[int]
     deep_findings: dict[int, tuple[Integers, list[Wording]]]
+    layout: Layout | None
 
     def __call__(self, report: Report) -> T:
-        dataset = ShardSet(self.paths, self.options)
+        dataset = ShardSet(self.paths, self.options, self.layout)
         if [shard.spec for shard in dataset.shards] != self.specs:
             raise ReadError("The files changed after they were opened. Reload them.")
         for number in self.indexed:

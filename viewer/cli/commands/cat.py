@@ -10,6 +10,7 @@ from viewer.cli import arguments
 from viewer.cli.common import Watcher, add_where, closing_status, interruptibly, open_checked
 from viewer.cli.main import DAMAGE, say
 from viewer.cli.progress import progress_bar
+from viewer.core.errors import UsageError
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, picks
 from viewer.tasks.export.json_lines import RowPrinter
@@ -24,14 +25,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--raw", action="store_true", help="print payloads undecoded")
     add_where(parser)
     parser.add_argument("--order-by", metavar="SQL", help="sort, as in: score DESC")
+    parser.add_argument(
+        "--follow", action="store_true", help="go on printing records as they are written"
+    )
     arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.follow and (options.order_by or options.deep):
+        raise UsageError("--follow has no end to sort or check up to: drop --order-by and --deep.")
     dataset = open_checked(options)
     printer = RowPrinter(options.feature, options.raw)
-    if options.where is None and options.order_by is None:
+    if options.follow:
+        from viewer.cli.follow import follow
+
+        follow(dataset, printer, options.where, options.records)
+    elif options.where is None and options.order_by is None:
         with progress_bar("Reading", lambda: dataset.progress, shown=not sys.stdout.isatty()):
             for pick in picks(dataset, Choice(records=options.records)):
                 _write(printer.lines(dataset, pick))

@@ -2,7 +2,7 @@
 
 import threading
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -44,6 +44,7 @@ class RecordTable(Table):
 
     container: Container
     verifies_blocks = divisible = True
+    open_ended = False  # as in `ShardSpec`
 
     def __init__(
         self,
@@ -101,10 +102,18 @@ class RecordTable(Table):
             if self._identity.text_mode:  # the container's own words would only guess
                 cause = RETURNS_ADDED.message
                 batch.findings = [replace(one, message=cause) for one in batch.findings]
+            if self.open_ended and batch.findings and batch.end >= self._entry.size:
+                batch.findings = self._without_missing_end(batch)
             yield RecordBlock(
                 self._shard, first_row, batch, self.payload, self.container.by_row, self._copyable
             )
             first_row += len(batch)
+
+    def _without_missing_end(self, batch: Batch) -> list[Finding]:
+        """An archive blames its last row for the end marker, though another row follows it."""
+        marked = not traits.has(self.container, traits.SELF_CONTAINED)
+        ends = (None, len(batch) - 1) if marked else ()
+        return [one for one in batch.findings if one.kind != "truncated" or one.row not in ends]
 
     def block(self, number: int) -> RecordBlock:
         block = next(self.read_from(self.positions[number], self.first_rows[number]), None)
@@ -268,6 +277,22 @@ class RecordTable(Table):
             self.rows, self.intact = self.first_rows[-1], scanned.intact
             self.findings = FindingLog.restore(scanned.findings, scanned.wordings)
             self.done = True
+
+    def resized(self, entry: Entry, identity: Identity, settled: int, open_ended: bool) -> "RecordTable":
+        """See `Shard.resized`."""
+        table = RecordTable(self._shard, entry, identity, self.container, self._verify, None)
+        kept = min(self.block_at(max(settled - 1, 0)), self.block_count - 1)
+        table.positions, table.first_rows = self.positions[: kept + 1], self.first_rows[: kept + 1]
+        end, table.rows = table.start_of(kept)
+        table._waypoints = self._waypoints[: bisect_left(self._waypoints, end)]
+        cells = self.findings.table()
+        cells = cells[(cells[:, 0] >= 0) & (cells[:, 0] < table.rows)]
+        table.findings = FindingLog(FindingLog.restore(cells, self.findings.wordings))
+        table.intact = table.rows - len(np.unique(cells[:, 0]))
+        table.payload, table.open_ended = self.payload, open_ended
+        if self.findings.holds(Finding("checksum", EVERY_CHECKSUM_FAILS)):  # it stands for theirs
+            table.intact = 0
+        return table
 
     def detect_payload(self) -> Payload | None:
         """Score the first records, preferring intact ones. None if the container names fields."""

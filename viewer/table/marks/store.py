@@ -115,6 +115,7 @@ class _MarkStore:
     """It holds no reference to its dataset, which it would keep alive."""
 
     def __init__(self, dataset: ShardSet, named: str | None) -> None:
+        self.generation = dataset.generation
         self._follower, self._lock = Follower(dataset), threading.Lock()
         self._named = MarksFile(Path(os.path.realpath(named)), relative=True) if named else None
         self._own: dict[Path, MarksFile] = {}
@@ -296,6 +297,8 @@ _stores: WeakKeyDictionary[ShardSet, _MarkStore] = WeakKeyDictionary()
 
 
 def _store_of(dataset: ShardSet) -> _MarkStore:
+    if (known := _stores.get(dataset)) and known.generation != dataset.generation:
+        _stores.pop(dataset, None)
     return _stores.get(dataset) or _stores.setdefault(
         dataset, _MarkStore(dataset, dataset.options.marks)
     )

@@ -44,7 +44,10 @@ _projections: "WeakKeyDictionary[ShardSet, dict[object, Projection]]" = WeakKeyD
 
 def projection_of(dataset: ShardSet, feature: str) -> Projection:
     """From a sample of the whole dataset that is always the same, so a lasso keeps its sense."""
-    known, key = _projections.setdefault(dataset, {}), (feature, dataset.options)
+    known, key = (
+        _projections.setdefault(dataset, {}),
+        (feature, dataset.options, dataset.generation),
+    )
     if key not in known:
         name, length = vector_column(dataset, feature)
         most = max(_SAMPLE_BYTES // (4 * length), 64)

@@ -82,6 +82,8 @@ MENUS: dict[str, list[list[MenuItem]]] = {
             MenuItem("recent", "Open &Recent", ":opener.fill_recent",
                      submenu=True, needs_data=False),
             MenuItem("reload", "Re&load", ":reopen", "F5"),
+            MenuItem("follow", "Follow &New Records", "app.following:Following.toggle", "F6",
+                     checked=lambda one: one.dataset.followed),
         ],
         [
             MenuItem("join", "&Join Table…", f"{_JOIN}.ask", "Ctrl+J"),

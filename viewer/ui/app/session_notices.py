@@ -53,7 +53,10 @@ class SessionNotices(Controller):
             )
 
     def _tell_of_change(self, change: str) -> None:
-        self.shell.notice(change, [("Reload (F5)", self.shell.reopen)], "warning", "changed")
+        follow = [("Follow", self.shell.action("follow").trigger)] * (" has grown " in change)
+        self.shell.notice(
+            change, [("Reload (F5)", self.shell.reopen), *follow], "warning", "changed"
+        )
 
     def _tell_of_absent_feature(self) -> None:
         session, name = self.session, self._asked_for

@@ -49,6 +49,12 @@ def _verdict(dataset: ShardSet, running: bool) -> tuple[str | None, str]:
     return sign, " · ".join(words)
 
 
+def _following(dataset: ShardSet) -> str:
+    count = sum(shard.being_written for shard in dataset.shards)
+    words = ["following"] * dataset.followed
+    return ", ".join(words + [f"{counted(count, 'record')} being written"] * (count > 0))
+
+
 def _in_view(session: Session) -> str:
     rows, selected, words = session.rows, len(session.selection), []
     if session.narrowed:
@@ -115,6 +121,7 @@ class StatusBar(QStatusBar):
             byte_size(dataset.size),
             counted(dataset.rows, "record") + " so far" * counting,
             verdict,
+            _following(dataset),
             "" if registry.kernels_compiled() else "kernels interpreted, so indexing is slow",
         ]
         self.summary.setText(" · ".join(filter(None, words)))

@@ -124,12 +124,15 @@ class RunView(BuiltInView):
     def prepare(self, subject: Subject) -> Moment | Interpreter:
         summaries, interpreter = self._summaries, subject.focus.interpreter
         ready = summaries is not None and interpreter is self._interpreter
+        if summaries and not summaries.tags:  # the first may have come by now
+            ready &= summaries.generation == interpreter.dataset.generation
         return _moment(subject, summaries) if ready and summaries else interpreter
 
     def display(self, moment: Moment | Interpreter) -> None:
         if not isinstance(moment, Moment):
             self._read(moment)
             return
+        self._read_added()
         self.moment, own = moment, moment.own
         names = list(self._summaries.tags) if self._summaries else [moment.tag]
         self.tags.offer(
@@ -172,6 +175,19 @@ class RunView(BuiltInView):
         self.canvas.setVisible(drawn)
         self.message.setVisible(not charted and not drawn)
 
+    def _read_added(self) -> None:
+        before, interpreter = self._summaries, self._interpreter
+        if before and interpreter and not self._lane.busy:
+            dataset = interpreter.dataset
+            if before.generation != dataset.generation:
+                self._lane.submit(
+                    lambda: read_summaries(dataset, lambda _: None, before), self._take
+                )
+
+    def _take(self, summaries: Summaries) -> None:
+        self._summaries = summaries
+        self.outdated.emit()
+
     def _read(self, interpreter: Interpreter) -> None:
         if interpreter is self._interpreter and self._lane.busy:
             return
@@ -184,14 +200,12 @@ class RunView(BuiltInView):
         def progressed(share: float) -> None:
             self._lane.post(lambda: self.message.setText(f"Reading every event… {share:.0%}"))
 
-        def take(summaries: Summaries) -> None:
-            self._summaries = summaries
-            self.outdated.emit()
-
         self._lane.submit(
             lambda: read_summaries(interpreter.dataset, progressed),
-            take,
-            lambda error: take(Summaries(errors=[explain(error)])),
+            self._take,
+            lambda error: self._take(
+                Summaries(errors=[explain(error)], generation=interpreter.dataset.generation)
+            ),
         )
 
     def _draw_series(self, moment: Moment) -> None:

@@ -11,6 +11,7 @@ from viewer.content.annotations.locating import Location, locate
 from viewer.content.overview import telling_features
 from viewer.content.record_content import Reading
 from viewer.content.value_view import Position
+from viewer.core import traits
 from viewer.core.errors import explain
 from viewer.core.formatting import printable
 from viewer.ui.jobs.lane import Lane, cancel_lanes
@@ -131,12 +132,18 @@ class Stage(QWidget):
             self.session.focus_changed.connect(self._follow_focus)
             self.session.selection_changed.connect(self._show_early)
             self.session.classes_sought.connect(self.reread)
+            self.session.grown.connect(self._follow_growth)
             self.session.findings_changed.connect(self._show_banner)
             self.session.watch(self.refresh, "overview", "panes")
             self.session.watch(self._follow_cursor, "cursor")
             self.session.watch(self._propose_proportions, "gallery")
             self.session.rows_grown.connect(self._propose_proportions)
         self.reread()
+
+    def _follow_growth(self) -> None:
+        shard = self.session.shard if self.session else None
+        if shard and traits.has(shard.table.payload, traits.SUMMARIES):  # its curves span records
+            self.refresh()
 
     def reread(self) -> None:
         """Recognise the values anew, as after a choice."""

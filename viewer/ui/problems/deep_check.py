@@ -36,6 +36,7 @@ class DeepRun(Controller):
         self.runner.ended.connect(self._publish)
         self.recalling = Lane(self)
         session.indexed.connect(self._recall)
+        session.grown.connect(self._note_growth)
         self._recall()
         if session.kept.get(_CHECKED):  # else a reload of changed files would turn them green
             self.run()
@@ -59,6 +60,9 @@ class DeepRun(Controller):
 
         if self.session.dataset.done and self.progress is None:
             self.recalling.submit(load, show)
+
+    def _note_growth(self) -> None:
+        self.finished = False  # what it found stands, but the new records are not checked
 
     def adopt(self, findings: list[tuple[Integers, list[Wording]]]) -> None:
         """Take those of each shard from a check that ran to its end as part of other work."""

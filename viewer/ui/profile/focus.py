@@ -41,6 +41,7 @@ class FocusProfile(QObject):
         session.finder.found.connect(self.follow)
         profiler.changed.connect(self.follow)
         session.scope_changed.connect(partial(self._forget, lambda _: True))
+        session.grown.connect(lambda _: self._forget(lambda sql: sql is not None))
         for signal in (session.badges.changed, session.problems.changed):
             signal.connect(partial(self._forget, may_change))
 

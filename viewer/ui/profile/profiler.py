@@ -1,6 +1,7 @@
 """Profiles the records in scope: a first part unasked, and the rest on request."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,7 @@ class Profiler(QObject):
         self.begun = self._whole = False
         session.scope_changed.connect(self._reset)
         session.indexed.connect(self.begin)
+        session.grown.connect(self._note_growth)
         session.fields_changed.connect(self._take_fields)
         self._reset()
 
@@ -44,6 +46,11 @@ class Profiler(QObject):
         self.begun = False
         self._take(None)
         self.begin()
+
+    def _note_growth(self, added: Rows) -> None:
+        """It is not made again unasked, since that reads the old records too."""
+        if self.profile and self.profile.complete and len(added):
+            self._take(replace(self.profile, complete=False))
 
     def _take_fields(self) -> None:
         if self.begun:

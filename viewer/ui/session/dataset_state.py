@@ -7,6 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from viewer.dataset.dataset import Growth
 from viewer.dataset.record import key_of, split_key
 from viewer.dataset.rows import RunRows
 from viewer.dataset.schema import Schema
@@ -30,6 +31,7 @@ class DatasetState(QObject):
     verdicts_changed = Signal()  # rows that were shown may read otherwise
     progressed = Signal()
     indexed = Signal()
+    grown = Signal(object)  # with the rows that Follow took in
 
     def __init__(
         self, parent: QObject, opened: Opened, view: ViewState, announce: Announce, use_cache: bool
@@ -96,6 +98,21 @@ class DatasetState(QObject):
         # With the network down, going on would fail each later shard in turn.
         if shard and not shard.error:
             self.scan.read_on(shard)
+
+    @property
+    def passing(self) -> bool:
+        """Whether a pass over the dataset is under way."""
+        return any(runner.job for runner in self.findChildren(Runner))
+
+    def take_in(self, growth: Growth) -> None:
+        added = self.dataset.take_in(growth)
+        vars(self).pop("shard_paths", None)
+        self.scope = self._shards_in(self.view)
+        self._count_rows()
+        self.grown.emit(added)
+        self._note_progress()
+        self.findings_changed.emit()
+        self._refresh_schema()
 
     def set_fields(self, fields: Schema) -> None:
         if fields != self.fields:

@@ -19,22 +19,26 @@ class Watch(QObject):
     def __init__(self, parent: QObject, dataset: ShardSet) -> None:
         super().__init__(parent)
         self._dataset, self._lane = dataset, Lane(self, background=True)
+        self._told: int | None = None  # the dataset's generation at the time
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self._look)
         self._timer.start()
 
     def _look(self) -> None:
-        if not self._lane.busy:
+        dataset = self._dataset
+        if not (self._lane.busy or dataset.followed or self._told == dataset.generation):
             self._lane.submit(lambda: _first_change(self._dataset), self._tell)
 
     def _tell(self, change: str | None) -> None:
-        if change:
-            self._timer.stop()
+        if change and not self._dataset.followed:
+            self._told = self._dataset.generation
             self.changed.emit(change)
 
 
 def _first_change(dataset: ShardSet) -> str | None:
-    entries = (entry for shard in dataset.shards for entry in shard.spec.entries)
+    entries = (
+        entry for shard in dataset.shards for entry in (shard.on_disk, *shard.spec.entries[1:])
+    )
     for then in entries:
         check_cancelled()
         if is_url(then.path) or then.is_folder or not then.version:

@@ -1,6 +1,7 @@
 """Derives the rows from a view: scope, condition and order, then only problems, then a sample."""
 
 import random
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -31,6 +32,7 @@ _NO_WORDS = (
     "No record has all these words in its text or class names. "
     "For a condition, use an operator, as in label = 3."
 )
+_ACROSS_RECORDS = re.compile(r"\b(select|from|_record)\b", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,7 @@ class RowFinder(QObject):
         problems.changed.connect(self._note_problems)
         state.indexed.connect(self._note_problems)
         state.progressed.connect(self._note_count)
+        state.grown.connect(self._take_in)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -211,6 +214,38 @@ class RowFinder(QObject):
         update, self.outdated, self.drawn_from = not self.outdated, False, result[1]
         self.found.emit(result[0], update)
 
+    def _take_in(self, added: RunRows) -> None:
+        """Where each record decides for itself, only the new ones are read."""
+        state, before, asked = self._state, self.matches, self._question
+        self._last = None
+        if asked is None or before is None:
+            return
+        question = self._question = replace(asked, shards=tuple(state.scope))
+        if not isinstance(before, ListedRows):
+            return
+        alone = not (question.order_by or _ACROSS_RECORDS.search(question.where or ""))
+        kept = before.array[within(before.array, state.scope_rows.runs)]
+        found = [kept[~within(kept, added.runs)] if alone else kept[:0]]
+
+        def take(event: Event) -> None:
+            if isinstance(event, Restart):
+                del found[1:]
+            elif isinstance(event, Matches):
+                found.append(event.keys)
+
+        def finish(_: object) -> None:
+            keys = np.concatenate(found)
+            rows = self.matches = ListedRows(np.sort(keys, kind="stable") if alone else keys)
+            rows.description = before.description
+            if not state.view.sample:  # which would be drawn anew
+                self._refine()
+
+        def search_added(report: Report) -> object:
+            return _search(question, added)(state.dataset, report=report)
+
+        work = search_added if alone else state.pass_of(partial(_search, question))
+        self.runner.start(Job(None, work, finish, take, self._fail, brief=True))
+
     def _note_problems(self) -> None:
         if self._state.view.only_problems:
             self._refine()
@@ -231,11 +266,11 @@ class RowFinder(QObject):
             self.follow()
 
 
-def _search(question: _Question) -> Callable[..., Any]:
+def _search(question: _Question, among: Rows | None = None) -> Callable[..., Any]:
     from viewer.dataset.row_set import Choice
     from viewer.tasks.query.search import search
 
-    over = Choice(shards=list(question.shards))
+    over = Choice(among, list(question.shards))
     return partial(search, where=question.where, order_by=question.order_by, over=over)
 
 

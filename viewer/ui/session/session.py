@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from viewer.content.annotations.wanted import wanted_by
 from viewer.core.errors import explain
+from viewer.dataset.dataset import Growth
 from viewer.dataset.record import StoredRecord, split_key
 from viewer.dataset.rows import Rows, within
 from viewer.dataset.shard import Shard
@@ -99,6 +100,18 @@ class Session(DatasetState):
             self._enter_scope()
         self.finder.follow()
         self._note_progress()
+
+    def take_in(self, growth: Growth) -> None:
+        if self._selected is None and len(self.selection) > 1 and self.rows is self.scope_rows:
+            self._selected = self.selected_rows()  # rows may come in before them
+        shards = self.dataset.shards
+        redone = any(
+            new.number < len(shards) and first < shards[new.number].rows
+            for new, first in growth.shards
+        )
+        super().take_in(growth)
+        if redone:  # a row that was shown as cut
+            self.verdicts_changed.emit()
 
     def selected_rows(self) -> Rows:
         return self.rows.take(self.selection.ranges)

@@ -47,6 +47,10 @@ def severity_of(shards: list[Shard]) -> str | None:
     return "warning" if any(map(len, logs)) else None
 
 
+def _outline(session: Session) -> tuple[int, int]:
+    return len(session.dataset.shards), len(session.dataset.set_findings)
+
+
 class ShardTree(SideTree):
     """It paints straight from the shards, so progress needs only a repaint."""
 
@@ -59,13 +63,25 @@ class ShardTree(SideTree):
         self.groups: list[list[Shard]] = []
         self.problems: ProblemMap | None = None
         self._session: Session | None = None
+        self._listed = (0, 0)
         self._items: list[QTreeWidgetItem] = []
         self.currentItemChanged.connect(self._narrow)
         self.customContextMenuRequested.connect(self._ask_for_menu)
 
     def attach(self, session: Session) -> None:
-        problems = session.problems
-        self._session, self.problems = None, problems
+        self.problems = session.problems
+        for signal in (session.progressed, session.findings_changed, session.problems.changed):
+            signal.connect(self.viewport().update)
+        session.scope_changed.connect(self._follow)
+        session.grown.connect(self._take_growth)
+        self._fill(session)
+
+    def _take_growth(self) -> None:
+        if self._session and self._listed != _outline(self._session):
+            self._fill(self._session)
+
+    def _fill(self, session: Session) -> None:
+        self._session, self._listed = None, _outline(session)
         self.clear()
         self.groups, self._items = [], []
         shards = session.dataset.shards
@@ -90,9 +106,6 @@ class ShardTree(SideTree):
         if unread:
             unread.setExpanded(False)
         self._session = session
-        for signal in (session.progressed, session.findings_changed, problems.changed):
-            signal.connect(self.viewport().update)
-        session.scope_changed.connect(self._follow)
         self._follow()
 
     def _add(self, parent: Any, title: str, shards: list[Shard]) -> QTreeWidgetItem:
