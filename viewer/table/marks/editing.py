@@ -125,7 +125,7 @@ def _value_for(record: StoredRecord, name: str, given: Any) -> Value:
     like = record.get(name)
     if isinstance(like, Steps):
         raise ValueError(_STEPS)
-    if record.payload is not None:
+    if record.payload is not None or (record.named_by and isinstance(like, list)):
         untyped = like is None or (isinstance(like, list) and not like)
         return _flat(given, _like(given) if untyped or like is None else like)
     if isinstance(like, list) and record.keeps_nesting:
