@@ -305,7 +305,7 @@ class Discovery:
         runs = list(map(SampleRuns, self._samples.values()))
         paths = [entry.path for entry in entries] + [path for one in runs for path in one.paths]
         declared |= {path: name for one in runs for path, name in one.declared.items()}
-        splits = dict(zip(paths, file_names.split_names(paths, declared), strict=True))
+        split_of = dict(zip(paths, file_names.split_names(paths, declared), strict=True))
         singles, together = array_layout(entries, options) if entries else (set(), None)
         if formats := {one.format for one in self._samples.values() if one.format}:
             endings = tuple(ending for one in formats for ending in one.extensions)
@@ -313,12 +313,12 @@ class Discovery:
             together = None
         specs = []
         for entry in entries:
-            split_name = splits[entry.path]
+            split_name = split_of[entry.path]
             if together is None or entry not in singles:
                 specs.append(ShardSpec((entry,), split_name, whole=entry in singles))
             elif entry == together.entries[0]:
                 specs.append(together)
-        listed = [*self._loose.values(), *(spec for one in runs for spec in one.specs(splits))]
+        listed = [*self._loose.values(), *(spec for one in runs for spec in one.specs(split_of))]
         return sorted(specs + listed, key=_place_of) if listed else specs
 
 

@@ -175,7 +175,7 @@ class FileBlock(Block):
 
     def intact_of(self, rows: Integers) -> Integers:
         sound = [not self._files.faults(row) for row in (rows + self.first_row).tolist()]
-        return rows[np.array(sound, bool)]
+        return np.compress(sound, rows)
 
     def payload_sizes(self) -> Integers:
         return self._files.sizes[self.first_row : self.first_row + self.count]
