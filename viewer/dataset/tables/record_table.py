@@ -278,7 +278,9 @@ class RecordTable(Table):
             self.findings = FindingLog.restore(scanned.findings, scanned.wordings)
             self.done = True
 
-    def resized(self, entry: Entry, identity: Identity, settled: int, open_ended: bool) -> "RecordTable":
+    def resized(
+        self, entry: Entry, identity: Identity, settled: int, open_ended: bool
+    ) -> "RecordTable":
         """See `Shard.resized`."""
         table = RecordTable(self._shard, entry, identity, self.container, self._verify, None)
         kept = min(self.block_at(max(settled - 1, 0)), self.block_count - 1)
