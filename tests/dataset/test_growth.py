@@ -2,6 +2,7 @@ import gzip
 import io
 import random
 import tarfile
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -47,7 +48,7 @@ def test_a_file_that_grows_in_any_steps_reads_as_if_it_were_opened_whole(tmp_pat
     path.write_bytes(data[: cuts[0]])
     dataset, grow = followed(path)
     seen = [dict(record) for _, record in dataset.records()]
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         append(path, data[start:stop])
         added = grow()
         seen += [dict(dataset.record(key)) for key in added.keys(0, len(added)).tolist()]

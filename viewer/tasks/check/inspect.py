@@ -11,9 +11,9 @@ import numpy as np
 
 from viewer.core.errors import RecordscopeError
 from viewer.core.limits import MIB
-from viewer.dataset.roles import Role, role_of
 from viewer.core.values import Array
 from viewer.dataset.columns import columns_from_rows
+from viewer.dataset.roles import Role, role_of
 from viewer.dataset.tables.base import Block
 from viewer.dataset.tables.file_table import FileTable
 from viewer.dataset.tables.sample_files import SampleBlock

@@ -21,9 +21,9 @@ from viewer.dataset.shard import Shard
 from viewer.dataset.tables.array_block import ArrayBlock
 from viewer.dataset.tables.array_parts import ArrayMember
 from viewer.dataset.tables.array_views import field_view
-from viewer.tasks.export.listed import mixed_layouts
 from viewer.dataset.tables.base import Block
 from viewer.dataset.tables.sample_files import SampleBlock
+from viewer.tasks.export.listed import mixed_layouts
 from viewer.tasks.export.outgoing import keys_of, some_of
 from viewer.tasks.export.reorder import ReorderedRows, Spool, places_in
 from viewer.tasks.export.targets import plain_name

@@ -217,7 +217,7 @@ class RowFinder(QObject):
     def _take_in(self, added: RunRows) -> None:
         """Where each record decides for itself, only the new ones are read."""
         state, before, asked = self._state, self.matches, self._question
-        self._last = None
+        self._last = self._nearest = None
         if asked is None or before is None:
             return
         question = self._question = replace(asked, shards=tuple(state.scope))
