@@ -136,3 +136,10 @@ def test_dropped_records_go_by_their_numbers_in_the_dataset(tmp_path):
     (folder / "a-0.tfrecord").write_bytes(tfrecord(records()))
     (folder / "a-1.tfrecord").write_bytes(flip(tfrecord(records()), 200))
     assert "record 12 (" in recordscope("repair", folder, "-o", tmp_path / "out").out
+
+
+def test_a_check_claims_no_checksums_where_it_found_no_record(tmp_path):
+    sound = tfrecord([example({"text": ["a\nb"]})] * 3)
+    assert "were verified" in " ".join(check(tmp_path, sound)["checked"])
+    report = check(tmp_path, sound.replace(b"\n", b"\r\n"))
+    assert report["intact"] == 0 and "verified" not in " ".join(report["checked"])

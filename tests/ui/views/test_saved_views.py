@@ -145,3 +145,11 @@ def test_a_view_is_sorted_by_a_field_inside_a_value(open_window, tmp_path):
     records = [example({"doc": json.dumps({"score": one})}) for one in (7, 9, 1)]
     window = open_window(write_tfrecord(tmp_path / "a.tfrecord", records), "--sort", "doc/score")
     assert all_numbers(window) == [2, 0, 1] and "to sort by" not in " ".join(window.notices.texts)
+
+
+@pytest.mark.parametrize("name", ["doc/scor", "id/score"])
+def test_a_mistyped_inner_field_to_sort_by_is_named(open_window, tmp_path, name):
+    records = [example({"doc": json.dumps({"score": one}), "id": [one]}) for one in (7, 9, 1)]
+    window = open_window(write_tfrecord(tmp_path / "a.tfrecord", records), "--sort", name)
+    assert f"“{name}” to sort by" in " ".join(window.notices.texts)
+    assert window.session.view.order is None and all_numbers(window) == [0, 1, 2]

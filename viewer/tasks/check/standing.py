@@ -9,6 +9,7 @@ _DEEP = (
     "A wrong value that is plausible cannot be known."
 )
 _SHALLOW = "What the records hold was not checked: a deep check does that."
+_NOTHING = "No record is intact, so nothing is known of what the records hold."
 
 
 def error_count(dataset: ShardSet) -> int:
@@ -30,11 +31,18 @@ def guarantees(dataset: ShardSet, deep: bool | None = None) -> list[str]:
     said = list(dict.fromkeys(shard.format.guarantee for shard in dataset.shards if shard.format))
     if not said:
         return []
+    if not dataset.intact and any(map(_lost_its_framing, dataset.shards)):
+        return [_NOTHING]
     if not dataset.options.verify:
         said = ["Checksums were ignored: only the framing was checked."]
     if dataset.errors or not dataset.done:
         said.insert(0, "Not all was read. What follows holds only for the part that was.")
     return said if deep is None else [*said, _DEEP if deep else _SHALLOW]
+
+
+def _lost_its_framing(shard: Shard) -> bool:
+    """Checksums cannot be verified in bytes that could not be cut into records."""
+    return any(wording[0] == "framing" for log in shard.logs() for wording in log.wordings)
 
 
 def describe_format(shard: Shard, separator: str = ", ") -> str:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from viewer.content.fields.selection import holders_of
+from viewer.core.formatting import printable
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.schema import Schema
 from viewer.ui.jobs.lane import Lane
@@ -32,13 +34,15 @@ class FieldFinder(Controller):
         work = partial(_sampled, session.dataset, list(session.scope), session.schema)
         self._lane.submit(work, self._take_sample, lambda _: None)  # a read error is told elsewhere
 
-    def _take_sample(self, found: tuple[Schema, bool]) -> None:
-        session, (fields, more) = self.session, found
+    def _take_sample(self, found: tuple[Schema, bool, bool]) -> None:
+        session, (fields, settled, more) = self.session, found
         dataset = session.dataset
         dear = dataset.remote and dataset.size > UNASKED_REMOTE_BYTES
         going_on = more and dataset.done and not (dear or session.scan.running)
         if not (going_on and session.fields.features):
             session.set_fields(fields)
+        if settled and not more:
+            self._drop_absent_order()
         if going_on:
             work = session.pass_of(partial(_survey_task, list(session.scope)), skips=True)
             job = Job("Listing inner fields", work, self._take_all, brief=True)
@@ -51,21 +55,35 @@ class FieldFinder(Controller):
             count = len(fields.features)
             text = f"Only the first {count:,} inner fields are listed. A filter can name any."
             self.shell.notice(text, topic="fields")
+        else:
+            self._drop_absent_order()
+
+    def _drop_absent_order(self) -> None:
+        """Only when all fields are listed is it known that a name inside a feature is none."""
+        session, order = self.session, self.session.view.order
+        if not order or order.column in (*session.view.columns.added, *session.joined):
+            return
+        settled = session.dataset.settled_schema()
+        known = {*(settled.features if settled else ()), *session.fields.features}
+        if order.column not in known and not known.isdisjoint(holders_of(order.column)):
+            text = f"Found no field “{printable(order.column)}” to sort by."
+            self.shell.notice(text, kind="warning")
+            session.change(order=None)
 
 
-def _sampled(dataset: ShardSet, scope: list[int], seen: Schema) -> tuple[Schema, bool]:
-    """The fields of the first records, and whether to go on to all."""
+def _sampled(dataset: ShardSet, scope: list[int], seen: Schema) -> tuple[Schema, bool, bool]:
+    """The fields of the first records, whether features are settled, and whether to go on."""
     shards = [dataset.shards[number] for number in scope]
     settled = dataset.settled_schema()
     known = (settled or seen).features
     texts = [name for name in known if "bytes" in known[name].types]
     first = next((one for one in shards if one.rows and not one.error), None)
     if not texts or first is None:
-        return Schema(), False
+        return Schema(), bool(settled), False
     from viewer.table.field_survey import field_schema, sample_of
 
     sample, candidates = sample_of(dataset, first, texts)
-    return field_schema([sample]), bool(settled and candidates)
+    return field_schema([sample]), bool(settled), bool(settled and candidates)
 
 
 def _survey_task(scope: list[int]) -> Callable[..., Any]:

@@ -33,7 +33,7 @@ class Annotations:
             if box.adjusted(-1, -1, 1, 1).intersects(view):
                 painter.setOpacity(DIMMED_OPACITY if mark.dimmed else 1)
                 painter.drawRect(_clamped(box, view.adjusted(-4, -4, 4, 4)))
-                if not mark.dimmed:
+                if not mark.dimmed and mark != self.singled:  # its halo carries its name
                     labels.append((box.topLeft() - QPointF(1, 0), mark))
         painter.setOpacity(1)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
