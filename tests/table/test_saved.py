@@ -1,5 +1,6 @@
 """Saved columns spare a second reading, and never change an answer."""
 
+import gzip
 import os
 import zipfile
 from contextlib import closing
@@ -235,3 +236,18 @@ def test_a_query_without_room_to_spill_says_so(tmp_path, monkeypatch):
     assert recordscope("sql", "SELECT count(*) AS n FROM records", path).rows == [{"n": 3}]
     result = recordscope("sql", "SELECT range FROM range(2000000) ORDER BY hash(range)", path)
     assert result.status and "room in" in result.err and "Error" not in result.err
+
+
+def test_a_range_is_exported_alike_whatever_an_earlier_command_saved(tmp_path):
+    records = [example({"id": [n]}) for n in range(5)] + [example({"id": [5, 6], "late": [1]})]
+    plain = write_tfrecord(tmp_path / "plain.tfrecord", records)
+    source, out = tmp_path / "a.tfrecord.gz", tmp_path / "out.csv"
+    source.write_bytes(gzip.compress(plain.read_bytes())[:-8] + bytes(8))
+
+    def export():
+        status = recordscope("export", source, "--records", "0:2", "-o", out, "--force").status
+        return status, out.read_text().split()
+
+    assert export() == (0, ["_record,id", "0,0", "1,1"])
+    recordscope("stats", source)
+    assert export() == (0, ["_record,id", "0,0", "1,1"])

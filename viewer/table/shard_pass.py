@@ -53,8 +53,8 @@ class ShardPass:
     where that costs little more, or where an earlier pass had to read the file too.
     """
 
-    def __init__(self, recipe: Recipe, shard: Shard) -> None:
-        self._recipe, self._shard, self._saved = recipe, shard, SavedColumns(shard)
+    def __init__(self, recipe: Recipe, shard: Shard, unsaved: bool = False) -> None:
+        self._recipe, self._shard, self._saved = recipe, shard, SavedColumns(shard, unsaved)
         self._saver: Saver | None = None
         self._survey: Schema | None = None
         self._surveying = False

@@ -16,6 +16,8 @@ class TablePass:
     def __init__(self, recipe: Recipe, choice: Choice) -> None:
         self._recipe, self._choice, self._dataset = recipe, choice, recipe.dataset
         self._latest: tuple[Shard, ShardPass] | None = None
+        # What is saved tells of whole files: their types and their damage. A range has its own.
+        self._ranged = choice.keys is None and choice.records != (0, None)
 
     def chunks(self, seconds: float | None, report: Report) -> Iterator[Chunk]:
         """`seconds` is as for `gathered`."""
@@ -30,7 +32,7 @@ class TablePass:
         """The columns of rows that were read already."""
         shard = self._dataset.shards[pick[0].shard]
         if not self._latest or self._latest[0] is not shard:
-            self._latest = shard, ShardPass(self._recipe, shard)
+            self._latest = shard, ShardPass(self._recipe, shard, self._ranged)
         return self._latest[1].chunk(pick)
 
     def over(self, shard: Shard) -> ShardPass | None:
@@ -38,13 +40,13 @@ class TablePass:
         with shard.reading():
             if not shard.error:
                 shard.open()
-        return None if shard.error else ShardPass(self._recipe, shard)
+        return None if shard.error else ShardPass(self._recipe, shard, self._ranged)
 
     def _parts(
         self, seconds: float | None, report: Report, looking: bool = False
     ) -> Generator[Chunk, None, None]:
         choice = self._choice
-        if choice.most_bytes is not None or (choice.keys is None and choice.records != (0, None)):
+        if choice.most_bytes is not None or self._ranged:
             yield from map(self.chunk, picks(self._dataset, choice, report))
             return
         shards = choice.shards_of(self._dataset)

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import QImage, QPainter, QTransform
 from PySide6.QtTest import QTest
 
 from tests.support import example, png, sequence_example, write_tfrecord
 from tests.support.window import near, pixels, press, settle, wait_until
 from tests.ui.panes.conftest import Driver
+from viewer.content.annotations.overlays import Mark
 from viewer.core.extras import Extra
 from viewer.ui.jobs.pending import pending_jobs
 from viewer.ui.panes.builtin import PlotPane
@@ -15,6 +17,7 @@ from viewer.ui.preview.overview.arranging import TileShape, arrange
 from viewer.ui.session.spot import Spot
 from viewer.ui.session.view_state import PaneState
 from viewer.ui.widgets import theme
+from viewer.ui.widgets.annotations import Annotations
 from viewer.ui.widgets.series import curve_colour
 
 STEPS, ALERT, LEFT = 6, (255, 45, 85), Qt.MouseButton.LeftButton
@@ -275,6 +278,19 @@ def test_choosing_a_finding_shows_its_box(show):
     it.wait()
     assert (it.window.session.record.key, it.view.canvas.marks.singled.number) == (1, 1)
     assert marked(it, 40, 20)
+
+
+def test_a_box_that_is_singled_out_has_its_name_once(qapp):
+    mark = Mark((60, 60, 60, 60), (0, 255, 0), "cat")
+
+    def green_above(annotations):
+        image = QImage(160, 120, QImage.Format.Format_RGB32)
+        image.fill(0)
+        with QPainter(image) as painter:
+            annotations.paint(painter, QTransform(), QRectF(image.rect()))
+        return image.pixelColor(80, 58).green() > 100
+
+    assert green_above(Annotations([mark])) and not green_above(Annotations([mark], singled=mark))
 
 
 def test_the_layout_follows_the_data_and_keeps_a_dragged_width(show, tmp_path):

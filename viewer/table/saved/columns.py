@@ -23,12 +23,12 @@ _SAVED_FROM_BYTES = 1 << 18
 
 
 class SavedColumns:
-    """Those of an opened shard. It holds nothing if the file has changed."""
+    """Those of an opened shard. It holds nothing if the file has changed, or if `unused`."""
 
-    def __init__(self, shard: Shard) -> None:
+    def __init__(self, shard: Shard, unused: bool = False) -> None:
         # One small record is read sooner than a file of its columns is, and there may be thousands.
         trifle = shard.spec.whole and shard.size < _SAVED_FROM_BYTES
-        self.shard, self.folder = shard, None if trifle else store.folder_for(shard)
+        self.shard, self.folder = shard, None if trifle or unused else store.folder_for(shard)
         self.files: list[ColumnFile] = []
         with suppress(OSError):
             for path in sorted(self.folder.glob("*.npz")) if self.folder else ():
