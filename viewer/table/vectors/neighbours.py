@@ -49,7 +49,7 @@ class LoadedVectors:
         # Such floats order as their bits do. With the number below them, any sort is a stable one.
         packed = distances.view(np.int32).astype(np.int64) << 32 | np.arange(len(distances))
         packed.sort()
-        return packed & 0xFFFFFFFF
+        return np.asarray(packed & 0xFFFFFFFF)
 
     def nearest(self, number: int, count: int) -> list[tuple[int, float]]:
         """Other records with their distances, the nearest first."""
