@@ -28,7 +28,6 @@ from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.index.sidecar_check import find_index
 from viewer.dataset.options import Listing, Options, ShardSpec
 from viewer.dataset.schema import Schema
-from viewer.dataset.tables.array_table import ArrayTable
 from viewer.dataset.tables.base import Table
 from viewer.dataset.tables.isolated import with_isolation
 from viewer.dataset.tables.listed_table import ListedTable
@@ -282,6 +281,8 @@ class Shard:
     def _table_of(self, identities: list[Identity]) -> Table:
         spec, plugin = self.spec, identities[0].format
         if isinstance(plugin, ArrayFormat) or spec.names:
+            from viewer.dataset.tables.array_table import ArrayTable
+
             arrays = ArrayTable(
                 self.number, identities, spec.names, spec.whole, self.size, self.options.verify
             )

@@ -15,6 +15,10 @@ QT = ("PySide6", "shiboken", "signature_bootstrap")
 QT_ALLOWED = {"QtCore", "QtGui", "QtWidgets"}
 LATER = ("viewer.ui.problems", "viewer.ui.profile", "viewer.ui.export", "viewer.tasks.export")
 LATER += ("viewer.ui.panes.sound", "viewer.content.media.clip", "viewer.content.media.track")
+LATER += ("viewer.dataset.tables.array_table", "viewer.storage.compression.frames")
+LATER += ("viewer.content.annotations.locating", "viewer.table.second_core")
+LATER += ("viewer.tasks.command_line", "viewer.tasks.query.nearest", "viewer.table.records")
+MOST_MODULES = 290  # of our own, at about a millisecond each
 PROBE = """
 import json, os, sys
 before = set(sys.modules)
@@ -26,7 +30,8 @@ def report(canvas, event):
     if canvas.picture:
         files = {name: getattr(one, "__file__", None) for name, one in list(sys.modules.items())}
         loaded = [name for name in files if files[name] and name not in before]
-        print(json.dumps(loaded), flush=True)
+        widgets = list(vars(sys.modules["PySide6.QtWidgets"]))
+        print(json.dumps([loaded, widgets]), flush=True)
         os._exit(0)
 
 Canvas.paintEvent = report
@@ -50,9 +55,12 @@ def test_the_first_picture_needs_few_libraries(layout, tmp_path):
         text=True,
         timeout=120,
     )
-    loaded = json.loads(done.stdout or pytest.fail(done.stderr))
+    loaded, widgets = json.loads(done.stdout or pytest.fail(done.stderr))
     libraries = {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names - {"viewer"}
     assert "simplejpeg" in libraries
     assert {name for name in libraries if not name.startswith(("_", *QT))} <= ALLOWED
     assert {name.split(".")[1] for name in loaded if name.startswith("PySide6.Qt")} <= QT_ALLOWED
     assert not [name for name in loaded if name.startswith(LATER)]
+    assert sum(name.startswith("viewer.") for name in loaded) <= MOST_MODULES
+    # PySide makes a class on first use, and all of them once Qt hands it a plain QWidget.
+    assert "QTreeWidget" in widgets and "QCalendarWidget" not in widgets

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
@@ -18,10 +18,12 @@ from viewer.core.values import Array, Integers, Value
 from viewer.dataset.columns import Columns
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.record import StoredRecord
-from viewer.dataset.tables.array_parts import ArrayPart
 from viewer.dataset.tables.cells import RowCells
 from viewer.storage.paths import Entry
 from viewer.workers.events import Event, Report
+
+if TYPE_CHECKING:
+    from viewer.dataset.tables.array_parts import ArrayPart
 
 
 class Block(ABC):
@@ -123,7 +125,7 @@ class Table:
     """
 
     container: Container | None = None  # what frames its rows, and can write them again
-    parts: Sequence[ArrayPart] = ()  # the files of arrays that it is made of
+    parts: Sequence["ArrayPart"] = ()  # the files of arrays that it is made of
     listed: RecordList | None = None  # where an array file's records are not its arrays' rows
     named_arrays: Mapping[str, Array] = {}  # that are then no features, but can be taken whole
     attributes: Mapping[str, Mapping[str, str]] = {}  # texts, by the path that they describe

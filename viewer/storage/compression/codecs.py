@@ -16,7 +16,6 @@ from viewer.core.findings import Finding
 from viewer.core.limits import KIB, MAX_WINDOW_BYTES, MIB
 from viewer.core.source import ByteSource
 from viewer.storage.compression import snappy
-from viewer.storage.compression.frames import FrameFormat, FrameReader
 from viewer.storage.compression.inflate import GZIP_MAGIC, WINDOW_BITS, Inflater
 from viewer.storage.compression.stream import StreamReader
 
@@ -89,6 +88,8 @@ def _zstd() -> Any:
 
 
 def _zstd_reader(packed: ByteSource, title: str, faults: dict[int, Finding]) -> StreamReader:
+    from viewer.storage.compression.frames import FrameFormat, FrameReader
+
     zstd = _zstd()
     options = {zstd.DecompressionParameter.window_log_max: MAX_WINDOW_BYTES.bit_length() - 1}
     start = partial(zstd.ZstdDecompressor, options=options)
@@ -104,6 +105,8 @@ def _zstd_packer() -> Packer:
 def _xz_reader(packed: ByteSource, title: str, faults: dict[int, Finding]) -> StreamReader:
     import lzma
 
+    from viewer.storage.compression.frames import FrameFormat, FrameReader
+
     start = partial(lzma.LZMADecompressor, lzma.FORMAT_XZ, MAX_WINDOW_BYTES + MIB)
     return FrameReader(packed, title, faults, FrameFormat(_XZ_MAGIC, start, lzma.LZMAError, True))
 
@@ -116,6 +119,8 @@ def _xz_packer() -> Packer:
 
 def _bzip2_reader(packed: ByteSource, title: str, faults: dict[int, Finding]) -> StreamReader:
     import bz2
+
+    from viewer.storage.compression.frames import FrameFormat, FrameReader
 
     return FrameReader(packed, title, faults, FrameFormat(b"BZh", bz2.BZ2Decompressor, OSError))
 

@@ -30,7 +30,7 @@ from viewer.ui.jobs.loader import CachedParts, Failure
 from viewer.ui.session.badges import Badge
 from viewer.ui.session.session import Session
 from viewer.ui.widgets import theme
-from viewer.ui.widgets.labels import tooltip
+from viewer.ui.widgets.labels import give_viewport, tooltip
 
 _BAR_STEPS = 1 << 30
 _CENTRED = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
@@ -45,6 +45,7 @@ class RowView(QAbstractScrollArea):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
+        give_viewport(self)
         self.session, self.problems = session, session.problems
         self.cells, self._computed = cell_loader(self, session), computed_loader(self, session)
         self.line_height, self.per_line = 24, 1

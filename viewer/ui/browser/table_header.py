@@ -5,13 +5,14 @@ from PySide6.QtGui import (
     QContextMenuEvent,
     QPainter,
     QPaintEvent,
+    QPalette,
     QStandardItem,
     QStandardItemModel,
 )
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyleOptionHeader, QWidget
 
 from viewer.core.formatting import printable
-from viewer.ui.widgets.labels import tooltip
+from viewer.ui.widgets.labels import give_viewport, tooltip
 
 WIDEST = 300
 _TITLE_ROOM = 36  # margins and the sort arrow
@@ -25,6 +26,8 @@ class TableHeader(QHeaderView):
 
     def __init__(self, parent: QWidget, movable: bool) -> None:
         super().__init__(Qt.Orientation.Horizontal, parent)
+        give_viewport(self, QPalette.ColorRole.Button)
+        self.viewport().setMouseTracking(True)  # for the cursor at a column's edge
         self.names: list[str] = []
         self._widths: dict[str, int] = {}
         self._set_by_user: set[str] = set()

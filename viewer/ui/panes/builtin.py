@@ -4,7 +4,6 @@ from abc import abstractmethod
 
 from viewer.content import model
 from viewer.content.annotations.aligned import find_aligned
-from viewer.content.arrays.points import is_points
 from viewer.content.arrays.slicing import default_axes, is_picture
 from viewer.content.arrays.sparse import is_sparse
 from viewer.content.arrays.volume import volume_axes
@@ -95,7 +94,11 @@ class PointsPane(BuiltInPane):
 
     def score(self, subject: Subject) -> float:
         content, array = subject.focus.content, subject.focus.content.array
-        if array is None or not is_points(content) or "box" in subject.focus.name.lower():
+        if array is None or array.ndim != 2 or "box" in subject.focus.name.lower():
+            return 0
+        from viewer.content.arrays.points import is_points
+
+        if not is_points(content):
             return 0
         named = Role.POINTS in role_of(subject.focus.name)
         return _NAMED if named and not content.stepped else _BARELY

@@ -1,10 +1,13 @@
 """What the preview keeps as the user steps through one dataset."""
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from viewer.content.annotations.locating import Location
 from viewer.content.value_view import Position
 from viewer.ui.preview.proportions import Proportions
+
+if TYPE_CHECKING:
+    from viewer.content.annotations.locating import Location
 
 Shown = tuple[str | None, bool]  # a feature, and whether it is shown whole
 
@@ -22,7 +25,7 @@ class PreviewMemory:
     held: str = ""
     suggested: tuple[int, list[str]] = (-1, [])
     proportions: Proportions | None = None
-    pointed: tuple[int, Location] | None = None
+    pointed: tuple[int, "Location"] | None = None
 
     def position(self, shown: Shown, step: int) -> Position:
         position = replace(self.positions.get(shown, Position()), step=step)
@@ -40,6 +43,6 @@ class PreviewMemory:
     def pane_key(self, shown: Shown) -> tuple[Shown, str | None]:
         return shown, self.positions.get(shown, Position()).part
 
-    def _pointed_in(self, shown: Shown) -> Location | None:
+    def _pointed_in(self, shown: Shown) -> "Location | None":
         place = self.pointed[1] if self.pointed else None
         return place if place and (place.feature, False) == shown else None

@@ -7,7 +7,6 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
-from viewer.content.annotations.locating import Location, locate
 from viewer.content.overview import telling_features
 from viewer.content.record_content import Reading
 from viewer.content.value_view import Position
@@ -32,6 +31,7 @@ from viewer.ui.session.view_state import PaneState
 from viewer.ui.shell.protocol import Shell
 
 if TYPE_CHECKING:
+    from viewer.content.annotations.locating import Location
     from viewer.content.media.clip import Clip
 
 _SLOW_MS = 200
@@ -222,6 +222,8 @@ class Stage(QWidget):
         self._slow_timer.start()
         reading = self._reading if not session.whole else None
         if (spot := session.spot) and spot.key == record.key:
+            from viewer.content.annotations.locating import locate
+
             self._asked = None
             self._lane.submit(
                 lambda: locate(reading or interpreter.reading(record), spot.feature, spot.item),
@@ -268,7 +270,7 @@ class Stage(QWidget):
         self._memory.suggested = shard, found[1]
         self.refresh()
 
-    def _point_out(self, key: int, place: Location) -> None:
+    def _point_out(self, key: int, place: "Location") -> None:
         if session := self.session:
             session.spot, self._memory.pointed = None, (key, place)
             self._memory.positions[place.feature, False] = Position(place.part, place.row or 0)

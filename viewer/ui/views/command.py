@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from viewer.dataset.options import Options
 from viewer.storage.paths import lasting_paths
-from viewer.tasks.command_line import opening_words
 from viewer.ui.session.view_state import Place, RandomSample, Sort, ViewState
 from viewer.ui.views.plain import to_plain, view_from
 
@@ -33,6 +32,8 @@ def view_of(arguments: argparse.Namespace) -> ViewState:
 
 def command_words(paths: Sequence[str], options: Options, view: ViewState) -> list[str]:
     """What no flag can carry goes into `--layout`, as JSON. So does text that is not printable."""
+    from viewer.tasks.command_line import opening_words
+
     words, rest = opening_words(paths, options), to_plain(view)
 
     def carry(field: str, flag: str, *values: str) -> bool:

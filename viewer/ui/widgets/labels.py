@@ -6,6 +6,7 @@ from html import escape
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
+    QAbstractScrollArea,
     QFrame,
     QLabel,
     QMessageBox,
@@ -78,11 +79,24 @@ class ElidedLabel(QLabel):
             painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, text)
 
 
+def give_viewport(
+    area: QAbstractScrollArea, ground: QPalette.ColorRole = QPalette.ColorRole.Base
+) -> None:
+    """One like Qt's own, but made in Python.
+
+    To tell what a plain widget from Qt is, PySide loads every kind, which slows the launch.
+    """
+    viewport = QWidget(autoFillBackground=True)
+    viewport.setBackgroundRole(ground)
+    area.setViewport(viewport)
+
+
 class SideTree(QTreeWidget):
     """A tree of one column, for the left of the window."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
+        give_viewport(self)
         self.setAccessibleName(name)
         self.setHeaderHidden(True)
         self.setIndentation(12)

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
@@ -80,9 +81,14 @@ def apply_theme(name: str) -> None:
 
 
 @cache
+def _resources() -> Traversable:
+    return files("viewer.resources")
+
+
+@cache
 def icon(name: str) -> QIcon:
     """An SVG of `resources`. Each is drawn in a tone that suits both themes."""
-    return QIcon(str(files("viewer.resources") / f"{name}.svg"))
+    return QIcon(str(_resources() / f"{name}.svg"))
 
 
 def fixed_font() -> QFont:

@@ -10,7 +10,6 @@ from PySide6.QtCore import QRectF
 from viewer.content.annotations.labels import Labels
 from viewer.content.annotations.overlays import Mark, Overlays
 from viewer.content.arrays.slicing import Plane, Slicing, read_plane
-from viewer.content.arrays.statistics import bin_edges, count_in_bins
 from viewer.content.images.colours import CLASSES, GREY, class_colours, class_slots
 from viewer.content.images.composite import Composite, offered_bands
 from viewer.content.images.render import (
@@ -173,6 +172,8 @@ def _add_levels(scale: Scale, values: NumpyArray, rendered: Rendered, histogram:
             if values.dtype == np.uint8 and rendered.levels[1] > 16
             else finite_range(values) or (0, 1)
         )
+        from viewer.content.arrays.statistics import bin_edges, count_in_bins
+
         edges = bin_edges(low, high, values.dtype.kind != "f")
         scale.counts = count_in_bins(sample_of(values), edges)
         scale.edges = edges.clip(low, high) if low < high else edges

@@ -6,7 +6,7 @@ from functools import partial
 from html import escape
 
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QPalette, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QScrollArea, QWidget
 
 from viewer.core.contracts import title_of
@@ -15,7 +15,7 @@ from viewer.ui.preview.overview.arranging import GAP, arrange
 from viewer.ui.preview.overview.tile import Tile
 from viewer.ui.session.view_state import PaneState
 from viewer.ui.widgets import theme
-from viewer.ui.widgets.labels import menu_text
+from viewer.ui.widgets.labels import give_viewport, menu_text
 
 Panes = tuple[PaneState, ...]
 
@@ -40,6 +40,7 @@ class Board(QScrollArea):
 
     def __init__(self) -> None:
         super().__init__()
+        give_viewport(self, QPalette.ColorRole.NoRole)
         self.setAccessibleName("Overview")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
