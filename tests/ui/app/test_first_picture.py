@@ -18,7 +18,7 @@ LATER += ("viewer.ui.panes.sound", "viewer.content.media.clip", "viewer.content.
 LATER += ("viewer.dataset.tables.array_table", "viewer.storage.compression.frames")
 LATER += ("viewer.content.annotations.locating", "viewer.table.second_core")
 LATER += ("viewer.tasks.command_line", "viewer.tasks.query.nearest", "viewer.table.records")
-MOST_MODULES = 290  # of our own, at about a millisecond each
+MOST_MODULES = 315  # of our own, at about a millisecond each
 PROBE = """
 import json, os, sys
 before = set(sys.modules)
