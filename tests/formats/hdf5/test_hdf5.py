@@ -14,6 +14,7 @@ from viewer.content.interpreter import Interpreter
 from viewer.content.overview import telling_features
 from viewer.content.steps import step_count
 from viewer.dataset.dataset import ShardSet
+from viewer.workers.isolation import isolating
 
 VALUES = np.arange(30 * 4 * 5).reshape(30, 4, 5)
 
@@ -207,13 +208,13 @@ def test_a_folder_of_released_shards_opens_as_before(tmp_path):
 
 @pytest.mark.parametrize("write", [write_flat, write_robomimic])
 def test_seeded_damage_is_named(tmp_path, write):
-    """Through `check`, where a crash of the library costs only a child process."""
     data, chance = write(tmp_path / "a.h5").read_bytes(), random.Random(1)
     for trial in range(6):
         at = chance.randrange(8, len(data))
         harmed = [data[:at], data[:at] + bytes(len(data) - at)][trial % 2]
         (path := tmp_path / f"{trial}.h5").write_bytes(harmed)
-        done = recordscope("check", path)
+        with isolating():  # so that a crash of the library costs only a child
+            done = recordscope("check", path)
         assert "Traceback" not in done.err
         assert "raised" not in done.out + done.err
         assert done.status == 1 or trial % 2

@@ -81,8 +81,9 @@ def open_file(library: Caller[OpenHdf5], source: ByteSource) -> Hdf5File:
             episodes[file.rows[group]].arrays[name[len(group) + 1 :]] = array
         else:
             file.arrays[name] = array
+            kind = "bytes" if array.dtype.kind in "SO" else array.dtype
             shape = "×".join(map(str, array.shape))
-            file.attributes.setdefault(name, {})["(in no record)"] = f"{array.dtype}[{shape}]"
+            file.attributes.setdefault(name, {})["(in no record)"] = f"{kind}[{shape}]"
     file.records = EpisodeList(source, episodes)
     file.findings = list(map(file.placed, file.findings))
     return file

@@ -10,7 +10,8 @@ from viewer.dataset.shard import Shard
 from viewer.ui.session.session import Session
 from viewer.ui.widgets.labels import SideTree, tell, tooltip
 
-_LISTED, _LINE, _WHOLE = 2000, 200, 1500
+_LISTED, _SEEN = 2000, 7  # lines
+_LINE, _WHOLE = 200, 1500  # characters
 _TEXT = Qt.ItemDataRole.UserRole
 
 
@@ -22,7 +23,6 @@ class AttributeTree(SideTree):
         self.setHeaderHidden(False)
         self.setHeaderLabel("Attributes")
         self.setRootIsDecorated(False)
-        self.setMaximumHeight(180)
         self.itemActivated.connect(self._show_whole)
         session.focus_changed.connect(self._follow)
         self._follow()
@@ -41,6 +41,9 @@ class AttributeTree(SideTree):
                 item.setToolTip(0, tooltip(whole))
                 item.setData(0, _TEXT, whole)
         self.expandAll()
+        lines = sum(len(values) + bool(path) for path, values in shard.table.attributes.items())
+        rows = min(lines, _SEEN) * self.sizeHintForRow(0)
+        self.setMaximumHeight(self.header().sizeHint().height() + rows + 6)
 
     def _show_whole(self, item: QTreeWidgetItem) -> None:
         if text := item.data(0, _TEXT):

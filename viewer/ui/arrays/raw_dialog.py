@@ -38,7 +38,7 @@ def _preview(source: ByteSource, layout: RawLayout) -> tuple[str, str]:
     for array in file.arrays.values():
         corner: tuple[int | slice, ...] = (*[0] * (array.ndim - 2), slice(8), slice(6))
         first = array[corner] if array.ndim > 1 else array[:60]
-        label = f"{layout.dtype}[{'×'.join(f'{size:,}' for size in array.shape)}]"
+        label = f"{layout.dtype}[{'×'.join(map(str, array.shape))}]"
         return " ".join([f"{label}.", *remarks]), np.array2string(first, 76, 4)
     raise UsageError(remarks[0])
 
