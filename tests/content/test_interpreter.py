@@ -101,3 +101,10 @@ def test_a_summary_imports_no_decoder(opened):
         [sys.executable, "-c", script, path], capture_output=True, encoding="utf-8"
     )
     assert said.stdout.strip() == "['JPEG 64×48', 'PNG 64×48'] set()"
+
+
+@pytest.mark.parametrize(("shape", "whole"), [((5, 300, 3), None), ((48, 64, 3), "array")])
+def test_a_batch_of_point_clouds_is_no_picture(shape, whole, opened, tmp_path):
+    np.save(tmp_path / "a.npy", np.zeros(shape, np.float32))
+    record = opened(tmp_path / "a.npy")
+    assert record.interpreter.opens_whole(record.shard) == whole

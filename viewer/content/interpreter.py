@@ -31,6 +31,7 @@ from viewer.storage.paths import folder_of
 __all__ = ["Interpreter", "Summary"]
 _EVENTS_AHEAD = 16
 _TOKENS_IN_A_CELL = 128
+_LONGEST_PICTURE = 4  # times its shorter side
 
 
 class Interpreter:
@@ -204,6 +205,10 @@ class Interpreter:
         if array.ndim == 3 and is_numeric(array):
             first, second, last = array.shape
             channels_last = last in (1, 3, 4) and min(first, second) > last
+            if array.dtype.kind == "f" and max(first, second) > _LONGEST_PICTURE * min(
+                first, second
+            ):
+                channels_last = False  # a cloud of points, or a recording, in each row
             return name if channels_last or (first in (1, 3) and min(second, last) >= 8) else None
         return name if array.ndim in (1, 2) else None
 
