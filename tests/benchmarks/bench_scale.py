@@ -97,8 +97,9 @@ def run():
 
     paths = shards(2000, 500), files.small_records(1_000_000)
     (many, single), peak = in_child(larger_and_smaller, *paths)
-    measured = f"{duration((many - single) / 2000)} a shard"
-    yield Row("1M records in 2,000 shards", "cost beyond one file", measured, peak=peak)
+    each = (many - single) / 2000
+    reach, measured = "0.3 ms a shard beyond one file", f"{duration(each)} a shard"
+    yield Row("1M records in 2,000 shards", reach, measured, met=each <= 0.0003, peak=peak)
 
     (first, second), peak = in_child(first_and_second_child)
     yield faster("start a pass in a kept child process", 10, "a new one", second, first, peak)

@@ -18,6 +18,8 @@ _TRIED_ROWS = 16
 
 
 def common_cause(container: Container, source: ByteSource, log: FindingLog) -> Finding | None:
+    if len(log) < 2:
+        return None
     cells = log.table()
     cells = cells[cells[:, 0] >= 0]
     if len(cells) < 2:

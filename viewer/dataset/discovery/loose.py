@@ -49,11 +49,12 @@ class Folder:
     def files(self, names: list[str]) -> Iterator[_File]:
         """In natural order. What is no regular file has no version."""
         start = join(self.path, "")
-        for name in file_names.naturally_sorted(names):
+        for place, name in enumerate(file_names.naturally_sorted(names)):
             if self.remote:
                 yield name, self.remote[name].size, self.remote[name].version
                 continue
-            check_cancelled()
+            if not place % 256:
+                check_cancelled()
             try:
                 status = os.stat(start + name)
             except OSError:
@@ -131,7 +132,8 @@ def media_specs(top: str, folders: list[Folder]) -> list[ShardSpec]:
         levels = [one for one in folder.path[len(top) :].replace(os.sep, "/").split("/") if one]
         depth = next((n + 1 for n, one in enumerate(levels) if _SPLIT.fullmatch(one)), 0)
         start, split = "".join(f"{one}/" for one in levels[depth:]), tuple(levels[:depth])
-        groups[split] += [(start + n, size, v) for n, size, v in folder.files(folder.media)]
+        found = folder.files(folder.media)
+        groups[split] += ((start + n, size, v) for n, size, v in found) if start else found
         inner[split].add(start)
     alike = Counter(split[-1] for split in groups if split)
     specs = []
