@@ -18,6 +18,7 @@ from viewer.core import registry
 from viewer.core.cancel import check_cancelled
 from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import ReadError
+from viewer.core.limits import MIB
 from viewer.dataset.discovery import file_names
 from viewer.dataset.discovery.array_layout import are_samples
 from viewer.dataset.discovery.folder_listing import Folders
@@ -27,6 +28,7 @@ from viewer.storage.paths import Entry, LocalStorage, is_url, join, name_of
 
 MANY_ARRAY_FILES = 32  # fewer are a shard each
 _SAMPLED = 17
+_LARGE_BYTES = 32 * MIB  # such a file is worth a shard, whose arrays are checked in parts
 _SPLIT = re.compile(r"(train(ing)?|val(id|idation)?|test(ing)?|dev|eval)([-_]?[0-9]+)?", re.I)
 
 _File = tuple[str, int, str]  # its name, size and version
@@ -102,9 +104,10 @@ def _hold_samples(folder: Folder, names: list[str], plugin: ArrayFormat, options
         return False
     if len(names) < MANY_ARRAY_FILES or "-of-" in "/".join(names).lower():
         return False
-    if plugin.single or options.per_file:
-        return True
-    return are_samples([folder.entry(name) for name in _spread(sorted(names))])
+    some = [folder.entry(name) for name in _spread(sorted(names))]
+    if max(entry.size for entry in some) > _LARGE_BYTES:
+        return False
+    return plugin.single or options.per_file or are_samples(some)
 
 
 def _spread(names: list[str]) -> list[str]:
