@@ -95,7 +95,9 @@ def _reading(interpreter: Interpreter, number: int | None, feature: str) -> Read
         return interpreter.whole_reading((holders or dataset.shards)[0])
     shard = dataset.shards[0]
     if len(dataset.shards) != 1 or not shard.open().parts:
-        raise UsageError("`all` takes an array of one array file. Give a record's number.")
+        raise UsageError(
+            "`all` takes an array of one file, such as NPY or NPZ. Give a record's number."
+        )
     if shard.schema and feature in shard.schema.features and feature not in shard.table.arrays:
         raise UsageError(f"The values of {feature} form no one array. Give a record's number.")
     index_with_progress(dataset)
