@@ -30,7 +30,6 @@ from viewer.dataset.options import Listing, Options, ShardSpec
 from viewer.dataset.schema import Schema
 from viewer.dataset.tables.base import Table
 from viewer.dataset.tables.isolated import with_isolation
-from viewer.dataset.tables.listed_table import ListedTable
 from viewer.dataset.tables.record_table import EVERY_CHECKSUM_FAILS, RecordTable
 from viewer.storage.backends import open_entry
 from viewer.storage.paths import Entry, LocalStorage, fingerprinted, is_url, name_of, public_path
@@ -282,6 +281,7 @@ class Shard:
         spec, plugin = self.spec, identities[0].format
         if isinstance(plugin, ArrayFormat) or spec.names:
             from viewer.dataset.tables.array_table import ArrayTable
+            from viewer.dataset.tables.listed_table import ListedTable
 
             arrays = ArrayTable(
                 self.number, identities, spec.names, spec.whole, self.size, self.options.verify
