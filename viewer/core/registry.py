@@ -1,6 +1,8 @@
 """Finds plugins, the built-in ones included, through their entry points."""
 
+import inspect
 import math
+import os
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -125,6 +127,18 @@ def best(candidates: Iterable[P], score: Callable[[P], float]) -> tuple[P | None
             if bid > highest:
                 winner, highest = plugin, bid
     return winner, highest
+
+
+@cache
+def edition(kind: type[Plugin]) -> tuple[int, int] | None:
+    """Changes when another package's plugin is edited or installed anew."""
+    if kind.__module__.startswith("viewer."):
+        return None
+    try:
+        status = os.stat(inspect.getfile(kind))
+    except (OSError, TypeError):  # it has no file of its own
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def note_failure(plugin: Plugin, error: Exception) -> str:

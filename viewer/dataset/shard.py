@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from viewer._version import __version__
+from viewer.core import registry
 from viewer.core.batch import Restorer
 from viewer.core.causes import RETURNS_ADDED
 from viewer.core.contracts import ArrayFormat, Container, FileFormat
@@ -160,6 +161,7 @@ class Shard:
         reading = (
             self.format.name,
             payload and payload.name,
+            [registry.edition(type(one)) for one in (self.format, payload) if one],
             options.payload_settings,
             options.raw,
         )

@@ -165,3 +165,10 @@ def test_cancel_leaves_nothing_behind(source, tmp_path, name):
     with pytest.raises(Cancelled), token.active():
         export(dataset, target, form_of(target, dataset), EVERYTHING, report=cancel_once_writing)
     assert [one.name for one in tmp_path.iterdir()] == ["in"]
+
+
+def test_a_record_without_an_image_is_counted_once_with_its_reason(tmp_path):
+    records = [*RECORDS, b"\x0a\x7f", example({"label": 1})]
+    source = write_tfrecord(tmp_path / "a.tfrecord", records)
+    said = recordscope("export", source, "-o", tmp_path / "out").out
+    assert said.endswith("1 record did not decode. 1 other record had no image to write.\n")

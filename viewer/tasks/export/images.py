@@ -135,7 +135,7 @@ def write_images(
         for name, known in schema.features.items()
         if not known.binary and known.max_count <= _MOST_VALUES
     )
-    written = without = 0
+    written = without = plain = 0
     with (
         output_folder(outcome.target, dataset, force) as root,
         (root / MANIFEST).open("w", encoding="utf-8", errors="backslashreplace", newline="") as out,
@@ -147,14 +147,16 @@ def write_images(
             cells = [_cell(record, name) for name in short] if files else []
             manifest.writerows([path, number, spreadsheet_text(one), *cells] for path, one in files)
             written, without = written + len(files), without + (not files)
-            outcome.undecoded += bool(record.error or None in cells or folder.failed > failed)
+            undecoded = bool(record.error or None in cells or folder.failed > failed)
+            outcome.undecoded += undecoded
+            plain += not (files or undecoded)
         if without and not written:
             raise UsageError(
                 "These records hold no images, so no folder was written. To write a file, end "
                 "its name in .jsonl, .csv, .parquet or the source's own ending."
             )
     outcome.images, outcome.records = written, outcome.records - without
-    if without:
-        outcome.notes.append(f"{counted(without, 'other record')} had no image to write.")
+    if plain:
+        outcome.notes.append(f"{counted(plain, 'other record')} had no image to write.")
     if folder.failed:
         outcome.notes.append(f"{counted(folder.failed, 'image')} did not decode.")
