@@ -57,9 +57,15 @@ class RecordsTable:
 
     def _start(self) -> None:
         recipe, known, self.settled = self._recipe, Schema(), True
+        (start, stop), passed = self._over.records, 0
         for shard in self._over.shards_of(self.dataset):
+            if self.settled and stop is not None and passed >= stop:
+                break  # files outside a range give it no columns
             if self.settled and shard.schema is None:
                 self._pass.over(shard)  # which may find its schema saved
+            passed += shard.rows
+            if self.settled and shard.schema is not None and shard.counted and 0 < passed <= start:
+                continue
             known.merge(shard.schema or Schema())
             self.settled &= shard.schema is not None or bool(shard.error)
         recipe.meet(known.features)

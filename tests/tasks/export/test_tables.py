@@ -89,3 +89,11 @@ def test_an_order_holds_over_many_chunks(tmp_path, ending):
     np.save(tmp_path / "a.npy", np.arange(70_000))
     columns = exported(tmp_path / "a.npy", ending, "--order-by", '"array" DESC')[1]
     assert list(map(int, columns["array"])) == list(range(70_000))[::-1]
+
+
+def test_a_range_has_no_columns_of_array_files_outside_it(tmp_path):
+    for number, name in enumerate("abc"):
+        np.savez(tmp_path / f"part-{number}.npz", **{name: np.arange(2)})
+    out = tmp_path / "out.csv"
+    recordscope("export", *sorted(tmp_path.glob("*.npz")), "--records", "2:4", "-o", out)
+    assert out.read_text().split() == ["_record,b", "2,0", "3,1"]
