@@ -13,7 +13,7 @@ import pytest
 import viewer
 from tests.support import example, recordscope, write_tfrecord
 from viewer.cli.main import COMMANDS
-from viewer.core import registry
+from viewer.core.plugins import registry
 
 ROOT = Path(__file__).parents[1]
 PLUGIN = "name title"

@@ -8,7 +8,6 @@ from viewer._version import __version__ as __version__
 if TYPE_CHECKING:
     from viewer.api import Dataset, Record, open
     from viewer.core.batch import Batch, Frame
-    from viewer.core.contracts import ArrayFile, ArrayFormat, Container, Payload, SidecarIndex, Span
     from viewer.core.errors import (
         DecodeError,
         ReadError,
@@ -17,8 +16,16 @@ if TYPE_CHECKING:
         UsageError,
     )
     from viewer.core.findings import Finding
+    from viewer.core.plugins.contracts import (
+        ArrayFile,
+        ArrayFormat,
+        Container,
+        Payload,
+        SidecarIndex,
+        Span,
+    )
+    from viewer.core.plugins.table_contract import RowGroup, TableFile, TableFormat
     from viewer.core.source import ByteSource
-    from viewer.core.table_contract import RowGroup, TableFile, TableFormat
     from viewer.core.values import Array, Column, Steps, Value
     from viewer.ui.panes.contract import Pane, PaneView, Subject
 
@@ -57,7 +64,14 @@ __all__ = [
 _HOMES = {
     "api": ("Dataset", "Record", "open"),
     "core.batch": ("Batch", "Frame"),
-    "core.contracts": ("ArrayFile", "ArrayFormat", "Container", "Payload", "SidecarIndex", "Span"),
+    "core.plugins.contracts": (
+        "ArrayFile",
+        "ArrayFormat",
+        "Container",
+        "Payload",
+        "SidecarIndex",
+        "Span",
+    ),
     "core.errors": (
         "DecodeError",
         "ReadError",
@@ -67,7 +81,7 @@ _HOMES = {
     ),
     "core.findings": ("Finding",),
     "core.source": ("ByteSource",),
-    "core.table_contract": ("RowGroup", "TableFile", "TableFormat"),
+    "core.plugins.table_contract": ("RowGroup", "TableFile", "TableFormat"),
     "core.values": ("Array", "Column", "Steps", "Value"),
     "ui.panes.contract": ("Pane", "PaneView", "Subject"),
 }

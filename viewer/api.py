@@ -12,8 +12,8 @@ import numpy as np
 
 from viewer.core.errors import ReadError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
-from viewer.core.headerless import RawLayout
 from viewer.core.limits import KIB
+from viewer.core.plugins.headerless import RawLayout
 from viewer.core.values import Array, NumpyArray, Steps, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Join, Options, TokenChoice

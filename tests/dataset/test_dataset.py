@@ -17,7 +17,7 @@ from viewer.core.values import Array
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.dataset.record import key_of
-from viewer.dataset.tables import array_parts
+from viewer.dataset.tables.arrays import array_parts
 
 PAYLOADS = [example({"id": number, "filler": bytes(1000)}) for number in range(3000)]
 

@@ -11,7 +11,7 @@ from tests.support import example, recordio, recordscope, tfrecord
 from viewer.cli import follow
 from viewer.core.errors import ReadError
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.growth import GrowthFinder
+from viewer.dataset.index.growth import GrowthFinder
 from viewer.storage.local import FileSource
 
 

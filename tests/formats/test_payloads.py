@@ -12,9 +12,9 @@ from tests import support
 from tests.formats.protos import serialized
 from tests.support import example, field, sequence_example, tensor_proto, varint
 from tests.support.damage import damaged
-from viewer.core import registry
 from viewer.core.errors import DecodeError
 from viewer.core.limits import MAX_NESTING
+from viewer.core.plugins import registry
 from viewer.formats.protobuf import wire
 from viewer.tasks.export.json_lines import plain_value
 

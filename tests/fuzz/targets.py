@@ -15,8 +15,8 @@ from tests.support.scanning import scan, windows_of
 from viewer.content.annotations.labels import parse_labels
 from viewer.content.interpreter import Interpreter
 from viewer.content.sidecars.tfds_features import parse_features
-from viewer.core import registry
 from viewer.core.errors import DecodeError, UnsupportedError
+from viewer.core.plugins import registry
 from viewer.core.source import MemorySource
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options

@@ -12,7 +12,7 @@ import atheris
 with atheris.instrument_imports(include=["viewer"], enable_loader_override=False):
     from tests.fuzz import seeds, targets
     from tests.support import kernels
-    from viewer.core import registry
+    from viewer.core.plugins import registry
     from viewer.formats.common import index_text, resync
     from viewer.formats.protobuf import example_columns
     from viewer.formats.recordio import container

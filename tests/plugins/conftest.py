@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from viewer.core import registry
+from viewer.core.plugins import registry
 
 MANUAL = Path(__file__).parents[2] / "docs" / "plugins.md"
 

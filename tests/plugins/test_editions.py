@@ -3,7 +3,7 @@
 import sys
 
 from tests.support import recordscope, write_tfrecord
-from viewer.core import registry
+from viewer.core.plugins import registry
 
 CODE = """
 import numpy as np

@@ -13,7 +13,8 @@ from viewer.core.values import Column
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice
 from viewer.storage.local import FileSource
-from viewer.table import chunks, derived, recipe
+from viewer.table import chunks, recipe
+from viewer.table.functions import derived
 from viewer.table.saved import column_file, store
 from viewer.table.table_pass import TablePass
 from viewer.tasks.query import engine

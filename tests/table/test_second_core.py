@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import example, flipped, recordscope, tfrecord, tfrecord_frame
 from tests.support.scanning import windows_of
-from viewer.core import registry
+from viewer.core.plugins import registry
 from viewer.table import second_core, shard_pass
 
 pytestmark = pytest.mark.skipif(not registry.kernels_compiled(), reason="needs the kernels")

@@ -11,7 +11,7 @@ from viewer.core.errors import UsageError
 
 if TYPE_CHECKING:
     from viewer.content.overrides import SchemaChoice
-    from viewer.core.headerless import RawLayout
+    from viewer.core.plugins.headerless import RawLayout
     from viewer.dataset.options import Options, TokenChoice
 
 PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
@@ -19,7 +19,7 @@ PATH_HELP = "a file, a folder, a glob, name@N or a URL; all form one dataset"
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from viewer.core.registry import kernels_compiled
+        from viewer.core.plugins.registry import kernels_compiled
 
         slow = "interpreted, so indexing is slow: install with a C compiler present"
         kernels = "compiled" if kernels_compiled() else slow
@@ -76,7 +76,7 @@ def raw_layout(arguments: argparse.Namespace) -> "RawLayout | None":
         if given("shape") or given("offset"):
             raise UsageError("--shape and --offset go with --dtype.")
         return None
-    from viewer.core.headerless import RawLayout
+    from viewer.core.plugins.headerless import RawLayout
 
     return RawLayout(arguments.dtype, arguments.shape or "?", arguments.offset or 0)
 

@@ -10,9 +10,9 @@ from typing import TypeVar
 from viewer.cli.arguments import reading_options, schema_choices, token_choice
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
 from viewer.cli.progress import progress_bar
-from viewer.core import registry
 from viewer.core.cancel import CancelToken
 from viewer.core.findings import Finding
+from viewer.core.plugins import registry
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.indexer import Indexer
 from viewer.workers.events import Event, Note, Progress

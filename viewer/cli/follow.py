@@ -10,7 +10,7 @@ from viewer.cli.common import index_with_progress, interruptibly
 from viewer.cli.main import say
 from viewer.core.errors import ReadError
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.growth import GrowthFinder, unfollowed
+from viewer.dataset.index.growth import GrowthFinder, unfollowed
 from viewer.dataset.row_set import Choice, first_number, picks
 from viewer.dataset.rows import KeySet, Rows
 from viewer.tasks.export.json_lines import RowPrinter

@@ -18,8 +18,8 @@ from viewer.content.overrides import Choices
 from viewer.content.record_content import Reading
 from viewer.content.sidecars.reader import Sidecars, add_note, read_labels
 from viewer.content.summaries import Summary, summarise
-from viewer.core import traits
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError, UsageError, explain
+from viewer.core.plugins import traits
 from viewer.core.values import Integers, NumpyArray, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord

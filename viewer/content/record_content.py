@@ -17,9 +17,9 @@ from viewer.content.images.colours import CLASSES, PALETTE
 from viewer.content.model import MESSAGE, Content, nothing
 from viewer.content.overrides import Chosen, Look, View, whole_key
 from viewer.content.sidecars.reader import Sidecars
-from viewer.core import traits
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.limits import MAX_NESTING
+from viewer.core.plugins import traits
 from viewer.core.values import Array, Value
 from viewer.dataset.columns import flatten
 from viewer.dataset.roles import Role, role_of

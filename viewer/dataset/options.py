@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from viewer.core import registry
-from viewer.core.contracts import Payload
-from viewer.core.headerless import RawLayout
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import Payload
+from viewer.core.plugins.headerless import RawLayout
 from viewer.storage.paths import Entry
 
 Settings = tuple[tuple[str, str | bytes], ...]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
-from viewer.core import traits
-from viewer.core.contracts import Container, Payload
 from viewer.core.limits import MIB
+from viewer.core.plugins import traits
+from viewer.core.plugins.contracts import Container, Payload
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 

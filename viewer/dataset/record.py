@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from viewer.core import registry
-from viewer.core.contracts import Payload
 from viewer.core.errors import DecodeError, RecordscopeError
 from viewer.core.findings import Finding
 from viewer.core.limits import ROW_BITS
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import Payload
 from viewer.core.values import Value
 
 T = TypeVar("T")

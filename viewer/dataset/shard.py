@@ -11,15 +11,15 @@ from dataclasses import replace
 import numpy as np
 
 from viewer._version import __version__
-from viewer.core import registry
 from viewer.core.batch import Restorer
 from viewer.core.causes import RETURNS_ADDED
-from viewer.core.contracts import ArrayFormat, Container, FileFormat
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import ArrayFormat, Container, FileFormat
+from viewer.core.plugins.table_contract import TableFormat
 from viewer.core.source import ByteSource, MemorySource
-from viewer.core.table_contract import TableFormat
 from viewer.core.values import Integers
 from viewer.dataset.discovery.described import as_described
 from viewer.dataset.discovery.folder_listing import Folders
@@ -282,8 +282,8 @@ class Shard:
     def _table_of(self, identities: list[Identity]) -> Table:
         spec, plugin = self.spec, identities[0].format
         if isinstance(plugin, ArrayFormat) or spec.names:
-            from viewer.dataset.tables.array_table import ArrayTable
-            from viewer.dataset.tables.listed_table import ListedTable
+            from viewer.dataset.tables.arrays.array_table import ArrayTable
+            from viewer.dataset.tables.arrays.listed_table import ListedTable
 
             arrays = ArrayTable(
                 self.number, identities, spec.names, spec.whole, self.size, self.options.verify

@@ -10,11 +10,11 @@ from typing import Protocol, cast
 import numpy as np
 
 from viewer.content.arrays.memory import MemoryArray
-from viewer.core import registry
 from viewer.core.app_dirs import cache_folder
 from viewer.core.batch import Frame
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import ArrayFormat, Container
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import ArrayFormat, Container
 from viewer.core.source import MemorySource
 from viewer.core.values import Value
 

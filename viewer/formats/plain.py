@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from viewer.core.batch import Batch
-from viewer.core.contracts import Payload
 from viewer.core.limits import KIB
-from viewer.core.traits import TEXT
+from viewer.core.plugins.contracts import Payload
+from viewer.core.plugins.traits import TEXT
 from viewer.core.values import Column, Value
 from viewer.formats.common.scoring import mostly
 

@@ -11,12 +11,12 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.errors import DecodeError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_AXES, MAX_TENSOR_HEADER_BYTES, MIB
-from viewer.core.record_list import TEXT, Holding, RecordList
+from viewer.core.plugins.contracts import ArrayFile, ArrayFormat
+from viewer.core.plugins.record_list import TEXT, Holding, RecordList
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, Integers, LazyFeatures, Value
 from viewer.formats.numpy.narrow_floats import WidenedArray, stored_descr

@@ -16,7 +16,7 @@ from viewer.dataset.columns import flatten, items_of, take_rows
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.row_set import Pick
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.array_block import ArrayBlock
+from viewer.dataset.tables.arrays.array_block import ArrayBlock
 from viewer.storage.paths import is_url
 
 _SLAB_BYTES = 16 * MIB

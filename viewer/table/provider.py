@@ -71,7 +71,7 @@ _MODULES: dict[str, Claim] = {
     "viewer.table.joined.columns": lambda dataset, _: dataset.options.joins,
     "viewer.table.marks.columns": lambda _, name: name in ("_tags", "_note", "_edited"),
     "viewer.table.inner_fields": lambda _, name: "/" in name and not re.fullmatch(_CALL, name),
-    "viewer.table.derived": lambda _, name: re.fullmatch(_CALL, name),
+    "viewer.table.functions.derived": lambda _, name: re.fullmatch(_CALL, name),
 }
 
 

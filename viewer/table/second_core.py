@@ -6,10 +6,10 @@ Blocks go over in runs and come back joined, since each handover is a wait for t
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from viewer.core import traits
 from viewer.core.cancel import CancelToken
-from viewer.core.contracts import Container
 from viewer.core.limits import MIB
+from viewer.core.plugins import traits
+from viewer.core.plugins.contracts import Container
 from viewer.dataset.row_set import Pick
 from viewer.dataset.shard import Shard
 from viewer.storage.paths import is_url

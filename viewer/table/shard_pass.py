@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from viewer.core import traits
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UnsupportedError
 from viewer.core.limits import KIB, MIB
+from viewer.core.plugins import traits
 from viewer.core.values import Column, Integers
 from viewer.dataset.index import cache
 from viewer.dataset.record import key_of

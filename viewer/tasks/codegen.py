@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Protocol, runtime_checkable
 
 from viewer.content.proto.choice import schemas_in
-from viewer.core import traits
 from viewer.core.errors import DecodeError, UsageError
+from viewer.core.plugins import traits
 from viewer.core.values import Steps
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, picks

@@ -8,9 +8,9 @@ import numpy as np
 
 from viewer.content.detect.default_feature import SUMMARY_PREFIX
 from viewer.content.images.headers import image_format
-from viewer.core import traits
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
+from viewer.core.plugins import traits
 from viewer.core.values import Integers, NumpyArray, Value
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import telling_part

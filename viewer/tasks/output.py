@@ -14,10 +14,10 @@ from weakref import WeakKeyDictionary
 from viewer.content.sidecars.mixer import find_mixers
 from viewer.core.atomic import replacing
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import Container
 from viewer.core.errors import RecordscopeError, UsageError
 from viewer.core.limits import MIB
-from viewer.core.registry import file_formats
+from viewer.core.plugins.contracts import Container
+from viewer.core.plugins.registry import file_formats
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.sidecar_check import find_index
 from viewer.storage.compression.codecs import CODECS, ENDINGS

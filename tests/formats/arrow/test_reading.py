@@ -12,7 +12,8 @@ import viewer
 from tests.support import example, recordscope, write_tfrecord
 from tests.support.tables import CLASSES, WRITERS, hub_table, write_table
 from viewer.content.interpreter import Interpreter
-from viewer.core import extras, table_contract
+from viewer.core import extras
+from viewer.core.plugins import table_contract
 from viewer.dataset.dataset import ShardSet
 from viewer.formats.arrow import ipc
 from viewer.storage.local import FileSource

@@ -14,7 +14,7 @@ import viewer
 from tests.support import example, flipped, png, recordscope, tfrecord
 from viewer.core.errors import UnsupportedError
 from viewer.core.source import MemorySource
-from viewer.dataset.tables.object_fields import object_fields
+from viewer.dataset.tables.arrays.object_fields import object_fields
 from viewer.formats.numpy import pickle_reader
 from viewer.formats.numpy.npy import Npy
 

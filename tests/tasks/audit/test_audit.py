@@ -17,7 +17,8 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.tables.record_block import RecordBlock
 from viewer.demo.writer import demo_folder
-from viewer.table import in_workers, pictures, recipe
+from viewer.table import in_workers, recipe
+from viewer.table.functions import pictures
 from viewer.table.saved.deep_findings import checks_version
 from viewer.tasks.audit import duplicates
 from viewer.tasks.audit.duplicates import find_duplicates

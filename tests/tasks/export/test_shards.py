@@ -10,8 +10,8 @@ import pytest
 
 import viewer
 from tests.support import example, picture, png, recordscope, write_recordio, write_tfrecord
-from viewer.core import registry
 from viewer.core.cancel import Cancelled, CancelToken
+from viewer.core.plugins import registry
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING
 from viewer.tasks import output

@@ -6,7 +6,7 @@ import pyarrow.parquet as parquet
 import pytest
 
 from tests.support import example, recordscope, sequence_example, write_tfrecord
-from viewer.tasks.export import cells, sparse, sparse_parquet
+from viewer.tasks.export.tabular import cells, sparse, sparse_parquet
 
 VALUES = [3, -(2**40), 0.1, [1, 2], [0.5] * 20, "", "=1", 'a,"b"\n', "#é", ["a", ""], b"\xff", []]
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as parquet
 import pytest
 
 from tests.support import example, field, recordscope, sequence_example, write_tfrecord
-from viewer.tasks.export import cells, tables
+from viewer.tasks.export.tabular import cells, tables
 
 
 def exported(source, ending, *flags):

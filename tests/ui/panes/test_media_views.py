@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QLabel
 from tests.support.media import RATE, shade, sound, tone, video, without_the_extra
 from tests.support.window import pixels, settle, wait_until
 from viewer import Pane, PaneView
-from viewer.core import registry
+from viewer.core.plugins import registry
 from viewer.ui.panes.sound import speaker
 
 

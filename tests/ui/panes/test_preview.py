@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel
 
 from tests.support import example, picture, png
 from tests.support.window import near, pixels, press, shown_column, wait_until
-from viewer.core import registry
+from viewer.core.plugins import registry
 from viewer.ui.jobs.pending import pending_jobs
 from viewer.ui.panes.contract import Pane, PaneView
 from viewer.ui.widgets import theme

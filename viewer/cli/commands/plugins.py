@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from viewer.cli.main import DAMAGE, DONE
 from viewer.core.formatting import printable
-from viewer.core.plugin_list import inventory
+from viewer.core.plugins.plugin_list import inventory
 
 _HEADINGS = ("KIND", "NAME", "TITLE", "PACKAGE", "STATUS")
 

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from functools import partial
 
-from viewer.core import registry, traits
-from viewer.core.contracts import SURE, ArrayFormat, Payload
 from viewer.core.errors import DecodeError, RecordscopeError
 from viewer.core.limits import KIB
+from viewer.core.plugins import registry, traits
+from viewer.core.plugins.contracts import SURE, ArrayFormat, Payload
 from viewer.core.source import MemorySource
 from viewer.core.values import LazyFeatures, ObjectArray, Steps, Value
-from viewer.dataset.tables.object_fields import object_fields
+from viewer.dataset.tables.arrays.object_fields import object_fields
 
 _HEAD_BYTES = 4 * KIB
 _ALWAYS_PARSED_BYTES = 256 * KIB

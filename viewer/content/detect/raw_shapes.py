@@ -9,7 +9,7 @@ import numpy as np
 from viewer.content.arrays.memory import numbers_of
 from viewer.core.errors import DecodeError
 from viewer.core.values import Array, NumpyArray, Value
-from viewer.dataset.tables.array_views import as_slices
+from viewer.dataset.tables.arrays.array_views import as_slices
 
 Shape = tuple[int, ...]
 BFLOAT16 = "bfloat16"

@@ -28,9 +28,9 @@ from viewer.content.media.waveform import with_rate
 from viewer.content.model import MESSAGE, Content, array_content, nothing
 from viewer.content.overrides import View
 from viewer.content.sidecars.tfds_features import FeatureSpec
-from viewer.core.contracts import ArrayFormat, title_of
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError, UnsupportedError
 from viewer.core.formatting import counted
+from viewer.core.plugins.contracts import ArrayFormat, title_of
 from viewer.core.values import Array, NumpyArray, Steps, Value
 from viewer.dataset.columns import flatten
 

@@ -9,8 +9,8 @@ from viewer.content.arrays.memory import MemoryArray
 from viewer.content.detect import nested
 from viewer.content.fields.record_fields import WithFields
 from viewer.content.model import BYTES, JSON, MESSAGE, TEXT, Content, Item
-from viewer.core.contracts import Payload, title_of
 from viewer.core.formatting import byte_size
+from viewer.core.plugins.contracts import Payload, title_of
 from viewer.core.values import Value
 
 _SPELLED_OUT_BYTES = 8

@@ -10,10 +10,10 @@ from viewer.content.detect import nested
 from viewer.content.fields.documents import may_be_documents, parsed
 from viewer.content.fields.selection import Named
 from viewer.content.fields.shred import shred
-from viewer.core import traits
 from viewer.core.batch import Batch
-from viewer.core.contracts import Payload
 from viewer.core.nesting import nested as nested_lists
+from viewer.core.plugins import traits
+from viewer.core.plugins.contracts import Payload
 from viewer.core.values import Column, Integers
 from viewer.dataset.columns import bounds_of, merge_columns, slice_rows, take_rows, type_name
 from viewer.dataset.tables.record_block import RecordBlock

@@ -8,10 +8,10 @@ from viewer.content.fields.record_fields import WithFields
 from viewer.content.overrides import SchemaChoice
 from viewer.content.proto.choice import with_schema, without_schema
 from viewer.content.proto.files import SchemaFile, read_schema
-from viewer.core import registry
-from viewer.core.contracts import SURE, title_of
 from viewer.core.errors import UsageError
 from viewer.core.limits import MIB
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import SURE, title_of
 from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import PROTOBUF, Options

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from viewer.core import registry
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import ReadError
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import ArrayFormat
 from viewer.dataset.discovery import file_names
 from viewer.dataset.discovery.identify import identify
 from viewer.dataset.options import Options, ShardSpec

@@ -3,10 +3,10 @@
 import os
 from dataclasses import replace
 
-from viewer.core import registry
-from viewer.core.contracts import ArrayFile
 from viewer.core.errors import ReadError, UsageError
-from viewer.core.headerless import Headerless, RawLayout
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import ArrayFile
+from viewer.core.plugins.headerless import Headerless, RawLayout
 from viewer.core.source import ByteSource
 from viewer.dataset.discovery.file_names import without_compression
 from viewer.dataset.discovery.folder_listing import Folders

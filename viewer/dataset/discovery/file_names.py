@@ -5,9 +5,9 @@ from collections import defaultdict
 from functools import cache
 from itertools import pairwise, takewhile
 
-from viewer.core import registry
-from viewer.core.contracts import FileFormat
 from viewer.core.findings import Finding
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import FileFormat
 from viewer.storage.compression.codecs import ENDINGS
 from viewer.storage.paths import folder_of, join, name_of, public_path
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import FileFormat, title_of
 from viewer.core.errors import DecodeError, ReadError, UsageError
 from viewer.core.findings import Finding
+from viewer.core.plugins.contracts import FileFormat, title_of
 from viewer.dataset.discovery import file_names, patterns, tfds_info
 from viewer.dataset.discovery.array_layout import array_layout
 from viewer.dataset.discovery.described import headerless, with_companions

@@ -7,17 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from viewer.core import registry
 from viewer.core.batch import damaged_rows
 from viewer.core.causes import DECODED_AS_TEXT
-from viewer.core.contracts import SURE, ArrayFile, ArrayFormat, Container, FileFormat
 from viewer.core.errors import ReadError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import KIB, MAX_LOST_START_BYTES, MIB
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import SURE, ArrayFile, ArrayFormat, Container, FileFormat
 from viewer.core.source import ByteSource, is_zero, read_window
-from viewer.dataset.diagnosis import lost_returns
 from viewer.dataset.discovery.other_formats import Foreign, describe_unknown, known_foreign
 from viewer.dataset.finding_log import FindingLog
+from viewer.dataset.index.diagnosis import lost_returns
 from viewer.storage.backends import open_entry
 from viewer.storage.compression.codecs import codecs_of
 from viewer.storage.inflated_source import InflatedSource

@@ -14,11 +14,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from viewer.core import registry
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import ArrayFormat
 from viewer.dataset.discovery import file_names
 from viewer.dataset.discovery.array_layout import are_samples
 from viewer.dataset.discovery.folder_listing import Folders

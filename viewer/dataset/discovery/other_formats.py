@@ -4,8 +4,8 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from viewer.core import registry, traits
 from viewer.core.findings import Finding
+from viewer.core.plugins import registry, traits
 from viewer.dataset.discovery import file_names
 
 _UNPACK = "Unpack it first."

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from viewer.core import registry
 from viewer.core.batch import Batch, damaged_rows
-from viewer.core.contracts import Container, SidecarIndex
 from viewer.core.errors import DecodeError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_INDEX_BYTES
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import Container, SidecarIndex
 from viewer.core.values import Integers
 from viewer.dataset.discovery.file_names import strip_ending
 from viewer.dataset.discovery.folder_listing import Folders, read_sidecar

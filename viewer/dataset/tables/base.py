@@ -10,10 +10,10 @@ import numpy as np
 
 from viewer.core.batch import Frame
 from viewer.core.causes import CAUSES
-from viewer.core.contracts import Container, Payload
 from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, Wording
-from viewer.core.record_list import RecordList
+from viewer.core.plugins.contracts import Container, Payload
+from viewer.core.plugins.record_list import RecordList
 from viewer.core.values import Array, Integers, Value
 from viewer.dataset.columns import Columns
 from viewer.dataset.finding_log import FindingLog
@@ -23,7 +23,7 @@ from viewer.storage.paths import Entry
 from viewer.workers.events import Event, Report
 
 if TYPE_CHECKING:
-    from viewer.dataset.tables.array_parts import ArrayPart
+    from viewer.dataset.tables.arrays.array_parts import ArrayPart
 
 
 class Block(ABC):

@@ -10,11 +10,11 @@ from typing import Protocol
 import numpy as np
 
 from viewer.core.batch import Frame
-from viewer.core.contracts import Container
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.nesting import row_value
-from viewer.core.table_contract import RowGroup
+from viewer.core.plugins.contracts import Container
+from viewer.core.plugins.table_contract import RowGroup
 from viewer.core.values import Column, Integers, LazyColumns, Value
 from viewer.dataset.columns import Columns, column_of, flatten, merge_columns, slice_rows, take_rows
 from viewer.dataset.record import StoredRecord, key_of

@@ -14,8 +14,8 @@ import numpy as np
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_ROWS
+from viewer.core.plugins.table_contract import RowGroup, TableFile, TableFormat, stretch_rows
 from viewer.core.source import ByteSource
-from viewer.core.table_contract import RowGroup, TableFile, TableFormat, stretch_rows
 from viewer.core.values import Column, Integers, Value
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog

@@ -7,11 +7,11 @@ from functools import lru_cache, partial
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 from uuid import uuid4
 
-from viewer.core import registry
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import FileFormat, title_of
 from viewer.core.errors import ReadError, RecordscopeError, WorkerDied
-from viewer.core.native_arrays import NativeArrays
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import FileFormat, title_of
+from viewer.core.plugins.native_arrays import NativeArrays
 from viewer.core.source import ByteSource
 from viewer.dataset.discovery.identify import Identity
 from viewer.storage.backends import open_entry

@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from viewer.core.contracts import Container, FileFormat
 from viewer.core.errors import DecodeError, ReadError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_RECORD_BYTES
+from viewer.core.plugins.contracts import Container, FileFormat
 from viewer.core.values import Column, LazyColumns, LazyFeatures, Value
 from viewer.dataset.columns import Columns, column_of
 from viewer.dataset.discovery.file_names import MEDIA

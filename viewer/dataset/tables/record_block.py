@@ -6,12 +6,12 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from viewer.core import registry, traits
 from viewer.core.batch import Batch, Frame, FrameEditor, PayloadEditor, batch_of, damaged_rows
-from viewer.core.contracts import Container, Payload
 from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, RowFindings
 from viewer.core.limits import KIB
+from viewer.core.plugins import registry, traits
+from viewer.core.plugins.contracts import Container, Payload
 from viewer.core.source import ByteSource, read_window
 from viewer.core.values import Column, Integers, LazyColumns, Value
 from viewer.dataset.columns import Columns, columns_from_rows

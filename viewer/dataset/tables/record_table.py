@@ -10,18 +10,18 @@ from itertools import islice
 
 import numpy as np
 
-from viewer.core import registry, traits
 from viewer.core.batch import Batch, Striped, damaged_rows, stripe_end
 from viewer.core.causes import RETURNS_ADDED
-from viewer.core.contracts import Container, Payload
 from viewer.core.errors import ReadError, RecordscopeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
+from viewer.core.plugins import registry, traits
+from viewer.core.plugins.contracts import Container, Payload
 from viewer.core.source import ByteSource, SliceSource
 from viewer.core.values import Integers
-from viewer.dataset.diagnosis import common_cause
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
+from viewer.dataset.index.diagnosis import common_cause
 from viewer.dataset.index.sidecar_check import IndexCheck
 from viewer.dataset.tables.base import IndexEntry, ScanResult, Table
 from viewer.dataset.tables.record_block import RecordBlock

@@ -3,19 +3,19 @@
 import copy
 from collections.abc import Mapping
 
-from viewer.core import registry
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import SURE, ArrayFormat, Container
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.core.limits import KIB, MIB
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import SURE, ArrayFormat, Container
 from viewer.core.source import MemorySource
 from viewer.core.values import Value
 from viewer.dataset.columns import Columns, columns_from_rows
 from viewer.dataset.discovery.identify import Identity, identify
 from viewer.dataset.options import ShardSpec
 from viewer.dataset.record import StoredRecord, key_of
-from viewer.dataset.tables.array_table import ArrayTable
+from viewer.dataset.tables.arrays.array_table import ArrayTable
 from viewer.dataset.tables.base import Block, Table
 from viewer.dataset.tables.file_table import FileBlock, FileTable
 

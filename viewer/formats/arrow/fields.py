@@ -12,8 +12,8 @@ from viewer.core.errors import DecodeError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
 from viewer.core.lru import LruCache
+from viewer.core.plugins.table_contract import RowGroup, TableFile
 from viewer.core.source import ByteSource, SourceFile
-from viewer.core.table_contract import RowGroup, TableFile
 from viewer.core.values import Column, Integers, Value
 from viewer.formats.arrow.leaves import LISTS, class_names, column_of_leaf, leaves_of, without_views
 

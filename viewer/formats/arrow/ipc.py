@@ -16,8 +16,8 @@ from viewer.core.errors import DecodeError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import KIB
+from viewer.core.plugins.table_contract import RowGroup, stretches
 from viewer.core.source import ByteSource
-from viewer.core.table_contract import RowGroup, stretches
 from viewer.formats.arrow.fields import FieldFile, WatchedFile, decoding
 from viewer.formats.arrow.leaves import has_offsets_into_bytes, offsets_of
 from viewer.formats.arrow.messages import BATCH, DICTIONARY, IpcMessage, schema_at, walk

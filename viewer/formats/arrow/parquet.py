@@ -14,8 +14,8 @@ from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import KIB, MIB
+from viewer.core.plugins.table_contract import RowGroup, stretch_rows
 from viewer.core.source import ByteSource
-from viewer.core.table_contract import RowGroup, stretch_rows
 from viewer.formats.arrow.fields import FieldFile, WatchedFile, decoding
 
 _BUFFER_BYTES = 256 * KIB  # with none, pyarrow reads a column's whole chunk at once

@@ -4,8 +4,8 @@ import re
 
 from viewer.core.errors import UnsupportedError
 from viewer.core.extras import PARQUET
+from viewer.core.plugins.table_contract import TableFile, TableFormat
 from viewer.core.source import ByteSource
-from viewer.core.table_contract import TableFile, TableFormat
 
 # A marker, a length, and a flatbuffer whose root lies a few bytes in.
 _STREAM = re.compile(rb"\xff{4}...\0[\x04-\x20]\0\0\0", re.S)

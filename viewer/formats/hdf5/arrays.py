@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from viewer.core.native_arrays import Caller
+from viewer.core.plugins.native_arrays import Caller
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, NumpyArray, RaggedArray
 from viewer.formats.hdf5.library import OpenHdf5

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from viewer.core.record_list import TEXT, Holding, RecordList
+from viewer.core.plugins.record_list import TEXT, Holding, RecordList
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, Integers, LazyFeatures, RaggedArray, Steps, Value
 from viewer.formats.hdf5.model import Contents

@@ -13,7 +13,7 @@ from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_HDF5_OBJECTS, MAX_INFLATED_BYTES, MAX_NESTING, MAX_UNWRITTEN
-from viewer.core.record_list import BLOB, TEXT
+from viewer.core.plugins.record_list import BLOB, TEXT
 from viewer.formats.hdf5.library import OpenHdf5, PastTheCut
 from viewer.formats.hdf5.model import UNFINISHED, Contents, DatasetFacts
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from viewer.core.contracts import ArrayFile
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_FEATURES
-from viewer.core.native_arrays import Caller
+from viewer.core.plugins.contracts import ArrayFile
+from viewer.core.plugins.native_arrays import Caller
 from viewer.core.source import ByteSource
 from viewer.formats.hdf5.arrays import array_of
 from viewer.formats.hdf5.episodes import Episode, EpisodeList, numbered_groups

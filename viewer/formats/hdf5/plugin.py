@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
 from viewer.core import extras
-from viewer.core.contracts import ArrayFile
 from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding
-from viewer.core.native_arrays import Caller, NativeArrays
+from viewer.core.plugins.contracts import ArrayFile
+from viewer.core.plugins.native_arrays import Caller, NativeArrays
 from viewer.core.source import ByteSource
 from viewer.core.values import Array
 from viewer.formats.hdf5.model import superblock_place

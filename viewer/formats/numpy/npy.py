@@ -6,11 +6,11 @@ from math import prod
 from typing import IO, BinaryIO
 
 from viewer.core.causes import RETURNS_LIKELY_DROPPED
-from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_FEATURES, MIB
+from viewer.core.plugins.contracts import ArrayFile, ArrayFormat
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, NumpyArray, ObjectArray
 from viewer.formats.numpy.narrow_floats import (

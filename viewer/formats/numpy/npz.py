@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 from zlib_ng import zlib_ng
 
-from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_INFLATED_BYTES, MIB
+from viewer.core.plugins.contracts import ArrayFile, ArrayFormat
 from viewer.core.source import ByteSource, SliceSource, read_window
 from viewer.core.values import Array
 from viewer.formats.numpy.npy import add_array, write_array

@@ -12,13 +12,13 @@ from google.protobuf import message_factory
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError as ParseError
 
-from viewer.core import traits
 from viewer.core.batch import Batch
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
 from viewer.core.limits import MAX_UNKNOWN_FIELDS
 from viewer.core.nesting import flat_bounds, row_value
+from viewer.core.plugins import traits
+from viewer.core.plugins.contracts import Payload, Span
 from viewer.core.values import Column, Integers, LazyColumns, LazyFeatures, Value
 from viewer.formats.protobuf import wire
 from viewer.formats.protobuf.layout import Descriptors, Leaf, descriptors_of, is_repeated

@@ -12,9 +12,9 @@ from itertools import islice
 
 import numpy as np
 
-from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
-from viewer.core.traits import IRREGULAR, SUMMARIES
+from viewer.core.plugins.contracts import Payload, Span
+from viewer.core.plugins.traits import IRREGULAR, SUMMARIES
 from viewer.core.values import LazyFeatures, Value
 from viewer.formats.common.scoring import mostly, starts_image
 from viewer.formats.protobuf import wire

@@ -9,10 +9,10 @@ from itertools import islice
 import numpy as np
 
 from viewer.core.batch import Batch, PayloadEditor
-from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
 from viewer.core.limits import MAX_FEATURES
-from viewer.core.traits import FEATURE_LISTS, STEPS, TF_EXAMPLE
+from viewer.core.plugins.contracts import Payload, Span
+from viewer.core.plugins.traits import FEATURE_LISTS, STEPS, TF_EXAMPLE
 from viewer.core.values import Column, LazyFeatures, Steps, Value
 from viewer.formats.common.scoring import holds, mostly
 from viewer.formats.protobuf import wire

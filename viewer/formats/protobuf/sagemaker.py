@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from viewer.core.contracts import Payload, Span
-from viewer.core.traits import IRREGULAR
+from viewer.core.plugins.contracts import Payload, Span
+from viewer.core.plugins.traits import IRREGULAR
 from viewer.core.values import Value
 from viewer.formats.common.scoring import mostly
 from viewer.formats.protobuf import wire

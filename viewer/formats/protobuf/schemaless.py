@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
-from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError, UsageError
 from viewer.core.limits import MAX_NESTING, MAX_UNKNOWN_FIELDS
-from viewer.core.traits import IRREGULAR
+from viewer.core.plugins.contracts import Payload, Span
+from viewer.core.plugins.traits import IRREGULAR
 from viewer.core.values import LazyFeatures, Value
 from viewer.formats.common.scoring import mostly
 from viewer.formats.plain import is_text

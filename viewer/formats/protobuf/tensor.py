@@ -5,9 +5,9 @@ from math import prod
 
 import numpy as np
 
-from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError
 from viewer.core.limits import MAX_ELEMENTS
+from viewer.core.plugins.contracts import Payload, Span
 from viewer.core.values import LazyFeatures, NumpyArray, Value
 from viewer.formats.common.scoring import mostly
 from viewer.formats.protobuf import wire

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.core.contracts import Span
 from viewer.core.errors import DecodeError
+from viewer.core.plugins.contracts import Span
 from viewer.core.values import NumpyArray
 
 VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5

@@ -6,12 +6,12 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
-from viewer.core.contracts import ArrayFile
 from viewer.core.errors import DecodeError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
 from viewer.core.formatting import byte_size, counted
 from viewer.core.limits import MAX_INDEX_BYTES, MIB
-from viewer.core.record_list import Holding, RecordList
+from viewer.core.plugins.contracts import ArrayFile
+from viewer.core.plugins.record_list import Holding, RecordList
 from viewer.core.source import ByteSource, read_window
 from viewer.core.values import Integers, LazyFeatures, NumpyArray, Value
 from viewer.formats.numpy.stored_array import StoredArray

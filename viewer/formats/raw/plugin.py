@@ -7,12 +7,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from viewer.core.contracts import ArrayFile
 from viewer.core.errors import UsageError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
-from viewer.core.headerless import Headerless, RawLayout
 from viewer.core.limits import MAX_AXES
+from viewer.core.plugins.contracts import ArrayFile
+from viewer.core.plugins.headerless import Headerless, RawLayout
 from viewer.core.source import ByteSource
 from viewer.core.values import Array
 from viewer.formats.numpy.narrow_floats import NARROW_FLOATS, WidenedArray

@@ -8,12 +8,12 @@ from typing import BinaryIO
 import numpy as np
 
 from viewer.core.batch import Batch, Frame, Striped
-from viewer.core.contracts import Container, SidecarIndex, Span
 from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, Wording
 from viewer.core.limits import MAX_RECORD_BYTES
+from viewer.core.plugins.contracts import Container, SidecarIndex, Span
+from viewer.core.plugins.traits import SELF_CONTAINED
 from viewer.core.source import ByteSource
-from viewer.core.traits import SELF_CONTAINED
 from viewer.core.values import Integers
 from viewer.formats.common import resync
 from viewer.formats.common.index_text import format_pairs, parse_pairs

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from viewer.core.batch import PayloadEditor
-from viewer.core.contracts import Payload, Span
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.traits import MXNET_LABEL
+from viewer.core.plugins.contracts import Payload, Span
+from viewer.core.plugins.traits import MXNET_LABEL
 from viewer.core.values import LazyFeatures, Value
 from viewer.formats.common.scoring import holds, mostly, starts_image
 

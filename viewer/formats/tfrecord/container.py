@@ -9,11 +9,11 @@ import numpy as np
 from crc32c import crc32c
 
 from viewer.core.batch import Batch, Frame, Restored, Restorer, Striped
-from viewer.core.contracts import Container, SidecarIndex, Span
 from viewer.core.findings import Finding, Wording
 from viewer.core.limits import MAX_RECORD_BYTES
+from viewer.core.plugins.contracts import Container, SidecarIndex, Span
+from viewer.core.plugins.traits import SELF_CONTAINED, TF_RECORD
 from viewer.core.source import ByteSource, read_window
-from viewer.core.traits import SELF_CONTAINED, TF_RECORD
 from viewer.core.values import Integers, NumpyArray
 from viewer.formats.common import resync
 from viewer.formats.common.index_text import format_pairs, parse_pairs

@@ -10,7 +10,7 @@ from viewer.core.values import Integers, NumpyArray
 from viewer.dataset.columns import without_nulls
 from viewer.dataset.dataset import ShardSet
 from viewer.table.chunks import Chunk
-from viewer.table.derived import PICTURE_MEASURES, call_name
+from viewer.table.functions.derived import PICTURE_MEASURES, call_name
 from viewer.table.sql_columns import quoted
 from viewer.tasks.audit.lines import FINE, WARNING, Line, numbers_of
 

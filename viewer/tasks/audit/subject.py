@@ -14,9 +14,9 @@ from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.roles import Role, label_twin, role_of, split_twins
-from viewer.table.derived import call_name
-from viewer.table.digests import digest_name
-from viewer.table.pictures import sketch_name
+from viewer.table.functions.derived import call_name
+from viewer.table.functions.digests import digest_name
+from viewer.table.functions.pictures import sketch_name
 from viewer.table.sql_columns import family
 
 _SAMPLED = 8

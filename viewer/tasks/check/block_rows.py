@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.content.sidecars.tfds_features import FeatureSpec
-from viewer.core.contracts import Payload
+from viewer.core.plugins.contracts import Payload
 from viewer.core.values import Column, Integers, Value
 from viewer.dataset.tables.base import Block
 from viewer.tasks.check.notes import NO_ITEM

@@ -16,9 +16,9 @@ import numpy as np
 from viewer.content.interpreter import Interpreter
 from viewer.content.sidecars.reader import Sidecars
 from viewer.content.tokens.files import load_tokenizer
-from viewer.core import traits
 from viewer.core.errors import ReadError
 from viewer.core.limits import MIB
+from viewer.core.plugins import traits
 from viewer.core.values import Integers, NumpyArray
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog

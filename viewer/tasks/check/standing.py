@@ -1,6 +1,6 @@
 """How a dataset stands, in brief. The status bar asks at launch, so this imports little."""
 
-from viewer.core.contracts import title_of
+from viewer.core.plugins.contracts import title_of
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.shard import Shard
 

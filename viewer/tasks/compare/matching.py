@@ -14,7 +14,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, Choice, picks
 from viewer.dataset.rows import KeySet
 from viewer.table.chunks import Chunk
-from viewer.table.digests import DIGEST_BYTES, SAMPLE_KEY, digest_name
+from viewer.table.functions.digests import DIGEST_BYTES, SAMPLE_KEY, digest_name
 from viewer.table.lasting_name import feature_bytes
 from viewer.table.recipe import Recipe
 from viewer.table.sql_columns import EXTRAS, family

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from viewer.core import registry
-from viewer.core.contracts import ArrayFormat
 from viewer.core.errors import UsageError
 from viewer.core.limits import MIB
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import ArrayFormat
 from viewer.core.source import MemorySource
 from viewer.core.values import Array, Integers, MemoryArray, NumpyArray
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.roles import split_in, split_twins
 from viewer.dataset.row_set import Pick
 from viewer.dataset.shard import Shard
-from viewer.dataset.tables.array_block import ArrayBlock
-from viewer.dataset.tables.array_parts import ArrayMember
-from viewer.dataset.tables.array_views import field_view
+from viewer.dataset.tables.arrays.array_block import ArrayBlock
+from viewer.dataset.tables.arrays.array_parts import ArrayMember
+from viewer.dataset.tables.arrays.array_views import field_view
 from viewer.dataset.tables.base import Block
 from viewer.dataset.tables.sample_files import SampleBlock
 from viewer.tasks.export.listed import mixed_layouts

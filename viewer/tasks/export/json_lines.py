@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import orjson
 
-from viewer.core import traits
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import Payload
+from viewer.core.plugins import traits
+from viewer.core.plugins.contracts import Payload
 from viewer.core.values import Column, NumpyArray, Steps, Value
 from viewer.dataset.columns import items_of
 from viewer.dataset.dataset import ShardSet

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from viewer.core import traits
-from viewer.core.contracts import Container, SidecarIndex
 from viewer.core.errors import DecodeError, UsageError
+from viewer.core.plugins import traits
+from viewer.core.plugins.contracts import Container, SidecarIndex
 from viewer.core.source import ByteSource
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet

@@ -13,15 +13,15 @@ from viewer.dataset.row_set import Choice, Pick, numbered_records
 from viewer.table.marks.store import read_marks
 from viewer.tasks.export import targets
 from viewer.tasks.export.arrays import ChosenArrays
-from viewer.tasks.export.cells import TableCells, settled_table
 from viewer.tasks.export.json_lines import RowPrinter
 from viewer.tasks.export.listed import listed_keys, unread_notes, write_listed
 from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, some_of, unread_files
 from viewer.tasks.export.records import of_one_format, write_records
 from viewer.tasks.export.reorder import Spool, reordered, reordered_frames
 from viewer.tasks.export.shards import ShardWriter
-from viewer.tasks.export.sparse import write_sparse_table
-from viewer.tasks.export.tables import write_table
+from viewer.tasks.export.tabular.cells import TableCells, settled_table
+from viewer.tasks.export.tabular.sparse import write_sparse_table
+from viewer.tasks.export.tabular.tables import write_table
 from viewer.tasks.output import check_target, compression_named, naming_failures, output_file
 from viewer.tasks.query.search import search
 from viewer.tasks.query.updates import Matches, Restart

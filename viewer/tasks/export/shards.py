@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
-from viewer.core.contracts import ArrayFormat, FileFormat
 from viewer.core.errors import ReadError, UsageError
 from viewer.core.formatting import counted
-from viewer.core.headerless import Headerless
 from viewer.core.limits import MAX_NUMBERED_SHARDS
+from viewer.core.plugins.contracts import ArrayFormat, FileFormat
+from viewer.core.plugins.headerless import Headerless
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import is_named_like_shard, is_unrelated, telling_part

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from viewer.core import registry
-from viewer.core.contracts import ArrayFormat, FileFormat
 from viewer.core.errors import ReadError, UsageError
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import ArrayFormat, FileFormat
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import N_OF_M
 from viewer.dataset.shard import Shard

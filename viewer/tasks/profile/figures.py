@@ -9,7 +9,7 @@ import numpy as np
 from viewer.core.values import Column, NumpyArray
 from viewer.dataset.columns import items_of
 from viewer.dataset.schema import is_utf8
-from viewer.table.derived import header_if_image
+from viewer.table.functions.derived import header_if_image
 from viewer.tasks.profile.bins import BinCounts
 from viewer.tasks.profile.tallies import NumberTally, TextTally
 

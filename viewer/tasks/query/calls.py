@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from viewer.table.derived import DISTANCE, FUNCTIONS, call_name
+from viewer.table.functions.derived import DISTANCE, FUNCTIONS, call_name
 from viewer.table.sql_columns import EXTRAS, family, folded
 from viewer.tasks.query.errors import QueryError
 

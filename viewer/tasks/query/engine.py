@@ -17,7 +17,7 @@ from viewer.core.errors import UnsupportedError
 from viewer.core.formatting import byte_size
 from viewer.core.limits import QUERY_MEMORY_BYTES
 from viewer.table.arrow import ArrowTable, OneBatch
-from viewer.table.derived import MEASURES
+from viewer.table.functions.derived import MEASURES
 from viewer.tasks.query.errors import EngineError
 
 _STALE_SECONDS = 24 * 3600

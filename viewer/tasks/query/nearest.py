@@ -8,8 +8,8 @@ from viewer.core.errors import UsageError
 from viewer.core.limits import GIB
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
-from viewer.table.derived import DISTANCE
-from viewer.table.distance import Distances
+from viewer.table.functions.derived import DISTANCE
+from viewer.table.functions.distance import Distances
 from viewer.table.sql_columns import family
 from viewer.table.vectors.neighbours import LoadedVectors
 from viewer.tasks.query.updates import Matches

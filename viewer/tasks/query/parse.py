@@ -7,7 +7,7 @@ from typing import Any
 
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, Choice
-from viewer.table.derived import MEASURES, functions_in
+from viewer.table.functions.derived import MEASURES, functions_in
 from viewer.table.records import RecordsTable
 from viewer.table.sql_columns import family, quoted
 from viewer.tasks.query.calls import feature_calls, nodes_of

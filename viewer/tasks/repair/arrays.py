@@ -7,7 +7,7 @@ import numpy as np
 from viewer.core.findings import Finding, kind_title
 from viewer.core.formatting import counted
 from viewer.core.values import Array, NumpyArray
-from viewer.dataset.tables.array_parts import ArrayPart
+from viewer.dataset.tables.arrays.array_parts import ArrayPart
 from viewer.tasks.export.arrays import PickedRows
 
 

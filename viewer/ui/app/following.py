@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer
 
 from viewer.core.errors import UsageError, explain
 from viewer.dataset.dataset import Growth
-from viewer.dataset.growth import GrowthFinder, unfollowed
+from viewer.dataset.index.growth import GrowthFinder, unfollowed
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.session.session import Session
 from viewer.ui.shell.controller import Controller

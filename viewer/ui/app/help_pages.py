@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 import viewer
-from viewer.core import registry
+from viewer.core.plugins import registry
 from viewer.ui.shell.palette import CommandPalette, menu_actions, plain_title
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.labels import tell, tooltip
@@ -54,7 +54,7 @@ class HelpPages:
         _show_list(self._window, "Keyboard shortcuts", headings, [*_ROW_KEYS, *lines])
 
     def show_plugins(self) -> None:
-        from viewer.core.plugin_list import inventory
+        from viewer.core.plugins.plugin_list import inventory
         from viewer.ui.panes.contract import Pane
 
         registry.plugins(registry.PANES, Pane)

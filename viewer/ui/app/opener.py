@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
 from viewer.content.interpreter import Interpreter
 from viewer.content.overrides import SchemaChoice
-from viewer.core import registry
 from viewer.core.errors import ReadError, UsageError, explain
+from viewer.core.plugins import registry
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.storage.paths import is_url

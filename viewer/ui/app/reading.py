@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu
 
-from viewer.core import registry
-from viewer.core.contracts import title_of
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import title_of
 from viewer.ui.shell.controller import Controller
 from viewer.ui.widgets.labels import menu_text
 

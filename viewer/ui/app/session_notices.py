@@ -3,9 +3,9 @@
 import re
 
 from viewer.content.fields.selection import holders_of
-from viewer.core import registry, traits
 from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.limits import MAX_FEATURES
+from viewer.core.plugins import registry, traits
 from viewer.dataset.schema import Schema
 from viewer.table.sql_columns import EXTRAS
 from viewer.ui.session.file_watch import Watch

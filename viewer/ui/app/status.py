@@ -5,9 +5,9 @@ from collections.abc import Callable
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLabel, QStatusBar, QToolButton
 
-from viewer.core import registry
-from viewer.core.contracts import title_of
 from viewer.core.formatting import byte_size, counted, printable
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import title_of
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check.standing import describe_format, error_count, finding_count, guarantees
 from viewer.ui.session.session import Session

@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 from viewer.content.arrays.likely_types import likely_types
 from viewer.core.errors import UsageError, explain
 from viewer.core.formatting import printable
-from viewer.core.headerless import RawLayout
 from viewer.core.limits import KIB
+from viewer.core.plugins.headerless import RawLayout
 from viewer.core.source import ByteSource
 from viewer.dataset.discovery.described import headerless
 from viewer.dataset.shard import Shard

@@ -22,9 +22,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from viewer.core.contracts import ArrayFormat, title_of
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_NUMBERED_SHARDS
+from viewer.core.plugins.contracts import ArrayFormat, title_of
 from viewer.dataset.discovery.file_names import stem_of, without_compression
 from viewer.dataset.roles import is_training
 from viewer.dataset.row_set import Choice

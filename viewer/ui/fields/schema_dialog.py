@@ -18,9 +18,9 @@ from PySide6.QtWidgets import (
 
 from viewer.content.overrides import SchemaChoice
 from viewer.content.proto.choice import schemas_in, with_schema
-from viewer.core.contracts import SURE
 from viewer.core.errors import explain
 from viewer.core.formatting import printable
+from viewer.core.plugins.contracts import SURE
 from viewer.dataset.dataset import ShardSet
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.widgets.dialogs import ask_for_folder, ask_to_open

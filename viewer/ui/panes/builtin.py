@@ -11,9 +11,9 @@ from viewer.content.fields.outline import outlined_feature
 from viewer.content.media.waveform import may_be_waveform
 from viewer.content.overview import MOST_CURVES
 from viewer.content.tokens.features import id_array, looks_like_tokens
-from viewer.core import traits
 from viewer.core.errors import UnsupportedError
 from viewer.core.extras import TOKENS, Extra
+from viewer.core.plugins import traits
 from viewer.core.values import Steps
 from viewer.dataset.roles import Role, role_of
 from viewer.ui.panes.contract import Pane, PaneView, Subject

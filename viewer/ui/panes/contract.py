@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from viewer.content.value_view import Focus
-from viewer.core.contracts import Plugin
+from viewer.core.plugins.contracts import Plugin
 from viewer.core.values import Array, Value
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.shard import Shard

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QTabBar, QToolButton, QV
 
 from viewer.content.arrays.memory import shape_label
 from viewer.content.model import IMAGE
-from viewer.core.contracts import title_of
 from viewer.core.formatting import printable
+from viewer.core.plugins.contracts import title_of
 from viewer.ui.panes.base import Picker, configured, strip
 from viewer.ui.preview.pane_choice import Answer
 from viewer.ui.widgets import theme

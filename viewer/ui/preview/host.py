@@ -3,12 +3,12 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
-from viewer.core import registry
 from viewer.core.formatting import printable
+from viewer.core.plugins import registry
 from viewer.ui.panes.base import BuiltInView
 from viewer.ui.panes.contract import Pane, PaneView
 from viewer.ui.preview.pane_choice import Answer
-from viewer.ui.preview.slice_bar import SliceBar
+from viewer.ui.preview.stepping.slice_bar import SliceBar
 from viewer.ui.widgets.labels import plain_label
 from viewer.ui.widgets.theme import MARGIN
 

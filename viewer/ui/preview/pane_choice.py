@@ -9,9 +9,9 @@ from viewer.content.model import BYTES
 from viewer.content.overview import facts_of
 from viewer.content.record_content import Reading
 from viewer.content.value_view import Focus, Position
-from viewer.core import registry
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, ReadError, RecordscopeError, UnsupportedError
+from viewer.core.plugins import registry
 from viewer.core.values import Value
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.shard import Shard

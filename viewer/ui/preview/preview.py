@@ -5,13 +5,13 @@ from functools import partial
 
 from viewer.content.overrides import Look
 from viewer.content.value_view import Position
-from viewer.core import registry
+from viewer.core.plugins import registry
 from viewer.ui.panes.contract import Pane
 from viewer.ui.preview.header import OVERVIEW
 from viewer.ui.preview.host import PaneHost
 from viewer.ui.preview.menu import PreviewMenu
-from viewer.ui.preview.slice_bar import ITEMS
 from viewer.ui.preview.stage import Stage
+from viewer.ui.preview.stepping.slice_bar import ITEMS
 from viewer.ui.shell.protocol import Shell
 
 

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 from viewer.content.overview import telling_features
 from viewer.content.record_content import Reading
 from viewer.content.value_view import Position
-from viewer.core import traits
 from viewer.core.errors import explain
 from viewer.core.formatting import printable
+from viewer.core.plugins import traits
 from viewer.ui.jobs.lane import Lane, cancel_lanes
 from viewer.ui.panes.contract import PaneView
 from viewer.ui.preview.banner import Banner
@@ -21,11 +21,11 @@ from viewer.ui.preview.host import PaneHost
 from viewer.ui.preview.memory import PreviewMemory, Shown
 from viewer.ui.preview.overview.board import Board, Panes
 from viewer.ui.preview.pane_choice import Answer, Answers, Question, Wish, answer_all
-from viewer.ui.preview.player import Player
 from viewer.ui.preview.proportions import Proportions, proportions_for
 from viewer.ui.preview.read_ahead import ReadAhead
-from viewer.ui.preview.slice_bar import Slider
-from viewer.ui.preview.step_bar import StepBar
+from viewer.ui.preview.stepping.player import Player
+from viewer.ui.preview.stepping.slice_bar import Slider
+from viewer.ui.preview.stepping.step_bar import StepBar
 from viewer.ui.session.session import Session
 from viewer.ui.session.view_state import PaneState
 from viewer.ui.shell.protocol import Shell

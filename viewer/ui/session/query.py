@@ -110,7 +110,7 @@ class RowFinder(QObject):
         elif self._last and self._last[0] == question and (self._last[2] or self._returning):
             self.matches = self._last[1]
         else:
-            from viewer.table.derived import functions_in
+            from viewer.table.functions.derived import functions_in
 
             sql = f"{question.where} {question.order_by}"
             light = not (functions_in(sql) or ("/" in sql and state.fields.features))

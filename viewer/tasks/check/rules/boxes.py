@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from viewer.content.annotations.boxes import MXNET, Boxes, BoxSource, box_sources, read_boxes
-from viewer.core import traits
 from viewer.core.errors import DecodeError
+from viewer.core.plugins import traits
 from viewer.core.values import NumpyArray, Value
 from viewer.dataset.roles import Role, role_of
 from viewer.tasks.check.block_rows import BlockRows

@@ -4,7 +4,7 @@ import numpy as np
 
 from viewer.content.annotations.boxes import read_boxes
 from viewer.content.sidecars.tfds_features import FEATURES_NAME
-from viewer.core import traits
+from viewer.core.plugins import traits
 from viewer.core.values import Column, Integers, NumpyArray
 from viewer.dataset.roles import Role, role_of
 from viewer.tasks.check.block_rows import BlockRows

@@ -7,8 +7,8 @@ from viewer.content.detect import junk
 from viewer.content.images.headers import image_format, read_header
 from viewer.content.images.verify import ENCODE_AGAIN
 from viewer.content.media.signatures import media_format
-from viewer.core import traits
 from viewer.core.errors import DecodeError, UnsupportedError
+from viewer.core.plugins import traits
 from viewer.dataset.roles import Role, role_of
 from viewer.tasks.check.block_rows import BlockRows, Picture
 from viewer.tasks.check.notes import Fault, Notes, Trait

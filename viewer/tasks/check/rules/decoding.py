@@ -3,7 +3,7 @@
 import numpy as np
 
 from viewer.content.detect import junk
-from viewer.core.contracts import title_of
+from viewer.core.plugins.contracts import title_of
 from viewer.tasks.check.block_rows import BlockRows
 from viewer.tasks.check.notes import Fault, Notes
 

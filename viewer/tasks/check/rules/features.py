@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from viewer.core import traits
+from viewer.core.plugins import traits
 from viewer.core.values import Array, NumpyArray
 from viewer.dataset.columns import type_name
 from viewer.tasks.check.block_rows import BlockRows

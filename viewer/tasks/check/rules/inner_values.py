@@ -8,9 +8,9 @@ import numpy as np
 from viewer.content.detect import nested
 from viewer.content.fields.inner import inner_columns, message_columns, samples_of
 from viewer.content.fields.selection import Every
-from viewer.core import traits
-from viewer.core.contracts import Payload
 from viewer.core.errors import DecodeError
+from viewer.core.plugins import traits
+from viewer.core.plugins.contracts import Payload
 from viewer.core.values import Column
 from viewer.dataset.columns import without_nulls
 from viewer.tasks.check.block_rows import BlockRows

@@ -2,8 +2,8 @@
 
 from viewer.content.detect import junk
 from viewer.content.media.verify import judge_media
-from viewer.core import traits
 from viewer.core.cancel import check_cancelled
+from viewer.core.plugins import traits
 from viewer.dataset.roles import Role, role_of
 from viewer.tasks.check.block_rows import BlockRows
 from viewer.tasks.check.notes import Fault, Notes, Trait

@@ -10,7 +10,7 @@ from viewer.content.detect.recognise import Context, recognise
 from viewer.content.model import ARRAY
 from viewer.content.sidecars.tfds_features import FeatureSpec
 from viewer.core.errors import DecodeError, UnsupportedError
-from viewer.core.record_list import RecordList
+from viewer.core.plugins.record_list import RecordList
 from viewer.core.values import Array, Column, Steps, Value
 from viewer.dataset.tables.base import Block
 from viewer.tasks.check.block_rows import BlockRows

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from viewer.content.detect.raw_shapes import filled_shape, sibling_shapes
-from viewer.core import traits
+from viewer.core.plugins import traits
 from viewer.core.values import Steps
 from viewer.tasks.check.block_rows import BlockRows
 from viewer.tasks.check.notes import Fault, Notes, Trait

@@ -6,7 +6,7 @@ from itertools import groupby
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
 
-from viewer.core.contracts import Span
+from viewer.core.plugins.contracts import Span
 from viewer.ui.widgets import theme
 
 SELECTED_FEATURE = "selected feature"

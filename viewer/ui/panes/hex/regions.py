@@ -8,11 +8,11 @@ from math import prod
 
 import numpy as np
 
-from viewer.core import registry
-from viewer.core.contracts import Container, Plugin, Span
 from viewer.core.errors import RecordscopeError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import Container, Plugin, Span
 from viewer.core.source import ByteSource, MemorySource
 from viewer.core.values import Array, Value
 from viewer.dataset.columns import flatten

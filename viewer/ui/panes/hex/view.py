@@ -15,9 +15,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame
 
-from viewer.core.contracts import Span
 from viewer.core.errors import explain
 from viewer.core.limits import MIB
+from viewer.core.plugins.contracts import Span
 from viewer.core.source import MemorySource
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.panes.hex.paint import Grid, paint_lines

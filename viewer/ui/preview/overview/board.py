@@ -9,8 +9,8 @@ from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QPalette, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QScrollArea, QWidget
 
-from viewer.core.contracts import title_of
 from viewer.core.formatting import printable
+from viewer.core.plugins.contracts import title_of
 from viewer.ui.preview.overview.arranging import GAP, arrange
 from viewer.ui.preview.overview.tile import Tile
 from viewer.ui.session.view_state import PaneState

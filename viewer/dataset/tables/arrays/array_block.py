@@ -8,8 +8,8 @@ from math import prod
 
 import numpy as np
 
-from viewer.core.contracts import Container
 from viewer.core.errors import DecodeError, UnsupportedError
+from viewer.core.plugins.contracts import Container
 from viewer.core.values import (
     Column,
     Integers,
@@ -21,16 +21,16 @@ from viewer.core.values import (
 )
 from viewer.dataset.columns import Columns, column_of, columns_from_rows, flatten
 from viewer.dataset.record import StoredRecord, key_of
-from viewer.dataset.tables.array_parts import ArrayMember
-from viewer.dataset.tables.array_views import (
+from viewer.dataset.tables.arrays.array_parts import ArrayMember
+from viewer.dataset.tables.arrays.array_views import (
     ArrayRow,
     EditedArray,
     FieldPath,
     field_view,
     take_field,
 )
+from viewer.dataset.tables.arrays.object_fields import ByRow
 from viewer.dataset.tables.base import Block
-from viewer.dataset.tables.object_fields import ByRow
 
 
 def _impossible(values: NumpyArray) -> NumpyArray | None:

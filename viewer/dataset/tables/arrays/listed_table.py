@@ -7,14 +7,14 @@ import numpy as np
 
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
-from viewer.core.record_list import RecordList
+from viewer.core.plugins.record_list import RecordList
 from viewer.core.values import Integers
 from viewer.dataset.columns import Columns, bounds_of, columns_from_rows
 from viewer.dataset.discovery.identify import empty_finding
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.schema import FeatureType, Schema
-from viewer.dataset.tables.array_parts import ArrayPart
+from viewer.dataset.tables.arrays.array_parts import ArrayPart
 from viewer.dataset.tables.base import Block, ScanResult, Table
 
 _BLOCK_BYTES = 2 * MIB

@@ -108,7 +108,8 @@ DISTANCE = "distance_to"  # of a feature and a record's number, which its column
 MEASURES = {
     **{
         name: Measure(
-            partial(_later, "pictures", "measure_bytes", name), kind.replace("float64", "double")
+            partial(_later, "functions.pictures", "measure_bytes", name),
+            kind.replace("float64", "double"),
         )
         for name, kind in PICTURE_MEASURES.items()
     },
@@ -122,13 +123,17 @@ MEASURES = {
 FUNCTIONS: dict[str, Callable[[ShardSet, str, str], Provider]] = {
     name: partial(_Measured, measure) for name, measure in MEASURES.items()
 }
-FUNCTIONS |= dict.fromkeys(PICTURE_MEASURES, partial(_later, "pictures", "PictureMeasures"))
-FUNCTIONS |= dict.fromkeys(("image_hash", "_sketch"), partial(_later, "pictures", "Sketches"))
+FUNCTIONS |= dict.fromkeys(
+    PICTURE_MEASURES, partial(_later, "functions.pictures", "PictureMeasures")
+)
+FUNCTIONS |= dict.fromkeys(
+    ("image_hash", "_sketch"), partial(_later, "functions.pictures", "Sketches")
+)
 FUNCTIONS |= dict.fromkeys(("map_x", "map_y"), partial(_later, "vectors.projection", "MapAxis"))
 FUNCTIONS["_vector"] = partial(_later, "vectors.matrices", "DecodedVectors")
-FUNCTIONS["_digest"] = partial(_later, "digests", "Digests")
-FUNCTIONS["decode_tokens"] = partial(_later, "decoded_tokens", "DecodedTokens")
-FUNCTIONS[DISTANCE] = partial(_later, "distance", "Distances")
+FUNCTIONS["_digest"] = partial(_later, "functions.digests", "Digests")
+FUNCTIONS["decode_tokens"] = partial(_later, "functions.decoded_tokens", "DecodedTokens")
+FUNCTIONS[DISTANCE] = partial(_later, "functions.distance", "Distances")
 
 
 def call_name(function: str, feature: str) -> str:

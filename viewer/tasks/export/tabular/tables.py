@@ -13,7 +13,7 @@ from viewer.dataset.row_set import Pick
 from viewer.table.arrow import ArrowTable
 from viewer.table.chunks import Chunk, gathered, one_a_row
 from viewer.table.sql_columns import BYTES, KEY, TEXT, SqlColumn, quoted
-from viewer.tasks.export.cells import TableCells
+from viewer.tasks.export.tabular.cells import TableCells
 from viewer.tasks.export.targets import PARQUET
 from viewer.tasks.output import WriteError, compression_named, output_path
 from viewer.tasks.query.conditions import text_literal

@@ -9,21 +9,21 @@ from math import prod
 import numpy as np
 
 from viewer.core.causes import RETURNS_ADDED
-from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.errors import ReadError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_EMPTY_ROWS, MAX_ROWS, MIB
+from viewer.core.plugins.contracts import ArrayFile, ArrayFormat
 from viewer.core.source import ByteSource, SliceSource
 from viewer.core.values import Integers, MemoryArray, ObjectArray, RaggedArray, Steps
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.schema import FeatureType, Schema
-from viewer.dataset.tables.array_block import ArrayBlock, object_columns
-from viewer.dataset.tables.array_parts import ArrayMember, ArrayPart, CountingSource
-from viewer.dataset.tables.array_views import StackedRows, field_paths, field_view
+from viewer.dataset.tables.arrays.array_block import ArrayBlock, object_columns
+from viewer.dataset.tables.arrays.array_parts import ArrayMember, ArrayPart, CountingSource
+from viewer.dataset.tables.arrays.array_views import StackedRows, field_paths, field_view
+from viewer.dataset.tables.arrays.object_fields import ByRow, object_fields
 from viewer.dataset.tables.base import ScanResult, Table
 from viewer.dataset.tables.isolated import guarded
-from viewer.dataset.tables.object_fields import ByRow, object_fields
 
 _BLOCK_ROWS = 1 << 16
 

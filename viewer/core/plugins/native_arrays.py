@@ -4,8 +4,8 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import Concatenate, Generic, ParamSpec, Protocol, TypeVar
 
-from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.errors import UnsupportedError
+from viewer.core.plugins.contracts import ArrayFile, ArrayFormat
 from viewer.core.source import ByteSource
 
 P = ParamSpec("P")

@@ -1,6 +1,6 @@
 """What a plugin may say of itself in `traits`. The host asks for these, never for a name."""
 
-from viewer.core.contracts import Container, Payload, Plugin
+from viewer.core.plugins.contracts import Container, Payload, Plugin
 
 # Of a container
 TF_RECORD = "tf-record"  # TensorFlow's TFRecordDataset reads its files

@@ -19,7 +19,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Pick
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.chunks import Chunk
-from viewer.table.derived import PICTURE_MEASURES, call_name, header_if_image
+from viewer.table.functions.derived import PICTURE_MEASURES, call_name, header_if_image
 from viewer.table.provider import Provider
 from viewer.table.recipe import family_of
 from viewer.table.sql_columns import folded

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from viewer.core.batch import Batch, Frame
 from viewer.core.errors import UnsupportedError, UsageError
 from viewer.core.findings import Finding
-from viewer.core.record_list import RecordList
+from viewer.core.plugins.record_list import RecordList
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, Column, Integers, Value
 

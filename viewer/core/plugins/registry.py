@@ -10,10 +10,10 @@ from functools import cache, lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TypeVar
 
-from viewer.core import traits
-from viewer.core.contracts import ArrayFormat, Container, FileFormat, Payload, Plugin
 from viewer.core.errors import RecordscopeError, UsageError, explain
-from viewer.core.table_contract import TableFormat
+from viewer.core.plugins import traits
+from viewer.core.plugins.contracts import ArrayFormat, Container, FileFormat, Payload, Plugin
+from viewer.core.plugins.table_contract import TableFormat
 
 CONTAINERS = "recordscope.containers"
 ARRAYS = "recordscope.arrays"

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from viewer.core import registry
-from viewer.core.contracts import title_of
 from viewer.core.extras import EXTRAS
+from viewer.core.plugins import registry
+from viewer.core.plugins.contracts import title_of
 
 _KINDS = {
     registry.CONTAINERS: "container",

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from viewer.core.contracts import FileFormat
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
+from viewer.core.plugins.contracts import FileFormat
 from viewer.core.source import ByteSource
 from viewer.core.values import Column, Integers, Value
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from viewer.ui.preview.slice_bar import STEPS, Slider
+from viewer.ui.preview.stepping.slice_bar import STEPS, Slider
 
 if TYPE_CHECKING:
     from viewer.content.media.clip import Clip
-    from viewer.ui.preview.video_clock import VideoClock
+    from viewer.ui.preview.stepping.video_clock import VideoClock
 
 SPEEDS = (1, 2, 5, 10, 15, 30, 60)  # steps a second
 USUAL_SPEED = 10
@@ -101,7 +101,7 @@ class Player(QObject):
 
     def _video_clock(self) -> "VideoClock":
         if self.clock is None:
-            from viewer.ui.preview.video_clock import VideoClock
+            from viewer.ui.preview.stepping.video_clock import VideoClock
 
             self.clock = VideoClock(self)
             self.clock.speaker.refused.connect(self.muted)

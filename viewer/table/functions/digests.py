@@ -13,7 +13,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Pick
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.chunks import Chunk
-from viewer.table.derived import call_name
+from viewer.table.functions.derived import call_name
 from viewer.table.lasting_name import feature_bytes
 from viewer.table.provider import Provider
 from viewer.table.recipe import family_of

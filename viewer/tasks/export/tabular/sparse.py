@@ -26,10 +26,10 @@ from viewer.dataset.row_set import Pick
 from viewer.table.arrow import ArrowTable, OneBatch
 from viewer.table.chunks import Chunk
 from viewer.table.sql_columns import SqlColumn
-from viewer.tasks.export.cells import TableCells
 from viewer.tasks.export.reorder import reordered
-from viewer.tasks.export.sparse_parquet import SparseParquet, encoded_cells
-from viewer.tasks.export.tables import chunks_of, csv_cell
+from viewer.tasks.export.tabular.cells import TableCells
+from viewer.tasks.export.tabular.sparse_parquet import SparseParquet, encoded_cells
+from viewer.tasks.export.tabular.tables import chunks_of, csv_cell
 from viewer.tasks.export.targets import PARQUET
 from viewer.tasks.output import compression_named, output_file
 from viewer.tasks.query.engine import Engine

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from math import prod
 
-from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
+from viewer.core.plugins.contracts import ArrayFile, ArrayFormat
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, ObjectArray, RaggedArray
 from viewer.dataset.discovery.identify import Identity
-from viewer.dataset.tables.array_views import FieldPath
+from viewer.dataset.tables.arrays.array_views import FieldPath
+from viewer.dataset.tables.arrays.object_fields import ByRow
 from viewer.dataset.tables.isolated import guarded
-from viewer.dataset.tables.object_fields import ByRow
 
 _LAZY_ROW_BYTES = 8 * MIB  # a larger row stays in the file, to be read in parts
 _LAZY_GRID_BYTES = 2 * MIB  # sooner for a picture, of which a table's cell needs little

@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from viewer.core.cancel import check_cancelled
-from viewer.core.contracts import title_of
 from viewer.core.errors import ReadError, UsageError
+from viewer.core.plugins.contracts import title_of
 from viewer.dataset.columns import take_rows
 from viewer.dataset.dataset import Growth, ShardSet
 from viewer.dataset.discovery.find_shards import Discovery

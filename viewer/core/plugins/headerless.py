@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from viewer.core.contracts import ArrayFile, ArrayFormat
 from viewer.core.errors import UnsupportedError
+from viewer.core.plugins.contracts import ArrayFile, ArrayFormat
 from viewer.core.source import ByteSource
 
 

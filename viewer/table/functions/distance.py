@@ -17,9 +17,9 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Pick
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.chunks import Chunk
-from viewer.table.derived import call_name
+from viewer.table.functions.derived import call_name
+from viewer.table.functions.pictures import sketch_name
 from viewer.table.joined.records import RecordJoiner
-from viewer.table.pictures import sketch_name
 from viewer.table.provider import Provider
 from viewer.table.recipe import family_of
 from viewer.table.sql_columns import quoted

@@ -6,9 +6,9 @@ import numpy as np
 
 from viewer.core.batch import Restorer
 from viewer.core.causes import RETURNS_DROPPED, TWO_WRITERS
-from viewer.core.contracts import Container
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_RESTORED_BYTES
+from viewer.core.plugins.contracts import Container
 from viewer.core.source import ByteSource
 from viewer.dataset.finding_log import FindingLog
 

@@ -14,7 +14,7 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UnsupportedError
 from viewer.core.limits import MAX_FEATURES
 from viewer.core.values import ObjectArray, Steps, Value
-from viewer.dataset.tables.array_views import FieldPath
+from viewer.dataset.tables.arrays.array_views import FieldPath
 
 ByRow: TypeAlias = dict[int, Value]
 

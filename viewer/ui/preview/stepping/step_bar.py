@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 
 from viewer.ui.panes.base import Picker
-from viewer.ui.preview.player import SPEEDS, USUAL_SPEED, Player
-from viewer.ui.preview.slice_bar import STEPS, Slider
+from viewer.ui.preview.stepping.player import SPEEDS, USUAL_SPEED, Player
+from viewer.ui.preview.stepping.slice_bar import STEPS, Slider
 from viewer.ui.widgets.labels import plain_label
 
 if TYPE_CHECKING:

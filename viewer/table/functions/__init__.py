@@ -1,0 +1,1 @@
+"""SQL functions whose results are saved columns."""

@@ -1,0 +1,1 @@
+"""Moving through steps, frames and slices."""
