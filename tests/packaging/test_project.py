@@ -1,5 +1,6 @@
 import re
 import tomllib
+from collections import Counter
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -45,3 +46,9 @@ def test_every_dependency_is_pinned_to_a_version_that_it_allows():
         for wanted in map(Requirement, group):
             if wanted.name != project["name"]:
                 assert pins[canonicalize_name(wanted.name)] in wanted.specifier, wanted
+
+
+def test_a_class_name_is_used_once():
+    sources = (one.read_text(encoding="utf-8") for one in ROOT.glob("viewer/**/*.py"))
+    names = Counter(name for text in sources for name in re.findall(r"^class (\w+)", text, re.M))
+    assert [name for name, uses in names.items() if uses > 1] == []

@@ -18,7 +18,7 @@ _SEARCHED, _OVERLAP = 4096, 256  # tokens at a time, and the longest phrase
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class TokenRun:
     """One token, the few that share a character, a folded run, or the title of a segment."""
 
     kind: int
@@ -32,7 +32,7 @@ class Stretch:
 class Passage:
     """`padding` counts over the whole row. `sources` are those of `Companions`."""
 
-    stretches: list[Stretch]
+    stretches: list[TokenRun]
     padding: int
     sources: dict[str, str]
 
@@ -82,7 +82,7 @@ def _stretches(
     trained: NumpyArray,
     segments: NumpyArray | None,
     folded: bool,
-) -> Iterator[Stretch]:
+) -> Iterator[TokenRun]:
     changes, segment = kinds[1:] != kinds[:-1], None
     if segments is not None:
         changes |= (segments[1:] != segments[:-1])[: len(changes)] & (kinds[1:] != PADDING)
@@ -91,18 +91,20 @@ def _stretches(
         kind, run = int(kinds[at]), ids[at:stop].tolist()
         if segments is not None and kind != PADDING and segments[at] != segment:
             segment = segments[at]
-            yield Stretch(SEGMENT, first + at, [], f"Segment {segment}")
+            yield TokenRun(SEGMENT, first + at, [], f"Segment {segment}")
         if kind == PLAIN:
             for count, text in tokenizer.groups(run):
                 group = ids[at : at + count].tolist()
-                yield Stretch(kind, first + at, group, text, bool(trained[at : at + count].any()))
+                yield TokenRun(kind, first + at, group, text, bool(trained[at : at + count].any()))
                 at += count
         elif kind == SKIPPED or (kind == PADDING and folded):
             word = "padding" if kind == PADDING else "ignored"
-            yield Stretch(kind, first + at, run, f"{word} × {len(run):,}")
+            yield TokenRun(kind, first + at, run, f"{word} × {len(run):,}")
         else:
             for place, one in enumerate(run, at):
-                yield Stretch(kind, first + place, [one], tokenizer.name(one), bool(trained[place]))
+                yield TokenRun(
+                    kind, first + place, [one], tokenizer.name(one), bool(trained[place])
+                )
 
 
 def find_phrase(

@@ -22,7 +22,7 @@ LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, p
 
 
 @dataclass(frozen=True, slots=True)
-class Leaf:
+class ArrowLeaf:
     """A field of the schema, and the member to take of each struct on the way down."""
 
     field: int
@@ -30,13 +30,15 @@ class Leaf:
     shown: bool
 
 
-def leaves_of(schema: pa.Schema) -> dict[str, Leaf]:
-    leaves: dict[str, Leaf] = {}
+def leaves_of(schema: pa.Schema) -> dict[str, ArrowLeaf]:
+    leaves: dict[str, ArrowLeaf] = {}
     for place, field in enumerate(schema):
         for name, path, kind in _leaves(field.type, field.name, (), 0):
             while name in leaves:
                 name += "~"
-            leaves[name] = Leaf(place, path, not (types.is_union(kind) or types.is_interval(kind)))
+            leaves[name] = ArrowLeaf(
+                place, path, not (types.is_union(kind) or types.is_interval(kind))
+            )
     return leaves
 
 

@@ -66,7 +66,7 @@ def _unlisted(lists: Iterable[Any], counts: list[int]) -> Iterator[list[Any]]:
         yield items
 
 
-class _Parsed:
+class _ParsedBatch:
     """Some messages as the rows of columns.
 
     upb makes a Python object of each message visited, which is cheapest if it is dropped at once.
@@ -185,7 +185,7 @@ class Described(Payload):
 
     def decode(self, payload: bytes) -> Mapping[str, Value]:
         message = self._parse(payload)
-        parsed = _Parsed(np.zeros(1, np.int64), [message], self._files.maps)
+        parsed = _ParsedBatch(np.zeros(1, np.int64), [message], self._files.maps)
         decoders: dict[str, Callable[[], Value]] = {
             name: partial(_value, parsed, name, leaf) for name, leaf in self._leaves.items()
         }
@@ -194,7 +194,7 @@ class Described(Payload):
         return LazyFeatures(decoders)
 
     def columns(self, batch: Batch) -> Mapping[str, Sequence[Column]]:
-        parts: dict[int | None, _Parsed] = {}
+        parts: dict[int | None, _ParsedBatch] = {}
 
         def build(name: str) -> list[Column]:
             leaf = self._leaves.get(name)
@@ -207,14 +207,14 @@ class Described(Payload):
 
         return LazyColumns([*self._leaves, UNKNOWN], build)
 
-    def _parsed(self, batch: Batch, number: int | None) -> _Parsed:
+    def _parsed(self, batch: Batch, number: int | None) -> _ParsedBatch:
         """With the inner message of that number, with none, or for 0 with all."""
         single, maps = self._class, self._files.maps
         if number != 0:
             listed = self._files.list_of(self._message, number)()
             try:
                 listed.MergeFromString(_as_list(batch))
-                return _Parsed(np.arange(len(batch)), listed.rows, maps)
+                return _ParsedBatch(np.arange(len(batch)), listed.rows, maps)
             except ParseError:
                 single = type(listed.rows.add())
         messages = {}
@@ -223,7 +223,7 @@ class Described(Payload):
                 messages[row] = single.FromString(batch.payload(row))
             except ParseError:
                 continue
-        return _Parsed(np.fromiter(messages, np.int64), list(messages.values()), maps)
+        return _ParsedBatch(np.fromiter(messages, np.int64), list(messages.values()), maps)
 
     def spans(self, payload: bytes) -> list[Span]:
         def describe(number: int) -> tuple[str, str | None]:
@@ -235,7 +235,7 @@ class Described(Payload):
         return wire.field_spans(payload, describe)
 
 
-def _value(parsed: _Parsed, name: str, leaf: Leaf) -> Value:
+def _value(parsed: _ParsedBatch, name: str, leaf: Leaf) -> Value:
     """A lone number or string has no axis."""
     column = parsed.column(leaf)
     value = row_value(name, column)

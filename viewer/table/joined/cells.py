@@ -21,7 +21,7 @@ class KeyUnclear(UsageError):
 
 
 @dataclass(slots=True)
-class TableFile:
+class JoinedFile:
     """A text file leaves its `texts` untyped where they may be the key, which is typed later."""
 
     rows: int

@@ -18,7 +18,7 @@ from viewer.dataset.options import Join
 from viewer.dataset.row_set import Pick
 from viewer.dataset.schema import FeatureType, Schema
 from viewer.table.chunks import Chunk
-from viewer.table.joined.cells import KeyUnclear, TableFile, fetched
+from viewer.table.joined.cells import JoinedFile, KeyUnclear, fetched
 from viewer.table.joined.files import read_table
 from viewer.table.joined.keys import KeyIndex
 from viewer.table.provider import Provider
@@ -34,7 +34,7 @@ class JoinedTable:
     """`feature` is the records' side of the key. A table without an `index` joins by position."""
 
     name: str
-    file: TableFile
+    file: JoinedFile
     feature: str
     index: KeyIndex | None
     types: dict[str, FeatureType]

@@ -11,7 +11,7 @@ import numpy as np
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import UsageError
 from viewer.core.values import NumpyArray
-from viewer.table.joined.cells import KeyUnclear, TableFile, text_column
+from viewer.table.joined.cells import JoinedFile, KeyUnclear, text_column
 from viewer.table.joined.numbers import typed_columns
 from viewer.table.sql_columns import family
 
@@ -23,7 +23,7 @@ _TEXT = np.dtypes.StringDType()
 Line = tuple[int, list[str]]
 
 
-def read_csv(lines: Iterator[str], keys: Collection[str]) -> TableFile:
+def read_csv(lines: Iterator[str], keys: Collection[str]) -> JoinedFile:
     """`keys` are the families of the names that the key's column may have."""
     head = list(islice(lines, _HEAD_LINES))
     separator, (start, header) = _header(head, keys)
@@ -31,7 +31,7 @@ def read_csv(lines: Iterator[str], keys: Collection[str]) -> TableFile:
     numbers, cells = _columns(body, header, keys)
     names = _names(header)
     texts = {n: one for n, one in zip(names, cells, strict=True) if n in header or any(one != "")}
-    table = TableFile(len(numbers), {})
+    table = JoinedFile(len(numbers), {})
     for name in texts:
         if family(name) in keys:
             rows = np.flatnonzero(texts[name] != "")

@@ -16,11 +16,11 @@ from viewer.core.errors import UsageError
 from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_FEATURES, MAX_JOINED_BYTES
 from viewer.dataset.dataset import ShardSet
-from viewer.table.joined.cells import TableFile, column_of_cells, single_values
+from viewer.table.joined.cells import JoinedFile, column_of_cells, single_values
 from viewer.table.joined.csv_file import read_csv
 
 
-def read_table(path: str, keys: Collection[str]) -> TableFile:
+def read_table(path: str, keys: Collection[str]) -> JoinedFile:
     """`keys` are as for `read_csv`. A UsageError's message is written to follow the file's name."""
     with open(path, "rb") as file:
         start = file.read(8)
@@ -46,7 +46,7 @@ def read_table(path: str, keys: Collection[str]) -> TableFile:
         ) from None
 
 
-def _arrays(path: str) -> TableFile:
+def _arrays(path: str) -> JoinedFile:
     """They stay in their file, and are read as rows are wanted."""
     dataset = ShardSet([path])
     dataset.index()
@@ -60,10 +60,10 @@ def _arrays(path: str) -> TableFile:
     if len(lengths) != 1 or lengths == {()} or any(one.dtype.hasobject for one in arrays.values()):
         raise UsageError("it must hold numbers or text, with one row for each record.")
     named = {Path(path).stem if name == "array" else name: one for name, one in arrays.items()}
-    return TableFile(lengths.pop()[0], {**named}, positional=True)
+    return JoinedFile(lengths.pop()[0], {**named}, positional=True)
 
 
-def _parquet(path: str) -> TableFile:
+def _parquet(path: str) -> JoinedFile:
     import duckdb
 
     settings: Any = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -73,7 +73,7 @@ def _parquet(path: str) -> TableFile:
             read = connection.execute(query, [glob.escape(os.path.abspath(path))]).fetchnumpy()
     except duckdb.Error as error:
         raise UsageError(str(error).partition("\n")[0]) from None
-    table = TableFile(0, {})
+    table = JoinedFile(0, {})
     for name, values in read.items():
         rows = np.flatnonzero(~np.ma.getmaskarray(values))
         cells, table.rows = np.ma.getdata(values)[rows], len(values)
@@ -84,7 +84,7 @@ def _parquet(path: str) -> TableFile:
     return table
 
 
-def _json_lines(lines: Iterable[str]) -> TableFile:
+def _json_lines(lines: Iterable[str]) -> JoinedFile:
     held: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
     count = 0
     for number, line in enumerate(lines, 1):
@@ -104,6 +104,6 @@ def _json_lines(lines: Iterable[str]) -> TableFile:
         if len(held) > MAX_FEATURES:
             raise UsageError(f"it has more than {MAX_FEATURES:,} columns.")
         count += 1
-    return TableFile(
+    return JoinedFile(
         count, {n: column_of_cells(np.array(rows), cells) for n, (rows, cells) in held.items()}
     )

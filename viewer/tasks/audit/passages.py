@@ -4,12 +4,12 @@ from viewer.dataset.dataset import ShardSet
 from viewer.tasks.audit.duplicates import Duplicates
 from viewer.tasks.audit.lines import DUPLICATES, FINE, LEAKS, PROBLEMS, Line
 from viewer.tasks.audit.run import Audit
-from viewer.tasks.check.web_page import Passage
+from viewer.tasks.check.web_page import ReportSection
 
 _GROUPS, _MEMBERS, _PARTS = 12, 8, 100
 
 
-def passages(dataset: ShardSet, audit: Audit) -> list[Passage]:
+def passages(dataset: ShardSet, audit: Audit) -> list[ReportSection]:
     """Problems are left out, since the report has each finding."""
     found = [
         _copies(line, audit.duplicates)
@@ -18,12 +18,12 @@ def passages(dataset: ShardSet, audit: Audit) -> list[Passage]:
         for line in audit.lines
         if line.kind != PROBLEMS
     ]
-    return found + ([Passage(FINE, "Remarks", details=audit.notes)] if audit.notes else [])
+    return found + ([ReportSection(FINE, "Remarks", details=audit.notes)] if audit.notes else [])
 
 
-def _plain(dataset: ShardSet, line: Line) -> Passage:
+def _plain(dataset: ShardSet, line: Line) -> ReportSection:
     keys = [key for key in map(dataset.key_at, line.records) if key is not None]
-    passage = Passage(line.level, line.text, [("", keys)] if keys else [])
+    passage = ReportSection(line.level, line.text, [("", keys)] if keys else [])
     if parts := [f"{part.text}: {part.count:,}" for part in line.parts[:_PARTS]]:
         passage.details.append(", ".join(parts) + ", …" * (len(line.parts) > _PARTS))
     if line.where and keys:
@@ -31,8 +31,8 @@ def _plain(dataset: ShardSet, line: Line) -> Passage:
     return passage
 
 
-def _copies(line: Line, found: Duplicates) -> Passage:
-    order, passage = found.worst_first(), Passage(line.level, line.text)
+def _copies(line: Line, found: Duplicates) -> ReportSection:
+    order, passage = found.worst_first(), ReportSection(line.level, line.text)
     groups = order[found.leaks[order] == (line.kind == LEAKS)]
     for group in groups[:_GROUPS].tolist():
         keys, kind = found.groups.of(group), "exact" if found.groups.exact[group] else "near"

@@ -100,7 +100,7 @@ class BlockRows:
 
     def features(self, row: int) -> Mapping[str, Value]:
         """A row with every feature of the block."""
-        return _RowFeatures(self, row)
+        return _CheckedFeatures(self, row)
 
     def blobs(self, name: str) -> Iterator[tuple[int, int, memoryview]]:
         """Each bytes value of a feature in the sound rows, with its row and list position."""
@@ -122,7 +122,7 @@ class BlockRows:
         return self._places[name]
 
 
-class _RowFeatures(Mapping[str, Value]):
+class _CheckedFeatures(Mapping[str, Value]):
     """Making one costs nothing, however many features there are."""
 
     def __init__(self, rows: BlockRows, row: int) -> None:

@@ -16,7 +16,7 @@ LISTED_WARNINGS = 100_000  # of one wording in one shard: NaN may well be in mos
 _FEWEST_FOLDED = 3
 
 
-class Listing:
+class ListedFindings:
     """Two kinds of fault wait for more records to be seen.
 
     One is that of an "image" in a feature that so far holds mostly other things. The other is a

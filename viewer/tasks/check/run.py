@@ -30,7 +30,7 @@ from viewer.table.saved.deep_findings import DeepFindings
 from viewer.tasks.check.block_rows import BlockRows, Declared
 from viewer.tasks.check.first_looks import FirstLooks
 from viewer.tasks.check.inspect import RULES, Inspection, inspect
-from viewer.tasks.check.listing import Listing, everywhere, say_once
+from viewer.tasks.check.listing import ListedFindings, everywhere, say_once
 from viewer.tasks.check.notes import Fault, Notes, Places, Trait
 from viewer.tasks.check.rules.features import MISSING, PRESENCE, PRESENT
 from viewer.tasks.check.rules.keys import SampleKeys
@@ -61,7 +61,7 @@ class _Split:
 
     def __init__(self, declared: Declared) -> None:
         self.tally = Tally(declared)
-        self.listing = Listing(self.tally)
+        self.listing = ListedFindings(self.tally)
         # For each unit, the traits that some of its records have, and those that all have.
         self._units: list[tuple[Inspection, NumpyArray, NumpyArray]] = []
 

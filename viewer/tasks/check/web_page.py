@@ -41,7 +41,7 @@ code { display: block; background: #8882; padding: .3rem .4rem; border-radius: 4
 
 
 @dataclass(slots=True)
-class Passage:
+class ReportSection:
     """A line of an audit. Its records come in `rows`, each under a title that may be empty."""
 
     level: str
@@ -85,7 +85,7 @@ class _Page:
                     "--where", f"list_contains(_problems, {text_literal(group.kind)})"
                 )
 
-    def passage(self, passage: Passage) -> Iterator[str]:
+    def passage(self, passage: ReportSection) -> Iterator[str]:
         yield _tag("h3", passage.text, passage.level)
         for title, keys in passage.rows:
             yield (_tag("p", title) if title else "") + '<div class="cards">\n'
@@ -134,7 +134,7 @@ class _Page:
 
 
 def as_html(
-    dataset: ShardSet, deep: bool = False, audited: Sequence[Passage] = ()
+    dataset: ShardSet, deep: bool = False, audited: Sequence[ReportSection] = ()
 ) -> Iterator[str]:
     page, catalogue = _Page(dataset), gather(dataset)
     names = [name_of(path.rstrip("/")) for path in lasting_paths(dataset.paths)]
@@ -159,7 +159,7 @@ def as_html(
 
 
 def write_html(
-    path: str, dataset: ShardSet, force: bool, deep: bool, audited: Sequence[Passage] = ()
+    path: str, dataset: ShardSet, force: bool, deep: bool, audited: Sequence[ReportSection] = ()
 ) -> None:
     with output_file(path, dataset, force) as out:
         out.writelines(text.encode() for text in as_html(dataset, deep, audited))

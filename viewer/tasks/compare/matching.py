@@ -25,7 +25,7 @@ _DIGEST = np.dtype(f"S{DIGEST_BYTES}")
 
 
 @dataclass(slots=True)
-class Fingerprints:
+class ComparedDigests:
     """For each record in order. One that cannot be read has no `content`, and `names` are keys."""
 
     keys: Integers
@@ -33,7 +33,7 @@ class Fingerprints:
     names: NumpyArray
 
 
-def fingerprints(dataset: ShardSet, key: str | None, report: Report) -> Fingerprints:
+def fingerprints(dataset: ShardSet, key: str | None, report: Report) -> ComparedDigests:
     whole, named = digest_name([]), family(key or "")
     wanted = {whole, family(SAMPLE_KEY), named} - {"", *EXTRAS}
     recipe = Recipe(dataset, frozenset(wanted))
@@ -53,7 +53,7 @@ def fingerprints(dataset: ShardSet, key: str | None, report: Report) -> Fingerpr
         content[~readable] = 0
         keys.append(chunk.keys)
         contents.append(content.view(_DIGEST).reshape(-1))
-    found = Fingerprints(*map(np.concatenate, (keys, contents, names)))
+    found = ComparedDigests(*map(np.concatenate, (keys, contents, names)))
     if key and (found.content != b"").any() and not (found.names != b"").any():
         known = ", ".join(sorted(recipe.met)[:20])
         raise UsageError(f"No record of {dataset.paths[0]} has a feature {key!r}. It has {known}.")

@@ -16,7 +16,7 @@ from viewer.ui.app.menus import Menus, Themes
 from viewer.ui.app.opener import Opener, OpenRequest
 from viewer.ui.app.status import StatusBar
 from viewer.ui.app.toolbar import MainToolBar
-from viewer.ui.app.workspace import Stage, Workspace
+from viewer.ui.app.workspace import WorkArea, Workspace
 from viewer.ui.browser.browser import Browser
 from viewer.ui.jobs.lane import courier, wait_for_workers
 from viewer.ui.jobs.pending import Delay, pending_jobs
@@ -101,7 +101,7 @@ class Window(QMainWindow):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.notices)
-        self._stage = Stage(self.pages, self.workspace)
+        self._stage = WorkArea(self.pages, self.workspace)
         layout.addWidget(self._stage, 1)
         self.setCentralWidget(centre)
         self.addToolBar(self.toolbar)

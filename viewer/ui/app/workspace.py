@@ -110,7 +110,7 @@ class Workspace(QSplitter):
         (self.features.tree, self.files)[place].setFocus()
 
 
-class Stage(QSplitter):
+class WorkArea(QSplitter):
     """Shows one large panel at a time beside the records.
 
     In a narrower window, the sidebar and the preview give way to it.

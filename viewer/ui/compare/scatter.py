@@ -30,7 +30,7 @@ _CARD_WIDTH, _PAD = 200, 8
 
 
 @dataclass(frozen=True, slots=True)
-class Cloud:
+class ScatterPoints:
     """`colours` are RGBA, and faint points lie below the others. `box` is (low, high) by (x, y)."""
 
     places: NumpyArray
@@ -45,7 +45,7 @@ class _Drawn:
     transform: QTransform
 
 
-def _drawn(cloud: Cloud, transform: QTransform, width: int, height: int) -> _Drawn:
+def _drawn(cloud: ScatterPoints, transform: QTransform, width: int, height: int) -> _Drawn:
     spots = cloud.places * (transform.m11(), transform.m22()) + (transform.dx(), transform.dy())
     seen = np.flatnonzero(((spots >= 0) & (spots < (width, height))).all(axis=1))
     seen = np.random.default_rng(0).permutation(seen)  # or the last class would cover the others
@@ -79,7 +79,7 @@ def simplified(corners: NumpyArray) -> NumpyArray:
     return corners
 
 
-class Scatter(QWidget):
+class ScatterMap(QWidget):
     """The left button lassoes or picks, another pans, and the wheel zooms."""
 
     pointed = Signal(object)  # a point's place in the cloud, or None
@@ -90,7 +90,7 @@ class Scatter(QWidget):
         super().__init__(mouseTracking=True)
         self.setAccessibleName("Map of vectors")
         self.setMinimumSize(240, 200)
-        self.cloud: Cloud | None = None
+        self.cloud: ScatterPoints | None = None
         self.current: int | None = None
         self.card: tuple[QImage | None, list[str]] | None = None
         self._lane, self._zoom = Lane(self), QTransform()
@@ -99,7 +99,7 @@ class Scatter(QWidget):
         self._lasso: list[QPointF] = []
         self._pointer = QPointF()
 
-    def show_cloud(self, cloud: Cloud | None) -> None:
+    def show_cloud(self, cloud: ScatterPoints | None) -> None:
         if not (cloud and self.cloud and cloud.places is self.cloud.places):
             self._zoom, self._shown = QTransform(), None
             self._hover(None)

@@ -16,7 +16,7 @@ from viewer.dataset.rows import Rows
 from viewer.table.sql_columns import BYTES, is_numeric
 from viewer.tasks.compare.columns import Colouring, MapPoints, colouring, map_points
 from viewer.tasks.query.engine import POLYGON
-from viewer.ui.compare.scatter import Cloud, Scatter
+from viewer.ui.compare.scatter import ScatterMap, ScatterPoints
 from viewer.ui.compare.side_panel import ChartPanel, fill
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.session.session import Session
@@ -36,7 +36,7 @@ def _palette(colours: Colouring) -> NumpyArray:
     return np.vstack([scale if colours.span else class_colours()[1:], _OTHER])
 
 
-def _cloud(points: MapPoints, colours: Colouring | None, rows: Rows | None) -> Cloud:
+def _cloud(points: MapPoints, colours: Colouring | None, rows: Rows | None) -> ScatterPoints:
     """Points that are not among the rows are faint."""
     rgba = np.full((len(points.keys), 4), (*_PLAIN, 255), np.uint8)
     if colours and len(colours.keys):
@@ -45,13 +45,13 @@ def _cloud(points: MapPoints, colours: Colouring | None, rows: Rows | None) -> C
     if rows is not None:
         rgba[~np.isin(points.keys, rows.keys(0, len(rows))), 3] = _FAINT
     box = np.array([points.places.min(axis=0), points.places.max(axis=0)])
-    return Cloud(points.places, rgba, box)
+    return ScatterPoints(points.places, rgba, box)
 
 
 class VectorMap(Controller):
     def __init__(self, session: Session, shell: Shell) -> None:
         super().__init__(session, shell)
-        self.scatter = Scatter()
+        self.scatter = ScatterMap()
         self.panel = ChartPanel(session, shell, self.scatter)
         self.vectors = self.panel.add_choice("Vectors", self._place)
         self.colours = self.panel.add_choice("Colour by", self._colour)
@@ -177,7 +177,7 @@ class VectorMap(Controller):
             work = partial(_cloud, self._points, self._colouring, rows)
             self._cloud_lane.submit(work, self._take_cloud)
 
-    def _take_cloud(self, cloud: Cloud) -> None:
+    def _take_cloud(self, cloud: ScatterPoints) -> None:
         self.scatter.show_cloud(cloud)
         self._ring()
 

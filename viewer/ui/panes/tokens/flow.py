@@ -20,7 +20,7 @@ from viewer.content.tokens.passage import (
     SKIPPED,
     SPECIAL,
     UNKNOWN,
-    Stretch,
+    TokenRun,
 )
 from viewer.core.formatting import printable
 from viewer.ui.widgets import theme
@@ -58,7 +58,7 @@ def _format(kind: int, trained: bool, split: bool, tint: int | None) -> QTextCha
 
 
 class TokenFlow(QTextEdit):
-    pointed = Signal(object)  # the Stretch under the mouse, or None
+    pointed = Signal(object)  # the TokenRun under the mouse, or None
 
     def __init__(self) -> None:
         super().__init__(readOnly=True)
@@ -69,11 +69,11 @@ class TokenFlow(QTextEdit):
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.document().setDocumentMargin(theme.MARGIN)
         self.viewport().setMouseTracking(True)
-        self._stretches: list[Stretch] = []
+        self._stretches: list[TokenRun] = []
         self._starts = [0]  # in the document, with its end
 
     def show_stretches(
-        self, stretches: list[Stretch], ends: set[int], borders: bool, footer: str
+        self, stretches: list[TokenRun], ends: set[int], borders: bool, footer: str
     ) -> None:
         """Unless there are segments, a line ends after each token among `ends`."""
         self.clear()

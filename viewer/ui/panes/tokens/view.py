@@ -13,7 +13,7 @@ from viewer.content.tokens.passage import (
     SKIPPED,
     UNKNOWN,
     Passage,
-    Stretch,
+    TokenRun,
     find_phrase,
     read_passage,
 )
@@ -176,7 +176,7 @@ class TokensView(BuiltInView):
             document = self.flow.document()  # its lines are taller than those of plain text
             self.text_size = document.blockCount() + 1, document.characterCount()
 
-    def _describe(self, one: Stretch | None) -> None:
+    def _describe(self, one: TokenRun | None) -> None:
         if one is None or not one.ids or self._shown is None:
             self.readout.say("")
             return
