@@ -79,13 +79,13 @@ def test_unknown_fields_and_bad_records_are_seen(tmp_path, descriptors, write):
 
 
 def test_a_filter_builds_only_its_own_columns(trips, descriptors, monkeypatch):
-    built, real = set(), described._Parsed.column
+    built, real = set(), described._ParsedBatch.column
 
     def column(self, leaf):
         built.add(leaf.fields[-1].name)
         return real(self, leaf)
 
-    monkeypatch.setattr(described._Parsed, "column", column)
+    monkeypatch.setattr(described._ParsedBatch, "column", column)
     query = "SELECT count(*) AS n FROM records WHERE coins = 3"
     assert recordscope("sql", query, trips, "--proto", descriptors).rows == [{"n": 5}]
     assert built == {"coins"}
