@@ -103,4 +103,5 @@ def product():
     main()
 
 
-{"empty": empty_window, "table": bare_table}.get(sys.argv[1], product)()
+if __name__ == "__main__":  # a worker process imports this module again
+    {"empty": empty_window, "table": bare_table}.get(sys.argv[1], product)()
