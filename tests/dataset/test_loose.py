@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support import png, recordscope, write_tfrecord
+from tests.support.media import sound, tone
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery import loose
 from viewer.dataset.discovery.file_names import natural_key, naturally_sorted
@@ -123,3 +124,10 @@ def test_array_samples_are_one_table_that_reads_as_their_shards_do(samples, comm
     listed = outcome(samples.parent / "a")
     monkeypatch.setattr(loose, "MANY_ARRAY_FILES", 100)
     assert listed == outcome(samples.parent / "b")
+
+
+def test_a_sound_under_two_names_is_a_duplicate(tmp_path):
+    for name, hertz in (("a.wav", 500), ("b.wav", 900), ("c.wav", 500)):
+        (tmp_path / name).write_bytes(sound("wav", tone(0.1, hertz)))
+    groups = recordscope("duplicates", tmp_path, "--json").json["groups"]
+    assert [group["records"] for group in groups] == [[0, 2]]

@@ -12,6 +12,7 @@ from viewer.content.interpreter import Interpreter
 from viewer.core.errors import UsageError
 from viewer.dataset.columns import flatten
 from viewer.dataset.dataset import ShardSet
+from viewer.dataset.discovery.file_names import MEDIA
 from viewer.dataset.record import StoredRecord
 from viewer.dataset.roles import Role, label_twin, role_of, split_twins
 from viewer.table.functions.derived import call_name
@@ -71,12 +72,14 @@ class Compared:
 class FirstRecords:
     def __init__(self, dataset: ShardSet) -> None:
         self._interpreter, self._records = Interpreter(dataset), list[StoredRecord]()
-        self._arrays = False
+        self._arrays = self._loose = False
         for _, block in dataset.blocks():
             rows = block.intact_of(np.arange(block.count))[:_SAMPLED]
             if records := list(map(block.record, rows.tolist())):
                 self._records = records
                 self._arrays = bool(dataset.shards[block.shard].table.parts)
+                spec = dataset.shards[block.shard].spec
+                self._loose = bool(spec.listing) and not spec.whole
                 break
         self._names = sorted({name for record in self._records for name in record})
 
@@ -84,6 +87,8 @@ class FirstRecords:
         """By default the main picture if there is one, else the whole record."""
         picture, *others = self._pictures(features or self._names[:_MOST_FEATURES]) or [None]
         compared = tuple(dict.fromkeys(features)) or ((picture,) if picture else ())
+        if self._loose and not compared:  # whole records differ in their paths
+            compared = tuple(name for name in self._names if name in MEDIA.values())[:1]
         twins = [name for name in self._names if picture and family(name) == family(picture)]
         if near and twins and twins[0] != picture:
             raise UsageError(f"The names {twins[0]!r} and {picture!r} are too alike to tell apart.")
