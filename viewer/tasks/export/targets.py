@@ -92,7 +92,7 @@ def form_of(target: str, dataset: ShardSet, sharded: bool = False) -> str:
         return SOURCE
     elif not ending:
         return IMAGES
-    choices = [*(own.extensions[:1] if own else ()), ".jsonl", ".csv", ".parquet"]
+    choices = dict.fromkeys([*(own.extensions[:1] if own else ()), ".jsonl", ".csv", ".parquet"])
     raise UsageError(
         f"These records cannot be written as {ending}. End the name in {', '.join(choices)}, "
         "or in / for a folder of images."
