@@ -9,7 +9,7 @@ from viewer.content.annotations.overlays import DIMMED_OPACITY, Mark, Overlays, 
 from viewer.content.arrays.slicing import Slicing, read_plane, slicing_for
 from viewer.content.images.composite import Composite, composite_of
 from viewer.content.images.render import Display, render
-from viewer.content.model import Content
+from viewer.content.model import AUDIO, Content, Item
 from viewer.content.overrides import Look
 from viewer.content.record_content import Reading
 from viewer.core.errors import DecodeError
@@ -17,6 +17,7 @@ from viewer.core.values import NumpyArray
 
 MASK_OPACITY = 0.45
 _OVERSAMPLING = 2
+_WAVE_COLOUR = (66, 133, 234, 255)  # legible on light and on dark
 
 
 def thumbnail_of(
@@ -34,11 +35,28 @@ def thumbnail_of(
     content = reading.content(name)
     if not content.numeric:
         return None
+    if content.kind == AUDIO and content.array is None:
+        return _waveform(content.item(), size)
     look, default_map = reading.look(name), reading.default_map(name)
     finder = overlays_for if overlays else None
     return draw_thumbnail(
         content, look, default_map, size, finder, frame, composite_for if look.bands else None
     )
+
+
+def _waveform(item: Item, size: int) -> NumpyArray | None:
+    """All channels in one outline, scaled to the loudest sample."""
+    from viewer.content.media.track import Track
+
+    if not item.array.size:
+        return None
+    track = Track(item.array, item.rate or 0)
+    lows, highs = track.envelope(range(track.length), size) / (track.peak or 1)
+    half = size // 3
+    levels = np.arange(half, -half - 1, -1)[:, None]
+    inside = levels >= np.rint(lows.min(axis=1) * half)
+    inside &= levels <= np.rint(highs.max(axis=1) * half)
+    return inside[..., None] * np.array(_WAVE_COLOUR, np.uint8)
 
 
 def draw_thumbnail(
