@@ -1,5 +1,6 @@
 import numpy as np
 from PySide6.QtWidgets import QPushButton
+from safetensors.numpy import save_file
 
 from tests.formats.hdf5.test_hdf5 import write_robomimic
 from tests.support.window import action, settle, shown_column, wait_until
@@ -36,3 +37,16 @@ def test_episodes_show_their_attributes(open_window, tmp_path):
     group = window.findChild(AttributeTree).topLevelItem(0)
     assert (group.text(0), group.child(0).text(0)) == ("data", 'env_args: {"env_name": "Lift"}')
     assert shown_column(window, "attrs/num_samples")[:2] == ["3", "4"]
+
+
+def test_a_checkpoint_lists_names_first(open_window, tmp_path):
+    save_file({"w": np.ones((8, 8), "f4")}, tmp_path / "a.safetensors")
+    names = open_window(tmp_path / "a.safetensors").session.columns.names
+    assert names == ["name", "tensor", "shape", "dtype", "min", "max", "nan_count", "inf_count"]
+
+
+def test_a_few_samples_show_their_file_names(open_window, tmp_path):
+    for number in range(3):
+        np.savez(tmp_path / f"case{number}.npz", image=np.ones((9, 8, 3), "u1"), label=number)
+    shown = shown_column(open_window(tmp_path), "parse_filename(_file)")
+    assert shown == ["case0.npz", "case1.npz", "case2.npz"]

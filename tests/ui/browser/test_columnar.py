@@ -1,3 +1,5 @@
+import pyarrow as pa
+
 from tests.support import flipped
 from tests.support.tables import hub_table, write_table
 from tests.support.window import all_numbers, pixels, shown_column, type_filter
@@ -20,3 +22,9 @@ def test_a_bad_page_leaves_the_other_columns_in_view(open_window, tmp_path):
     assert "caption 5" in shown_column(window, "caption")
     type_filter(window, "_status = 'damaged'")
     assert all_numbers(window) == [3, 4, 5]
+
+
+def test_columns_keep_their_stored_order(open_window, tmp_path):
+    table = pa.table({"z": [1], "a": [2], "m": [3]})
+    window = open_window(write_table(tmp_path, "plain.parquet", table))
+    assert window.session.columns.every == ["z", "a", "m"]

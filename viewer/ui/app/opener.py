@@ -197,7 +197,7 @@ def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
         with pool_for(opened.dataset.shards) as pool:
             DeepCheck(opened.dataset).run(pool)
     view = _first_view(request, opened, restoring)
-    samples = any(one.spec.listing and one.spec.whole for one in opened.dataset.shards)
+    samples = sum(one.file_count for one in opened.dataset.shards if one.spec.whole) > 1
     if samples and view.columns == ColumnLayout():  # nothing else tells their rows apart
         view = replace(view, columns=ColumnLayout(added=("parse_filename(_file)",)))
     if joins := request.options.joins or view.joins:

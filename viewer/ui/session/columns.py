@@ -23,10 +23,11 @@ def may_change(sql: str) -> bool:
 
 
 def feature_order(session: DatasetState) -> list[str]:
-    """Arrays keep their stored order. That of an Example's keys is an accident, so they sort."""
+    """Arrays and columns keep their stored order. An Example's is an accident, so its keys sort."""
     names = list(session.schema.features)
     shards = session.dataset.shards
-    stored = session.scope and shards[session.scope[0]].table.arrays
+    table = shards[session.scope[0]].table if session.scope else None
+    stored = table is not None and (table.arrays or table.columnar or table.listed)
     return names if stored else sorted(names, key=natural_key)
 
 
@@ -108,6 +109,9 @@ class Columns(QObject):
         joined = list(self._session.joined)[:_JOINED_FIRST]
         leading: dict[str | None, float] = dict.fromkeys(joined, 1.5)
         leading |= {schema.caption(telling): 1, telling: 0}
+        scope, shards = self._session.scope, self._session.dataset.shards
+        if scope and (listed := shards[scope[0]].table.listed) and listed.key:
+            leading[listed.key] = -1  # a tensor is known by its name
         inner = self._session.fields.features
         stored = [name for name in self.every if name not in inner]
         if len(stored) > _FEW_FEATURES:  # data fills little of a large protobuf schema
