@@ -56,7 +56,7 @@ def _waveform(item: Item, size: int) -> NumpyArray | None:
     levels = np.arange(half, -half - 1, -1)[:, None]
     inside = levels >= np.rint(lows.min(axis=1) * half)
     inside &= levels <= np.rint(highs.max(axis=1) * half)
-    return inside[..., None] * np.array(_WAVE_COLOUR, np.uint8)
+    return np.asarray(inside[..., None] * np.array(_WAVE_COLOUR, np.uint8))
 
 
 def draw_thumbnail(
