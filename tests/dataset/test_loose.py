@@ -131,3 +131,15 @@ def test_a_sound_under_two_names_is_a_duplicate(tmp_path):
         (tmp_path / name).write_bytes(sound("wav", tone(0.1, hertz)))
     groups = recordscope("duplicates", tmp_path, "--json").json["groups"]
     assert [group["records"] for group in groups] == [[0, 2]]
+
+
+def test_the_marks_of_a_folder_are_not_lost_to_its_neighbours(tree):
+    recordscope("mark", tree / "train", "--records", "0:1", "--tag", "odd")
+    np.save(tree / "beside.npy", np.arange(500))
+    query = "SELECT _record FROM records WHERE len(_tags) > 0"
+    for neighbour in ("val", "beside.npy"):  # the first holds a copy of the marked picture
+        done = recordscope("sql", query, tree / neighbour)
+        assert (done.rows, done.err) == ([], "")
+    assert recordscope("sql", query, tree / "train").rows == [{"_record": 0}]
+    (tree / "train").rename(tree / "renamed")
+    assert recordscope("sql", query, tree / "renamed").rows == [{"_record": 0}]

@@ -1,6 +1,7 @@
 """Finds the records that stored marks were made on. In doubt, a mark is lost."""
 
 import os
+import stat
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -116,13 +117,13 @@ class Follower:
         if origin.path in self._by_path:
             return True
         alike = origin.size in self._by_size
-        if not _has_left(origin):
+        if not self._has_left(origin):
             return named and alike and folder_of(origin.path) not in self.folders  # a copy
         return alike or self._may_hold(origin) or self._expects(origin, named)
 
     def _may_hold(self, origin: Origin) -> bool:
         """Whether these files could be a shard that has left, written anew."""
-        if self._remote or self._size < origin.size // 2 or not _has_left(origin):
+        if self._remote or self._size < origin.size // 2 or not self._has_left(origin):
             return False
         small = self._size <= _SEARCHED_BYTES
         return small or any(_changed_after(one, origin.since) for one in self.paths)
@@ -140,7 +141,7 @@ class Follower:
     def _expects(self, origin: Origin, named: bool) -> bool:
         """Whether a mark that is not found is to be reported."""
         near = named or folder_of(origin.path) in self.folders
-        return origin.path in self._by_path or (near and _has_left(origin))
+        return origin.path in self._by_path or (near and self._has_left(origin))
 
     def find(self, dataset: ShardSet, origin: Origin, entries: NumpyArray, named: bool) -> Followed:
         """A shard is expected here too if some of its marks are."""
@@ -157,14 +158,14 @@ class Follower:
         if (keys == LOST).all() and (
             moved := self._moved(dataset, origin, entries, homes)
         ) is not None:
-            return Followed(moved, expected or _has_left(origin))
+            return Followed(moved, expected or self._has_left(origin))
         if not homes.any():
             return Followed(keys, expected)
         if not (expected or self._can_search(dataset)):
             return Followed(keys, False, self._may_hold(origin))
         rest, home = keys == LOST, own[0] if own else None
         keys[rest], seen = self._search(dataset, entries[rest], homes, home, expected)
-        return Followed(keys, expected or (seen and _has_left(origin)))
+        return Followed(keys, expected or (seen and self._has_left(origin)))
 
     def _homes(self, origin: Origin) -> NumpyArray:
         """Which shards may have taken in its records.
@@ -248,15 +249,21 @@ class Follower:
         found[owners[winning]] = keys[winning]
         return found, bool(akin.any() or winning.any())
 
-
-def _has_left(origin: Origin) -> bool:
-    """Whether the shard is gone, or another has its name. A server is not asked."""
-    if is_url(origin.path):
-        return False
-    try:
-        return os.stat(origin.path).st_size != origin.size
-    except OSError:
-        return True
+    def _has_left(self, origin: Origin) -> bool:
+        """Whether the shard is gone, or another has its name. A server is not asked."""
+        if is_url(origin.path):
+            return False
+        try:
+            status = os.stat(origin.path)
+        except OSError:
+            return True
+        if not stat.S_ISDIR(status.st_mode):
+            return status.st_size != origin.size
+        # A folder's size says nothing of its loose files. They may be among these if one folder
+        # lies in the other.
+        marked = os.path.join(origin.path, "")
+        mine = (os.path.join(one, "") for one in self.paths)
+        return any(one.startswith(marked) or marked.startswith(one) for one in mine)
 
 
 def _changed_after(path: str, since: int) -> bool:
