@@ -79,6 +79,8 @@ def install_project(extras: set[str]) -> None:
     )
     stamp.unlink(missing_ok=True)
     remove_compiled_kernels(ROOT)
+    # What `make dist` leaves would hide the installed list of plugins behind an older one.
+    shutil.rmtree(ROOT / "recordscope.egg-info", ignore_errors=True)
     wanted = sorted(extras | set(installed))
     project = f".[{','.join(wanted)}]" if wanted else "."
     pip_install(python, "-c", CONSTRAINTS, "pip", "setuptools", "Cython")

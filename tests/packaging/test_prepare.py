@@ -71,3 +71,10 @@ def test_a_machine_without_a_display_does_without_x11(ordinary_user, monkeypatch
     monkeypatch.delenv("DISPLAY", raising=False)
     ordinary_user.provide(xvfb=False)
     assert "Going on without them" in capsys.readouterr().err
+
+
+def test_the_plugin_list_of_an_older_build_does_not_outlive_an_install(clone):
+    prepare, _ = clone
+    (older := prepare.ROOT / "recordscope.egg-info").mkdir()
+    prepare.install_project(set())
+    assert not older.exists()
