@@ -143,3 +143,8 @@ def test_a_check_claims_no_checksums_where_it_found_no_record(tmp_path):
     assert "were verified" in " ".join(check(tmp_path, sound)["checked"])
     report = check(tmp_path, sound.replace(b"\n", b"\r\n"))
     assert report["intact"] == 0 and "verified" not in " ".join(report["checked"])
+
+
+def test_a_deep_repair_says_that_it_has_not_looked_into_what_it_restored(repair):
+    written, said = repair(flip(whole := tfrecord(records()), 900), "--restore", "--deep")
+    assert written == whole and "has had no deep check" in said

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
 from viewer.core.batch import Frame, Restored, Restorer, batch_of
 from viewer.core.errors import ReadError, RecordscopeError
@@ -59,7 +58,7 @@ def find_restorable(shard: Shard, most_tried: int | None = None) -> Restorable:
     if not isinstance(shard.table.container, Restorer):
         return found
     cells, chances = shard.table.findings.table(), {}
-    for row, offset, size, _ in islice(cells[cells[:, 0] >= 0].tolist(), most_tried):
+    for row, offset, size, _ in cells[cells[:, 0] >= 0][:most_tried].tolist():
         if restored := _restore(shard, offset, size):
             found.chance += restored.chance
             if restored.payload is not None and _decodes(shard, restored.payload):
@@ -67,7 +66,7 @@ def find_restorable(shard: Shard, most_tried: int | None = None) -> Restorable:
     if found.chance > _FALSE_SHARE * len(found.rows):
         found.rows = {row: one for row, one in found.rows.items() if chances[row] < _CERTAIN}
         found.doubted = len(chances) - len(found.rows)
-        found.chance = _CERTAIN * len(cells)
+        found.chance = sum(chances[row] for row in found.rows)
     return found
 
 

@@ -77,6 +77,8 @@ def repair_files(
             outcome = _repair_arrays(dataset, file, table, path, force, advance)
         else:
             outcome = repair_records(dataset, file, path, force, deep, restore, advance)
+        if deep and isinstance(outcome, Repaired) and outcome.restored:
+            outcome.cautions.append("What was restored has had no deep check: check the copy.")
         outcomes.append(outcome)
         done += file.size
     return outcomes
