@@ -36,10 +36,14 @@ def main():
 
     print(f"Generated files are kept in {scratch()}", file=sys.stderr)
     print("| Work | Reach | Measured | Peak memory | Result |\n|---|---|---|---|---|", flush=True)
+    if not (os.environ.get("DISPLAY") or sys.platform in ("darwin", "win32")):
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     missed = False
     for topic in chosen:
         with tempfile.TemporaryDirectory(dir=scratch()) as home:
-            os.environ.update(XDG_CACHE_HOME=f"{home}/cache", XDG_CONFIG_HOME=f"{home}/config")
+            os.environ |= {
+                f"XDG_{one}_HOME": f"{home}/{one}" for one in ("CACHE", "CONFIG", "DATA")
+            }
             for row in rows_of(topic):
                 print(line(row), flush=True)
                 missed |= row.met is not None and not row.met

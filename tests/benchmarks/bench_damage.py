@@ -55,12 +55,13 @@ def browse_findings(path):
     window = first_window(parse_window_arguments(["--demo"]))
     wait_until(lambda: window.findChild(ProblemsPanel))
     settle(window)  # every module is loaded now, so that the pauses are the findings' own
-    panel, beats = window.findChild(ProblemsPanel), []
+    beats = []
     heart = QTimer(interval=5)
     heart.timeout.connect(lambda: beats.append(time.perf_counter()))
     heart.start()
     window.opener.open_paths([path])
     settle(window)
+    panel = window.findChild(ProblemsPanel)
     assert panel.list.problems.rowCount() == FINDINGS + 1
     for name in ["Only Rows with Problems", *["Previous Problem"] * 10, "Only Rows with Problems"]:
         action(window, name).trigger()

@@ -3,8 +3,7 @@
 import h5py
 import numpy as np
 
-from tests.benchmarks.bench_formats import against
-from tests.benchmarks.harness import best_of_each, generated, in_child
+from tests.benchmarks.harness import at_most, best_of_each, generated, in_child
 
 ROWS, WIDTH = 320, 1 << 16  # 256 of these rows are 64 MB
 STORAGES = {"contiguous": {}, "chunked": {"chunks": (8, WIDTH)}}
@@ -29,4 +28,4 @@ def run():
     path = generated(f"slices-{ROWS}.h5", write)
     for name in STORAGES:
         (ours, peer), peak = in_child(measure, path, name)
-        yield against(f"64 MB of a {name} HDF5 dataset", "h5py", ours, peer, peak)
+        yield at_most(f"64 MB of a {name} HDF5 dataset", 1.5, "h5py", ours, peer, peak)

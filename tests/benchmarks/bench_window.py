@@ -110,7 +110,7 @@ def repaints_while_indexing(path):
     settle(window)
     busy, idle = [], []
     for _ in range(3):
-        window.opener.check_again()
+        window.rescan()
         _draw(window)
         viewport = window.browser.table.viewport()
         while window.session.scan.running:
@@ -190,8 +190,6 @@ def reopening_times(*paths):
 
 
 def run():
-    if not (os.environ.get("DISPLAY") or sys.platform in ("darwin", "win32")):
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     yield from launch_rows()
     (busy, idle), peak = in_child(repaints_while_indexing, small_records(20_000_000))
     yield at_most("table repaint during indexing", 2, "idle", busy, idle, peak)

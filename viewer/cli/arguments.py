@@ -232,7 +232,7 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="recordscope",
-        description="Browse TFRecord, RecordIO, NPY and NPZ files, and find what is damaged.",
+        description="Browse machine-learning datasets, and find what is wrong with them.",
         epilog=f"subcommands, which need no display (recordscope COMMAND --help):\n{commands}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
