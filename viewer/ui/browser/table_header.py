@@ -51,6 +51,8 @@ class TableHeader(QHeaderView):
         rest = QStyleOptionHeader()
         self.initStyleOption(rest)
         rest.rect = self.rect().adjusted(self.length() - self.offset(), 0, 2, 0)
+        if rest.rect.isEmpty():  # Qt 6.8's style would paint on a pixmap of no size
+            return
         with QPainter(self.viewport()) as painter:
             self.style().drawControl(QStyle.ControlElement.CE_HeaderSection, rest, painter, self)
 
