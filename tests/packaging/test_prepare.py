@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from viewer.core.qt_advice import DEBIAN_PACKAGES
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -78,3 +80,8 @@ def test_the_plugin_list_of_an_older_build_does_not_outlive_an_install(clone):
     (older := prepare.ROOT / "recordscope.egg-info").mkdir()
     prepare.install_project(set())
     assert not older.exists()
+
+
+def test_the_window_advises_the_packages_that_the_set_up_installs(script):
+    system = script("system_packages")
+    assert system._QT | system._X11 == DEBIAN_PACKAGES

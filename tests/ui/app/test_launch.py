@@ -69,3 +69,14 @@ def test_the_demo_has_pictures_labels_arrays_and_three_kinds_of_damage(
     kinds = [one["kind"] for one in report["findings"]]
     assert kinds == ["checksum", "framing", "truncated", "value"]
     assert {one["format"] for one in report["files"]} == {"tfrecord", "npy"}
+
+
+@linux_only
+@pytest.mark.parametrize("library", ["libEGL.so.1", "libxcb-cursor.so.0"])
+def test_a_library_that_does_not_load_is_named(library, tmp_path):
+    """Qt needs the first to be imported, and the second for its X11 plugin."""
+    (tmp_path / library).write_text("broken")
+    done = without_display(QT_QPA_PLATFORM="xcb", LD_LIBRARY_PATH=str(tmp_path))
+    assert done.returncode == 2
+    assert "recordscope: Qt does not load: " in done.stderr
+    assert f"{tmp_path / library}: " in done.stderr
