@@ -12,6 +12,7 @@ from viewer.ui.jobs.lane import Lane
 from viewer.ui.session.session import Session
 from viewer.ui.shell.controller import Controller
 from viewer.ui.shell.protocol import Shell
+from viewer.ui.widgets.keys import key_text
 
 POLL_MS = 500
 _IDLE_SHARE = 4  # it rests so many times as long as it looked
@@ -58,7 +59,9 @@ class Following(Controller):
         said = explain(error)
         said = said if isinstance(error, UsageError) else f"Follow has stopped. {said}"
         self._set(False)
-        self.shell.notice(said, [("Reload (F5)", self.shell.reopen)], "warning", _TOPIC)
+        self.shell.notice(
+            said, [(f"Reload ({key_text('F5')})", self.shell.reopen)], "warning", _TOPIC
+        )
 
     def _look(self) -> None:
         work = partial(self._finder.look, last=not self.session.dataset.followed)

@@ -18,11 +18,6 @@ _NO_DISPLAY = (
     "Without a display, `recordscope check PATH` reports on a dataset, and "
     "`recordscope PATH --screenshot OUT.png` saves a picture of the window."
 )
-_LIBRARIES = (
-    "If a library is missing, on Debian or Ubuntu run: sudo apt-get install libegl1 libgl1 "
-    "libdbus-1-3 libfontconfig1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "
-    "libxkbcommon-x11-0"
-)
 _FAILED = 2
 
 
@@ -37,16 +32,21 @@ def launch(arguments: argparse.Namespace, say: Callable[[str], None]) -> int:
     gc.disable()  # the application collects on the UI thread
     plain_import = builtins.__import__
     try:
-        from viewer.ui.app.application import start_application
+        from viewer.ui.app.application import platform_file, start_application
     except ImportError as error:
-        say(f"Qt does not load: {error}. {_LIBRARIES}")
+        from viewer.core.qt_advice import not_loaded
+
+        say(not_loaded(str(error), installed=not isinstance(error, ModuleNotFoundError)))
         return _FAILED
     # PySide hooks `import` for `from __feature__ import …`, which nothing here uses. The hook
     # reads the source of every module, and slows each import by half.
     builtins.__import__ = plain_import
 
     def give_up() -> None:
-        say(f"Qt cannot open a window on this display. {_NO_DISPLAY} {_LIBRARIES}")
+        from viewer.core.qt_advice import no_window
+
+        say(no_window(platform_file))
+        say(_NO_DISPLAY)
         os._exit(_FAILED)
 
     application = start_application(give_up)
@@ -60,6 +60,7 @@ def launch(arguments: argparse.Namespace, say: Callable[[str], None]) -> int:
         if failure:
             say(failure)
         return _FAILED if failure else 0
+    application.open_files_with(window.open_from_system)
     return run_until_closed(application)
 
 

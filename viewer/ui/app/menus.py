@@ -10,7 +10,10 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu
 from viewer.ui.app.catalogue import MENUS, MenuItem
 from viewer.ui.session.session import Session
 from viewer.ui.session.settings import Settings
-from viewer.ui.widgets import theme
+from viewer.ui.widgets import keys, theme
+
+# On a Mac these move to the application's menu. Qt would guess the others' roles from their words.
+_ROLES = {"about": QAction.MenuRole.AboutRole, "quit": QAction.MenuRole.QuitRole}
 
 
 class Menus(QObject):
@@ -29,6 +32,15 @@ class Menus(QObject):
                 menu.addSeparator()  # Qt hides the one at the top
                 for item in group:
                     self.actions[item.name] = self._add(menu, item)
+        if keys.ON_MAC:
+            self._add_window_menu(window)
+
+    def _add_window_menu(self, window: QMainWindow) -> None:
+        """Every Mac application has these keys, and Qt does not supply them."""
+        menu = QMenu("Window", window.menuBar())
+        menu.addAction("Minimize", QKeySequence("Ctrl+M"), window.showMinimized)
+        menu.addAction("Close", QKeySequence("Ctrl+W"), window.close)
+        window.menuBar().insertMenu(self.by_title["Help"].menuAction(), menu)
 
     def attach(self, session: Session) -> None:
         self._session = session
@@ -50,8 +62,8 @@ class Menus(QObject):
             action = QAction(item.text, self)
             menu.addAction(action)
             action.triggered.connect(lambda: self._trigger(item))
-        if item.keys:
-            action.setShortcuts(QKeySequence.listFromString(item.keys))
+        action.setShortcuts(keys.shortcuts(item.keys))
+        action.setMenuRole(_ROLES.get(item.name, QAction.MenuRole.NoRole))
         action.setCheckable(item.switch or item.checked is not None)
         action.setEnabled(not item.needs_data)
         if item.icon:

@@ -12,6 +12,7 @@ from viewer.ui.session.file_watch import Watch
 from viewer.ui.session.session import Session
 from viewer.ui.shell.controller import Controller
 from viewer.ui.shell.protocol import Shell
+from viewer.ui.widgets.keys import key_text
 
 _NUMBERED = re.compile(r"\d")
 
@@ -55,7 +56,10 @@ class SessionNotices(Controller):
     def _tell_of_change(self, change: str) -> None:
         follow = [("Follow", self.shell.action("follow").trigger)] * (" has grown " in change)
         self.shell.notice(
-            change, [("Reload (F5)", self.shell.reopen), *follow], "warning", "changed"
+            change,
+            [(f"Reload ({key_text('F5')})", self.shell.reopen), *follow],
+            "warning",
+            "changed",
         )
 
     def _tell_of_absent_feature(self) -> None:

@@ -48,7 +48,7 @@ class StartPage(QWidget):
         for widget in (
             logo,
             title,
-            plain_label("Drop a TFRecord, RecordIO, NPY or NPZ file here, or a folder of shards."),
+            plain_label("Drop a file or a folder here: TFRecord, Parquet, NumPy, HDF5 and more."),
             plain_label("It needs no schema, reads past damage, and changes nothing.", muted=True),
         ):
             layout.addWidget(widget, alignment=_CENTRE)

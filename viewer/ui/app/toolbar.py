@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton
 
 from viewer.ui.app.workspace import Slot
@@ -31,7 +31,8 @@ class MainToolBar(QToolBar):
         self.addSeparator()
         for name in ("back", "forward"):
             arrow, action = QToolButton(), actions[name]
-            action.setToolTip(f"{name.title()} ({action.shortcut().toString()})")
+            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            action.setToolTip(f"{name.title()} ({keys})")
             arrow.setDefaultAction(action)
             self.addWidget(arrow)
         self.addWidget(self.filter_slot)

@@ -184,6 +184,10 @@ class Window(QMainWindow):
     def open_paths(self, paths: Sequence[str]) -> None:
         self.opener.open_paths(paths)
 
+    def open_from_system(self, paths: Sequence[str]) -> None:
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.open_paths(paths)
+
     def reopen(self, **options: Any) -> None:
         if self.session:
             self.opener.reload(replace(self.session.dataset.options, **options))

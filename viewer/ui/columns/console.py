@@ -25,11 +25,12 @@ from viewer.ui.session.session import Session
 from viewer.ui.shell.controller import Controller
 from viewer.ui.shell.protocol import Shell
 from viewer.ui.widgets import theme
+from viewer.ui.widgets.keys import key_text
 from viewer.ui.widgets.labels import button, plain_label, tooltip
 from viewer.workers.events import Report
 
 _LAST, _FIRST = "last_sql", "SELECT _file, count(*) AS records FROM records GROUP BY ALL"
-_HINT = "Ctrl+Enter runs the query, over all records whatever the filter."
+_HINT = "{} runs the query, over all records whatever the filter."
 _WIDEST, _ROWS_MEASURED, _STATUS_CHARACTERS = 320, 30, 400
 _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
 
@@ -104,7 +105,7 @@ class Console(Controller):
         super().__init__(session, shell)
         self.panel, self.model, self.grid = _ConsolePanel(), ResultModel(self), _ResultGrid()
         self.editor = _Editor(shell.settings.get(_LAST, _FIRST), tabChangesFocus=True)
-        self.status = plain_label(_HINT, wrap=True, muted=True)
+        self.status = plain_label(_HINT.format(key_text("Ctrl+Enter")), wrap=True, muted=True)
         self.go = button("Run", self._run_or_cancel)
         self.copy = button("Copy", partial(self._copy, False))
         self.copy.setToolTip("Copy the whole result, for a spreadsheet")

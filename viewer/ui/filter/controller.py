@@ -14,10 +14,11 @@ from viewer.ui.session.session import Session
 from viewer.ui.session.view_state import RandomSample, Sort
 from viewer.ui.shell.controller import Controller
 from viewer.ui.shell.protocol import Shell
+from viewer.ui.widgets.keys import key_text
 
 SAMPLE_ROWS = 100
 _TOPIC, _SAMPLE = "filter", "sample"
-_SET_ASIDE = "The filter is set aside to show this record: Alt+Left brings it back"
+_SET_ASIDE = "The filter is set aside to show this record: {} brings it back"
 
 
 class Filtering(Controller):
@@ -202,7 +203,7 @@ class Filtering(Controller):
     def _note_set_aside(self, condition: str) -> None:
         if condition:
             self.bar.setText(condition)
-        self.shell.say(_SET_ASIDE)
+        self.shell.say(_SET_ASIDE.format(key_text("Alt+Left")))
 
     def _tell_of_sample(self) -> None:
         session = self.session

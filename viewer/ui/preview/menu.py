@@ -5,13 +5,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from viewer.content.model import MESSAGE, NOTHING
 from viewer.ui.panes.base import BuiltInView
 from viewer.ui.preview.stage import Stage
 from viewer.ui.session.view_state import PaneState
+from viewer.ui.widgets.keys import shortcuts
 
 if TYPE_CHECKING:
     from viewer.ui.preview.value_actions import ValueActions
@@ -83,7 +84,7 @@ class PreviewMenu(QObject):
         menu: QMenu | None = None,
     ) -> None:
         action = self.actions[name] = (menu or self._menu).addAction(text)
-        action.setShortcuts(QKeySequence.listFromString(keys) if keys else [])
+        action.setShortcuts(shortcuts(keys))
         action.triggered.connect(lambda: slot())
 
     def _add_choices(self) -> None:

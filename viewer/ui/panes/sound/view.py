@@ -17,6 +17,7 @@ from viewer.ui.panes.contract import Subject
 from viewer.ui.panes.sound.chart import Sonogram, SoundChart, sonogram_of
 from viewer.ui.panes.sound.speaker import Speaker
 from viewer.ui.widgets import theme
+from viewer.ui.widgets.keys import key_text
 from viewer.ui.widgets.labels import plain_label
 from viewer.ui.widgets.theme import MARGIN
 
@@ -40,7 +41,7 @@ class SoundView(BuiltInView):
         self._part = range(0)  # asked for, and perhaps not yet drawn
         self._rates: list[float] = []
         self.chart, self.speaker = SoundChart(), Speaker(self)
-        self.play = tool("", "Play or pause (Shift+Space)", self.toggle, True)
+        self.play = tool("", f"Play or pause ({key_text('Shift+Space')})", self.toggle, True)
         self.play.setAccessibleName("Play")
         self.play.setIconSize(QSize(14, 14))
         self.clock, self.readout = plain_label(), Readout("Click to seek, scroll to zoom")
