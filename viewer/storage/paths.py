@@ -8,6 +8,7 @@ import stat
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from viewer.core.errors import ReadError
 from viewer.core.source import ByteSource
@@ -19,6 +20,7 @@ _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _CREDENTIALS = re.compile(r"(?:[^/:\[@]*:(?![0-9]*(?:[/?]|$))[^@]*@)?(?:[^/?]*@)?")
 _ALWAYS_GROWING, _MAX_GROWING = 8, 512
 _GROWING_SECONDS = 600
+_NAMES_KEPT = 1 << 14  # each step of finding shards asks for the parts of every path
 
 
 class NetworkError(ReadError):
@@ -109,7 +111,7 @@ def likely_to_grow(entries: Iterable[Entry]) -> set[Entry]:
 
 
 def is_url(path: str) -> bool:
-    return bool(_URL.match(path))
+    return "://" in path and bool(_URL.match(path))
 
 
 def public_path(path: str) -> str:
@@ -132,10 +134,12 @@ def _without_query(url: str) -> str:
     return re.sub(r"[?#].*" if is_web(url) else r"\?[\w-]+=.*", "", url, flags=re.S)
 
 
+@lru_cache(_NAMES_KEPT)
 def name_of(path: str) -> str:
     return os.path.basename(public_path(path).rstrip("/" + os.sep))
 
 
+@lru_cache(_NAMES_KEPT)
 def folder_of(path: str) -> str:
     if not is_url(path):
         return os.path.dirname(path)

@@ -1,19 +1,21 @@
 """A file as it was before a transfer in text mode turned each LF into CR LF."""
 
 import codecs
+import re
 import threading
 from bisect import bisect_right
 
 from viewer.core.limits import MIB
 from viewer.core.source import ByteSource
+from viewer.storage.changes import changed
 
 _PIECE_BYTES = MIB
+_BARE_LINE_FEED = re.compile(rb"\n(?<!\r\n)")
 
 
 def has_only_crlf(head: bytes) -> bool:
     """Whether it has line feeds, and a carriage return before each."""
-    first = head.find(b"\n")
-    return first > 0 and head[first - 1] == 13 and head.count(b"\n") == head.count(b"\r\n")
+    return b"\n" in head and not _BARE_LINE_FEED.search(head)
 
 
 class WithoutReturns(ByteSource):
@@ -24,11 +26,16 @@ class WithoutReturns(ByteSource):
         self._starts = [0]
         self._ended = False
         self._lock = threading.Lock()
+        self._last = -1, b""  # small reads follow each other within a piece
 
     def _piece(self, number: int) -> bytes:
-        data = self._stored.read(number * _PIECE_BYTES, _PIECE_BYTES + 1)
-        piece = data[:_PIECE_BYTES].replace(b"\r\n", b"\n")
-        return piece[:-1] if data[_PIECE_BYTES - 1 :] == b"\r\n" else piece
+        kept, piece = self._last
+        if kept != number:
+            data = self._stored.read(number * _PIECE_BYTES, _PIECE_BYTES + 1)
+            piece = data[:_PIECE_BYTES].replace(b"\r\n", b"\n")
+            piece = piece[:-1] if data[_PIECE_BYTES - 1 :] == b"\r\n" else piece
+            self._last = number, piece
+        return piece
 
     def extent(self, end: int) -> int:
         with self._lock:
@@ -45,8 +52,10 @@ class WithoutReturns(ByteSource):
             number = bisect_right(self._starts, offset + done) - 1
             skipped = offset + done - self._starts[number]
             part = self._piece(number)[skipped : skipped + wanted - done]
+            if not part:
+                raise changed(self.path, "it has become shorter")
             buffer[done : done + len(part)] = part
-            done += len(part) or wanted
+            done += len(part)
         return wanted
 
 

@@ -113,3 +113,16 @@ def test_a_reader_that_ends_a_scan_begun_elsewhere_checks_the_whole_index(tmp_pa
     elsewhere.index()
     list(here.blocks(here.block_count - 1))
     assert here.done and not len(here.findings)
+
+
+def test_a_small_shard_is_scanned_once(tmp_path, monkeypatch):
+    path, starts, scan = write_tfrecord(tmp_path / "a.tfrecord", [b"text"] * 50), [], TFRecord.scan
+
+    def noted(self, source, position, verify):
+        starts.append(position)
+        return scan(self, source, position, verify)
+
+    monkeypatch.setattr(TFRecord, "scan", noted)
+    dataset = ShardSet([path])
+    Indexer(dataset).wait()
+    assert (dataset.done, dataset.intact, starts.count(0)) == (True, 50, 1)

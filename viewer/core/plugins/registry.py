@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from viewer.core.errors import RecordscopeError, UsageError, explain
 from viewer.core.plugins import traits
@@ -71,7 +71,8 @@ def _load(entry: EntryPoint, contract: type[Plugin], earlier: list[Installed]) -
 
 
 def plugins(group: str, contract: type[P]) -> list[P]:
-    return [one.plugin for one in installed(group, contract) if isinstance(one.plugin, contract)]
+    found = [one.plugin for one in installed(group, contract) if one.plugin is not None]
+    return cast("list[P]", found)
 
 
 def file_formats() -> list[FileFormat]:
@@ -111,28 +112,41 @@ def configured_payload(name: str, settings: tuple[tuple[str, str | bytes], ...])
 
 
 def best(candidates: Iterable[P], score: Callable[[P], float]) -> tuple[P | None, float]:
-    """The plugin with the highest score above 0. One that raises is noted and passed over.
-
-    A built-in one states its `top_score`, and is not asked where it cannot win.
-    """
-    winner, highest = None, 0.0
-    for plugin in candidates:
-        if getattr(plugin, "top_score", math.inf) <= highest:
-            continue
+    """The first plugin with the highest score above 0. One that raises is noted and passed over."""
+    listed = tuple(candidates)
+    winner, highest = None, (0.0, 1)
+    for limit in _limits(tuple(map(type, listed))):
+        if limit < highest:
+            break
+        plugin = listed[-limit[1]]
         try:
-            bid = float(score(plugin))
+            bid = (float(score(plugin)), limit[1])
         except Exception as error:
             note_failure(plugin, error)
         else:
             if bid > highest:
                 winner, highest = plugin, bid
-    return winner, highest
+    return winner, highest[0]
+
+
+@lru_cache(maxsize=16)
+def _limits(kinds: tuple[type[Plugin], ...]) -> list[tuple[float, int]]:
+    """The most that each plugin can score, and its place negated, with the highest first.
+
+    A built-in one scores at most 1, or its `top_score`, and is not asked where it cannot win.
+    """
+    tops = (getattr(kind, "top_score", 1) if _built_in(kind) else math.inf for kind in kinds)
+    return sorted(((top, -place) for place, top in enumerate(tops)), reverse=True)
+
+
+def _built_in(kind: type[Plugin]) -> bool:
+    return kind.__module__.startswith("viewer.")
 
 
 @cache
 def edition(kind: type[Plugin]) -> tuple[int, int] | None:
     """Changes when another package's plugin is edited or installed anew."""
-    if kind.__module__.startswith("viewer."):
+    if _built_in(kind):
         return None
     try:
         status = os.stat(inspect.getfile(kind))

@@ -1,17 +1,22 @@
 """Indexes the shards of a dataset on background threads."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import explain
+from viewer.core.limits import KIB
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
 from viewer.dataset.placement import needs_process
 from viewer.dataset.shard import Shard
+from viewer.storage.paths import is_url
 from viewer.workers.cores import usable_cores
 
 _MAX_THREADS = 8
+_SMALL_BYTES = 512 * KIB
+_TURN_SECONDS = 0.004
 
 
 class Indexer:
@@ -30,7 +35,7 @@ class Indexer:
         self._read_cache, self._write_cache = read_cache, write_cache
         self._cancelled = False
         self._busy: dict[Shard, CancelToken] = {}
-        self._lock = threading.Lock()
+        self._lock, self._turn = threading.Lock(), threading.Lock()
         unfinished = [shard for shard in dataset.shards if not shard.table.done and not shard.error]
         self._waiting = {shard.number: shard for shard in reversed(unfinished)}  # last goes first
         self._large = needs_process(dataset.shards)
@@ -91,11 +96,25 @@ class Indexer:
         with self._lock:
             return max(self._cores // (len(self._busy) + len(self._waiting)), 1)
 
+    @contextmanager
+    def _in_turn(self, shard: Shard) -> Iterator[None]:
+        """Small shards are mostly Python, at which two threads are slower than one.
+
+        A thread that waits long for its turn goes ahead, since the other then waits for a disk.
+        """
+        small = shard.size < _SMALL_BYTES and not is_url(shard.path)
+        held = small and self._turn.acquire(timeout=_TURN_SECONDS)
+        try:
+            yield
+        finally:
+            if held:
+                self._turn.release()
+
     def _work(self) -> None:
         shard = None
         while shard := self._next(shard):
             try:
-                with self._busy[shard].active():
+                with self._busy[shard].active(), self._in_turn(shard):
                     table = shard.open()
                     if self._read_cache and cache.restore(shard):
                         continue

@@ -301,14 +301,17 @@ class RecordTable(Table):
         intact: list[memoryview] = []
         damaged: list[memoryview] = []
         try:
-            for batch in islice(self._scan(0, self._verify), 8):
-                if batch.fields:
+            for block in islice(self.read_from(0, 0), 8):
+                if (batch := block.batch).fields:
                     return None
-                bad = damaged_rows(batch.findings)
-                good = np.ones(len(batch), bool)
-                good[bad] = False
-                intact += _first_payloads(batch, good.nonzero()[0])
-                damaged += _first_payloads(batch, bad)
+                if not block.first_row and self._is_whole_file(batch):
+                    self._note(0, block)  # so that a small shard is read once
+                rows = np.arange(len(batch))
+                if batch.findings:
+                    bad = damaged_rows(batch.findings)
+                    rows = np.delete(rows, bad)
+                    damaged += _first_payloads(batch, bad)
+                intact += _first_payloads(batch, rows)
                 if len(intact) >= 8 or sum(map(len, intact)) >= 4 * MIB:
                     break
         except UnsupportedError:
@@ -320,6 +323,9 @@ class RecordTable(Table):
         count = min(len(first), _SAMPLES)
         samples = [bytes(first[place * len(first) // count]) for place in range(count)]
         return registry.best(registry.payloads(), lambda plugin: plugin.score(samples))[0]
+
+    def _is_whole_file(self, batch: Batch) -> bool:
+        return self._read_in_parts and not self.sidecar and batch.end == self._entry.size
 
 
 def _first_payloads(batch: Batch, rows: Integers) -> list[memoryview]:

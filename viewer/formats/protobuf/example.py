@@ -143,6 +143,8 @@ def _is_example(data: bytes, message: Iterable[Field] | None = None) -> bool:
 
 
 def _has_lists(data: bytes) -> bool:
+    if data[:1] == b"\n" and sum(wire.read_varint(data, 1, len(data))) == len(data):
+        return False  # features alone, as in most Examples
     first = islice(wire.fields(data), _SCORED)
     return any(one.number == 2 and not _is_unknown(one) for one in first) and _is_example(data)
 

@@ -2,43 +2,50 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 
 import numpy as np
 
-from viewer.core.batch import Batch, Frame, StoredOrder, batch_of
+from viewer.core.batch import Batch, StoredOrder
 from viewer.core.values import Column, Integers
 from viewer.formats.protobuf import example_kernel as kernel
 
 BYTES_LIST, FLOAT_LIST, INT64_LIST = 1, 2, 3
 _FEATURE_LISTS = 2
-_QUICK_BYTES, _QUICK_KEYS = 1 << 18, 128
+_QUICK_BYTES = 1 << 18
 _SEED = int.from_bytes(os.urandom(4)) | 0x80000001
 _FIRST_ENTRIES, _FIRST_KEYS, _FIRST_VALUES = 1 << 16, 1 << 8, 1 << 20
 
 
-def example_columns(batch: Batch) -> Mapping[str, Sequence[Column]] | None:
-    """None for a batch with oddities that are left to decoding record by record."""
-    data = batch.data
-    starts, lengths = (np.ascontiguousarray(one, np.int64) for one in (batch.starts, batch.lengths))
-    entry_room, key_room = _FIRST_ENTRIES, _FIRST_KEYS
+def _located(
+    data: memoryview, starts: Integers, lengths: Integers, entry_room: int
+) -> tuple[Integers, list[list[int]]] | None:
+    """The kernel's table of entries, and the rows of its table of keys."""
+    key_room = _FIRST_KEYS
     while True:
         entries = np.empty(entry_room * kernel.ENTRY_WIDTH, np.int64)
-        keys = np.empty(key_room * kernel.KEY_WIDTH, np.int64)
+        keys = np.empty((key_room, kernel.KEY_WIDTH), np.int64)
         slots = np.zeros(2 * key_room, np.int64)
-        tables = (entries.data, keys.data, slots.data)
+        tables = (entries.data, keys.ravel().data, slots.data)
         count = kernel.locate(data, starts.data, lengths.data, *tables, _SEED)
         if count == kernel.ENTRIES_FULL:
             entry_room *= 4
         elif count == kernel.KEYS_FULL:
             key_room *= 8
         else:
-            break
-    if count == kernel.UNUSUAL:
+            return None if count == kernel.UNUSUAL else (entries, keys[:count].tolist())
+
+
+def example_columns(batch: Batch) -> Mapping[str, Sequence[Column]] | None:
+    """None for a batch with oddities that are left to decoding record by record."""
+    data = batch.data
+    starts, lengths = (np.ascontiguousarray(one, np.int64) for one in (batch.starts, batch.lengths))
+    if not (located := _located(data, starts, lengths, _FIRST_ENTRIES)):
         return None
+    entries, keys = located
     chains: dict[str, tuple[int, ...]] = {}
     lasts: list[int] = []
-    found = keys[: count * kernel.KEY_WIDTH].reshape(count, kernel.KEY_WIDTH)
-    for start, length, section, first, last, rows, size in found.tolist():
+    for start, length, section, first, last, rows, size in keys:
         if first < 0:  # only records that do not decode have it
             continue
         try:
@@ -53,16 +60,22 @@ def example_columns(batch: Batch) -> Mapping[str, Sequence[Column]] | None:
 
 
 def all_regular(samples: Sequence[bytes]) -> bool:
-    """A quick proof that samples are Examples: each has values for the same few features."""
-    if not (kernel.COMPILED and samples and sum(map(len, samples)) <= _QUICK_BYTES):
+    """A quick proof that samples are Examples: each has values for the same features."""
+    sizes = list(map(len, samples))
+    if not (kernel.COMPILED and 0 < sum(sizes) <= _QUICK_BYTES):
         return False
-    columns = example_columns(batch_of([Frame(0, 0, sample) for sample in samples]))
-    if not columns or len(columns) > _QUICK_KEYS:
+    data = memoryview(b"".join(samples))
+    starts = np.array([0, *accumulate(sizes[:-1])], np.int64)
+    entries, keys = _located(data, starts, np.array(sizes, np.int64), _FIRST_KEYS) or (None, [])
+    if entries is None or not keys:
         return False
-    return all(
-        name.isprintable() and [len(one.rows) for one in found] == [len(samples)]
-        for name, found in columns.items()
-    )
+    for start, length, section, _, _, rows, _ in keys:
+        # A byte that is no UTF-8 becomes a surrogate, which is not printable.
+        name = str(data[start : start + length], "utf-8", "surrogateescape")
+        if section == _FEATURE_LISTS or rows != len(samples) or not name.isprintable():
+            return False
+    count = max(key[4] for key in keys) + 1
+    return bool(kernel.all_decode(data, entries[: count * kernel.ENTRY_WIDTH].data))
 
 
 class _ExampleColumns(Mapping[str, Sequence[Column]], StoredOrder):

@@ -374,6 +374,27 @@ def _feature(
     return kind if sound else 0, count, size
 
 
+@cython.locals(entry=cython.longlong, kind=cython.longlong)
+def all_decode(
+    window: cython.const[cython.uchar][::1],  # type: ignore[valid-type]
+    entries: cython.longlong[::1],
+) -> cython.bint:
+    """Whether the value of each of these entries is a Feature."""
+    limit: cython.longlong = len(window)
+    if limit < 1:
+        return False
+    data: cython.p_uchar = (
+        cython.cast(cython.p_uchar, cython.address(window[0])) if cython.compiled else window
+    )
+    for entry in range(len(entries) // 4):
+        at: cython.longlong = entries[4 * entry + 1]
+        end: cython.longlong = min(entries[4 * entry + 2], limit) if at >= 0 else at
+        kind = _feature(data, at, end, 0, cython.NULL, 0, 0, cython.NULL, 0, 0)[0]
+        if not kind:
+            return False
+    return True
+
+
 @cython.cfunc
 @cython.inline
 @cython.nogil

@@ -53,6 +53,7 @@ class RecordIO(Container, Striped):
     traits = frozenset({SELF_CONTAINED})
     extensions = (".rec", ".recordio")
     index_extensions = (".idx",)
+    top_score = 0.95
     releases_gil = bool(kernel.COMPILED)
     guarantee = (
         "RecordIO has no checksums: its framing was checked, but changed bytes inside a record "
@@ -61,7 +62,7 @@ class RecordIO(Container, Striped):
 
     def score(self, head: bytes) -> float:
         if head.startswith(MAGIC):
-            return 0.95
+            return self.top_score
         if len(head) > 1 and MAGIC.startswith(head):
             return 0.1  # cut within the first magic
         if _part_header(head)[2] == len(head) and sum(map(int.__eq__, head, MAGIC)) == 3:
