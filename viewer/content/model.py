@@ -41,7 +41,7 @@ class Content:
     `array` is set where there is one item that needs no decoding. `strings` are the stored
     bytes. `stepped` says that the first axis, or the items, are steps. `fields` decodes a
     message. `fault` says why there is nothing to show. `clips` are the videos whose frames the
-    items are.
+    items are. `packed` says that pane plugins get the stored bytes, to unpack as they see fit.
     """
 
     kind: str
@@ -55,6 +55,7 @@ class Content:
     fields: Callable[[], Mapping[str, Value]] | None = None
     fault: str | None = None
     clips: "list[Clip]" = field(default_factory=list)
+    packed: bool = False
     _last: tuple[int, Item] | None = None
 
     def item(self, number: int = 0, fit: int | None = None) -> Item:

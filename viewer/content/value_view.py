@@ -59,6 +59,7 @@ class Focus:
             if part in self.parts:
                 self.part, (self.reading, self.name) = part, self.parts[part]
         self.content: Content = self.reading.content(self.name)
+        self.packed = next((one for one in (outer, self.content) if one.packed), None)
         self.key = self.reading.key(self.name)
         stepping = position.step is not None and not reading.whole and self.content.kind != NOTHING
         self.steps = step_count(self.content, self.reading.features[self.name]) if stepping else 0

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import msgspec
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -9,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
 from tests.support.media import RATE, shade, sound, tone, video, without_the_extra
-from tests.support.window import pixels, settle, wait_until
+from tests.support.window import pixels, wait_until
 from viewer import Pane, PaneView
 from viewer.core.plugins import registry
 from viewer.ui.panes.sound import speaker
@@ -170,43 +171,53 @@ def test_a_missing_extra_shows_its_command_in_the_panes_place(show, monkeypatch)
     wait_until(lambda: ".[media]" in driver.view.refusal.text())
 
 
-class Brightness(PaneView):
+class OwnDecoder(PaneView):
     def prepare(self, subject):
-        return subject.array().shape, float(np.mean(subject.array()[()]))
+        return np.asarray(subject.array()[()]).tobytes()
 
     def display(self, prepared):
-        self.shape, self.mean = prepared
+        self.got = prepared
 
 
-class BrightnessPane(Pane):
-    """A third party's pane for pictures, which knows nothing of video."""
+class OwnDecoderPane(Pane):
+    """A third party's pane for files that it decodes itself."""
 
+    name = "own-decoder"
+
+    def score(self, subject):
+        return float(subject.kind == "bytes")
+
+    def create(self):
+        return OwnDecoder()
+
+
+class PicturePane(OwnDecoderPane):
     name = "brightness"
 
     def score(self, subject):
         return float(subject.kind == "image" and subject.array().ndim == 3)
 
-    def create(self):
-        return Brightness()
 
-
-@pytest.fixture
-def picture_plugin(monkeypatch):
+def install(monkeypatch, pane):
     others = registry.installed(registry.PANES, Pane)
-    mine = registry.Installed(others[0].entry, BrightnessPane())
+    mine = registry.Installed(others[0].entry, pane)
     monkeypatch.setitem(registry._loaded, registry.PANES, [*others, mine])
 
 
-def test_a_plugin_for_pictures_gets_the_frame_in_view(picture_plugin, show):
-    driver = show({"v": video()})
-    for frame in (0, 7):
-        driver.window.session.change(cursor=frame)
-        settle(driver.window)
-        assert driver.pane == "brightness" and driver.view.shape[2] == 3
-        assert driver.view.mean == pytest.approx(shade(frame), abs=3)
+@pytest.mark.parametrize(
+    "make",
+    [video, lambda: sound("flac"), lambda: msgspec.msgpack.encode({"k": 1, "text": "a" * 40})],
+    ids=["video", "flac", "msgpack"],
+)
+def test_a_plugin_with_its_own_decoder_gets_the_stored_bytes(show, monkeypatch, make):
+    install(monkeypatch, OwnDecoderPane())
+    stored = make()
+    driver = show({"v": stored})
+    assert driver.pane == "own-decoder" and driver.view.got == stored
 
 
-def test_a_plugin_is_not_blamed_for_a_video_that_is_not_decoded(picture_plugin, show, monkeypatch):
+def test_a_plugin_is_not_blamed_for_a_video_that_is_not_decoded(show, monkeypatch):
+    install(monkeypatch, PicturePane())
     without_the_extra(monkeypatch)
     driver = show({"v": video()})
     assert '\nRun pip install ".[media]"' in driver.preview.host.message.text()

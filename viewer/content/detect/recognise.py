@@ -4,7 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 
@@ -23,7 +23,7 @@ from viewer.content.detect.strings import (
 from viewer.content.fields.documents import from_msgpack
 from viewer.content.images.frames import picture_content
 from viewer.content.images.headers import image_format
-from viewer.content.media.signatures import media_format
+from viewer.content.media.signatures import WAV, media_format
 from viewer.content.media.waveform import with_rate
 from viewer.content.model import MESSAGE, Content, array_content, nothing
 from viewer.content.overrides import View
@@ -141,10 +141,10 @@ def _strings(strings: list[bytes], context: Context) -> Content:
             if content := _raw(strings, context, texty=False):  # pixels that start like a file
                 return content
             raise
-    if media_format(first):
+    if media := media_format(first):
         from viewer.content.media.content import media_content
 
-        return media_content(strings, first)
+        return replace(media_content(strings, first), packed=media != WAV)
     if nested.is_tensor(first):
         return _tensors(strings, context)
     if all(map(nested.is_text, samples)):
@@ -154,7 +154,7 @@ def _strings(strings: list[bytes], context: Context) -> Content:
     if content := _raw(strings, context, texty=False):
         return content
     if from_msgpack(first):
-        return msgpack_content(strings)
+        return replace(msgpack_content(strings), packed=True)
     if payload := nested.message_payload(samples):
         return message_content(payload, strings)
     if len(strings) > 1 and len(set(map(len, strings))) == 1 and len(first) > 1:

@@ -114,7 +114,7 @@ class SoundPane(BuiltInPane):
 
     def score(self, subject: Subject) -> float:
         focus, array = subject.focus, subject.focus.content.array
-        if subject.kind == model.AUDIO and (array is None or array.ndim in (1, 2)):
+        if subject.focus.content.kind == model.AUDIO and (array is None or array.ndim in (1, 2)):
             return _MADE_FOR
         if array is None or not may_be_waveform(focus.content):
             return 0
@@ -134,7 +134,7 @@ class CurvesPane(BuiltInPane):
         focus, array = subject.focus, subject.focus.content.array
         if not focus.compact or not focus.content.numeric or is_picture(focus.content):
             return 0
-        if array is None or subject.kind == model.AUDIO:
+        if array is None or subject.focus.content.kind == model.AUDIO:
             return 0
         if array.ndim not in (1, 2) or not 0 < array.size <= array.shape[0] * MOST_CURVES:
             return 0
@@ -191,9 +191,9 @@ class TextPane(BuiltInPane):
     name, title = "text", "Text"
 
     def score(self, subject: Subject) -> float:
-        if subject.kind in (model.TEXT, model.JSON, model.MESSAGE):
+        if subject.focus.content.kind in (model.TEXT, model.JSON, model.MESSAGE):
             return _MADE_FOR
-        return _BARELY if subject.kind == model.BYTES else 0
+        return _BARELY if subject.focus.content.kind == model.BYTES else 0
 
     def view_class(self) -> type[PaneView]:
         from viewer.ui.panes.text import TextView
@@ -265,7 +265,7 @@ class RunPane(BuiltInPane):
         if not traits.has(subject.shard.table.payload, traits.SUMMARIES):
             return 0
         read = (model.MESSAGE, model.AUDIO, model.TEXT, model.JSON)
-        return _ABLE if subject.kind in read else 0.9
+        return _ABLE if subject.focus.content.kind in read else 0.9
 
     def view_class(self) -> type[PaneView]:
         from viewer.ui.panes.event_run import RunView

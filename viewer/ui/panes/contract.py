@@ -7,6 +7,8 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from viewer.content.detect.strings import bytes_content
+from viewer.content.model import BYTES
 from viewer.content.value_view import Focus
 from viewer.core.plugins.contracts import Plugin
 from viewer.core.values import Array, Value
@@ -34,12 +36,15 @@ class Subject:
     def kind(self) -> str:
         """One of image, array, audio, text, json, message, bytes and nothing.
 
-        A video is an image with several frames.
+        Video, msgpack, and sound in another format than WAV are bytes.
         """
-        return self.focus.content.kind
+        return BYTES if self.focus.packed else self.focus.content.kind
 
     def array(self) -> Array | None:
         """The value in its true shape and dtype; for images, the frame in view. It may decode."""
+        if packed := self.focus.packed:
+            number = self.focus.number if packed.item_count == len(packed.strings) else 0
+            return bytes_content(packed.strings).item(number).array
         return self.focus.item.array if self.focus.content.item_count else None
 
 

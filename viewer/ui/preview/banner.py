@@ -44,7 +44,7 @@ class Banner(QWidget):
         ]
         # The complete rows of an array that was merely cut are sound.
         cut = subject.record is None and all(one.kind == "truncated" for one in findings)
-        if damage and subject.kind != NOTHING and not cut:
+        if damage and subject.focus.content.kind != NOTHING and not cut:
             lines.append("What is shown below may be wrong.")
         self.text.setText("\n".join(lines))
         self.setVisible(bool(lines))

@@ -86,7 +86,7 @@ class Header(QWidget):
         texts = [printable(path) or "All fields" for path in self._paths]
         self.parts.offer(texts, self._paths.index(focus.part) if texts else 0)
         label = focus.content.label
-        if subject.kind == IMAGE and answer.slicing:
+        if subject.focus.content.kind == IMAGE and answer.slicing:
             array = focus.item.array
             label = f"{label}  ·  {shape_label(array.dtype, array.shape)}"
         elif subject.record is None:

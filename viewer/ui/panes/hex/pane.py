@@ -11,7 +11,7 @@ class HexPane(Pane):
     def score(self, subject: Subject) -> float:
         if subject.value is None:
             return 0.7 if subject.record is not None and not subject.record.intact else 0.05
-        return 0.7 if subject.kind == "bytes" else 0.05
+        return 0.7 if subject.focus.content.kind == "bytes" else 0.05
 
     def create(self) -> PaneView:
         from viewer.ui.panes.hex.page import HexPaneView
