@@ -89,6 +89,7 @@ FLAGS = {
     "export": "-o --records --where --feature --force --ignore-checksums",
     "repair": "-o --force --deep --ignore-checksums",
     "plugins": "--json",
+    "completion": "",
     "mark": "--records --where --tag --untag --note --set --unset --clear --forget-lost --marks"
     " --find-moved",
 }

@@ -14,6 +14,10 @@ _FOR_BAD_FILES = ("check", "audit", "repair")
 def main() -> int:
     # Nothing here multiplies matrices, and NumPy would start a spinning thread for each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if "_ARGCOMPLETE" in os.environ:  # a shell asks what may follow
+        from viewer.cli.commands.completion import answer_shell
+
+        answer_shell()
     arguments = sys.argv[1:]
     if arguments and arguments[0] in COMMANDS:
         with isolating() if arguments[0] in _FOR_BAD_FILES else nullcontext():

@@ -228,7 +228,7 @@ def _add_view(parser: argparse.ArgumentParser) -> None:
     add("--layout", metavar="JSON", help="columns, caption and panes")
 
 
-def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
+def window_parser() -> argparse.ArgumentParser:
     commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="recordscope",
@@ -257,6 +257,11 @@ def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     # These abbreviations were unambiguous in a release, so they keep their meaning.
     parser.add_argument("--s", "--sc", dest="screenshot", help=argparse.SUPPRESS)
     parser.add_argument("--d", "--de", dest="demo", action="store_true", help=argparse.SUPPRESS)
+    return parser
+
+
+def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
+    parser = window_parser()
     _refuse_command(parser, arguments[:1])  # before its own options are blamed
     request = parser.parse_intermixed_args(arguments)
     _refuse_command(parser, request.paths[:1])

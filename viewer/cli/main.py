@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from importlib import import_module
+from types import ModuleType
 
 from viewer.core.errors import RecordscopeError, explain
 from viewer.core.formatting import printable
@@ -23,6 +24,7 @@ COMMANDS = {
     "export": "write chosen records to a new file",
     "repair": "write the intact records to a new file",
     "plugins": "list the installed plugins",
+    "completion": "print the script that makes a shell complete these commands",
 }
 DONE, DAMAGE, FAILED = 0, 1, 2
 _INTERRUPTED = 130
@@ -32,12 +34,17 @@ def say(message: str) -> None:
     print(f"recordscope: {printable(message)}", file=sys.stderr)
 
 
-def run_command(name: str, arguments: list[str]) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+def load_command(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
     command = import_module(f"viewer.cli.commands.{name}")
     parser = argparse.ArgumentParser(prog=f"recordscope {name}", description=command.__doc__)
     command.add_arguments(parser)
+    return command, parser
+
+
+def run_command(name: str, arguments: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    command, parser = load_command(name)
     options = parser.parse_intermixed_args(arguments)
     try:
         status: int = command.run(options)
