@@ -78,13 +78,13 @@ HOST_ONLY = {
 }
 FLAGS = {
     "diff": "--key --json --image --force --join --on --ignore-checksums",
-    "audit": "--report --force --json --ignore-checksums",
-    "duplicates": "--feature --near --json --ignore-checksums",
+    "audit": "--report --force --json --ignore-checksums --scheduler",
+    "duplicates": "--feature --near --json --ignore-checksums --scheduler",
     "": "--record --feature --where --gallery --screenshot --demo --ignore-checksums --version",
     "check": "--report --force --deep --json --scheduler",
     "cat": "--records --feature --raw --where --order-by --ignore-checksums",
     "get": "--overlays -o --as --item --force --ignore-checksums",
-    "stats": "--json --ignore-checksums",
+    "stats": "--json --ignore-checksums --scheduler",
     "sql": "--json --ignore-checksums",
     "export": "-o --records --where --feature --force --ignore-checksums",
     "repair": "-o --force --deep --ignore-checksums",

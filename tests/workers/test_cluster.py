@@ -15,6 +15,7 @@ from tests.support import (
     write_recordio,
     write_tfrecord,
 )
+from viewer.table.spread import errands
 from viewer.workers import cluster
 
 distributed = pytest.importorskip("distributed")
@@ -52,6 +53,7 @@ def data(tmp_path, monkeypatch):
     np.savez(tmp_path / "d.npz", x=np.full(99, np.inf), y=np.arange(99))
     archive = (tmp_path / "d.npz").read_bytes()
     (tmp_path / "data/d.npz").write_bytes(flipped(archive, archive.index(b"y.npy") + 400))
+    monkeypatch.setattr(errands, "PIECE_BYTES", 1)
     monkeypatch.chdir(tmp_path)  # the workers stay where they were
     return "data"
 

@@ -210,6 +210,14 @@ def add_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace that page if it exists")
 
 
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="do the work on this Dask cluster, whose workers see the files at the same paths",
+    )
+
+
 def add_ignore_checksums(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ignore-checksums", action="store_true", help="take every well-framed record as intact"

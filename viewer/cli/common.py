@@ -2,8 +2,8 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from contextlib import ExitStack, nullcontext
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -23,6 +23,7 @@ _POLL_SECONDS = 0.2
 
 
 def open_dataset(options: argparse.Namespace) -> ShardSet:
+    """With --scheduler, it has that cluster until the command ends."""
     reading = reading_options(options)
     for feature, choice in schema_choices(options).items():
         from viewer.content.proto.fitting import fit_schema
@@ -32,6 +33,10 @@ def open_dataset(options: argparse.Namespace) -> ShardSet:
         for note in fitted.naming + fitted.doubts:
             say(note)
     dataset = ShardSet(options.paths, reading)
+    if (address := vars(options).get("scheduler")) is not None:
+        from viewer.tasks.runner import spreading
+
+        options.cleanup.enter_context(spreading(dataset, address, Watcher("", shown=False)))
     if tokens := token_choice(options):
         from viewer.content.interpreter import Interpreter
         from viewer.content.tokens.fitting import use_tokenizer
@@ -85,6 +90,11 @@ def interruptibly(work: Callable[[], T]) -> T:
 
 
 def index_with_progress(dataset: ShardSet) -> None:
+    if dataset.cluster:
+        from viewer.table.spread.errands import verify_on
+
+        with Watcher("Verifying") as watcher:
+            verify_on(dataset.cluster, dataset, watcher)
     indexer = Indexer(dataset)
     try:
         with progress_bar("Verifying", lambda: dataset.progress):
@@ -95,15 +105,14 @@ def index_with_progress(dataset: ShardSet) -> None:
         indexer.wait()
 
 
-def check_deeply(dataset: ShardSet, executor: Executor | None = None) -> None:
-    """Without an executor, on the cores of this machine."""
+def check_deeply(dataset: ShardSet) -> None:
     # A plain command should not pay for importing pools and image decoders.
     from viewer.dataset.placement import pool_for
     from viewer.tasks.check.run import DeepCheck
 
     check = DeepCheck(dataset)
     with (
-        nullcontext(executor) if executor else pool_for(dataset.shards) as pool,
+        pool_for(dataset.shards, cluster=dataset.cluster) as pool,
         progress_bar("Decoding", lambda: check.progress),
     ):
         check.run(pool)

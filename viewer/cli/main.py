@@ -5,6 +5,7 @@ import errno
 import io
 import os
 import sys
+from contextlib import ExitStack
 from importlib import import_module
 from types import ModuleType
 
@@ -47,7 +48,8 @@ def run_command(name: str, arguments: list[str]) -> int:
     command, parser = load_command(name)
     options = parser.parse_intermixed_args(arguments)
     try:
-        status: int = command.run(options)
+        with ExitStack() as options.cleanup:
+            status: int = command.run(options)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED

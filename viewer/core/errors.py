@@ -23,6 +23,10 @@ class WorkerDied(ReadError):
     """A child process ended in the middle of its work."""
 
 
+class ClusterError(RecordscopeError):
+    """A cluster cannot do the work. No file is to blame, so the whole job ends."""
+
+
 class DecodeError(RecordscopeError, ValueError):
     """Bytes do not hold what they were read as."""
 

@@ -27,7 +27,7 @@ class Extra:
 
 REMOTE = Extra("remote", "s3://, gs://, https:// and sftp:// paths", "fsspec")
 ARRAYRECORD = Extra("arrayrecord", "ArrayRecord files", "array_record")
-CLUSTER = Extra("cluster", "check --scheduler", "distributed")
+CLUSTER = Extra("cluster", "--scheduler, for work on a Dask cluster", "distributed")
 COMPRESSION = Extra("compression", "Snappy and Zstandard files", "cramjam")
 TIFF = Extra("tiff", "TIFF in rare codings, such as LERC", "imagecodecs")
 PROTO = Extra("proto", "protobuf schemas as .proto text", "grpc_tools")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
+from typing import TYPE_CHECKING
 
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
@@ -21,6 +22,9 @@ from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block, Table
 from viewer.storage.local import close_idle_files
 from viewer.storage.paths import is_url, likely_to_grow, public_path
+
+if TYPE_CHECKING:
+    from viewer.workers.cluster import Cluster
 
 _CACHED_BLOCK_BYTES = 64 * MIB
 _REBUILT_SHARDS = 16
@@ -69,6 +73,7 @@ class ShardSet:
         self.options = options or Options()
         self.folders = Folders()
         self.followed = False
+        self.cluster: Cluster | None = None  # whose workers read it, in the passes that can spread
         self.generation = 0  # how often it has taken in growth
         found = layout or Discovery(self.paths, self.options, self.folders)
         self.layout = Layout(found.specs, found.declared_rows, found.findings, found.skipped)

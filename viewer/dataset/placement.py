@@ -31,11 +31,16 @@ def needs_process(shards: Sequence[Shard], native: bool = False) -> bool:
 
 
 def pool_for(
-    shards: Sequence[Shard], native: bool = False, workers: int | None = None
+    shards: Sequence[Shard],
+    native: bool = False,
+    workers: int | None = None,
+    cluster: "Executor | None" = None,
 ) -> "AbstractContextManager[Executor | None]":
     """The executor for `map_in_order` over these shards."""
     from viewer.workers.pool import ProcessPool
 
+    if cluster:
+        return nullcontext(cluster)
     return ProcessPool(workers) if needs_process(shards, native) else nullcontext()
 
 

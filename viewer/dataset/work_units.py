@@ -50,11 +50,12 @@ class WorkUnit:
 
 def absolute(spec: ShardSpec) -> ShardSpec:
     """A worker on another machine has another current folder."""
-    entries = (
-        entry if is_url(entry.path) else replace(entry, path=os.path.abspath(entry.path))
-        for entry in spec.entries
-    )
-    return replace(spec, entries=tuple(entries))
+
+    def whole(entry: Entry) -> Entry:
+        return entry if is_url(entry.path) else replace(entry, path=os.path.abspath(entry.path))
+
+    companion = spec.companion and whole(spec.companion)
+    return replace(spec, entries=tuple(map(whole, spec.entries)), companion=companion)
 
 
 def work_units(

@@ -67,6 +67,16 @@ class Chunk:
                 {name: slice_rows(one, start, stop) for name, one in self.added.items()},
             )
 
+    def take(self, rows: Integers) -> "Chunk":
+        """Some ascending rows, without a query's own columns."""
+        if len(rows) == len(self):
+            return self
+        damaged, undecoded = (
+            np.flatnonzero(np.isin(rows, some)) for some in (self.damaged, self.undecoded)
+        )
+        features = _taken(self.features, rows)
+        return Chunk(self.keys[rows], self.sizes[rows], damaged, features, {}, undecoded)
+
     def numbers(self, dataset: ShardSet) -> Integers:
         shards, places = self._shards()
         shifts = [first_number(dataset, shard) - key_of(shard, 0) for shard in shards]
@@ -118,10 +128,14 @@ def chunk_of(pick: Pick, wanted: Callable[[str], bool] | None, health: bool = Tr
     sizes, damaged = block.payload_sizes(), block.damaged() if health else _none()
     if len(rows) < block.count:
         sizes, damaged = sizes[rows], np.flatnonzero(np.isin(rows, damaged))
-        taken = {name: [take_rows(one, rows) for one in features[name]] for name in features}
-        features = {name: [one for one in taken[name] if len(one.rows)] for name in taken}
-        features = {name: parts for name, parts in features.items() if parts}
+        features = _taken(features, rows)
     return Chunk(rows + key_of(block.shard, block.first_row), sizes, damaged, features)
+
+
+def _taken(features: dict[str, list[Column]], rows: Integers) -> dict[str, list[Column]]:
+    taken = {name: [take_rows(one, rows) for one in features[name]] for name in features}
+    filled = {name: [one for one in taken[name] if len(one.rows)] for name in taken}
+    return {name: parts for name, parts in filled.items() if parts}
 
 
 def undecoded_rows(pick: Pick, chunk: Chunk) -> Integers:

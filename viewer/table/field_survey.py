@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from viewer.content.fields.inner import Decoders, inner_columns
 from viewer.content.fields.selection import Every, holders_of
@@ -19,6 +19,8 @@ from viewer.dataset.shard import Shard
 from viewer.table.inner_fields import version_for
 from viewer.table.recipe import Recipe, family_of
 from viewer.table.saved import store
+from viewer.table.spread.errands import Errand, pieces_of, run_errands
+from viewer.table.spread.replica import Replica
 from viewer.table.table_pass import TablePass
 from viewer.workers.events import Progress, Report, ignore
 
@@ -71,15 +73,29 @@ def inner_schema(
     dataset: ShardSet, shards: Sequence[int] | None = None, report: Report = ignore
 ) -> Schema:
     """A shard without a feature that holds fields costs only its first records."""
-    chosen, surveys = Choice(shards=shards).shards_of(dataset), []
+    chosen = Choice(shards=shards).shards_of(dataset)
+    if dataset.cluster:
+        errands = [Errand(piece, _surveys) for piece in pieces_of(chosen)]
+        surveys = [*chain.from_iterable(run_errands(dataset, dataset.cluster, errands, report))]
+    else:
+        surveys = _surveys_of(dataset, chosen, report)
+    stored = {name for one in chosen if one.schema for name in one.schema.features}
+    return field_schema(surveys, stored)
+
+
+def _surveys(replica: Replica) -> list[FieldSurvey]:
+    return _surveys_of(replica, replica.own, ignore)
+
+
+def _surveys_of(dataset: ShardSet, chosen: Sequence[Shard], report: Report) -> list[FieldSurvey]:
+    surveys = []
     for done, shard in enumerate(chosen, 1):
         with shard.reading():
             if not shard.error:
                 shard.open()
                 surveys.append(_saved_or_made(dataset, shard))
         report(Progress(done / len(chosen)))
-    stored = {name for one in chosen if one.schema for name in one.schema.features}
-    return field_schema(surveys, stored)
+    return surveys
 
 
 def _saved_or_made(dataset: ShardSet, shard: Shard) -> FieldSurvey:

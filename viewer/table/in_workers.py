@@ -66,10 +66,10 @@ def worked_units(shard: Shard, work: ColumnWork) -> Iterator[Worked]:
         shard.table.index()
     units = work_units(shard, _UNIT_BYTES, split_packed=True)
     with ProcessPool() as pool, shard.reading():
-        yield from (worked for _, worked in map_in_order(partial(_work, work), units, pool))
+        yield from (worked for _, worked in map_in_order(partial(work_on_unit, work), units, pool))
 
 
-def _work(work: ColumnWork, unit: WorkUnit) -> Worked:
+def work_on_unit(work: ColumnWork, unit: WorkUnit) -> Worked:
     worked = work.on(unit.blocks(), unit.first_row + unit.rows)
     if len(worked.stored) != unit.rows:
         raise ReadError("A file changed after it was indexed. Open it again.")

@@ -36,6 +36,8 @@ class Provider(ABC):
     """Whether int64 and float64 values together make a DOUBLE, and no column of mixed types."""
     row_seconds = 0.0
     """About what a row costs. With much to do it runs in workers, so it must then pickle."""
+    needs_client = False
+    """Whether it uses a file beside the dataset's own, which a cluster's worker may lack."""
 
     def schema(self) -> Schema:
         """What is known of its columns before a record is read."""

@@ -61,10 +61,17 @@ class Recipe:
     def _expected_rows(self) -> float:
         return self.dataset.rows / max(self.dataset.progress, 1e-9)
 
+    def _from_file_alone(self, running: list[Provider]) -> list[Provider]:
+        added = self._offered - self.shadowed
+        return [one for one in running if one.row_seconds and not one.needs & added]
+
+    def portable(self, running: list[Provider]) -> list[Provider]:
+        """Those that can run on another machine."""
+        return [one for one in self._from_file_alone(running) if not one.needs_client]
+
     def for_workers(self, running: list[Provider]) -> list[Provider]:
         """Those that work from the file alone, if they have enough to do."""
-        added = self._offered - self.shadowed
-        costly = [one for one in running if one.row_seconds and not one.needs & added]
+        costly = self._from_file_alone(running)
         seconds = sum(one.row_seconds for one in costly)
         return costly if seconds and seconds * self._expected_rows > WORKER_SECONDS else []
 

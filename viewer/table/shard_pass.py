@@ -221,10 +221,14 @@ class ShardPass:
         }
         return worked.stored
 
-    def work_left(self) -> "ColumnWork | None":
+    def is_saved(self) -> bool:
+        """Whether its chunks can be had without reading the file."""
+        return self._saved_families(self._inputs()) is not None
+
+    def work_left(self, elsewhere: bool = False) -> "ColumnWork | None":
         """For another pass to do as it reads the shard, and `keep`. None if all is saved."""
-        saved = self._saved_families(self._inputs()) is not None
-        return None if saved else self._work_for(self._to_run())
+        running = self._recipe.portable(self._to_run()) if elsewhere else self._to_run()
+        return None if self.is_saved() else self._work_for(running)
 
     def keep(self, worked: "Worked") -> Chunk:
         """Save the next rows of the `work_left`. Call `finish` after the last."""

@@ -46,6 +46,9 @@ class TablePass:
         self, seconds: float | None, report: Report, looking: bool = False
     ) -> Generator[Chunk, None, None]:
         choice = self._choice
+        if not looking and (spread := self._spread(report)):
+            yield from spread
+            return
         if choice.most_bytes is not None or self._ranged:
             yield from map(self.chunk, picks(self._dataset, choice, report))
             return
@@ -59,6 +62,24 @@ class TablePass:
                 share = passed if shard.counted else passed * shard.table.progress
                 report(Progress((before + share * shard.size) / total))
             before += shard.size
+
+    def _spread(self, report: Report) -> Iterator[Chunk] | None:
+        """The chunks by way of the dataset's cluster, unless this machine must make them."""
+        cluster, choice = self._dataset.cluster, self._choice
+        if not cluster or choice.most_bytes is not None or self._ranged or self.is_saved():
+            return None
+        from viewer.table.spread.columns import obstacle, spread_chunks
+
+        if reason := obstacle(self._recipe):
+            cluster.say(reason)
+            return None
+        shards = list(filter(self._has_chosen, choice.shards_of(self._dataset)))
+        return spread_chunks(cluster, self._recipe, shards, choice.keys, report)
+
+    def is_saved(self) -> bool:
+        """Whether no file need be read beyond its first bytes."""
+        shards = filter(self._has_chosen, self._choice.shards_of(self._dataset))
+        return all(one is None or one.is_saved() for one in map(self.over, shards))
 
     def _has_chosen(self, shard: Shard) -> bool:
         if self._choice.keys is None:

@@ -1,7 +1,9 @@
 """Runs a pass over a dataset where it cannot starve the window, and hands on its events."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from viewer.core.errors import ReadError
 from viewer.core.findings import Wording
@@ -14,6 +16,9 @@ from viewer.dataset.placement import needs_process
 from viewer.dataset.schema import Schema
 from viewer.workers.events import Report, thinned
 from viewer.workers.pool import stream
+
+if TYPE_CHECKING:
+    from viewer.workers.cluster import Cluster
 
 T_co = TypeVar("T_co", covariant=True)
 T = TypeVar("T")
@@ -59,6 +64,20 @@ def run_apart(
         dataset.layout if dataset.generation or any(one.spec.listing for one in shards) else None,
     )
     return stream(reopening, report)
+
+
+@contextmanager
+def spreading(dataset: ShardSet, address: str, report: Report) -> Iterator["Cluster"]:
+    """Until the block ends, the passes over this dataset use the workers of a Dask scheduler."""
+    from viewer.table.spread.errands import shared_paths
+    from viewer.workers.cluster import Cluster
+
+    with Cluster(address, shared_paths(dataset), report) as cluster:
+        dataset.cluster = cluster
+        try:
+            yield cluster
+        finally:
+            dataset.cluster = None
 
 
 @dataclass(slots=True)

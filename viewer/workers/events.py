@@ -34,6 +34,17 @@ def ignore(_: Event) -> None:
     """The report of work that nobody watches."""
 
 
+def within(report: Report, start: float, share: float) -> Report:
+    """For a step that is a share of the whole work."""
+
+    def scaled(event: Event) -> object:
+        return report(
+            Progress(start + share * event.fraction) if isinstance(event, Progress) else event
+        )
+
+    return scaled
+
+
 def thinned(report: Report) -> Report:
     """Pass on every event but progress that follows other progress closely."""
     due = 0.0

@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from functools import partial
 from itertools import islice
@@ -113,7 +113,7 @@ class ProcessPool(Executor):
 
 def map_in_order(
     function: Callable[[U], T], units: Iterable[U], executor: Executor | None, ahead: int = 64
-) -> Iterator[tuple[U, T]]:
+) -> Generator[tuple[U, T], None, None]:
     """Each unit with its result, as soon as the earlier ones are done.
 
     At most `ahead` units are begun and not yet taken. Without an executor the work is done on

@@ -8,7 +8,7 @@ from tests.support import example, field, jpeg, picture, png, recordscope, write
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING, Choice
 from viewer.table.chunks import one_a_row
-from viewer.tasks.profile import run
+from viewer.tasks.profile import run, running
 from viewer.tasks.profile.figures import Numbers
 from viewer.tasks.profile.tallies import TextTally
 from viewer.tasks.profile.trend import trend
@@ -124,7 +124,7 @@ def test_figures_of_parts_equal_those_of_the_whole(seed):
 
 
 def test_a_common_value_is_found_among_more_than_can_be_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "_TALLIED_EACH", 50)
+    monkeypatch.setattr(running, "_TALLIED_EACH", 50)
     ids = np.arange(200_000)
     ids[-30:] = 7
     np.savez(tmp_path / "a.npz", id=ids, name=ids.astype(str))

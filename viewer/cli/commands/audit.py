@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
     arguments.add_report(parser)
     arguments.add_ignore_checksums(parser)
+    arguments.add_scheduler(parser)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -7,9 +7,7 @@ import sys
 from viewer.cli import arguments
 from viewer.cli.common import check_deeply, index_with_progress, open_dataset, report_failures
 from viewer.cli.main import DAMAGE, DONE, FAILED, say
-from viewer.cli.progress import progress_bar
 from viewer.core.formatting import printable
-from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import report
 from viewer.tasks.check.again import check_again
 from viewer.tasks.check.standing import error_count
@@ -30,23 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     arguments.add_report(parser)
-    parser.add_argument(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="do the work on this Dask cluster, whose workers see the files at the same paths",
-    )
+    arguments.add_scheduler(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     dataset = open_dataset(options)
     if options.report is not None:
         check_target(options.report, dataset, options.force)
-    if options.scheduler:
-        _check_on_cluster(dataset, options.scheduler, options.deep)
-    else:
-        index_with_progress(dataset)
-        if options.deep:
-            check_deeply(dataset)
+    index_with_progress(dataset)
+    if options.deep:
+        check_deeply(dataset)
     if options.json:
         sys.stdout.writelines(report.as_json(dataset, options.deep))
     else:
@@ -63,14 +54,3 @@ def run(options: argparse.Namespace) -> int:
     if report_failures(dataset):
         return FAILED
     return DAMAGE if error_count(dataset) else DONE
-
-
-def _check_on_cluster(dataset: ShardSet, address: str, deep: bool) -> None:
-    from viewer.dataset.index.in_worker import index_on
-    from viewer.workers.cluster import cluster
-
-    with cluster(address, say) as executor:
-        with progress_bar("Verifying", lambda: dataset.progress):
-            index_on(executor, dataset)
-        if deep:
-            check_deeply(dataset, executor)

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     arguments.add_deep(parser)
     arguments.add_ignore_checksums(parser)
+    arguments.add_scheduler(parser)
 
 
 def run(options: argparse.Namespace) -> int:

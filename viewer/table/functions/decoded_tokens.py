@@ -24,6 +24,7 @@ _VERSION = 2
 
 class DecodedTokens(Provider):
     typed, may_be_large, row_seconds = False, True, 1e-4
+    needs_client = True
 
     def __init__(self, dataset: ShardSet, function: str, feature: str) -> None:
         choice = dataset.options.tokenizer

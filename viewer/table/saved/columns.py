@@ -45,6 +45,16 @@ class SavedColumns:
             file.delete()
         self.files = []
 
+    def drop_spare_files(self) -> None:
+        """Delete those that hold nothing beyond another, as after two passes that did not meet."""
+        for file in self.files.copy():
+            for other in self.files:
+                holds_all = other.rows >= file.rows and other.covered >= file.covered
+                if other is not file and holds_all and file.features in (None, other.features):
+                    self.files.remove(file)
+                    file.delete()
+                    break
+
     @property
     def features(self) -> list[str] | None:
         """The names of all that the shard has, if they are known."""

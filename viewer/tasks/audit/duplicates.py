@@ -19,6 +19,7 @@ from viewer.dataset.roles import is_training, split_in
 from viewer.dataset.row_set import EVERYTHING, first_number
 from viewer.table.chunks import Chunk
 from viewer.table.recipe import Recipe, family_of
+from viewer.table.spread.errands import survey_on
 from viewer.table.table_pass import TablePass
 from viewer.tasks.audit.groups import CopyGroups, Fingerprints
 from viewer.tasks.audit.subject import Compared, FirstRecords
@@ -212,6 +213,8 @@ def find_duplicates(
     report: Report = ignore,
 ) -> Duplicates:
     """With `early`, what is found so far is reported now and then."""
+    if dataset.cluster:  # else a look at the first records of an array file would verify it here
+        survey_on(dataset.cluster, dataset, report)
     subject = FirstRecords(dataset).subject(features, near)
     recipe = Recipe(dataset, subject.columns)
     chunks = TablePass(recipe, EVERYTHING).chunks(CHUNK_SECONDS, report)

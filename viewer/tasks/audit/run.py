@@ -15,6 +15,7 @@ from viewer.table.chunks import Chunk
 from viewer.table.recipe import Recipe, family_of
 from viewer.table.saved.column_file import Unsound
 from viewer.table.saved.deep_findings import DeepFindings
+from viewer.table.spread.errands import survey_on
 from viewer.table.table_pass import TablePass
 from viewer.tasks.audit.balance import Balance
 from viewer.tasks.audit.duplicates import CHUNK_SECONDS, Duplicates, DuplicateSearch
@@ -83,7 +84,7 @@ class _Auditor:
 
         shared = SharedRead(self._recipe, consume)
         check = DeepCheck(self._dataset, [shared], shared.is_saved)
-        with closing(shared), pool_for(self._dataset.shards) as pool:
+        with closing(shared), pool_for(self._dataset.shards, cluster=self._dataset.cluster) as pool:
             check.run(pool)
         return check.remarks
 
@@ -116,6 +117,8 @@ def audit(dataset: ShardSet, early: bool = False, report: Report = ignore) -> Au
 
 
 def _index(dataset: ShardSet, report: Report) -> None:
+    if dataset.cluster:
+        survey_on(dataset.cluster, dataset, report)
     indexer = Indexer(dataset, read_cache=True, write_cache=True)
     try:
         while not indexer.wait(0.1):

@@ -18,7 +18,6 @@ from viewer.dataset.tables.base import Block
 from viewer.dataset.tables.file_table import FileTable
 from viewer.dataset.tables.sample_files import SampleBlock
 from viewer.dataset.work_units import WorkUnit
-from viewer.storage.local import close_idle_files
 from viewer.tasks.check.block_rows import BlockRows, Declared
 from viewer.tasks.check.notes import Fault, Notes, Trait
 from viewer.tasks.check.rules import (
@@ -95,8 +94,6 @@ def inspect(task: Inspection) -> Notes | str:
             notes.taken += [(number, take(rows)) for number, take in enumerate(task.takers)]
     except RecordscopeError as error:
         return str(error)
-    finally:
-        close_idle_files()  # a cluster's worker outlives the check
     if seen != task.unit.rows:
         return "The file changed after it was indexed. Check it again."
     if isinstance(table := task.unit.table(), FileTable):

@@ -49,6 +49,11 @@ class BinCounts:
             shares = None if weights is None else weights[start : start + _SLICE]
             self._merge(*self._counted(part, shares))
 
+    def merge(self, other: "BinCounts") -> None:
+        if len(other._edges):
+            self._power = max(self._power, other._power)
+            self._merge(other._edges, other._counts)
+
     def _counted(self, values: NumpyArray, weights: Integers | None) -> tuple[NumpyArray, Integers]:
         """By bin where the values lie close together, which takes no sort."""
         power, low, high = self._power, values.min().item(), values.max().item()

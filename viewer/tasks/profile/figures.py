@@ -36,6 +36,21 @@ class Numbers:
         with np.errstate(all="ignore"):
             self._add(self._finite(values.astype(self.dtype, copy=False)), room)
 
+    def merge(self, later: "Numbers", room: int) -> None:
+        self.finite += later.finite
+        self.nonfinite += later.nonfinite
+        self.nan += later.nan
+        self._total += later._total
+        if later.low is not None:
+            self._reach(later.low, later.high)
+            self.tally.merge(later.tally, room)
+            if self.histogram and later.histogram:
+                self.histogram.merge(later.histogram)
+
+    def _reach(self, low: Any, high: Any) -> None:
+        self.low = low if self.low is None else min(self.low, low)
+        self.high = high if self.high is None else max(self.high, high)
+
     def _finite(self, values: NumpyArray) -> NumpyArray:
         if self.dtype.kind in "biu" or (finite := np.isfinite(values)).all():
             return values
@@ -49,8 +64,7 @@ class Numbers:
             return
         values, weights = self.tally.add(values, room)
         low, high = values.min(), values.max()
-        self.low = low if self.low is None else min(self.low, low)
-        self.high = high if self.high is None else max(self.high, high)
+        self._reach(low, high)
         if self.histogram:
             self.histogram.add(values, weights)
             # Doubles near the largest would overflow their sum.
@@ -83,6 +97,18 @@ class Strings:
             self.image_sizes.add(widths << 32 | heights, room)
             self.widths.add(widths, room)
             self.heights.add(heights, room)
+
+    def merge(self, later: "Strings", room: int) -> None:
+        self.sizes.merge(later.sizes, room)
+        self.binary |= later.binary
+        if self.binary:
+            self.tally = TextTally()
+        else:
+            self.tally.merge(later.tally, room)
+        self.image_formats.update(later.image_formats)
+        self.image_sizes.merge(later.image_sizes, room)
+        self.widths.merge(later.widths, room)
+        self.heights.merge(later.heights, room)
 
     def commonest_image_sizes(self, most: int) -> list[tuple[tuple[int, int], int]]:
         return [(divmod(int(size), 1 << 32), n) for size, n in self.image_sizes.commonest(most)]

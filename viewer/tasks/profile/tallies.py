@@ -49,12 +49,22 @@ class NumberTally:
                 self.counts[place] += np.count_nonzero(values == watched)
             return values, None
         values, counts = distinct(values)
+        self._count(values, counts, room)
+        return values, counts
+
+    def merge(self, other: "NumberTally", room: int, taken: NumpyArray | None = None) -> None:
+        """`taken` masks the values that count. Only a tally that is not exact may lose some."""
+        self.exact &= other.exact
+        kept = slice(None) if taken is None else taken
+        self._count(other.values[kept], other.counts[kept], room)
+
+    def _count(self, values: NumpyArray, counts: Integers, room: int) -> None:
+        floats = values.dtype.kind == "f"
         room = min(room, _FLOAT_ROOM) if floats else room
         self._merge(*self._within(room, values, counts))
         self.values, self.counts = self._within(room, self.values, self.counts)
         if floats and not self.exact:
             self.values, self.counts = self._within(_WATCHED_FLOATS, self.values, self.counts)
-        return values, counts
 
     def _merge(self, values: NumpyArray, counts: Integers) -> None:
         places = np.searchsorted(self.values, values)
@@ -101,14 +111,15 @@ def _hashes(data: NumpyArray, starts: Integers, sizes: Integers) -> NumpyArray:
 
 
 class TextTally:
-    """Counts hashes, and keeps the text of the commonest only.
+    """Counts hashes, and keeps the texts that may be among the commonest after a merge.
 
-    A text rises among those only in a batch that holds it, so it can always be fetched then.
+    A text becomes one of those only in a batch that holds it, so it can always be fetched then.
     """
 
     def __init__(self) -> None:
         self.hashes = NumberTally(np.dtype(np.uint64))
         self._texts: dict[int, bytes] = {}
+        self._kept = np.empty(0, np.uint64)  # the hashes of those
 
     def add(self, column: Column, room: int) -> None:
         assert column.byte_bounds is not None
@@ -119,12 +130,30 @@ class TextTally:
             return
         hashes = _hashes(column.values, starts, sizes)
         self.hashes.add(hashes, room)
-        known, self._texts = self._texts, {}
-        for one, _ in self.hashes.commonest(MOST_COMMON):
-            if one not in known:
-                place = int(np.argmax(hashes == one))
-                known[one] = column.values[starts[place] :][: sizes[place]].tobytes()
-            self._texts[one] = known[one]
+        tally, known = self.hashes, self._texts
+        wanted = tally.values
+        if not tally.exact:
+            wanted = np.union1d(wanted[tally.counts > 1], self._commonest_hashes())
+        if np.array_equal(wanted, self._kept):
+            return
+        new = np.setdiff1d(wanted, self._kept, assume_unique=True)
+        places = np.flatnonzero(np.isin(hashes, new))
+        places = places[np.unique(hashes[places], return_index=True)[1]]
+        data, ends = column.values.data, (starts[places] + sizes[places]).tolist()
+        spans = zip(hashes[places].tolist(), starts[places].tolist(), ends, strict=True)
+        known.update((one, bytes(data[start:end])) for one, start, end in spans)
+        if len(known) > 2 * len(wanted):
+            self._texts = {one: known[one] for one in wanted.tolist()}
+        self._kept = wanted
+
+    def _commonest_hashes(self) -> NumpyArray:
+        return np.array([one for one, _ in self.hashes.commonest(MOST_COMMON)], np.uint64)
+
+    def merge(self, later: "TextTally", room: int) -> None:
+        """Afterwards it keeps only the commonest texts, so it cannot be the `later` of another."""
+        self.hashes.merge(later.hashes, room, np.isin(later.hashes.values, later._kept))
+        self._kept, known = np.sort(self._commonest_hashes()), self._texts
+        self._texts = {n: known[n] if n in known else later._texts[n] for n in self._kept.tolist()}
 
     def counts_of(self, texts: list[bytes]) -> list[int]:
         bounds, data = bounds_of(map(len, texts)), np.frombuffer(b"".join(texts), np.uint8)
