@@ -4,11 +4,14 @@ import random
 import numpy as np
 import pytest
 
+import viewer
 from tests.support import png, recordscope, write_tfrecord
 from tests.support.media import sound, tone
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery import loose
-from viewer.dataset.discovery.file_names import natural_key, naturally_sorted
+from viewer.dataset.discovery.file_names import natural_key, naturally_sorted, split_names
+from viewer.dataset.work_units import work_units
+from viewer.tasks.check.again import check_again
 
 NAMES = ["train/cat/2.png", "train/cat/10.PNG", "train/dog/1.png", "val/dog/3.png"]
 
@@ -94,6 +97,9 @@ def samples(tmp_path, request):
     cut = folder / f"train_5.{request.param}"
     cut.write_bytes(cut.read_bytes()[: -5 if request.param == "npy" else -200])
     (folder / f"train_7.{request.param}").write_bytes(b"")
+    (folder / f"train_2.{request.param}").write_bytes(b"<html>not found</html>")
+    stub = folder / f"train_17.{request.param}"
+    stub.write_bytes(stub.read_bytes()[:20])
     return folder
 
 
@@ -102,6 +108,7 @@ def samples(tmp_path, request):
     [
         ["check", "--deep", "--json"],
         ["cat"],
+        ["sql", "SELECT _record, _file, _split, _size, _status FROM records"],
         ["cat", "--where", "_file LIKE '%_12.np_' OR _split = 'val'"],
         ["export", "--records", "8:12", "-o", "OUT/rows.npz"],
         ["repair", "-o", "OUT/mended"],
@@ -113,17 +120,54 @@ def test_array_samples_are_one_table_that_reads_as_their_shards_do(samples, comm
         os.mkdir(out)
         monkeypatch.chdir(out)
         words = [word.removeprefix("OUT/") for word in command]
-        result = recordscope(words[0], samples, *words[1:])
+        result = recordscope(*words, samples)
         written = {one.name: one.read_bytes() for one in out.rglob("*.np?")}
         if "--json" not in command:
             return result.status, result.out, written
         report = result.json
         return report | {"findings": sorted(report["findings"], key=str)}
 
-    assert len(ShardSet([samples]).shards) == 4
+    assert len(ShardSet([samples]).shards) == 2
     listed = outcome(samples.parent / "a")
     monkeypatch.setattr(loose, "MANY_ARRAY_FILES", 100)
     assert listed == outcome(samples.parent / "b")
+
+
+def test_a_sample_without_an_array_takes_no_number_in_any_block(tmp_path):
+    for number in range(40):
+        np.save(path := tmp_path / f"s{number}.npy", np.full(1 << 18, number, "u1"))
+        if number in range(5, 25) or number > 30:
+            path.write_bytes(bytes(1 << 18))
+    kept = [*range(5), *range(25, 31)]
+    with viewer.open(tmp_path) as dataset:
+        assert dataset[6]["array"][0] == 26
+        assert [record["array"][0] for record in dataset] == kept
+        assert {finding.row for _, finding in dataset.findings()} == {None}
+    (dataset := ShardSet([tmp_path])).index()
+    units = list(work_units(dataset.shards[0], 1))
+    blocks = [block for unit in reversed(units) for block in unit.blocks()]
+    read = {block.first_row + n: one for block in blocks for n, one in enumerate(block.records())}
+    assert len(units) > 1 and [read[row]["array"][0] for row in range(len(read))] == kept
+    assert check_again(dataset).same == [dataset.shards[0].path]
+
+
+@pytest.mark.parametrize(
+    ("names", "shards"),
+    [
+        ([f"{a}{b}_1" for a in "abcdefgh" for b in "vwxyz"], 1),
+        ([f"{number}_{kind}" for number in range(20) for kind in "xy"], 40),
+        ([f"s_{number}_{1 + (number == 21)}_a" for number in range(40)], 1),
+    ],
+)
+def test_samples_keep_the_splits_that_their_names_give(tmp_path, names, shards):
+    paths = [str(tmp_path / f"{name}.npy") for name in names]
+    for path in paths:
+        np.save(path, np.ones(2))
+    wanted = split_names(paths, {})
+    assert len(ShardSet([tmp_path]).shards) == shards
+    rows = recordscope("sql", "SELECT _split FROM records", tmp_path).rows
+    files = recordscope("check", tmp_path, "--json").json["files"]
+    assert [one["_split"] for one in rows] == [one["split"] for one in files] == wanted
 
 
 def test_a_sound_under_two_names_is_a_duplicate(tmp_path):

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
 from viewer.core.limits import MIB
 from viewer.core.lru import LruCache
+from viewer.dataset.discovery.file_names import split_names
 from viewer.dataset.discovery.find_shards import Discovery
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.options import Options, ShardSpec
@@ -129,6 +131,18 @@ class ShardSet:
             for path, finding in shard.findings():
                 known = first is not None and finding.row is not None
                 yield path, (first or 0) + (finding.row or 0) if known else None, finding
+
+    def split_of(self, shard: Shard, path: str) -> str:
+        """The split that the name of one of a shard's files gives."""
+        return self._splits_by_file[path] if shard.mixes_splits else shard.spec.split
+
+    @cached_property
+    def _splits_by_file(self) -> dict[str, str]:
+        paths = []
+        for shard in self.shards:
+            names = shard.spec.listing.names.split("\0") if shard.spec.listing else [""]
+            paths += [shard.path + name for name in names]
+        return dict(zip(paths, split_names(paths, {}), strict=True))
 
     def first_number(self, shard: int) -> int | None:
         firsts = self._first_numbers

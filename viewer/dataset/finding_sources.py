@@ -29,7 +29,8 @@ def finding_sources(dataset: ShardSet) -> Iterator[Source]:
             yield Source(public_path(shard.entry(part).path), log, shard, part)
         if shard.spec.listing:
             for row, log in shard.content_by_file():
-                path = shard.path if row is None else public_path(shard.entry(row).path)
-                yield Source(path, log, shard, row or 0, deep=True)
+                own = None if row is None else shard.table.entry(row)
+                path = public_path(own.path) if own else shard.path
+                yield Source(path, log, shard, deep=True)
         elif len(shard.content_findings):
             yield Source(shard.path, shard.content_findings, shard, deep=True)

@@ -74,6 +74,7 @@ class Listing:
     machine: str  # empty for remote files
     shown_as: str  # the folder, from the one that was opened
     format: str  # the plugin of array files; empty for pictures, sounds and videos
+    mixes_splits: bool = False  # its names share little, so each gives its file a split
 
 
 @dataclass(frozen=True, slots=True)

@@ -126,15 +126,19 @@ class Shard:
 
     def entry(self, part: int) -> Entry:
         """The file that a finding is about."""
-        return self.table.entry(part) or self.spec.entries[part]
+        return self.table.file(part) or self.spec.entries[part]
 
     @property
     def file_count(self) -> int:
         return len(self.spec.listing.sizes) // 8 if self.spec.listing else len(self.spec.entries)
 
-    def file_at(self, row: int) -> "Shard":
+    @property
+    def mixes_splits(self) -> bool:
+        return self.spec.listing is not None and self.spec.listing.mixes_splits
+
+    def file_at(self, part: int) -> "Shard":
         """One array file of an opened listing, as a shard of its own. Raises ReadError."""
-        spec = ShardSpec((self.entry(row),), self.spec.split, whole=True)
+        spec = ShardSpec((self.entry(part),), self.spec.split, whole=True)
         shard = Shard(self.number, spec, self.options, self._folders)
         shard.open()
         return shard
@@ -271,11 +275,11 @@ class Shard:
         if listing.format:
             from viewer.dataset.tables.sample_files import SampleTable
 
-            samples = SampleTable(self.number, self.spec, self.options.verify)
+            samples = SampleTable(self.number, self.spec, self._open_file, self.options.verify)
             return samples, samples.format
         from viewer.dataset.tables.media_files import LOOSE_FILES, MediaTable
 
-        media = MediaTable(self.number, self.spec)
+        media = MediaTable(self.number, self.spec, self._open_file)
         self.schema = media.schema()
         return media, LOOSE_FILES
 

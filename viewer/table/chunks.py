@@ -95,8 +95,10 @@ class Chunk:
             numbers, places = self._shards()
             shards = [dataset.shards[number] for number in numbers]
             texts = [one.path if name == "_file" else one.spec.split for one in shards]
-            if name == "_file" and any(one.spec.listing for one in shards):
+            if any(one.spec.listing if name == "_file" else one.mixes_splits for one in shards):
                 texts = [_file_of(dataset, key) for key in self.keys.tolist()]
+                if name == "_split":
+                    texts = list(map(dataset.split_of, (shards[n] for n in places), texts))
                 places = np.arange(len(self))
         elif name == "_status":
             texts, places = ["ok", "damaged"], np.zeros(len(self), np.int64)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from PySide6.QtWidgets import QPushButton
 from safetensors.numpy import save_file
 
@@ -45,8 +46,12 @@ def test_a_checkpoint_lists_names_first(open_window, tmp_path):
     assert names == ["name", "tensor", "shape", "dtype", "min", "max", "nan_count", "inf_count"]
 
 
-def test_a_few_samples_show_their_file_names(open_window, tmp_path):
-    for number in range(3):
+@pytest.mark.parametrize("count", [3, 40])
+def test_samples_show_their_file_names(open_window, tmp_path, count):
+    for number in range(count):
         np.savez(tmp_path / f"case{number}.npz", image=np.ones((9, 8, 3), "u1"), label=number)
-    shown = shown_column(open_window(tmp_path), "parse_filename(_file)")
-    assert shown == ["case0.npz", "case1.npz", "case2.npz"]
+    window = open_window(tmp_path)
+    columns = window.session.columns
+    assert list(map(columns.title_of, columns.names)) == ["image", "label", "file name"]
+    shown = shown_column(window, "parse_filename(_file)")
+    assert shown[:3] == ["case0.npz", "case1.npz", "case2.npz"]

@@ -54,7 +54,17 @@ def naturally_sorted(paths: list[str]) -> list[str]:
     numbers = [number.lstrip("0") for number in parts[1::2]]
     parts[1::2] = [f"\0{chr(len(number) + 1)}{number}" for number in numbers]
     keys = "".join(parts).split("//") if paths else []
-    return [path for _, path in sorted(zip(keys, paths, strict=True))]
+    by_key = {f"{key}\0\0{path}": path for key, path in zip(keys, paths, strict=True)}
+    return [by_key[key] for key in sorted(by_key)]
+
+
+def telling_names(names: list[str]) -> list[str]:
+    """Of names that differ only in their numbers, a few that share no more than all do."""
+    numbers = _NUMBER.findall("/".join(names))
+    each, places = len(numbers) // len(names), {0}
+    for column in (numbers[start::each] for start in range(each)):
+        places.add(next((place for place, one in enumerate(column) if one != column[0]), 0))
+    return [names[place] for place in sorted(places)]
 
 
 def without_numbers(name: str) -> str:

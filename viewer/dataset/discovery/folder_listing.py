@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 
 from viewer.core.errors import DecodeError, ReadError
 from viewer.core.formatting import byte_size
@@ -61,14 +60,20 @@ class Folders:
             return self._local_spellings(folder)
         return self.files(folder) if folder in self._listings else ()
 
+    def know(self, folder: str, names: Iterable[str]) -> None:
+        """Take a local folder's names from whoever listed it, who may leave out the records."""
+        spellings: dict[str, list[str]] = {}
+        for name in names:
+            spellings.setdefault(name.lower(), []).append(name)
+        self._spellings[folder] = spellings
+
     def _local_spellings(self, folder: str) -> dict[str, list[str]]:
         """Names alone, which in a large folder cost far less than its entries."""
         if folder not in self._spellings:
-            spellings: dict[str, list[str]] = {}
-            with suppress(OSError):
-                for name in os.listdir(folder or "."):
-                    spellings.setdefault(name.lower(), []).append(name)
-            self._spellings[folder] = spellings
+            try:
+                self.know(folder, os.listdir(folder or "."))
+            except OSError:
+                self.know(folder, ())
         return self._spellings[folder]
 
     def _stat(self, path: str) -> Entry | None:

@@ -24,9 +24,10 @@ from viewer.dataset.discovery.array_layout import are_samples
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.options import Listing, Options, ShardSpec
 from viewer.storage.changes import version_of
-from viewer.storage.paths import Entry, LocalStorage, is_url, join, name_of
+from viewer.storage.paths import Entry, LocalStorage, folder_of, is_url, join, name_of
 
 MANY_ARRAY_FILES = 32  # fewer are a shard each
+_SHORTEST_RUN = 8  # of one split among them
 _SAMPLED = 17
 _LARGE_BYTES = 32 * MIB  # such a file is worth a shard, whose arrays are checked in parts
 _SPLIT = re.compile(r"(train(ing)?|val(id|idation)?|test(ing)?|dev|eval)([-_]?[0-9]+)?", re.I)
@@ -89,6 +90,9 @@ def read_folder(path: str, folders: Folders, options: Options) -> Folder:
             if not folder.format and _hold_samples(folder, by_ending[ending], plugin, options):
                 folder.format, folder.samples = plugin, by_ending.pop(ending)
     folder.rest = [folder.entry(name) for names in by_ending.values() for name in names]
+    if folder.media or folder.samples:
+        others = (name for names in by_ending.values() for name in names)
+        folders.know(folder_of(join(path, "")), others)
     return folder
 
 
@@ -114,11 +118,20 @@ def _spread(names: list[str]) -> list[str]:
     return [names[place * (len(names) - 1) // (_SAMPLED - 1)] for place in range(_SAMPLED)]
 
 
-def _spec(folder: str, split: str, files: list[_File], shown: str, plugin: str = "") -> ShardSpec:
-    names, sizes, versions = zip(*files, strict=True)
+def _spec(
+    folder: str, split: str, files: list[_File], shown: str, plugin: str = "", mixed: bool = False
+) -> ShardSpec:
+    names, sizes = [file[0] for file in files], [file[1] for file in files]
+    versions = [file[2] for file in files]
     machine = "" if is_url(folder) else platform.node()
     listing = Listing(
-        "\0".join(names), array("q", sizes).tobytes(), "\0".join(versions), machine, shown, plugin
+        "\0".join(names),
+        array("q", sizes).tobytes(),
+        "\0".join(versions),
+        machine,
+        shown,
+        plugin,
+        mixed,
     )
     facts = "\0".join([listing.names, listing.versions, shown]).encode(errors="surrogatepass")
     known = machine or all(versions)
@@ -161,24 +174,31 @@ class SampleRuns:
         self._folder, self._files = folder, list(folder.files(folder.samples))
         names = [file[0] for file in self._files]
         self._patterns = file_names.without_numbers("/".join(names)).split("/")
-        # Names such as hashes share nothing, and would each be a split.
-        unlike = 8 * sum(1 for _ in groupby(self._patterns)) > len(names)
-        self._patterns = [""] * len(names) if unlike else self._patterns
-        groups = defaultdict(list)
-        for pattern, name in zip(self._patterns, names, strict=True):
-            groups[pattern].append(name)
+        # Names such as hashes share nothing. Each is a split, which must not make each a shard.
+        self._mixed = _SHORTEST_RUN * len(set(self._patterns)) > len(names)
+        if self._mixed:
+            self._patterns, groups = [""] * len(names), {"": names[:1]}
+        else:
+            groups = defaultdict(list)
+            for pattern, name in zip(self._patterns, names, strict=True):
+                groups[pattern].append(name)
         self._firsts = {pattern: join(folder.path, some[0]) for pattern, some in groups.items()}
-        self.paths = [join(folder.path, one) for some in groups.values() for one in _spread(some)]
-        self.declared = dict.fromkeys(self.paths, folder_name(folder.path)) if unlike else {}
+        telling = (name for some in groups.values() for name in file_names.telling_names(some))
+        self.paths = [join(folder.path, name) for name in telling]
+        self.declared = dict.fromkeys(self.paths, folder_name(folder.path)) if self._mixed else {}
 
     def specs(self, splits: dict[str, str]) -> Iterator[ShardSpec]:
-        """An empty file has no record, so it is a shard of its own."""
-        folder = self._folder
+        """A file that cannot be opened is a shard of its own, whose `error` then says why."""
+        folder, start = self._folder, join(self._folder.path, "")
         assert folder.format
-        both = zip(self._patterns, self._files, strict=True)
-        for (pattern, filled), run in groupby(both, lambda one: (one[0], one[1][1] > 0)):
+
+        def kind(one: tuple[str, _File]) -> tuple[str, bool]:
+            pattern, (name, _, version) = one
+            return pattern, bool(folder.remote or (version and os.access(start + name, os.R_OK)))
+
+        for (pattern, opens), run in groupby(zip(self._patterns, self._files, strict=True), kind):
             split, files = splits[self._firsts[pattern]], [file for _, file in run]
-            if filled:
-                yield _spec(folder.path, split, files, "", folder.format.name)
+            if opens and (self._mixed or len(files) >= _SHORTEST_RUN):
+                yield _spec(folder.path, split, files, "", folder.format.name, self._mixed)
             else:
                 yield from (ShardSpec((folder.entry(one[0]),), split, whole=True) for one in files)

@@ -227,6 +227,15 @@ class Table:
         """A row's own file, where each has one."""
         return None
 
+    def file(self, part: int) -> Entry | None:
+        """The file that a finding is about, where the shard's spec does not name it."""
+        return None
+
+    def findings_again(self, fresh: "Table") -> FindingLog:
+        """What a new table over the same files finds in the places where this one found faults."""
+        fresh.index()
+        return fresh.findings
+
     def faults_of(self, feature: str | None) -> list[tuple[int, Finding]]:
         """What spoils an array as a whole, with the place of its file."""
         return [

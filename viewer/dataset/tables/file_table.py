@@ -1,10 +1,9 @@
-"""A listing as a table: each of its files is one row."""
+"""A listing as a table: each of its files is at most one row."""
 
 import os
 import threading
 from abc import ABC, abstractmethod
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,27 +11,27 @@ import numpy as np
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
-from viewer.core.limits import MIB
+from viewer.core.limits import KIB, MIB
+from viewer.core.source import ByteSource
 from viewer.core.values import Integers
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.options import ShardSpec
-from viewer.dataset.tables.base import Block, ScanResult, Table
+from viewer.dataset.tables.base import Block, Table
 from viewer.storage.backends import open_entry
 from viewer.storage.paths import Entry, NetworkError, join
 
 _BLOCK_BYTES = 2 * MIB
 _ROW_BYTES = 2048  # counted for each file, so that a block of tiny ones stays short
+_REMOTE_ROW_BYTES = 256 * KIB  # each is a request
+OpenFile = Callable[[Entry], ByteSource]
 
 
 class FileTable(Table, ABC):
-    """Rows are known at once. A file is checked when its row is first wanted, or by `index`.
-
-    The `part` of a finding is the row of its file.
-    """
+    """A file's place in the listing is its `part`. No block reaches past one of the `borders`."""
 
     verifies_blocks = divisible = True
 
-    def __init__(self, shard: int, spec: ShardSpec) -> None:
+    def __init__(self, shard: int, spec: ShardSpec, open_file: OpenFile) -> None:
         super().__init__([])
         assert spec.listing
         self.shard, self.listing, self.folder = shard, spec.listing, join(spec.entries[0].path, "")
@@ -41,33 +40,45 @@ class FileTable(Table, ABC):
             self.listing.versions.split("\0"),
         )
         self.sizes: Integers = np.frombuffer(self.listing.sizes, np.int64)
-        self.rows = self.intact = len(self.names)
-        weights = self.sizes + _ROW_BYTES
+        weights = self.sizes + (_ROW_BYTES if self.listing.machine else _REMOTE_ROW_BYTES)
         stretches = (np.cumsum(weights) - weights) // _BLOCK_BYTES
-        self._first_rows = [*np.flatnonzero(np.diff(stretches, prepend=-1)).tolist(), self.rows]
-        self._checked, self._passed = bytearray(self.rows), 0
+        self.borders = [*np.flatnonzero(np.diff(stretches, prepend=-1)).tolist(), len(self.names)]
+        self._open_file = open_file
         self._found: dict[int, list[Finding]] = {}
-        self._parts: list[int] = []
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     @abstractmethod
-    def _check(self, row: int) -> list[Finding]:
-        """Those with a `row` damage it. Raises ReadError."""
+    def _check(self, part: int) -> list[Finding]:
+        """Those with any `row` damage the file's row. Raises ReadError."""
+
+    @abstractmethod
+    def faults(self, row: int) -> list[Finding]:
+        """What damages a row."""
+
+    @property
+    def resumes(self) -> bool:
+        return True
+
+    def part_of(self, row: int) -> int:
+        return row
+
+    def file(self, part: int) -> Entry:
+        path, size = join(self.folder, self.names[part]), int(self.sizes[part])
+        return Entry(path, False, size, self._versions[part], self.listing.machine)
 
     def entry(self, row: int) -> Entry:
-        path, size = join(self.folder, self.names[row]), int(self.sizes[row])
-        return Entry(path, False, size, self._versions[row], self.listing.machine)
+        return self.file(self.part_of(row))
 
-    def read(self, row: int, length: int | None = None) -> bytes:
+    def read(self, part: int, length: int | None = None) -> bytes:
         """A file, or its start, as it was listed. Raises ReadError."""
-        size, version = int(self.sizes[row]), self._versions[row]
+        size, version = int(self.sizes[part]), self._versions[part]
         length = size if length is None else min(length, size)
-        if not self.listing.machine:
-            return open_entry(self.entry(row)).read(0, length)
+        if not self.listing.machine or (version and self._open_file is not open_entry):
+            return self._open_file(self.file(part)).read(0, length)
         if not version:
             raise ReadError("This is a link to nothing, a pipe or a device.")
         try:
-            with open(self.folder + self.names[row], "rb", 0 if length <= MIB else -1) as file:
+            with open(self.folder + self.names[part], "rb", 0 if length <= MIB else -1) as file:
                 data, now = file.read(length), os.fstat(file.fileno())
         except OSError as error:
             raise ReadError(f"This file cannot be read: {error.strerror}.") from error
@@ -75,95 +86,52 @@ class FileTable(Table, ABC):
             raise ReadError("This file changed while its folder was open. Open the folder again.")
         return data
 
-    def faults(self, row: int) -> list[Finding]:
-        """What damages a row."""
-        if not self._checked[row]:
-            check_cancelled()
-            try:
-                if found := self._check(row):
-                    self._note(row, found)
-            except ReadError as error:
-                self.lose(row, error)
-            self._checked[row] = True
-        return [one for one in self._found.get(row, ()) if one.row is not None]
+    def _findings_of(self, part: int) -> list[Finding]:
+        check_cancelled()
+        try:
+            return self._check(part)
+        except ReadError as error:
+            return [_unreadable(error)]
 
     def lose(self, row: int, error: ReadError) -> None:
-        """A network may come back, so its failure is no verdict on the file."""
-        if isinstance(error, NetworkError):
-            raise error
-        self._note(row, [Finding("unreadable-file", str(error), row=row)])
+        self._note(self.part_of(row), row, [_unreadable(error)])
 
     def lost(self) -> list[tuple[int, str]]:
         """The rows whose files could not be read, and why."""
         found = (one for one in self.findings if one.kind == "unreadable-file")
         return [(one.row or 0, one.message) for one in found]
 
-    def _note(self, row: int, found: Sequence[Finding]) -> None:
+    def _note(self, part: int, row: int, found: Sequence[Finding]) -> None:
         with self._lock:
-            if row not in self._found:
-                self._found[row] = [
+            if found and part not in self._found:
+                self._found[part] = [
                     one if one.row is None else replace(one, row=row) for one in found
                 ]
-                self._parts += [row] * len(found)
-                self.findings.extend(self._found[row])
+                self.findings.extend(self._found[part])
                 self.intact -= any(one.row is not None for one in found)
 
-    @property
-    def progress(self) -> float:
-        return 1.0 if self.done else self._passed / self.rows
-
-    @property
-    def counted(self) -> bool:
-        return True
-
-    @property
-    def resumes(self) -> bool:
-        return True
-
-    @property
-    def block_count(self) -> int:
-        return len(self._first_rows) - 1
-
-    def block_of(self, row: int) -> int:
-        return bisect_right(self._first_rows, row) - 1
-
-    def start_of(self, number: int) -> tuple[int, int]:
-        return 0, self._first_rows[number]
-
-    def blocks(self, first: int = 0) -> Iterator[Block]:
-        yield from map(self.block, range(first, self.block_count))
-        if not first:
-            self.index()
-
-    def index(self) -> None:
-        for row in range(self.rows if self.done else self._passed, self.rows):
-            self.faults(row)
-            self._passed = row
-        self.done = True
-
-    def scanned(self) -> ScanResult:
-        return replace(super().scanned(), parts=self._parts)
-
-    def restore(self, scanned: ScanResult) -> None:
-        found: dict[int, list[Finding]] = {}
-        log = FindingLog.restore(scanned.findings, scanned.wordings)
-        for row, finding in zip(scanned.parts, log, strict=True):
-            found.setdefault(row, []).append(finding)
-        for row, some in found.items():
-            self._note(row, some)
-        self.done = True
+    def _noted_faults(self, part: int) -> list[Finding]:
+        return [one for one in self._found.get(part, ()) if one.row is not None]
 
     def findings_by_part(self) -> Iterator[tuple[int, FindingLog]]:
-        for row, found in sorted(self._found.copy().items()):
-            yield row, FindingLog(found)
+        for part, found in sorted(self._found.copy().items()):
+            yield part, FindingLog(found)
+
+    def findings_again(self, fresh: Table) -> FindingLog:
+        assert isinstance(fresh, FileTable)
+        return FindingLog(one for part in list(self._found) for one in fresh._findings_of(part))
+
+
+def _unreadable(error: ReadError) -> Finding:
+    """A network may come back, so its failure is no verdict on the file."""
+    if isinstance(error, NetworkError):
+        raise error
+    return Finding("unreadable-file", str(error), row=0)
 
 
 class FileBlock(Block):
-    """Making one reads nothing."""
-
-    def __init__(self, table: FileTable, number: int) -> None:
-        self.shard, self.first_row = table.shard, table.start_of(number)[1]
-        self.count, self._files = table.start_of(number + 1)[1] - self.first_row, table
+    def __init__(self, table: FileTable, first_row: int, count: int) -> None:
+        self.shard, self.first_row, self.count, self._files = table.shard, first_row, count, table
 
     @property
     def nbytes(self) -> int:
@@ -176,6 +144,3 @@ class FileBlock(Block):
     def intact_of(self, rows: Integers) -> Integers:
         sound = [not self._files.faults(row) for row in (rows + self.first_row).tolist()]
         return np.compress(sound, rows)
-
-    def payload_sizes(self) -> Integers:
-        return self._files.sizes[self.first_row : self.first_row + self.count]

@@ -1,8 +1,9 @@
 """Loose pictures, sounds and videos as rows, each with its path and its folder's name."""
 
 import copy
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -12,14 +13,15 @@ from viewer.core.findings import Finding
 from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_RECORD_BYTES
 from viewer.core.plugins.contracts import Container, FileFormat
-from viewer.core.values import Column, LazyColumns, LazyFeatures, Value
+from viewer.core.values import Column, Integers, LazyColumns, LazyFeatures, Value
 from viewer.dataset.columns import Columns, column_of
 from viewer.dataset.discovery.file_names import MEDIA
 from viewer.dataset.discovery.loose import folder_name
 from viewer.dataset.options import ShardSpec
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.schema import FeatureType, Schema
-from viewer.dataset.tables.file_table import FileBlock, FileTable
+from viewer.dataset.tables.base import Block
+from viewer.dataset.tables.file_table import FileBlock, FileTable, OpenFile
 
 PATH, LABEL = "path", "label"
 _EMPTY = "This file is empty: an unfinished download, or a writer that was stopped."
@@ -45,8 +47,12 @@ class _FileRecord(StoredRecord):
 
 
 class MediaTable(FileTable):
-    def __init__(self, shard: int, spec: ShardSpec) -> None:
-        super().__init__(shard, spec)
+    """Rows are known at once. A file is checked when its row is first wanted, or by `index`."""
+
+    def __init__(self, shard: int, spec: ShardSpec, open_file: OpenFile) -> None:
+        super().__init__(shard, spec, open_file)
+        self.rows = self.intact = len(self.names)
+        self._checked, self._passed = bytearray(self.rows), 0
         self._own_label = folder_name(self.folder)
 
     def kind(self, row: int) -> str:
@@ -61,18 +67,54 @@ class MediaTable(FileTable):
     def label(self, row: int) -> str:
         return self.names[row].rpartition("/")[0].rpartition("/")[2] or self._own_label
 
-    def _check(self, row: int) -> list[Finding]:
-        if self.sizes[row] > MAX_RECORD_BYTES:
+    def _check(self, part: int) -> list[Finding]:
+        if self.sizes[part] > MAX_RECORD_BYTES:
             message = f"This file is past the limit of {byte_size(MAX_RECORD_BYTES)}."
-            return [Finding("unsupported", message, row=row)]
-        return [] if self.read(row, 1) else [Finding("truncated", _EMPTY, row=row)]
+            return [Finding("unsupported", message, row=0)]
+        return [] if self.read(part, 1) else [Finding("truncated", _EMPTY, row=0)]
+
+    def faults(self, row: int) -> list[Finding]:
+        if not self._checked[row]:
+            self._note(row, row, self._findings_of(row))
+            self._checked[row] = True
+        return self._noted_faults(row)
+
+    @property
+    def progress(self) -> float:
+        return 1.0 if self.done else self._passed / self.rows
+
+    @property
+    def counted(self) -> bool:
+        return True
+
+    @property
+    def block_count(self) -> int:
+        return len(self.borders) - 1
+
+    def block_of(self, row: int) -> int:
+        return bisect_right(self.borders, row) - 1
+
+    def start_of(self, number: int) -> tuple[int, int]:
+        return 0, self.borders[number]
 
     def block(self, number: int) -> "MediaBlock":
-        return MediaBlock(self, number)
+        first, stop = self.borders[number : number + 2]
+        return MediaBlock(self, first, stop - first)
+
+    def blocks(self, first: int = 0) -> Iterator[Block]:
+        yield from map(self.block, range(first, self.block_count))
+        if not first:
+            self.index()
+
+    def index(self) -> None:
+        for row in range(self.rows if self.done else self._passed, self.rows):
+            self.faults(row)
+            self._passed = row
+        self.done = True
 
     def schema(self) -> Schema:
         """From the names alone."""
-        endings = Counter(name[name.rfind(".") :] for name in self.names)
+        endings = Counter([name[name.rfind(".") :] for name in self.names])
         kinds = Counter[str]()
         for ending, count in endings.items():
             kinds[MEDIA[ending.lower()]] += count
@@ -87,12 +129,15 @@ def _text(name: str) -> bytes:
 
 
 class MediaBlock(FileBlock):
-    """`labels` are the edited ones, by row."""
+    """Making one reads nothing. `labels` are the edited ones, by row."""
 
-    def __init__(self, table: MediaTable, number: int) -> None:
-        super().__init__(table, number)
+    def __init__(self, table: MediaTable, first_row: int, count: int) -> None:
+        super().__init__(table, first_row, count)
         self.table = table
         self.labels: dict[int, bytes] = {}
+
+    def payload_sizes(self) -> Integers:
+        return self.table.sizes[self.first_row : self.first_row + self.count]
 
     def _value(self, name: str, row: int) -> list[bytes]:
         table, number = self.table, self.first_row + row

@@ -119,6 +119,16 @@ class RecordTable(Table):
         block = next(self.read_from(self.positions[number], self.first_rows[number]), None)
         return self._unchanged(number, block)
 
+    def findings_again(self, fresh: Table) -> FindingLog:
+        rows = self.findings.table()[:, 0]
+        if not isinstance(fresh, RecordTable) or (rows < 0).any():  # a fault has no one place
+            return super().findings_again(fresh)
+        seen = FindingLog()
+        for number in sorted(set(map(self.block_of, rows.tolist()))):
+            for batch in islice(fresh._scan(self.positions[number], self._verify), 1):
+                seen.extend(batch.findings)
+        return seen
+
     def block_around(self, row: int) -> RecordBlock | None:
         number = self.block_of(row)
         (start, first), (end, after) = self.start_of(number), self.start_of(number + 1)

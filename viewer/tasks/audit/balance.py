@@ -71,7 +71,7 @@ class Balance:
         columns = {column.name: column for column in sql_columns(self._schema)}
         for split, counts in self._counts.items():
             label = self._own.get(split, self._label)
-            within = f"_split = {text_literal(split)}"
+            within = self._within(split)
             if not counts:
                 where = None if self._own else within
                 yield Line(LACKING, WARNING, f"{split} has no {label}", where=where)
@@ -94,6 +94,13 @@ class Balance:
             if lacking := [item for item, _ in everywhere.most_common() if item not in counts]:
                 elsewhere = {item: everywhere[item] for item in lacking}
                 yield self._lacking(split, list(columns.values()), elsewhere)
+
+    def _within(self, split: str) -> str:
+        """Files whose names share little are counted by their folder."""
+        for shard in self._dataset.shards:
+            if shard.mixes_splits and shard.spec.split == split:
+                return f"starts_with(_file, {text_literal(shard.path)})"
+        return f"_split = {text_literal(split)}"
 
     def _lacking(self, split: str, columns: list[SqlColumn], elsewhere: dict[Any, int]) -> Line:
         """It leads to their records in the other splits."""

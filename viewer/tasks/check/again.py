@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
 from viewer.core.errors import ReadError
 from viewer.core.formatting import counted
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.index import cache
-from viewer.dataset.shard import Shard
 from viewer.storage.backends import open_entry
 from viewer.storage.paths import is_url
 from viewer.storage.uncached import UncachedFile, can_read_uncached
@@ -53,10 +51,11 @@ def check_again(dataset: ShardSet, report: Report = ignore) -> SecondReading:
     damaged = [one for one in dataset.shards if one.table.findings.errors and not one.error]
     for done, shard in enumerate(damaged):
         report(Progress(done / len(damaged)))
-        paths = [entry.path for entry in shard.spec.entries]
-        direct = not (is_url(paths[0]) or shard.spec.listing) and all(map(can_read_uncached, paths))
+        parts = {part for part, _ in shard.table.findings_by_part()}
+        paths = [shard.entry(part).path for part in parts]
+        direct = not is_url(paths[0]) and all(map(can_read_uncached, paths))
         fresh = shard.read_through(UncachedFile if direct else open_entry)
-        same = _has_same_faults(shard, fresh)
+        same = _faults(shard.table.findings) == _faults(shard.table.findings_again(fresh.open()))
         if not shard.unchanged():
             raise ReadError(f"{shard.path} changed since it was checked. Open it again.")
         (reading.same if same else reading.moved).append(shard.path)
@@ -65,19 +64,6 @@ def check_again(dataset: ShardSet, report: Report = ignore) -> SecondReading:
         elif not direct and not is_url(paths[0]):
             reading.cached.append(shard.path)
     return reading
-
-
-def _has_same_faults(shard: Shard, fresh: Shard) -> bool:
-    table, again = shard.table, fresh.open()
-    cells = table.findings.table()
-    if not (table.container and again.container) or (cells[:, 0] < 0).any():
-        again.index()  # the fault has no one place
-        return _faults(table.findings) == _faults(again.findings)
-    seen, source, verify = FindingLog(), fresh.identities[0].source, shard.options.verify
-    for number in sorted(set(map(table.block_of, cells[:, 0].tolist()))):
-        for batch in islice(again.container.scan(source, table.start_of(number)[0], verify), 1):
-            seen.extend(batch.findings)
-    return _faults(table.findings) == _faults(seen)
 
 
 def _faults(log: FindingLog) -> set[_Fault]:

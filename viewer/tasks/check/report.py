@@ -30,7 +30,7 @@ _UNLISTED = "Others of this kind, whose messages the JSON report has."
 _RESTORE = "Some of this damage can be undone: repair --restore does that in a copy."
 
 
-def _file_facts(shard: Shard) -> Iterator[dict[str, object]]:
+def _file_facts(dataset: ShardSet, shard: Shard) -> Iterator[dict[str, object]]:
     """Array files are listed one by one, and loose pictures, sounds and videos by their folder."""
     table = shard.table
     facts = {
@@ -44,10 +44,12 @@ def _file_facts(shard: Shard) -> Iterator[dict[str, object]]:
         "error": shard.error,
     }
     if isinstance(table, SampleTable):
-        damaged, start = set(table.problem_runs()[0].tolist()), shard.path
-        for row, name in enumerate(table.names):
-            own = facts | {"path": start + name, "records": 1, "intact": int(row not in damaged)}
-            if other := table.others.get(row):
+        damaged = set(map(table.part_of, table.problem_runs()[0].tolist()))
+        for part, name in enumerate(table.names):
+            path, rows = shard.path + name, int(table.has_row(part))
+            own = facts | {"path": path, "records": rows, "intact": rows - (part in damaged)}
+            own["split"] = dataset.split_of(shard, path)
+            if other := table.others.get(part):
                 own["format"] = other.format and other.format.name
                 own["compression"] = reported_name(other.compression)
             yield own
@@ -59,7 +61,7 @@ def _file_facts(shard: Shard) -> Iterator[dict[str, object]]:
 
 
 def as_json(dataset: ShardSet, deep: bool = False) -> Iterator[str]:
-    files = [facts for shard in dataset.shards for facts in _file_facts(shard)]
+    files = [facts for shard in dataset.shards for facts in _file_facts(dataset, shard)]
     head = {"records": dataset.rows, "intact": dataset.intact, "checked": guarantees(dataset, deep)}
     head["restorable"] = restore_would_help(dataset.shards)
     skipped = [{"path": path, "what": what} for path, what in dataset.skipped.items()]

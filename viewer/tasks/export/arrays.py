@@ -87,8 +87,8 @@ class ChosenArrays:
         features: Sequence[str] | None = None,
     ) -> None:
         if like.spec.listing:
-            faulty = {row for row, _ in like.table.findings_by_part()}
-            like = like.file_at(next((row for row in range(like.rows) if row not in faulty), 0))
+            faulty = {part for part, _ in like.table.findings_by_part()}
+            like = like.file_at(next((n for n in range(like.file_count) if n not in faulty), 0))
         self._dataset, self._like = dataset, like
         held: dict[str, Parts] = {}
         spots: dict[str, list[Integers]] = {}  # the rows of the output that each name fills
@@ -178,7 +178,7 @@ def _by_file(
             yield shard, block, rows, keys
             continue
         for place, row in enumerate(rows.tolist()):
-            own = shard.file_at(block.first_row + row)
+            own = shard.file_at(block.table.part_of(block.first_row + row))
             edited = block.with_edits(row, own.table.block(0))
             yield own, edited, np.zeros(1, np.int64), keys[place : place + 1]
 

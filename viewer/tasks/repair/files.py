@@ -53,10 +53,10 @@ def source_files(dataset: ShardSet) -> list[FileToRepair]:
         if not shard.spec.listing:
             files += [FileToRepair(shard, part, first) for part in range(len(shard.spec.entries))]
         elif shard.spec.whole:
-            for row, _ in shard.table.findings_by_part():
+            for part, _ in shard.table.findings_by_part():
                 with suppress(ReadError):  # its finding says why
-                    (own := shard.file_at(row)).table.index()
-                    files.append(FileToRepair(own, 0, first + row))
+                    (own := shard.file_at(part)).table.index()
+                    files.append(FileToRepair(own))
     return files
 
 

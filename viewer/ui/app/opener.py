@@ -17,6 +17,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.storage.paths import is_url
 from viewer.ui.jobs.runner import Job, Runner
+from viewer.ui.session.columns import FILE_NAME
 from viewer.ui.session.indexing import UNASKED_REMOTE_BYTES
 from viewer.ui.session.loading import Opened, join_tables, open_with_schemas, take_tokenizer
 from viewer.ui.session.session import Session
@@ -199,7 +200,7 @@ def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
     view = _first_view(request, opened, restoring)
     samples = sum(one.file_count for one in opened.dataset.shards if one.spec.whole) > 1
     if samples and view.columns == ColumnLayout():  # nothing else tells their rows apart
-        view = replace(view, columns=ColumnLayout(added=("parse_filename(_file)",)))
+        view = replace(view, columns=ColumnLayout(added=(FILE_NAME,)))
     if joins := request.options.joins or view.joins:
         reasons = join_tables(opened, joins)
         request.remark = " ".join(filter(None, [request.remark, *reasons]))

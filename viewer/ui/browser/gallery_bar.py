@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QSlider, QWidge
 
 from viewer.core.formatting import printable
 from viewer.ui.browser.gallery import LARGEST, SMALLEST, USUAL, Gallery
+from viewer.ui.session.columns import FILE_NAME
 from viewer.ui.session.settings import Settings
 from viewer.ui.widgets.labels import plain_label
 
@@ -69,7 +70,8 @@ class GalleryBar(QWidget):
             pictured = session.telling if session.telling in names else next(iter(names), None)
         caption = session.view.caption
         if caption is None:
-            caption = session.schema.caption(pictured)
+            named = FILE_NAME if FILE_NAME in session.columns.computed else None
+            caption = session.schema.caption(pictured) or named
         captions = [None, *session.columns.computed, *names]
         offers = ((self.pictured, names, pictured), (self.caption, captions, caption))
         for box, choices, name in offers:

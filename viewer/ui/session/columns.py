@@ -11,6 +11,7 @@ from viewer.ui.session.dataset_state import DatasetState
 from viewer.ui.session.view_state import ColumnLayout
 
 MAX_COLUMNS = 100
+FILE_NAME = "parse_filename(_file)"
 _FEW_FEATURES = 12
 _JOINED_FIRST = 8
 _CHANGING = re.compile(r"\b_(tags|note|edited|problems)\b", re.IGNORECASE)
@@ -62,6 +63,8 @@ class Columns(QObject):
 
     def title_of(self, name: str) -> str:
         """SQL that is only a name loses its quotes."""
+        if name == FILE_NAME:
+            return "file name"
         bare = None if name in self._session.schema.features else _QUOTED.fullmatch(name)
         return bare[1].replace('""', '"') if bare else name
 

@@ -102,6 +102,8 @@ def stretch_of(
 
 def file_stretch(shard: Shard, part: int, finding: Finding) -> Stretch:
     """A whole file, with the place of a finding marked."""
+    if shard.spec.listing:
+        shard, part = shard.file_at(part), 0
     source, at = shard.identities[part].source, finding.offset
     size = source.size
     caption = f"The whole file, {counted(size, 'byte')}{', decompressed' * bool(shard.compression)}"
