@@ -231,6 +231,11 @@ class Table:
         """The file that a finding is about, where the shard's spec does not name it."""
         return None
 
+    def rowless_parts(self) -> list[int]:
+        """The files that give no record though they are not empty."""
+        unread = not self.rows and any(one[0] != "empty" for one in self.findings.wordings)
+        return [0] if unread else []
+
     def findings_again(self, fresh: "Table") -> FindingLog:
         """What a new table over the same files finds in the places where this one found faults."""
         fresh.index()

@@ -89,7 +89,7 @@ class SampleTable(FileTable):
             return None
         if not sound or any(array.dtype.hasobject for array in file.arrays.values()):
             return None
-        held = sum(array.nbytes for array in file.arrays.values())
+        held = sum(one.size * one.dtype.itemsize for one in file.arrays.values())
         if source.reach <= _HEAD_BYTES and len(self._sound_heads) < _KEPT_HEADS:
             self._sound_heads[size] = data[: source.reach], held
         return held
@@ -117,6 +117,11 @@ class SampleTable(FileTable):
     def has_row(self, part: int) -> bool:
         """Of the files that are counted. One that cannot be read keeps a row, which is damaged."""
         return part < self._starts[-1] and self._value_bytes[part] != _NO_ROW
+
+    def rowless_parts(self) -> list[int]:
+        found = sorted(self._found.copy().items())
+        unread = (part for part, some in found if any(one.kind != "empty" for one in some))
+        return [part for part in unread if not self.has_row(part)]
 
     def part_of(self, row: int) -> int:
         return self._parts[row]
