@@ -45,16 +45,9 @@ packages:
 dist: packages
 	$(SMOKE) dist/recordscope-*.whl dist/recordscope-*.tar.gz
 
-# Frozen from the wheel in an environment of its own, so that no test tool slips in.
 app: packages
-	$(PYTHON) -m venv --clear build/app-env
-	build/app-env/bin/python -m pip install --quiet -c constraints.txt \
-		"$$(echo dist/recordscope-*.whl)[desktop,app]"
-	@# This theme would bring the builder's GTK along, to clash with the user's.
-	find build/app-env -name libqgtk3.so -delete
-	cd build && app-env/bin/pyinstaller --noconfirm --clean --log-level WARN \
-		--workpath app-work --distpath ../dist ../packaging/recordscope.spec
-	$(SMOKE) dist/recordscope
+	$(PYTHON) packaging/build_app.py dist/recordscope-*.whl
+	$(SMOKE) dist/$(if $(filter Darwin,$(shell uname)),Recordscope.app,recordscope)
 
 install-desktop:
 	@$(PREPARE) --extras "$(EXTRAS)"
@@ -64,5 +57,5 @@ constraints:
 	$(PYTHON) packaging/pin.py
 
 clean:
-	rm -rf .venv .venv-tf build dist *.egg-info
+	rm -rf .venv .venv-tf .venv-actionlint build dist *.egg-info
 	find viewer \( -name '*.so' -o -name '*_kernel.c' \) -delete

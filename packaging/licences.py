@@ -4,19 +4,24 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import sysconfig
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 _NOTICE = re.compile(r"licen[cs]e|copying|notice|authors|/sboms/", re.I)
 # Qt's wheels and Debian's notices name these texts without including them.
-_COMMON_TEXTS = (Path("/usr/share/common-licenses"), Path("/usr/share/licenses/common"))
+_COMMON_TEXTS = (
+    Path("/usr/share/common-licenses"),
+    Path("/usr/share/licenses/common"),
+    Path(__file__).parents[1] / "build" / "common-licenses",  # for systems that have neither
+)
 _HEADING = """\
 Recordscope itself is under the MIT licence. It ships with the software below, whose notices are
 in the folders of the same names; the licence texts that they refer to are in common/.
 
 Qt and PySide6 are used unchanged under the LGPL, version 3. They are shared libraries in
-_internal/PySide6, which you may replace. Their source is at https://download.qt.io/.
+the folder PySide6, which you may replace. Their source is at https://download.qt.io/.
 
 """
 
@@ -30,9 +35,16 @@ def collect(shipped: list[str], target: Path) -> None:
             lines.append(_python_package(package, target / package.name))
         files -= own
     libraries = [one for one in files if re.match(r"lib(?!python).*\.so", Path(one).name)]
+    # On Windows and macOS, Python's own notice covers the libraries that come with it.
+    foreign = (
+        one for one in files if not Path(one).is_relative_to(Path(sys.base_prefix).resolve())
+    )
+    libraries += [one for one in foreign if one.lower().endswith((".dll", ".dylib"))]
     lines += {_system_library(library, target) for library in libraries}
     for folder in filter(Path.is_dir, _COMMON_TEXTS):
         shutil.copytree(folder, target / "common", dirs_exist_ok=True)
+    if not (target / "common").exists():
+        print(f"Put the texts of the GPL and LGPL in {_COMMON_TEXTS[-1]}, and build again.")
     index = "".join(f"{line}\n" for line in sorted(lines, key=str.lower))
     (target / "README.txt").write_text(_HEADING + index, encoding="utf-8")
 
@@ -43,7 +55,8 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _python(target: Path) -> str:
-    _copy(Path(sysconfig.get_path("stdlib"), "LICENSE.txt"), target / "Python" / "LICENSE.txt")
+    folder = sys.base_prefix if os.name == "nt" else sysconfig.get_path("stdlib")
+    _copy(next(Path(folder).glob("LICENSE*.txt")), target / "Python" / "LICENSE.txt")
     return f"Python {sysconfig.get_python_version()}: PSF-2.0"
 
 

@@ -11,11 +11,11 @@ import tempfile
 import time
 import venv
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import psutil
-from array_record.python.array_record_module import ArrayRecordWriter
 from PIL import Image
 
 from tests.storage.remote.servers import WebServer, serving
@@ -25,6 +25,10 @@ CONSTRAINTS = Path(__file__).parents[2] / "constraints.txt"
 COLOUR = (200, 30, 160)
 PLAIN = np.full((64, 64, 3), COLOUR, np.uint8)
 SECONDS = 180
+KEPT_VARIABLES = ("DISPLAY", "XAUTHORITY", "SYSTEMROOT", "TEMP", "TMP", "USERNAME")
+# Its library exists for Linux and Arm Macs only.
+FORMATS = ["tfrecord", "recordio", "npy", "npz", "webdataset"]
+FORMATS += ["arrayrecord"] if find_spec("array_record") else []
 
 
 class Program:
@@ -32,10 +36,14 @@ class Program:
 
     def __init__(self, path, folder):
         self.path, self.folder = path, folder
-        kept = {name: os.environ[name] for name in ("DISPLAY", "XAUTHORITY") if name in os.environ}
-        platform = "xcb" if "DISPLAY" in kept else "offscreen"
+        kept = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+        platform = {"win32": "windows", "darwin": "cocoa"}.get(sys.platform)
+        platform = platform or ("xcb" if "DISPLAY" in kept else "offscreen")
         self.environment = kept | {
             "HOME": str(folder),
+            "USERPROFILE": str(folder),
+            "WIN_PD_OVERRIDE_LOCAL_APPDATA": str(folder),
+            **{f"XDG_{one}_HOME": str(folder / one) for one in ("CACHE", "CONFIG", "DATA")},
             "LANG": "C.UTF-8",
             "QT_QPA_PLATFORM": platform,
         }
@@ -55,14 +63,14 @@ class Program:
         deadline = time.monotonic() + SECONDS
         while process.poll() is None:
             with suppress(psutil.Error):
-                self.children |= {" ".join(child.cmdline()) for child in process.children()}
+                self.children |= {" ".join(child.cmdline()) for child in process.children(True)}
             if time.monotonic() > deadline:
                 process.kill()
             time.sleep(0.02)
-        said = f"{arguments}: exit {process.returncode}\n{out.read_text()[-999:]}{err.read_text()}"
+        printed, self.errors = (one.read_text("utf-8", "replace") for one in (out, err))
+        said = f"{arguments}: exit {process.returncode}\n{printed[-999:]}{self.errors}"
         assert process.returncode == status and "Traceback" not in said, said
-        self.errors = err.read_text()
-        return out.read_text()
+        return printed
 
     def screenshot(self, *arguments):
         self(*arguments, "--screenshot", "window.png")
@@ -87,15 +95,18 @@ def write_each_format(folder):
             member = tarfile.TarInfo(f"{number}.jpg")
             member.size = len(image)
             archive.addfile(member, io.BytesIO(image))
-    writer = ArrayRecordWriter(str(folder / "arrayrecord"))
-    for _ in range(3):
-        writer.write(example({"image": image}))
-    writer.close()
+    if "arrayrecord" in FORMATS:
+        from array_record.python.array_record_module import ArrayRecordWriter
+
+        writer = ArrayRecordWriter(str(folder / "arrayrecord"))
+        for _ in range(3):
+            writer.write(example({"image": image}))
+        writer.close()
 
 
 def check_formats(run, has_extras):
     write_each_format(run.folder)
-    for name in ("tfrecord", "recordio", "npy", "npz", "webdataset", "arrayrecord"):
+    for name in FORMATS:
         report = json.loads(run("check", name, "--json"))
         assert report["files"][0]["format"] == name, report
         if name == "arrayrecord" and not has_extras:
@@ -160,10 +171,14 @@ def check_remote(run, has_extras):
 def install(shipped, folder):
     """The program, and whether it has the extras."""
     if shipped.is_dir():
-        shutil.copytree(shipped, folder / "application", symlinks=True)
-        notices = (folder / "application/third-party-licences/README.txt").read_text()
+        programs = texts = shutil.copytree(shipped, folder / "app" / shipped.name, symlinks=True)
+        if shipped.suffix == ".app":
+            programs, texts = programs / "Contents/MacOS", texts / "Contents/Resources"
+        notices = (texts / "third-party-licences/README.txt").read_text("utf-8")
         assert all(f"\n{name} " in notices for name in ("numpy", "PySide6_Essentials", "duckdb"))
-        return folder / "application/recordscope", True
+        if os.name == "nt":
+            assert Program(programs / "recordscope-window", folder).screenshot("--demo").std() > 10
+        return programs / "recordscope", True
     venv.create(folder / "environment", with_pip=True)
     scripts = folder / "environment" / ("Scripts" if os.name == "nt" else "bin")
     pip = [scripts / "python", "-m", "pip", "install", "--quiet", "--no-compile"]
@@ -178,6 +193,7 @@ def main():
             run = Program(program, Path(scratch))
             assert "kernels compiled" in run("--version")
             run("plugins")
+            assert "complete " in run("completion", "bash")
             assert run.screenshot("--demo").std() > 10
             check_formats(run, has_extras)
             check_plot(run)

@@ -54,6 +54,10 @@ def test_the_desktop_knows_the_files_and_starts_the_program(desktop, program, tm
         ("array", b"\x93NUMPY\1\0", "x-npy"),
         ("a.npz", b"PK\3\4", "x-npz"),
         ("a.array_record-00000-of-00001", bytes.fromhex("83af70d10d884a3f"), "x-array-record"),
+        ("a.parquet", b"PAR1", "vnd.apache.parquet"),
+        ("a.feather", b"ARROW1", "vnd.apache.arrow.file"),
+        ("a.h5", b"\x89HDF\r\n\x1a\n", "x-hdf"),
+        ("a.safetensors", b"\2", "x-safetensors"),
     ]:
         (tmp_path / name).write_bytes(start + bytes(99))
         told = desktop("gio", "info", "-a", "standard::content-type", tmp_path / name).stdout

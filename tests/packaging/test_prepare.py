@@ -1,4 +1,3 @@
-import importlib
 import shutil
 from pathlib import Path
 
@@ -7,12 +6,6 @@ import pytest
 from viewer.core.qt_advice import DEBIAN_PACKAGES
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def script(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "packaging")
-    return importlib.import_module
 
 
 @pytest.fixture
