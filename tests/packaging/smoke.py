@@ -14,9 +14,13 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+import h5py
 import numpy as np
 import psutil
+import pyarrow as pa
 from PIL import Image
+from pyarrow import feather, parquet
+from safetensors.numpy import save_file
 
 from tests.storage.remote.servers import WebServer, serving
 from tests.support import example, jpeg, mxnet_image, picture, write_recordio, write_tfrecord
@@ -26,9 +30,10 @@ COLOUR = (200, 30, 160)
 PLAIN = np.full((64, 64, 3), COLOUR, np.uint8)
 SECONDS = 180
 KEPT_VARIABLES = ("DISPLAY", "XAUTHORITY", "SYSTEMROOT", "TEMP", "TMP", "USERNAME")
-# Its library exists for Linux and Arm Macs only.
-FORMATS = ["tfrecord", "recordio", "npy", "npz", "webdataset"]
-FORMATS += ["arrayrecord"] if find_spec("array_record") else []
+FORMATS = ["tfrecord", "recordio", "npy", "npz", "webdataset", "safetensors"]
+EXTRA_OF_FORMAT = {"parquet": "parquet", "arrow": "parquet", "hdf5": "hdf5"}
+if find_spec("array_record"):  # it exists for Linux and Arm Macs only
+    EXTRA_OF_FORMAT["arrayrecord"] = "arrayrecord"
 
 
 class Program:
@@ -95,7 +100,12 @@ def write_each_format(folder):
             member = tarfile.TarInfo(f"{number}.jpg")
             member.size = len(image)
             archive.addfile(member, io.BytesIO(image))
-    if "arrayrecord" in FORMATS:
+    save_file({"image": np.stack([PLAIN] * 3)}, folder / "safetensors")
+    parquet.write_table(pa.table({"image": [image] * 3}), folder / "parquet")
+    feather.write_feather(pa.table({"image": [image] * 3}), folder / "arrow")
+    with h5py.File(folder / "hdf5", "w") as arrays:
+        arrays.create_dataset("image", data=np.stack([PLAIN] * 3), compression="gzip")
+    if "arrayrecord" in EXTRA_OF_FORMAT:
         from array_record.python.array_record_module import ArrayRecordWriter
 
         writer = ArrayRecordWriter(str(folder / "arrayrecord"))
@@ -106,11 +116,12 @@ def write_each_format(folder):
 
 def check_formats(run, has_extras):
     write_each_format(run.folder)
-    for name in FORMATS:
+    for name in (*FORMATS, *EXTRA_OF_FORMAT):
         report = json.loads(run("check", name, "--json"))
         assert report["files"][0]["format"] == name, report
-        if name == "arrayrecord" and not has_extras:
-            assert "needs the extra 'arrayrecord'" in report["findings"][0]["message"], report
+        if name in EXTRA_OF_FORMAT and not has_extras:
+            advice = f"needs the extra '{EXTRA_OF_FORMAT[name]}'"
+            assert advice in report["findings"][0]["message"], report
         else:
             assert (report["intact"], report["findings"]) == (3, []), report
             assert run.shows_picture(name), f"the window shows no picture of the {name} file"
