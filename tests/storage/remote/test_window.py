@@ -1,7 +1,10 @@
-from PySide6.QtWidgets import QAbstractButton, QInputDialog, QLabel
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QLabel
 
 from tests.support import flipped
 from tests.support.window import action, current_number, go_to, settle, shown_column, wait_until
+from viewer.ui.location.dialog import LocationDialog
 
 
 def click(window, text):
@@ -15,10 +18,10 @@ def click(window, text):
 def test_open_url_shows_the_rows_and_keeps_no_credentials(web, shard, open_window, private_folders):
     web.files["a"] = flipped(shard, 5000)
     window = open_window()
-    action(window, "Open URL").trigger()
-    dialog = window.findChild(QInputDialog)
-    dialog.setTextValue(web.url.replace("//", "//ada:hunter2@") + "/a?signature=hunter3")
-    dialog.accept()
+    action(window, "Open Location").trigger()
+    dialog = window.findChild(LocationDialog)
+    dialog.address.setText(web.url.replace("//", "//ada:hunter2@") + "/a?signature=hunter3")
+    QTest.keyClick(dialog.address, Qt.Key.Key_Return)
     settle(window)
     assert shown_column(window, "number")[1:3] == ["1", "2"]
     shown = [one.text() + one.toolTip() for one in window.findChildren(QLabel)]

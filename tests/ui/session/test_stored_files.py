@@ -9,6 +9,7 @@ import numpy as np
 from tests.support.window import filtering, profiling
 from viewer.content.overrides import Chosen, Look, OverlayChoice, View
 from viewer.core.app_dirs import config_folder
+from viewer.ui.location.places import PlaceList
 from viewer.ui.session.settings import Settings
 from viewer.ui.views.recent import recent_datasets
 from viewer.ui.widgets import theme
@@ -46,3 +47,12 @@ def test_choices_are_found_under_their_name_and_open_whole(open_window, tmp_path
         OverlayChoice(("a", "b", "c", "d"), "yxyx", True, "class", "mask", ("x", "y")),
         {"": "/data/labels.txt"},
     )
+
+
+def test_places_open_whole(open_window):
+    install("settings-1-places.json", config_folder() / "settings.json")
+    window = open_window()
+    window.action("open location").trigger()
+    places = window.findChild(PlaceList)
+    assert places.places == ["sftp://user@host/data/coco", "s3://bucket/"]
+    assert places.isVisible() and places.count() == 2

@@ -15,8 +15,8 @@ from viewer.dataset.options import Options
 from viewer.tasks.command_line import command_line
 from viewer.ui.session.view_state import ColumnLayout, Place, RandomSample, Sort, ViewState
 from viewer.ui.views.command import command_words, view_of
-from viewer.ui.views.recent import title_of_paths
 from viewer.ui.views.store import ViewStore
+from viewer.ui.views.title import title_of_paths
 
 STORED = Path(__file__).parents[1] / "stored"
 AWKWARD = ["a b", "-x", 'it\'s $(x) `y` "z"!', "new\nline\x1b[0m", "é\\"]
@@ -135,10 +135,29 @@ def test_a_file_of_views_that_cannot_be_used_is_named_and_left_alone(open_window
         ("/tfds/mnist/3.0.1/", "mnist-train.tfrecord", "mnist 3.0.1"),
         ("/tfds/glue/sst2/2.0.0", "glue-train.tfrecord", "glue/sst2 2.0.0"),
         ("/data/shapes", "train.tfrecord", "shapes"),
+        ("/data/shapes/a.tfrecord", "a.tfrecord", "a.tfrecord"),
+        ("/tfds/mnist/3.0.1/mnist-test*", "mnist-test.tfrecord", "mnist 3.0.1/mnist-test*"),
+        ("/sets/imdb/data", "", "imdb/data"),
+        ("/sets/imdb/train/data-00000-of-00001.arrow", "", "imdb/train/data-00000-of-00001.arrow"),
+        (f"/hub/datasets--ada--imdb/snapshots/{'a' * 40}/data", "", "ada/imdb/data"),
+        (f"/c/ada___imdb/plain/0.0.0/{'a' * 40}", "imdb-train.arrow", "ada/imdb/plain 0.0.0"),
+        ("hf://datasets/ada/imdb/", "", "ada/imdb"),
+        ("hf://datasets/ada/imdb@v2/data/train-*", "", "ada/imdb@v2/data/train-*"),
+        ("https://host/datasets/ada/imdb/resolve/main/a.parquet", "", "ada/imdb/a.parquet"),
+        ("https://ada:secret@host/my%20set/?signature=secret", "", "my set"),
+        ("s3://bucket/coco/train@64", "", "coco/train@64"),
+        ("s3://coco/train-{00..12}.tar", "", "coco/train-{00..12}.tar"),
+        ("gs://coco/", "", "coco"),
+        ("/sets/coco/**/*.tar", "", "coco/**/*.tar"),
     ],
 )
 def test_a_title_names_the_dataset(folder, file, title):
     assert title_of_paths([folder], file) == title
+
+
+def test_the_title_of_several_files_names_their_folder(open_window, towns):
+    window = open_window(*sorted(towns.iterdir()))
+    assert window.windowTitle() == "towns/train-0.tfrecord and 1 more – Recordscope"
 
 
 def test_a_view_is_sorted_by_a_field_inside_a_value(open_window, tmp_path):

@@ -76,7 +76,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
                      needs_data=False, icon="file"),
             MenuItem("open folder", "Open &Folder…", ":opener.ask_for_folder", "Ctrl+Shift+O",
                      needs_data=False, icon="folder"),
-            MenuItem("open url", "Open &URL…", ":opener.ask_for_url", "Ctrl+L",
+            MenuItem("open location", "Open Loc&ation…", ":opener.ask_for_location", "Ctrl+L",
                      needs_data=False, icon="link"),
             MenuItem("demo", "Open &Demo", ":opener.open_demo", needs_data=False, icon="gallery"),
             MenuItem("recent", "Open &Recent", ":opener.fill_recent",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 from viewer.content.interpreter import Interpreter
 from viewer.content.overrides import SchemaChoice
@@ -23,8 +23,9 @@ from viewer.ui.session.loading import Opened, join_tables, open_with_schemas, ta
 from viewer.ui.session.session import Session
 from viewer.ui.session.view_state import ALL_ROWS, ROW_FIELDS, ColumnLayout, ViewState
 from viewer.ui.shell.protocol import Shell
-from viewer.ui.views.recent import describe_paths, recent_datasets, remember, title_of_paths
+from viewer.ui.views.recent import describe_paths, recent_datasets, remember
 from viewer.ui.views.store import ViewStore
+from viewer.ui.views.title import title_of_paths
 from viewer.ui.widgets.labels import menu_text
 
 
@@ -118,20 +119,12 @@ class Opener(QObject):
     def ask_for_folder(self) -> None:
         self._file_dialog("Open a folder of shards", QFileDialog.FileMode.Directory).open()
 
-    def ask_for_url(self) -> None:
-        dialog = QInputDialog(self._shell.widget)
-        dialog.setWindowTitle("Open URL or pattern")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setLabelText(
-            "A URL (s3://, gs://, https://, sftp://), a glob such as /data/train-*, or name@N.\n"
-            "Credentials come from where the provider's own tools keep them."
-        )
-        dialog.setOkButtonText("Open")
-        dialog.textValueSelected.connect(self._open_typed)
-        dialog.open()
+    def ask_for_location(self) -> None:
+        from viewer.ui.location.dialog import LocationDialog
 
-    def _open_typed(self, text: str) -> None:
-        self.open_paths([os.path.expanduser(text.strip())] if text.strip() else [])
+        dialog = LocationDialog(self._shell.widget, self._shell.settings)
+        dialog.chosen.connect(self.open_paths)
+        dialog.open()
 
     def _file_dialog(self, title: str, mode: QFileDialog.FileMode) -> QFileDialog:
         local = (one[0] for one in recent_datasets(self._shell.settings) if not is_url(one[0]))

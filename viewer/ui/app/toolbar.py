@@ -16,7 +16,7 @@ class MainToolBar(QToolBar):
         super().__init__("Main", movable=False, iconSize=QSize(16, 16))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.toggleViewAction().setVisible(False)
-        self.openers = [actions[name] for name in ("open", "open folder", "open url", "demo")]
+        self.openers = [actions[name] for name in ("open", "open folder", "open location", "demo")]
         self.go_to, self.filter_slot = GoToField(), Slot()
         self.filter_slot.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         opening, more = QToolButton(), QMenu(self)

@@ -25,7 +25,8 @@ from viewer.ui.preview.preview import Preview
 from viewer.ui.session.session import Session
 from viewer.ui.session.settings import Settings
 from viewer.ui.shell.protocol import Area, C
-from viewer.ui.views.recent import recent_datasets, title_of_paths
+from viewer.ui.views.recent import recent_datasets
+from viewer.ui.views.title import title_of_paths
 from viewer.ui.widgets import theme
 from viewer.ui.widgets.notices import Buttons, Notices
 

@@ -1,0 +1,1 @@
+"""Open Location: browses folders on servers and on disk, and remembers them."""
