@@ -2,13 +2,10 @@
 
 import os
 import sys
-from contextlib import nullcontext
 
 from viewer.cli.arguments import parse_window_arguments
 from viewer.cli.main import COMMANDS, run_command, say
 from viewer.workers.isolation import isolating
-
-_FOR_BAD_FILES = ("check", "audit", "repair")
 
 
 def main() -> int:
@@ -20,7 +17,7 @@ def main() -> int:
         answer_shell()
     arguments = sys.argv[1:]
     if arguments and arguments[0] in COMMANDS:
-        with isolating() if arguments[0] in _FOR_BAD_FILES else nullcontext():
+        with isolating():
             return run_command(arguments[0], arguments[1:])
     request = parse_window_arguments(arguments)
 

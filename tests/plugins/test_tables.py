@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.support import recordscope
 from viewer.workers.isolation import isolating
@@ -29,6 +30,19 @@ def test_the_manuals_table_format_answers_queries(example_site, use_site, tmp_pa
     rows = recordscope("cat", path, "--where", "celsius > 1").rows
     assert [row["features"] for row in rows] == [{"celsius": n, "rain": 10 * n} for n in (2, 3)]
     assert recordscope("check", path, "--deep").status == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["cat"], ["stats"], ["duplicates"], ["export", "-o", "out.jsonl"], ["sql", "FROM records"]],
+    ids=lambda words: words[0],
+)
+def test_every_command_outlives_a_crash(install, tmp_path, monkeypatch, command):
+    install(CRASHING, tables="Brittle")
+    monkeypatch.chdir(tmp_path)
+    (bad := tmp_path / "a").write_bytes(b"BRITTLE!")
+    done = recordscope(*command, bad)
+    assert done.status == 2 and f"crashed on {bad}" in done.err
 
 
 def test_a_crash_costs_its_file_alone(install, tmp_path):

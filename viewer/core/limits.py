@@ -12,6 +12,7 @@ MAX_TENSOR_HEADER_BYTES = 100_000_008  # the limit of safetensors, and the lengt
 MAX_AXES = 32
 MAX_HDF5_OBJECTS = 1_000_000  # groups, datasets and links
 MAX_UNWRITTEN = 10_000  # times its file's size that an HDF5 dataset of over 1 GiB may declare
+MAX_SILENT_SECONDS = 30  # of a native library between reads, and 1 more a MiB of its largest read
 MAX_SIDECAR_BYTES = 64 * MIB  # label files and JSON; record indexes go by MAX_INDEX_BYTES
 MAX_TOKENIZER_BYTES = 256 * MIB
 MAX_TOKENS_SHOWN = 4096  # in one window of the pane

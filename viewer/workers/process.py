@@ -23,6 +23,7 @@ from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
 from viewer.core.errors import ReadError, RecordscopeError, WorkerDied, explain
 from viewer.storage.local import close_idle_files
 from viewer.workers.events import Event, Report, thinned
+from viewer.workers.isolation import Pulse
 
 T = TypeVar("T")
 _EXIT_SECONDS = 2.0
@@ -61,8 +62,9 @@ class Child:
 
     def __init__(self) -> None:
         self._pipe, theirs = Pipe()
-        self.process = _Process(target=_serve, args=(theirs,), daemon=True)
         try:
+            self._pulse = Pulse()
+            self.process = _Process(target=_serve, args=(theirs, self._pulse), daemon=True)
             self.process.start()
         except OSError as error:
             raise ReadError(f"A worker process could not be started: {explain(error)}") from error
@@ -98,9 +100,12 @@ class Child:
             check_cancelled()
             while not self._pipe.poll(_POLL_SECONDS):
                 check_cancelled()
+                if self._pulse.hangs(_POLL_SECONDS):
+                    self.process.kill()
+                    raise WorkerDied(f"{self._pulse.blame('hung')}It was stopped.")
             data = self._pipe.recv_bytes()
         except (EOFError, OSError) as error:
-            raise WorkerDied(self._death()) from error
+            raise WorkerDied(self._pulse.blame("crashed") + self._death()) from error
         message: Event | _End = pickle.loads(data)
         return message
 
@@ -127,7 +132,8 @@ class Child:
         self._pipe.close()
 
 
-def _serve(pipe: Connection) -> NoReturn:
+def _serve(pipe: Connection, pulse: Pulse) -> NoReturn:
+    pulse.adopt()
     current_process().daemon = False  # so that a pass may spread its own work over a pool
     calls: SimpleQueue[tuple[bytes, CancelToken] | None] = SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, calls), daemon=True).start()

@@ -13,6 +13,7 @@ from tests.support import recordscope
 from viewer.content.interpreter import Interpreter
 from viewer.content.overview import telling_features
 from viewer.content.steps import step_count
+from viewer.core import limits
 from viewer.dataset.dataset import ShardSet
 from viewer.workers.isolation import isolating
 
@@ -204,6 +205,28 @@ def test_a_folder_of_released_shards_opens_as_before(tmp_path):
     dataset = ShardSet([tmp_path])
     assert [one.name for one in dataset.shards] == ["b.npz"]
     assert list(dataset.skipped) == [str(tmp_path / "a.h5")]
+
+
+def test_a_heap_on_which_the_library_loops_costs_its_file(tmp_path, monkeypatch):
+    data = bytearray(write_flat(good := tmp_path / "b.h5").read_bytes())
+    first = data.index(b"GCOL") + 16
+    data[first : first + 16] = bytes(16)  # free space of no length, which the library never passes
+    (bad := tmp_path / "a.h5").write_bytes(data)
+    with monkeypatch.context() as patch:
+        patch.setattr(limits, "MAX_SILENT_SECONDS", 0.5)
+        [file] = report(bad)["files"]
+    assert f"hung on {bad}" in file["error"]
+    assert report(good)["intact"] == 30
+
+
+def test_a_check_in_a_child_tells_its_progress(tmp_path):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file.create_dataset("x", data=np.ones((12, 1 << 20), "u1"), chunks=(1, 1 << 20))
+    with isolating():
+        table = ShardSet([path]).shards[0].open()
+        assert table.progress < 0.1
+        table.parts[0].verify(True)
+    assert table.progress > 0.6
 
 
 @pytest.mark.parametrize("write", [write_flat, write_robomimic])

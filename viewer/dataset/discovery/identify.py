@@ -41,6 +41,7 @@ class Identity:
     may_be_raw: bool = False  # it may be an array without a header
     sure: bool = False  # the format is no guess
     opener: Callable[[ByteSource], ArrayFile] | None = None  # in place of the format's `open`
+    fetched: Callable[[], int] | None = None  # the bytes that the opener's library has read
 
     def named(self, foreign: Foreign) -> Self:
         self.findings, self.what = [foreign.finding], foreign.what

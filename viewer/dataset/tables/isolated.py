@@ -8,7 +8,8 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 from uuid import uuid4
 
 from viewer.core.cancel import check_cancelled
-from viewer.core.errors import ReadError, RecordscopeError, WorkerDied
+from viewer.core.errors import ReadError, RecordscopeError
+from viewer.core.limits import MIB
 from viewer.core.plugins import registry
 from viewer.core.plugins.contracts import FileFormat, title_of
 from viewer.core.plugins.native_arrays import NativeArrays
@@ -17,13 +18,40 @@ from viewer.dataset.discovery.identify import Identity
 from viewer.storage.backends import open_entry
 from viewer.storage.inflated_source import InflatedSource
 from viewer.storage.paths import Entry, public_path
-from viewer.workers.events import Report
-from viewer.workers.isolation import is_isolating
+from viewer.workers.events import Event, Report, ignore
+from viewer.workers.isolation import fetching, in_library, is_isolating
 
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 _POLL_SECONDS = 0.02
+_TOLD_BYTES = 4 * MIB
+
+
+@dataclass(frozen=True, slots=True)
+class _Fetched(Event):
+    count: int
+
+
+class _Fed(ByteSource):
+    """What a library reads from. It tells how much that is, a few megabytes at a time."""
+
+    def __init__(self, source: ByteSource, names: tuple[str, str]) -> None:
+        self.path, self._source, self._names, self._untold = source.path, source, names, 0
+        self.report: Report = ignore
+
+    def readinto(self, offset: int, buffer: memoryview) -> int:
+        with fetching(*self._names, len(buffer)):
+            count = self._source.readinto(offset, buffer)
+            self._untold += count
+            if self._untold >= _TOLD_BYTES:
+                told, self._untold = self._untold, 0
+                self.report(_Fetched(told))
+        return count
+
+    def extent(self, end: int) -> int:
+        with fetching(*self._names, 0):
+            return self._source.extent(end)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,20 +65,35 @@ class _Remote:
     opener: Callable[[Any, ByteSource], Any]
 
 
+class _Held:
+    """A file in the hands of its library, in whichever process that runs."""
+
+    def __init__(self, remote: _Remote, plugin: FileFormat, source: ByteSource) -> None:
+        self._names = title_of(plugin), public_path(remote.entry.path)
+        self._remote, self._plugin, self._source = remote, plugin, _Fed(source, self._names)
+        self._file: Any = None
+
+    def call(self, function: Callable[..., R], args: Any, named: Any, report: Report) -> R:
+        def called() -> R:
+            if self._file is None:
+                self._file = self._remote.opener(self._plugin, self._source)
+            return function(self._file, *args, **named)
+
+        self._source.report = report
+        with in_library(*self._names):
+            return guarded(self._plugin, called)
+
+
 @lru_cache(maxsize=8)
-def _opened(remote: _Remote) -> tuple[FileFormat, Any]:
-    plugin, source = (
-        registry.named(registry.file_formats(), remote.plugin),
-        open_entry(remote.entry),
-    )
+def _held(remote: _Remote) -> _Held:
+    source = open_entry(remote.entry)
     if remote.compression:
         source = InflatedSource(source, remote.compression)
-    return plugin, guarded(plugin, lambda: remote.opener(plugin, source))
+    return _Held(remote, registry.named(registry.file_formats(), remote.plugin), source)
 
 
-def _answer(remote: _Remote, function: Callable[..., R], args: Any, named: Any, _: Report) -> R:
-    plugin, file = _opened(remote)
-    return guarded(plugin, lambda: function(file, *args, **named))
+def _answer(remote: _Remote, function: Callable[..., R], args: Any, named: Any, tell: Report) -> R:
+    return _held(remote).call(function, args, named, tell)
 
 
 def guarded(plugin: FileFormat, call: Callable[[], R]) -> R:
@@ -67,16 +110,17 @@ class Isolated(Generic[T]):
     """What `opener(plugin, source)` makes of a file, wherever it is safe to keep.
 
     That is in child processes if the format `may_crash` and this process is `isolating`. The
-    opener, the functions called, their arguments and their results must pickle.
+    opener, the functions called, their arguments and their results must pickle. `fetched`
+    is about how many bytes the library has read.
     """
 
     def __init__(
         self, entry: Entry, identity: Identity, opener: Callable[[Any, ByteSource], T]
     ) -> None:
         assert identity.format
-        self._plugin, self._source = identity.format, identity.source
+        self._plugin, self.fetched = identity.format, 0
         self._remote = _Remote(uuid4().int, entry, identity.compression, self._plugin.name, opener)
-        self._here: T | None = None
+        self._here = _Held(self._remote, self._plugin, identity.source)
         self._turn = threading.Lock()
 
     def call(self, function: Callable[Concatenate[T, P], R], *args: P.args, **named: P.kwargs) -> R:
@@ -96,25 +140,17 @@ class Isolated(Generic[T]):
             return self.call_here(function, *args, **named)
         from viewer.workers.pool import stream
 
-        try:
-            return stream(partial(_answer, self._remote, function, args, named))
-        except WorkerDied as death:
-            raise ReadError(
-                f"The library that reads {title_of(self._plugin)} crashed on "
-                f"{public_path(self._remote.entry.path)}, which may be damaged. {death}"
-            ) from death
+        return stream(partial(_answer, self._remote, function, args, named), self._count)
+
+    def _count(self, event: Event) -> None:
+        if isinstance(event, _Fetched):
+            self.fetched += event.count
 
     def call_here(
         self, function: Callable[Concatenate[T, P], R], *args: P.args, **named: P.kwargs
     ) -> R:
         """In this process: for what cannot pickle, on data that a child has read unharmed."""
-
-        def called() -> R:
-            if self._here is None:
-                self._here = self._remote.opener(self._plugin, self._source)
-            return function(self._here, *args, **named)
-
-        return guarded(self._plugin, called)
+        return self._here.call(function, args, named, self._count)
 
 
 def _load(plugin: NativeArrays[T], source: ByteSource) -> T:
@@ -126,4 +162,5 @@ def with_isolation(entry: Entry, identity: Identity) -> Identity:
     if isinstance(plugin := identity.format, NativeArrays):
         library = Isolated(entry, identity, _load)
         identity.opener = partial(plugin.open_through, library)
+        identity.fetched = lambda: library.fetched
     return identity

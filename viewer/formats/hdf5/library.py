@@ -82,7 +82,7 @@ class OpenHdf5:
     def __init__(self, source: ByteSource) -> None:
         self.size, self.declared_size = source.size, _declared_size(source)
         self._stream = _DeclaredFile(source, max(self.size, self.declared_size))
-        self._lock = threading.RLock()
+        self._source, self._lock = source, threading.RLock()
         self._file: h5py.File | None = None
         self._datasets: LruCache[bytes, h5py.Dataset] = LruCache(_KEPT_OPEN)
 
@@ -99,6 +99,9 @@ class OpenHdf5:
         """What the library refuses is a DecodeError. A failure to fetch bytes stays itself."""
         with self._lock:  # so that `failure` is this thread's
             self._stream.failure = None
+            self._source.extent(
+                0
+            )  # a sign of life, since what is cached or unwritten needs no read
             try:
                 yield
             except BaseException as error:

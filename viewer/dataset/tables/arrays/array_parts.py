@@ -101,6 +101,10 @@ class ArrayPart:
     file: ArrayFile
     members: dict[str, ArrayMember]
 
+    @property
+    def bytes_read(self) -> int:
+        return self.source.count + (self.identity.fetched() if self.identity.fetched else 0)
+
     def verify(self, checksums_count: bool) -> list[Finding]:
         found = guarded(self.format, lambda: list(self.format.verify(self.source, self.file)))
         self.source.extent(1 << 62)  # a compressed file shows its faults only at its end

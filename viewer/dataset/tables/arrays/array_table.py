@@ -145,7 +145,7 @@ class ArrayTable(Table):
 
     @property
     def progress(self) -> float:
-        read = sum(part.source.count for part in self.parts)
+        read = sum(part.bytes_read for part in self.parts)
         return 1.0 if self.done else min(read / max(self._size, 1), 0.99)
 
     @property

@@ -85,7 +85,7 @@ class ListedTable(Table):
 
     @property
     def progress(self) -> float:
-        return 1.0 if self.done else min(self._part.source.count / max(self._size, 1), 0.99)
+        return 1.0 if self.done else min(self._part.bytes_read / max(self._size, 1), 0.99)
 
     @property
     def counted(self) -> bool:
