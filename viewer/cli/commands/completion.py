@@ -15,12 +15,18 @@ from viewer.cli.arguments import window_parser
 from viewer.cli.main import COMMANDS, DONE, load_command
 
 _SHELLS = ("bash", "zsh", "fish", "powershell")
+_HOW_TO_LOAD = """add one line to the file that your shell reads at start:
+  bash        eval "$(recordscope completion bash)"
+  zsh         eval "$(recordscope completion zsh)"    # after compinit
+  fish        recordscope completion fish | source
+  powershell  recordscope completion powershell | Out-String | Invoke-Expression"""
 _PATH_METAVAR = re.compile("PATH|FILE|DIR|OUT")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shell", choices=_SHELLS, help="the shell that is to load it")
-    parser.epilog = 'For bash, put this in ~/.bashrc: eval "$(recordscope completion bash)"'
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = _HOW_TO_LOAD
 
 
 def run(options: argparse.Namespace) -> int:
