@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -91,8 +92,12 @@ def _may_sudo() -> bool:
 
 
 def provide(xvfb: bool) -> None:
+    install(lambda: missing(xvfb))
+
+
+def install(find_missing: Callable[[], list[Need]]) -> None:
     """Install what is missing if that takes no password, or else name the command."""
-    if sys.platform != "linux" or not (needs := missing(xvfb)):
+    if sys.platform != "linux" or not (needs := find_missing()):
         return
     root = os.geteuid() == 0
     if root or _may_sudo():
@@ -100,7 +105,7 @@ def provide(xvfb: bool) -> None:
             print("+", shlex.join(command), flush=True)
             prefix = [] if root else ["sudo", "-n"]
             subprocess.run([*prefix, "env", "DEBIAN_FRONTEND=noninteractive", *command])
-        if not (needs := missing(xvfb)):
+        if not (needs := find_missing()):
             return
     commands = " && ".join(f"sudo {shlex.join(one)}" for one in install_commands(needs))
     advice = f"Install them with:\n\n    {commands}\n" if commands else "Install them first."
