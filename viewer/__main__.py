@@ -4,7 +4,7 @@ import os
 import sys
 
 from viewer.cli.arguments import parse_window_arguments
-from viewer.cli.main import COMMANDS, run_command, say
+from viewer.cli.main import COMMANDS, prepare_streams, run_command, say
 from viewer.workers.isolation import isolating
 
 
@@ -15,6 +15,7 @@ def main() -> int:
         from viewer.cli.commands.completion import answer_shell
 
         answer_shell()
+    prepare_streams()
     arguments = sys.argv[1:]
     if arguments and arguments[0] in COMMANDS:
         with isolating():

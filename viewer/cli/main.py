@@ -31,6 +31,15 @@ DONE, DAMAGE, FAILED = 0, 1, 2
 _INTERRUPTED = 130
 
 
+def prepare_streams() -> None:
+    """Output is the same bytes on every system. A program without a console has no streams."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
 def say(message: str) -> None:
     print(f"recordscope: {printable(message)}", file=sys.stderr)
 
@@ -43,8 +52,6 @@ def load_command(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
 
 
 def run_command(name: str, arguments: list[str]) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     command, parser = load_command(name)
     options = parser.parse_intermixed_args(arguments)
     try:

@@ -18,14 +18,14 @@ def progress_bar(label: str, fraction: Callable[[], float], shown: bool = True) 
     ended = threading.Event()
 
     def draw() -> None:
-        drawn = False
+        line = ""
         while not ended.wait(_INTERVAL_SECONDS):
             done = min(fraction(), 1.0)
             bar = ("#" * int(done * _WIDTH)).ljust(_WIDTH, "-")
-            print(f"\r{label} [{bar}] {done:4.0%}", end="", file=sys.stderr, flush=True)
-            drawn = True
-        if drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            line = f"{label} [{bar}] {done:4.0%}"
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+        if line:  # with spaces, since the older console of Windows shows escape codes as text
+            print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
 
     thread = threading.Thread(target=draw, daemon=True)
     thread.start()

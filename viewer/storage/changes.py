@@ -5,6 +5,7 @@ import time
 import zlib
 
 from viewer.core.errors import ReadError
+from viewer.storage.sharing import open_shared
 
 _SAMPLE_BYTES = 4096
 _WHOLE_BYTES = 64 << 10
@@ -25,7 +26,7 @@ def fingerprint_of(path: str, size: int) -> int | None:
     starts = [0] if size <= _WHOLE_BYTES else [0, size // 2, size - _SAMPLE_BYTES]
     checksum = 0
     try:
-        with open(path, "rb", buffering=0) as file:
+        with open_shared(path) as file:
             for start in starts:
                 file.seek(start)
                 sample = file.read(size if size <= _WHOLE_BYTES else _SAMPLE_BYTES)

@@ -2,14 +2,18 @@
 
 import io
 import os
+import sys
 import threading
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
 from viewer.core.source import ByteSource
 from viewer.storage.changes import ChangeGuard, changed
+from viewer.storage.sharing import open_shared
 
-_IDLE_LIMIT = 32  # thousands of shards must fit under a limit of 256 open files
+# Thousands of shards must fit under a limit of 256 open files. On Windows, nobody could replace
+# a file that is kept open, or rename its folder.
+_IDLE_LIMIT = 0 if sys.platform == "win32" else 32
 _READ_BYTES = 16 << 20  # one read cannot be cancelled
 _idle: list[tuple["FileSource", io.FileIO]] = []
 _idle_lock = threading.Lock()
@@ -57,7 +61,7 @@ class FileSource(ByteSource):
             for place in reversed(range(len(_idle))):
                 if _idle[place][0] is self:
                     return _idle.pop(place)[1]
-        return io.FileIO(self.path)
+        return open_shared(self.path)
 
     def _give_back(self, file: io.FileIO) -> None:
         with _idle_lock:

@@ -1,5 +1,6 @@
 """Paths and URLs, and the files of the local disk."""
 
+import errno
 import glob
 import os
 import platform
@@ -57,6 +58,8 @@ class LocalStorage:
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
         except OSError as error:
+            if error.errno == errno.EINVAL:  # on Windows no file has a name like `*.npy`
+                return None
             raise ReadError(f"{path} cannot be read: {error.strerror}.") from error
         is_folder = stat.S_ISDIR(status.st_mode)
         if not (is_folder or stat.S_ISREG(status.st_mode)):

@@ -1,7 +1,7 @@
 """Verify framing, checksums, compression, sidecars and the set of shards."""
 
 import argparse
-import os
+import shutil
 import sys
 
 from viewer.cli import arguments
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         sys.stdout.writelines(report.as_json(dataset, options.deep))
     else:
-        width = os.get_terminal_size().columns if sys.stdout.isatty() else None
+        width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         sys.stdout.writelines(report.as_text(dataset, options.deep, width))
     if options.again:
         for line in check_again(dataset).lines():

@@ -332,7 +332,7 @@ def _real(folder: str) -> str:
 
 
 def _identity(path: str) -> str:
-    return path if is_url(path) else os.path.abspath(path)
+    return path if is_url(path) else os.path.normcase(os.path.abspath(path))
 
 
 def _is_glob(path: str) -> bool:

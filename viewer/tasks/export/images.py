@@ -30,13 +30,13 @@ from viewer.tasks.output import output_folder
 MANIFEST = "manifest.csv"
 _OWN_COLUMNS = ("_image", "_record", "_feature")
 _MOST_VALUES = 128  # a longer list stays out of the manifest
-_RESERVED = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")  # on Windows
+DEVICES = r"con|prn|aux|nul|(com|lpt)\d"  # names that Windows keeps for itself
 
 
 def safe_name(text: str) -> str:
     """Letters, digits, - and _ alone, so that no name can leave its folder."""
     name = re.sub(r"[^\w-]+", "_", text)[:48].strip("_-")
-    return f"{name}_" if _RESERVED.fullmatch(name) else name
+    return f"{name}_" if re.fullmatch(DEVICES, name, re.I) else name
 
 
 def _given_name(record: StoredRecord) -> str:

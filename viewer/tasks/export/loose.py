@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
@@ -11,9 +12,12 @@ from viewer.core.errors import ReadError, UsageError
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Pick, first_number
 from viewer.dataset.tables.media_files import LABEL, PATH, MediaBlock
-from viewer.tasks.export.images import MANIFEST
+from viewer.tasks.export.images import DEVICES, MANIFEST
 from viewer.tasks.export.outgoing import Exported
 from viewer.tasks.output import output_folder
+
+# It would take some of these for a folder, a device or a hidden stream, and drop a last dot.
+_UNFIT_ON_WINDOWS = re.compile(rf'[<>:"\\|?*\0-\x1f]|[. ]$|^({DEVICES}) *(\.|$)', re.I)
 
 
 def _place(block: MediaBlock, row: int) -> PurePosixPath:
@@ -25,6 +29,8 @@ def _place(block: MediaBlock, row: int) -> PurePosixPath:
     place = table.listing.shown_as / inner
     if place.is_absolute() or ".." in place.parts:  # a server may list any name
         raise UsageError(f"Nothing was written: {place} would lie outside the folder.")
+    if os.name == "nt" and any(map(_UNFIT_ON_WINDOWS.search, place.parts)):
+        raise UsageError(f"Nothing was written: Windows allows no file to be named {place}.")
     return place
 
 

@@ -1,6 +1,7 @@
 """Copies what is intact in a damaged file to a new one."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.tables.base import Table
 from viewer.storage.backends import open_entry
-from viewer.storage.paths import folder_of, is_url, name_of
+from viewer.storage.paths import folder_of, is_url, name_of, public_path
 from viewer.storage.text_mode import WithoutReturns
 from viewer.tasks.export.listed import unread_notes, write_listed
 from viewer.tasks.export.records import index_target
@@ -128,9 +129,12 @@ def _paths_in(folder: Path, files: Sequence[FileToRepair]) -> list[Path]:
 
 
 def _place_of(path: str) -> str:
-    """A file's folder as an absolute local path, a URL's too."""
-    folder = folder_of(path)
-    return os.path.abspath(os.sep + folder.partition("://")[2] if is_url(path) else folder)
+    """A file's folder as a path from one root, under which servers and drives are folders."""
+    folder = folder_of(public_path(path))
+    place = folder.partition("://")[2] if is_url(path) else os.path.abspath(folder)
+    if os.name == "nt":
+        place = re.sub(r'[<>:"|?*]', "_", place)
+    return os.path.normpath(os.sep + place.lstrip("/" + os.sep))
 
 
 def _repair_listed(dataset: ShardSet, file: FileToRepair, path: Path, force: bool) -> Outcome:
