@@ -7,6 +7,7 @@ import pytest
 import viewer
 from tests.support import png, recordscope, write_tfrecord
 from tests.support.media import sound, tone
+from tests.support.systems import needs_links
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery import loose
 from viewer.dataset.discovery.file_names import natural_key, naturally_sorted, split_names
@@ -36,6 +37,7 @@ def test_a_tree_is_a_table_for_each_split(tree):
     ]
 
 
+@needs_links
 def test_a_bad_file_costs_its_row_and_others_are_named(tree):
     (tree / NAMES[0]).write_bytes(b"")
     (tree / NAMES[2]).write_bytes((tree / NAMES[2]).read_bytes()[:-30])

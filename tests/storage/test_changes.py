@@ -9,6 +9,7 @@ import pytest
 
 import viewer
 from tests.support import example, recordscope, tfrecord
+from tests.support.systems import needs_change_time, not_on_windows
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.shard import Shard
 from viewer.dataset.work_units import work_units
@@ -65,7 +66,7 @@ def relabel(path):
 
 CHANGES = [
     rewrite,
-    rewrite_keeping_times,
+    pytest.param(rewrite_keeping_times, marks=needs_change_time),
     rewrite_longer,
     edit_and_append,
     replace_by_rename,
@@ -84,7 +85,10 @@ def test_a_pass_says_that_its_file_changed(tmp_path, change):
     assert seen == {("ok", 1)}
 
 
-@pytest.mark.parametrize("change", [append, relabel, os.remove])
+@pytest.mark.parametrize(
+    "change",
+    [append, relabel, pytest.param(os.remove, marks=not_on_windows("no file is kept open there"))],
+)
 def test_what_leaves_the_bytes_alone_is_harmless(tmp_path, change):
     dataset = viewer.open(path := aged(tmp_path / "a.tfrecord", records(1)))
     change(path)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support import example, field, jpeg, picture, recordscope, write_tfrecord
+from viewer.core.app_dirs import cache_folder
 from viewer.core.values import Column
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice
@@ -26,8 +27,8 @@ EVERYTHING = "SELECT * FROM records"
 
 
 @pytest.fixture
-def saved(private_folders):
-    return lambda: sorted((private_folders / "cache/recordscope/columns").glob("*/*"))
+def saved():
+    return lambda: sorted((cache_folder() / "columns").glob("*/*"))
 
 
 @pytest.fixture
@@ -156,6 +157,7 @@ def test_a_cache_that_cannot_be_written_only_costs_time(small, saved, monkeypatc
     monkeypatch.setattr(zipfile.ZipFile, "writestr", full)
     assert recordscope("sql", THREES, small).rows[0]["n"] == 11 and not saved()
     monkeypatch.setenv("XDG_CACHE_HOME", str(small))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(small))
     assert recordscope("sql", THREES, small).rows[0]["n"] == 11
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support import tfrecord, write_recordio, write_tfrecord
+from tests.support.systems import WINDOWS, needs_links
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.core.errors import UsageError
 from viewer.dataset.dataset import ShardSet
@@ -32,7 +33,7 @@ def picks(dataset, rows):
 
 
 @pytest.mark.parametrize("name", ["Data.rec", "Data.idx", "Label_Map.pbtxt"])
-@pytest.mark.parametrize("link", [None, os.symlink, os.link])
+@pytest.mark.parametrize("link", [None, pytest.param(os.symlink, marks=needs_links), os.link])
 def test_sources_and_sidecars_are_refused_even_with_force(tmp_path, dataset, name, link):
     source = target = tmp_path / "in" / name
     before = source.read_bytes()
@@ -64,7 +65,10 @@ def test_a_name_taken_meanwhile_is_kept(tmp_path, dataset):
     ("name", "cause"), [("out", "is a folder"), ("nowhere/a", "does not exist"), ("pipe", "pipe")]
 )
 def test_what_is_no_place_for_a_file_is_named(tmp_path, dataset, name, cause):
-    os.mkfifo(tmp_path / "pipe")
+    if name == "pipe" and WINDOWS:
+        name = os.devnull  # a device, in every folder
+    elif name == "pipe":
+        os.mkfifo(tmp_path / name)
     with pytest.raises(UsageError, match=cause):
         write(tmp_path / name, dataset, force=True)
 
@@ -72,7 +76,7 @@ def test_what_is_no_place_for_a_file_is_named(tmp_path, dataset, name, cause):
 def test_a_full_disk_names_the_target_and_keeps_the_old_file(tmp_path, dataset):
     target = tmp_path / "out" / "a"
     target.write_bytes(b"old")
-    failure = pytest.raises(WriteError, match="out/a was not written: No space left")
+    failure = pytest.raises(WriteError, match=r"out.a was not written: No space left")
     with failure, output_file(target, dataset, force=True) as out:
         out.write(b"part")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -1,9 +1,9 @@
 import os
-import signal
 import socket
 import threading
 
 import numpy as np
+import psutil
 import pytest
 
 from tests.support import (
@@ -75,7 +75,7 @@ def test_a_worker_killed_midway_changes_nothing(scheduler, data):
             if finish == "memory" and "inspect" in str(key):
                 finished.append(key)
                 if len(finished) == 2:
-                    os.kill(processes[worker], signal.SIGKILL)
+                    psutil.Process(processes[worker]).kill()
                     killed.set()
 
     scheduler.scheduler.add_plugin(Killer())

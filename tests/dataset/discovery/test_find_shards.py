@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support import example, tfrecord, write_recordio, write_tfrecord
+from tests.support.systems import needs_links
 from viewer.core.errors import ReadError, UsageError
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
@@ -44,6 +45,7 @@ def test_a_file_or_folder_named_twice_counts_once(tmp_path):
     assert dataset.rows == 1 and findings(dataset) == [("a-1-of-2", "shard")]
 
 
+@needs_links
 def test_sidecars_and_unrelated_files_are_no_shards(tmp_path):
     make(tmp_path, "a.tfrecord", ".hidden.tfrecord", "a.tfrecord.spec", "below/b.tfrecord")
     for name in ("README", "notes.md", "info.json", "_SUCCESS", "a.tfrecord.crc", "model.pkl"):
@@ -61,6 +63,7 @@ def test_an_impostor_named_like_a_shard_is_a_finding_and_the_rest_opens(tmp_path
     assert dataset.rows == 1 and findings(dataset) == [(name, "not-a-dataset")]
 
 
+@needs_links
 def test_a_folder_without_shards_is_searched_below_and_loops_end(tmp_path):
     make(tmp_path, "x/1/a.rec", "y/b.tfrecord", ".git/c.tfrecord")
     (tmp_path / "x/up").symlink_to(tmp_path)
@@ -83,6 +86,7 @@ def test_a_folder_below_that_cannot_be_listed_is_named_and_the_rest_opens(tmp_pa
         opened(tmp_path / "lost+found")
 
 
+@needs_links
 def test_a_shard_that_cannot_be_read_has_an_error_and_the_rest_opens(tmp_path):
     make(tmp_path, "b.tfrecord")
     (tmp_path / "a.tfrecord").symlink_to("nowhere")

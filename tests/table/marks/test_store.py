@@ -12,6 +12,7 @@ import pytest
 
 import viewer
 from tests.support import example, recordscope, write_tfrecord
+from tests.support.systems import needs_links
 from viewer.core.app_dirs import cache_folder, data_folder
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
@@ -40,6 +41,7 @@ def marks(path, *options):
     return {row["n"]: (row["_tags"], row["_note"]) for row in result.rows}
 
 
+@needs_links
 def test_marks_belong_to_the_record_and_outlive_the_cache(data, tmp_path):
     note = 'it\'s "é"\n=odd'
     assert recordscope("mark", data / "a-1.tfrecord", "--records", 2, "--note", note).status == 0

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.support import example, field, recordscope, write_tfrecord
+from viewer.core.app_dirs import cache_folder
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
@@ -139,7 +140,7 @@ def test_a_sort_spills_to_the_cache_folder_and_cleans_up(tmp_path, monkeypatch, 
 
     search(ShardSet([path]), None, '"array"', report=watch)
     assert (values[keys[0]] == np.arange(len(values))).all()
-    assert spilled and not any((private_folders / "cache/recordscope/spill").iterdir())
+    assert spilled and not any((cache_folder() / "spill").iterdir())
 
 
 def test_a_long_query_can_be_cancelled(tmp_path):

@@ -3,7 +3,6 @@ import io
 import json
 import os
 import random
-import resource
 import signal
 import subprocess
 import sys
@@ -26,6 +25,7 @@ from tests.support import (
     write_tfrecord,
 )
 from tests.support.containers import MAGIC
+from tests.support.systems import needs_signals
 
 PAYLOADS = [example({"id": number}) for number in range(10)]
 UNPACK = {None: bytes, "gzip": gzip.decompress, "zlib": zlib.decompress}
@@ -181,6 +181,7 @@ def test_a_folder_gets_the_damaged_shards(tmp_path):
 
 
 def test_no_room_leaves_nothing(tmp_path):
+    resource = pytest.importorskip("resource", reason="Windows has no limit on a file's size")
     source = write_recordio(tmp_path / "a.rec", [bytes(5000)] * 100, index=True)
 
     def limit():
@@ -191,7 +192,8 @@ def test_no_room_leaves_nothing(tmp_path):
     assert sorted(one.name for one in tmp_path.iterdir()) == ["a.idx", "a.rec"]
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+@needs_signals
 def test_a_kill_leaves_nothing_under_the_final_name(tmp_path, how):
     source = tmp_path / "a.tfrecord"
     source.write_bytes(tfrecord_frame(b"x") * 2_000_000)
@@ -202,9 +204,9 @@ def test_a_kill_leaves_nothing_under_the_final_name(tmp_path, how):
             one.stat().st_size for one in os.scandir(tmp_path / "out")
         ):
             pass
-        child.send_signal(how)
+        child.send_signal(signal.Signals[how])
     assert child.returncode in (-signal.SIGKILL, 130) and not (tmp_path / "out" / "b").exists()
-    assert how == signal.SIGKILL or not os.listdir(tmp_path / "out")
+    assert how == "SIGKILL" or not os.listdir(tmp_path / "out")
 
 
 @pytest.mark.skipif("RECORDSCOPE_TF_PYTHON" not in os.environ, reason="needs TensorFlow")

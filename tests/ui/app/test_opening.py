@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QMenu
 
 from tests.support import example, tfrecord, write_tfrecord
+from tests.support.systems import needs_links
 from tests.support.window import (
     action,
     click_cell,
@@ -127,6 +128,7 @@ def test_a_file_without_records_says_why(open_window, tmp_path, content, cause):
     assert cause in why_empty(window.session)
 
 
+@needs_links
 def test_other_shards_open_beside_an_unreadable_one(open_window, coloured, tmp_path):
     os.symlink(tmp_path / "nowhere", tmp_path / "part-0.tfrecord")
     coloured("part-1.tfrecord", range(3))

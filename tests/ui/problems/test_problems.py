@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QAbstractItemModelTester, QTest
 
 from tests.support import example, jpeg, write_recordio, write_tfrecord
+from tests.support.systems import needs_links
 from tests.support.window import (
     action,
     current_number,
@@ -189,6 +190,7 @@ def test_another_dataset_starts_afresh(open_window, three_faults, tmp_path):
     assert len(window.session.rows) == 30 and not window.activity.tasks
 
 
+@needs_links
 def test_a_file_that_cannot_be_read_is_no_damage(open_window, tmp_path):
     write_tfrecord(tmp_path / "0.tfrecord", SMALL)
     (tmp_path / "1.tfrecord").symlink_to("gone")

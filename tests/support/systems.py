@@ -1,0 +1,16 @@
+"""Marks for the tests that Windows cannot run, each with its reason."""
+
+import os
+
+import pytest
+
+WINDOWS = os.name == "nt"
+
+
+def not_on_windows(reason):
+    return pytest.mark.skipif(WINDOWS, reason=reason)
+
+
+needs_links = not_on_windows("Windows lets only administrators make symbolic links")
+needs_signals = not_on_windows("Windows has no such signals")
+needs_change_time = not_on_windows("Python gives no change time of a file on Windows")
