@@ -14,7 +14,7 @@ import icons
 import licences
 
 # Plugins, subcommands and file systems are imported by name, which the analysis cannot follow.
-BY_NAME = ["s3fs", "gcsfs", "fsspec.implementations.http", "fsspec.implementations.sftp"]
+BY_NAME = ["s3fs", "gcsfs", "fsspec.implementations.http"]
 BY_NAME += ["_cffi_backend"]  # for miniaudio
 BY_NAME += collect_submodules("google.protobuf", lambda name: name.endswith("_pb2"))
 WITH_DATA = ["viewer.resources", "grpc_tools", "argcomplete"]
@@ -26,8 +26,8 @@ analysis = Analysis(
     hiddenimports=[*collect_submodules("viewer"), *collect_submodules("nanoarrow"), *BY_NAME],
     datas=[*chain(*map(collect_data_files, WITH_DATA)), *copy_metadata("recordscope")],
     excludes=UNUSED,
-    # nanoarrow reads a source file of its own; paramiko's LGPL asks that it can be replaced.
-    module_collection_mode={"nanoarrow": "py", "paramiko": "py"},
+    # nanoarrow reads a source file of its own; asyncssh's EPL asks that its source be at hand.
+    module_collection_mode={"nanoarrow": "py", "asyncssh": "py"},
 )
 code, work = PYZ(analysis.pure), Path(workpath)
 notices = work / "third-party-licences"

@@ -1,4 +1,4 @@
-"""What Linux must provide beyond Python: Qt's libraries, a C compiler, and perhaps Xvfb."""
+"""What Linux must provide beyond Python: Qt's libraries, a C compiler, and what tests need."""
 
 import ctypes
 import os
@@ -74,6 +74,10 @@ def missing(xvfb: bool) -> list[Need]:
         needs.append(Need("xvfb-run", "xvfb", "xorg-x11-server-Xvfb"))
     if xvfb and not shutil.which("xauth"):
         needs.append(Need("xauth", "xauth", "xorg-x11-xauth"))
+    if xvfb and not (shutil.which("sshd") or shutil.which("/usr/sbin/sshd")):  # for the tests
+        needs.append(Need("OpenSSH's server", "openssh-server", "openssh-server", optional=True))
+    if xvfb and not shutil.which("ssh-agent"):
+        needs.append(Need("OpenSSH's client", "openssh-client", "openssh-clients", optional=True))
     return needs
 
 

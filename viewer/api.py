@@ -20,6 +20,7 @@ from viewer.dataset.options import Join, Options, TokenChoice
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.row_set import EVERYTHING, Choice, Pick, first_number, picks
 from viewer.dataset.rows import RunRows
+from viewer.storage.questions import ask_again
 
 if TYPE_CHECKING:
     from viewer.table.chunks import Chunk
@@ -382,6 +383,7 @@ def open(
         raise UsageError("Settings need the name of the payload plugin that takes them.")
     if per_file and stack:
         raise UsageError("Choose per_file or stack, not both.")
+    ask_again()
     settings = tuple(sorted((payload_settings or {}).items()))
     options = Options(not ignore_checksums, payload, stack, settings, per_file)
     if dtype:

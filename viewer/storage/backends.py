@@ -1,11 +1,12 @@
 """Chooses what serves a path: the local disk, or whatever a URL names."""
 
+import os
 from typing import Protocol
 
 from viewer.core.errors import UsageError
 from viewer.core.extras import REMOTE
 from viewer.core.source import ByteSource
-from viewer.storage.paths import Entry, LocalStorage, is_url, public_path
+from viewer.storage.paths import Entry, LocalStorage, is_ssh, is_url, public_path
 
 
 class Storage(Protocol):
@@ -29,6 +30,15 @@ def storage_for(path: str) -> Storage:
 
         return RemoteStorage(path)
     return LocalStorage()
+
+
+def real_folder(folder: str) -> str:
+    """A name that is the same by whichever links the folder was reached."""
+    if is_ssh(folder):
+        from viewer.storage.remote.storage import real_ssh_folder
+
+        return real_ssh_folder(folder)
+    return folder if is_url(folder) else os.path.realpath(folder)
 
 
 def open_entry(entry: Entry) -> ByteSource:

@@ -122,10 +122,20 @@ def public_path(path: str) -> str:
     if not is_url(path):
         return path
     scheme, rest = path.split("://", 1)
-    bare = _CREDENTIALS.sub("", rest, count=1)
-    user = rest.removesuffix(bare).rpartition("@")[0].partition(":")[0]
-    login = f"{user}@" if user and scheme.lower() in ("sftp", "ssh") else ""  # elsewhere a token
+    credentials, bare = split_credentials(rest)
+    user = credentials.partition(":")[0]
+    login = f"{user}@" if user and is_ssh(path) else ""  # elsewhere a token
     return _without_query(f"{scheme}://{login}{bare}")
+
+
+def split_credentials(rest: str) -> tuple[str, str]:
+    """What follows a URL's scheme, as `user:password` (or "") and the remainder."""
+    bare = _CREDENTIALS.sub("", rest, count=1)
+    return rest.removesuffix(bare).removesuffix("@"), bare
+
+
+def is_ssh(path: str) -> bool:
+    return path.lower().startswith(("sftp://", "ssh://"))
 
 
 def is_web(path: str) -> bool:
@@ -134,7 +144,9 @@ def is_web(path: str) -> bool:
 
 def _without_query(url: str) -> str:
     """Outside the web a question mark may be a glob's, so only name=value counts as a query."""
-    return re.sub(r"[?#].*" if is_web(url) else r"\?[\w-]+=.*", "", url, flags=re.S)
+    bare = split_credentials(url.partition("://")[2])[1]
+    query = r"[?#].*" if is_web(url) else r"\?[\w-]+=.*"
+    return url.removesuffix(bare) + re.sub(query, "", bare, flags=re.S)
 
 
 @lru_cache(_NAMES_KEPT)

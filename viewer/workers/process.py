@@ -21,7 +21,9 @@ from typing import Any, NoReturn, TypeVar
 
 from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
 from viewer.core.errors import ReadError, RecordscopeError, WorkerDied, explain
+from viewer.core.main_process import leave_to_parent
 from viewer.storage.local import close_idle_files
+from viewer.workers.errands import Errands, run_errands
 from viewer.workers.events import Event, Report, thinned
 from viewer.workers.isolation import Pulse
 
@@ -62,14 +64,19 @@ class Child:
 
     def __init__(self) -> None:
         self._pipe, theirs = Pipe()
+        errands, their_errands = Pipe()
         try:
             self._pulse = Pulse()
-            self.process = _Process(target=_serve, args=(theirs, self._pulse), daemon=True)
+            self.process = _Process(
+                target=_serve, args=(theirs, their_errands, self._pulse), daemon=True
+            )
             self.process.start()
         except OSError as error:
             raise ReadError(f"A worker process could not be started: {explain(error)}") from error
         finally:
             theirs.close()
+            their_errands.close()
+        threading.Thread(target=run_errands, args=(errands,), name="errands", daemon=True).start()
         self._busy = False
 
     @property
@@ -132,8 +139,9 @@ class Child:
         self._pipe.close()
 
 
-def _serve(pipe: Connection, pulse: Pulse) -> NoReturn:
+def _serve(pipe: Connection, errands: Connection, pulse: Pulse) -> NoReturn:
     pulse.adopt()
+    leave_to_parent(Errands(errands).send)
     current_process().daemon = False  # so that a pass may spread its own work over a pool
     calls: SimpleQueue[tuple[bytes, CancelToken] | None] = SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, calls), daemon=True).start()

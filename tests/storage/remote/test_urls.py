@@ -52,7 +52,7 @@ def test_a_file_url_opens(tmp_path):
 
 
 class Connected(MemoryFileSystem):
-    """Like SSH: it blocks, and a connection that broke stays broken."""
+    """Like FTP: it blocks, and a connection that broke stays broken."""
 
     protocol = "connected"
     made = []  # noqa: RUF012

@@ -16,7 +16,7 @@ from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import identify
 from viewer.dataset.discovery.loose import Folder, SampleRuns, media_specs, read_folder
 from viewer.dataset.options import Options, ShardSpec
-from viewer.storage.backends import storage_for
+from viewer.storage.backends import real_folder, storage_for
 from viewer.storage.paths import Entry, NetworkError, folder_of, is_url, join, name_of, public_path
 
 _AT_N = re.compile(r"(.+)@([0-9]{1,9})(\..*)?", re.S)
@@ -98,7 +98,7 @@ class Discovery:
         else:
             found, absence = [], "does not exist"
         found = self._with_those_giving_way(found, whole_sets=entry is not None)
-        sampled = any(_real(folder) in self._visited for folder in self._samples)
+        sampled = any(real_folder(folder) in self._visited for folder in self._samples)
         if self._take_media(shards=bool(found) or sampled) or sampled:
             return found
         if not (found or self._foreign):
@@ -141,7 +141,7 @@ class Discovery:
         while waiting:
             check_cancelled()
             folder = waiting.pop()
-            real = _real(folder)
+            real = real_folder(folder)
             if real in self._visited:  # a link that leads back up
                 continue
             self._visited.add(real)
@@ -325,10 +325,6 @@ class Discovery:
 def _place_of(spec: ShardSpec) -> tuple[list[str | int], str]:
     first = spec.listing.names.partition("\0")[0] if spec.listing else ""
     return file_names.natural_key(spec.entries[0].path + first)
-
-
-def _real(folder: str) -> str:
-    return folder if is_url(folder) else os.path.realpath(folder)
 
 
 def _identity(path: str) -> str:

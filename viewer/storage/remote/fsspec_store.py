@@ -1,4 +1,4 @@
-"""Files in a bucket, on an SSH host, or in any other of fsspec's file systems."""
+"""Files in a bucket, or in any other of fsspec's file systems."""
 
 import errno
 import os
@@ -15,14 +15,13 @@ from viewer.storage.paths import Entry, changed_on_server, join, public_path
 from viewer.storage.remote.waiting import on_loop, on_thread
 
 _VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "created")
-_SSH = ("sftp", "ssh")
 SIGN_IN_SECONDS = 20
 
 
 class _Connection:
     def __init__(self, system: Any) -> None:
         self.system, self.made = system, time.monotonic()
-        self.turn = threading.Lock()  # SSH serves one request at a time
+        self.turn = threading.Lock()  # a blocking one may not be made for threads
 
 
 # By process and host: a forked child, such as a data loader's, cannot use its parent's.
@@ -44,7 +43,7 @@ class Store:
             known = "Try s3://, gs://, https:// or sftp://."
             raise UsageError(f"{public_path(url)} is no kind of URL known here. {known}") from None
         except ImportError as error:
-            if scheme in ("s3", "gs", "gcs", *_SSH):
+            if scheme in ("s3", "gs", "gcs"):
                 raise UsageError(REMOTE.needed_for(f"{scheme}://")) from None
             raise UsageError(f"{scheme}:// needs another package: {error}") from None
 
@@ -112,8 +111,7 @@ class Store:
         return os.getpid(), "/".join(self._url.split("/")[:3])
 
     def _connect(self, outdated: _Connection | None, **settings: Any) -> _Connection:
-        # SSH hands every setting on to its client, and has no cache of listings to turn off.
-        settings |= {"timeout": 10} if self._scheme in _SSH else {"use_listings_cache": False}
+        settings |= {"use_listings_cache": False}
 
         def connect() -> _Connection:
             with _connecting:

@@ -13,9 +13,10 @@ from viewer.core.errors import ReadError, RecordscopeError, UsageError
 from viewer.core.extras import REMOTE
 from viewer.core.limits import MAX_NESTING
 from viewer.core.source import ByteSource
-from viewer.storage.paths import Entry, NetworkError, is_web, name_of, public_path
+from viewer.storage.paths import Entry, NetworkError, is_ssh, is_web, name_of, public_path
 from viewer.storage.remote.fsspec_store import Store
 from viewer.storage.remote.source import RemoteSource
+from viewer.storage.remote.ssh.files import Sftp
 
 if TYPE_CHECKING:
     from viewer.storage.remote.http import Web
@@ -28,7 +29,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 class RemoteStorage:
     def __init__(self, url: str) -> None:
-        self._service = _web() if is_web(url) else Store(url)
+        self._service = _web() if is_web(url) else Sftp() if is_ssh(url) else Store(url)
         self._globbed: dict[str, Entry] = {}
 
     def stat(self, path: str) -> Entry | None:
@@ -83,6 +84,10 @@ class RemoteStorage:
             return data
 
         return _present(entry, _attempt(entry.path, whole_range))
+
+
+def real_ssh_folder(url: str) -> str:
+    return _attempt(url, lambda: Sftp().real_folder(url)) or url
 
 
 def _web() -> "Web":

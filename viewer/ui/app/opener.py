@@ -16,6 +16,7 @@ from viewer.core.plugins import registry
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.options import Options
 from viewer.storage.paths import is_url
+from viewer.storage.questions import ask_again
 from viewer.ui.jobs.runner import Job, Runner
 from viewer.ui.session.columns import FILE_NAME
 from viewer.ui.session.indexing import UNASKED_REMOTE_BYTES
@@ -27,6 +28,7 @@ from viewer.ui.views.recent import describe_paths, recent_datasets, remember
 from viewer.ui.views.store import ViewStore
 from viewer.ui.views.title import title_of_paths
 from viewer.ui.widgets.labels import menu_text
+from viewer.ui.widgets.questions import Questions
 
 
 @dataclass(slots=True)
@@ -53,9 +55,12 @@ class Opener(QObject):
         super().__init__(shell.widget)
         self._shell, self._runner = shell, Runner(self, shell.activity.begin)
         self.failure: str | None = None
+        if not shell.settings.read_only:  # nobody watches a window that is saved as a picture
+            Questions(shell.widget)
 
     def open(self, request: OpenRequest) -> None:
         self.remember_view()
+        ask_again()
         self._runner.stop()
         self._runner.deleteLater()
         # The last one may be stuck in a network call.

@@ -7,6 +7,7 @@ from viewer.core.formatting import byte_size, counted, printable
 from viewer.core.limits import MAX_FEATURES
 from viewer.core.plugins import registry, traits
 from viewer.dataset.schema import Schema
+from viewer.storage.questions import ask_again
 from viewer.table.sql_columns import EXTRAS
 from viewer.ui.session.file_watch import Watch
 from viewer.ui.session.session import Session
@@ -103,6 +104,7 @@ class SessionNotices(Controller):
             return
         self._told -= {*session.dataset.errors, session.failure or ""}
         session.failure = None
+        ask_again()
         if session.scan.withheld:
             session.dataset.retry()
             session.read_on()

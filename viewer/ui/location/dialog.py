@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 from viewer.core.errors import ReadError, explain
 from viewer.core.formatting import byte_size, counted
 from viewer.storage.paths import NetworkError, is_url, is_web, join, public_path
+from viewer.storage.questions import ask_again
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.location.address import (
     WILDCARD,
@@ -135,6 +136,7 @@ class LocationDialog(QDialog):
             self._browse(above, True)
 
     def _browse(self, address: str, is_folder: bool, remember: bool = False) -> None:
+        ask_again()
         self._arrive(address, None)
         self.message.wait(f"Reading {public_path(address)}")
         work = partial(look_at, address, is_folder)

@@ -1,0 +1,1 @@
+"""Files on an SSH host."""
