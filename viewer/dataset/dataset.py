@@ -190,6 +190,7 @@ class ShardSet:
         self.size, self._first_numbers = sum(shard.size for shard in shards), [0]
         self.generation += 1
         self._blocks.clear()
+        vars(self).pop("_splits_by_file", None)
         return RunRows(
             [key_of(shard.number, first) for shard, first in growth.shards],
             [key_of(shard.number, shard.rows) for shard, _ in growth.shards],

@@ -89,5 +89,6 @@ class ShardSpec:
     names: tuple[str, ...] = ()
     whole: bool = False  # an array file is one record
     companion: Entry | None = None  # describes a file that has no header
-    open_ended: bool = False  # the entry stops before a record that is being written
+    open_ended: bool = False  # it stops before what is being written, so its end is no damage
+    inflated_stop: int | None = None  # where, if the entry is compressed and so cannot say
     listing: Listing | None = field(default=None, compare=False, repr=False)

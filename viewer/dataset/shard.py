@@ -33,6 +33,7 @@ from viewer.dataset.tables.base import Table
 from viewer.dataset.tables.isolated import with_isolation
 from viewer.dataset.tables.record_table import EVERY_CHECKSUM_FAILS, RecordTable
 from viewer.storage.backends import open_entry
+from viewer.storage.inflated_source import InflatedSource
 from viewer.storage.paths import Entry, LocalStorage, fingerprinted, is_url, name_of, public_path
 
 _UNOPENED = Table([])
@@ -72,7 +73,7 @@ class Shard:
 
     def read_through(self, open_file: Callable[[Entry], ByteSource]) -> "Shard":
         """This shard anew and unopened, with another way to its files' bytes."""
-        fresh = Shard(self.number, self.spec, self.options, self._folders, self.declared_rows)
+        fresh = self.anew(self.spec)
         fresh._open_file = open_file
         return fresh
 
@@ -85,17 +86,24 @@ class Shard:
     def being_written(self) -> bool:
         return self.unfinished is not None
 
-    def resized(self, entry: Entry, settled: int, open_ended: bool = False) -> "Shard":
+    def anew(self, spec: ShardSpec) -> "Shard":
+        """Unopened, in this shard's place."""
+        return Shard(self.number, spec, self.options, self._folders, self.declared_rows)
+
+    def resized(self, spec: ShardSpec, settled: int) -> "Shard":
         """This shard anew and opened, over more or less of its file.
 
         It keeps the index of the batches that end before the position `settled`.
         """
-        spec, table = replace(self.spec, entries=(entry,), open_ended=open_ended), self.table
-        fresh = Shard(self.number, spec, self.options, self._folders, self.declared_rows)
+        fresh, table, entry = self.anew(spec), self.table, spec.entries[0]
         if isinstance(table, RecordTable) and table.rows:
+            old, source = self.identities[0], open_entry(entry)
+            if isinstance(old.source, InflatedSource):
+                source = old.source.continued(source)
+                source.stop = spec.inflated_stop
             # A sidecar lags behind its file, so it is not held against it.
-            fresh.identities = [replace(self.identities[0], source=open_entry(entry))]
-            fresh.table = table.resized(entry, fresh.identities[0], settled, open_ended)
+            fresh.identities = [replace(old, source=source)]
+            fresh.table = table.resized(entry, fresh.identities[0], settled, spec.open_ended)
         fresh.open()
         return fresh
 
@@ -170,7 +178,8 @@ class Shard:
             options.raw,
         )
         shape = (options.verify, self.declared_rows, self.spec.whole, self.spec.names)
-        facts = ascii((__version__, sys.byteorder, files, reading, shape))
+        end = (self.spec.open_ended, self.spec.inflated_stop)
+        facts = ascii((__version__, sys.byteorder, files, reading, shape, end))
         return hashlib.sha256(facts.encode()).hexdigest()[:40]
 
     def unchanged(self) -> bool:
@@ -304,12 +313,15 @@ class Shard:
         if isinstance(plugin, TableFormat):
             from viewer.dataset.tables.group_table import GroupTable
 
-            return GroupTable(self.number, spec.entries[0], identities[0], self.options.verify)
+            groups = GroupTable(self.number, spec.entries[0], identities[0], self.options.verify)
+            return groups.open_ended() if spec.open_ended else groups
         if not isinstance(plugin, Container):
             findings = identities[0].findings
             empty = all(one.kind == "empty" for one in findings)  # else its rows are unknown
             return Table(findings + self._against_declared(0, 0) if empty else findings)
         entry, options = spec.entries[0], self.options
+        if isinstance(source := identities[0].source, InflatedSource):
+            source.stop = spec.inflated_stop
         sidecar = find_index(plugin, entry.path, self._folders)
         table = RecordTable(self.number, entry, identities[0], plugin, options.verify, sidecar)
         table.open_ended = spec.open_ended

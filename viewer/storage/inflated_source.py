@@ -76,6 +76,8 @@ class InflatedSource(ByteSource):
     def __init__(self, packed: ByteSource, codec: str) -> None:
         self.path = packed.path
         self.packed_progress = 0  # how far into the compressed bytes any read has come
+        self.stop: int | None = None  # what follows it is left out, with its faults
+        self._codec = codec
         self._faults: dict[int, Finding] = {}
         self._checkpoints = [CODECS[codec].reader(packed, self._faults)]
         self._spill: Spill | None = None
@@ -87,14 +89,31 @@ class InflatedSource(ByteSource):
     @property
     def findings(self) -> list[Finding]:
         """The faults of the stream itself, as far as it has been read."""
-        return [finding for _, finding in sorted(self._faults.items())]
+        found = (finding for _, finding in sorted(self._faults.items()))
+        return [one for one in found if self.stop is None or (one.offset or 0) < self.stop]
+
+    def continued(self, packed: ByteSource) -> "InflatedSource":
+        """Over a deflate stream that was appended to. It goes on from this one's checkpoints."""
+        fresh = InflatedSource(packed, self._codec)
+        with _lock:
+            points = [one for one in self._checkpoints if not one.ended]
+            fresh._checkpoints = [one.moved_to(packed, fresh._faults) for one in points]
+            fresh._spacing, fresh._reached = self._spacing, points[-1].produced
+            for start, fault in self._faults.copy().items():
+                if (fault.offset or 0) < self._reached:  # else it may be the end that was missing
+                    fresh._faults[start] = fault
+            _checkpointed.add(fresh)
+        return fresh
 
     def extent(self, end: int) -> int:
+        end = end if self.stop is None else min(end, self.stop)
         if end > self._reached and not self._complete:
             self.readinto(end - 1, memoryview(bytearray(1)))
         return min(end, self._reached)
 
     def readinto(self, offset: int, buffer: memoryview) -> int:
+        if self.stop is not None and not (buffer := buffer[: max(self.stop - offset, 0)]):
+            return 0
         if self._complete and offset >= self._reached:
             return 0
         filled = self._spill.copy_out(offset, buffer) if self._spill else 0

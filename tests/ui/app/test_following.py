@@ -1,4 +1,6 @@
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.support import example, field, tensor_proto, tfrecord
@@ -55,6 +57,22 @@ def test_the_filter_and_the_selection_stay(open_window, tmp_path, monkeypatch):
     append(window, first, records([6, 7]), 10)
     assert all_numbers(window) == [0, 2, 4, 6, 8]
     assert window.session.selection.ranges == [range(2)]
+
+
+def test_a_parquet_shard_is_being_written_until_it_is_closed(open_window, tmp_path):
+    table = pa.table({"n": [1, 2]})
+    pq.write_table(table, tmp_path / "a.parquet")
+    with pq.ParquetWriter(tmp_path / "b.parquet", table.schema) as writer:
+        writer.write_table(table)
+        window = open_window(tmp_path)
+        status = window.statusBar().summary
+        type_filter(window, "n = 2")
+        follow(window)
+        wait_until(lambda: "1 file being written" in status.text())
+        assert "no damage found" in status.text()
+    wait_until(lambda: window.session.dataset.rows == 4)
+    settle(window)
+    assert all_numbers(window) == [1, 3] and "being written" not in status.text()
 
 
 def test_a_rewritten_file_ends_it(open_window, tmp_path):

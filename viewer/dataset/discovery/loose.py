@@ -32,7 +32,7 @@ _SAMPLED = 17
 _LARGE_BYTES = 32 * MIB  # such a file is worth a shard, whose arrays are checked in parts
 _SPLIT = re.compile(r"(train(ing)?|val(id|idation)?|test(ing)?|dev|eval)([-_]?[0-9]+)?", re.I)
 
-_File = tuple[str, int, str]  # its name, size and version
+ListedFile = tuple[str, int, str]  # its name, size and version
 
 
 @dataclass(slots=True)
@@ -49,7 +49,7 @@ class Folder:
     def entry(self, name: str) -> Entry:
         return self.remote.get(name) or LocalStorage().listed(join(self.path, name))
 
-    def files(self, names: list[str]) -> Iterator[_File]:
+    def files(self, names: list[str]) -> Iterator[ListedFile]:
         """In natural order. What is no regular file has no version."""
         start = join(self.path, "")
         for place, name in enumerate(file_names.naturally_sorted(names)):
@@ -119,7 +119,12 @@ def _spread(names: list[str]) -> list[str]:
 
 
 def _spec(
-    folder: str, split: str, files: list[_File], shown: str, plugin: str = "", mixed: bool = False
+    folder: str,
+    split: str,
+    files: list[ListedFile],
+    shown: str,
+    plugin: str = "",
+    mixed: bool = False,
 ) -> ShardSpec:
     names, sizes = [file[0] for file in files], [file[1] for file in files]
     versions = [file[2] for file in files]
@@ -140,9 +145,22 @@ def _spec(
     return ShardSpec((entry,), split, whole=bool(plugin), listing=listing)
 
 
+def files_of(listing: Listing) -> list[ListedFile]:
+    names, versions = listing.names.split("\0"), listing.versions.split("\0")
+    return list(zip(names, array("q", listing.sizes), versions, strict=True))
+
+
+def with_files(spec: ShardSpec, files: list[ListedFile]) -> ShardSpec:
+    """A listing like another, of other files."""
+    like = spec.listing
+    assert like
+    folder = spec.entries[0].path
+    return _spec(folder, spec.split, files, like.shown_as, like.format, like.mixes_splits)
+
+
 def media_specs(top: str, folders: list[Folder]) -> list[ShardSpec]:
     """One for each folder that is named like a split, and one for all the other files."""
-    groups: dict[tuple[str, ...], list[_File]] = defaultdict(list)
+    groups: dict[tuple[str, ...], list[ListedFile]] = defaultdict(list)
     inner: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for folder in folders:
         levels = [one for one in folder.path[len(top) :].replace(os.sep, "/").split("/") if one]
@@ -192,7 +210,7 @@ class SampleRuns:
         folder, start = self._folder, join(self._folder.path, "")
         assert folder.format
 
-        def kind(one: tuple[str, _File]) -> tuple[str, bool]:
+        def kind(one: tuple[str, ListedFile]) -> tuple[str, bool]:
             pattern, (name, _, version) = one
             return pattern, bool(folder.remote or (version and os.access(start + name, os.R_OK)))
 

@@ -5,6 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -54,6 +55,10 @@ class FileTable(Table, ABC):
     @abstractmethod
     def faults(self, row: int) -> list[Finding]:
         """What damages a row."""
+
+    @abstractmethod
+    def go_on_from(self, old: Self, parts: int) -> None:
+        """Take over what an indexed table found in the first files, which both share."""
 
     @property
     def resumes(self) -> bool:
@@ -109,6 +114,11 @@ class FileTable(Table, ABC):
                 ]
                 self.findings.extend(self._found[part])
                 self.intact -= any(one.row is not None for one in found)
+
+    def _take_notes(self, old: Self, parts: int) -> None:
+        for part, found in old._found.copy().items():
+            if part < parts:
+                self._note(part, max(one.row or 0 for one in found), found)
 
     def _noted_faults(self, part: int) -> list[Finding]:
         return [one for one in self._found.get(part, ()) if one.row is not None]

@@ -1,5 +1,6 @@
 """A file of columns as a table of rows."""
 
+import copy
 import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -68,7 +69,24 @@ class GroupTable(Table):
         self._lock = threading.Lock()
         if not self.rows and not len(self.findings):
             self.findings.extend([empty_finding()])
+        self._of_opening = set(self.findings.wordings)
         self.done = not self.rows
+
+    def open_ended(self) -> "GroupTable":
+        """The same rows, without the complaint that the file's end is missing."""
+        table = copy.copy(self)
+        table.findings = FindingLog(
+            one for one in self.findings if one.kind != "truncated" or one.row is not None
+        )
+        return table
+
+    def go_on_from(self, old: "GroupTable") -> bool:
+        """Take over the verdicts on a shorter version of the file. False if it is not one."""
+        if [one.rows for one in self.groups[: len(old.groups)]] != [g.rows for g in old.groups]:
+            return False
+        found = (one for one in old.findings if one.wording not in old._of_opening)
+        self._take_over(found, len(old.groups))
+        return True
 
     @property
     def progress(self) -> float:
@@ -142,14 +160,17 @@ class GroupTable(Table):
             self.fault_of(group, True)
 
     def restore(self, scanned: ScanResult) -> None:
+        self._take_over(FindingLog.restore(scanned.findings, scanned.wordings), len(self.groups))
+
+    def _take_over(self, findings: Iterable[Finding], groups: int) -> None:
         with self._lock:
-            for finding in FindingLog.restore(scanned.findings, scanned.wordings):
+            for finding in findings:
                 if finding.row is not None:
                     self._settle(self._group_of(finding.row), finding)
                 elif not self.findings.holds(finding):
                     self.findings.extend([finding])
-            self._unverified.clear()
-            self.done = True
+            self._unverified.difference_update(range(groups))
+            self.done = not self._unverified
 
     def problem_runs(self) -> tuple[Integers, Integers]:
         groups, firsts = np.array([*self._faults], np.int64), np.array(self._first_rows, np.int64)

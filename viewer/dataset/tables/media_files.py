@@ -112,6 +112,10 @@ class MediaTable(FileTable):
             self._passed = row
         self.done = True
 
+    def go_on_from(self, old: "MediaTable", parts: int) -> None:
+        self._checked[:parts], self._passed = old._checked[:parts], parts
+        self._take_notes(old, parts)
+
     def schema(self) -> Schema:
         """From the names alone."""
         endings = Counter([name[name.rfind(".") :] for name in self.names])

@@ -102,12 +102,15 @@ class RecordTable(Table):
             if self._identity.text_mode:  # the container's own words would only guess
                 cause = RETURNS_ADDED.message
                 batch.findings = [replace(one, message=cause) for one in batch.findings]
-            if self.open_ended and batch.findings and batch.end >= self._entry.size:
+            if self.open_ended and batch.findings and self._ends_with(batch):
                 batch.findings = self._without_missing_end(batch)
             yield RecordBlock(
                 self._shard, first_row, batch, self.payload, self.container.by_row, self._copyable
             )
             first_row += len(batch)
+
+    def _ends_with(self, batch: Batch) -> bool:
+        return self.source.extent(batch.end + 1) <= batch.end
 
     def _without_missing_end(self, batch: Batch) -> list[Finding]:
         """An archive blames its last row for the end marker, though another row follows it."""

@@ -194,6 +194,17 @@ class SampleTable(FileTable):
         while not self.done:
             self._count_on()
 
+    def go_on_from(self, old: "SampleTable", parts: int) -> None:
+        # Its last block may gain files, so that is counted again.
+        kept = min(bisect_right(old._starts, max(parts - 1, 0)), len(old._starts) - 1) or 1
+        self._starts, self._first_rows = old._starts[:kept], old._first_rows[:kept]
+        parts, self.rows = self._starts[-1], self._first_rows[-1]
+        self.intact, self._sound_heads = self.rows, old._sound_heads
+        self._parts[: self.rows] = old._parts[: self.rows]
+        self._value_bytes[:parts] = old._value_bytes[:parts]
+        self.others = {part: one for part, one in old.others.items() if part < parts}
+        self._take_notes(old, parts)
+
     def restore(self, scanned: ScanResult) -> None:
         """Only a scan without findings is saved, and there each file is a row."""
         with self._lock:

@@ -34,6 +34,12 @@ class StreamReader(ABC):
     def copy(self) -> Self:
         return copy.copy(self)
 
+    def moved_to(self, packed: ByteSource, faults: dict[int, Finding]) -> Self:
+        """This place in a longer version of the stream."""
+        twin = self.copy()
+        twin._packed, twin._faults = packed, faults
+        return twin
+
     @abstractmethod
     def step(self) -> bytes:
         """Return the next output, which may be empty before the stream has `ended`.

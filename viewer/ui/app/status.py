@@ -50,9 +50,10 @@ def _verdict(dataset: ShardSet, running: bool) -> tuple[str | None, str]:
 
 
 def _following(dataset: ShardSet) -> str:
-    count = sum(shard.being_written for shard in dataset.shards)
-    words = ["following"] * dataset.followed
-    return ", ".join(words + [f"{counted(count, 'record')} being written"] * (count > 0))
+    begun = [shard for shard in dataset.shards if shard.being_written]
+    plain = all(shard.table.container and not shard.compression for shard in begun)
+    what = counted(len(begun), "record" if plain else "file")
+    return ", ".join(["following"] * dataset.followed + [f"{what} being written"] * bool(begun))
 
 
 def _in_view(session: Session) -> str:
