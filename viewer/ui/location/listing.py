@@ -49,7 +49,8 @@ class EntryList(QTableView):
     left = Signal()
 
     def __init__(self) -> None:
-        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
         self._model = _EntryModel(self)
         self.setModel(self._model)
         self.setAccessibleName("Files")
