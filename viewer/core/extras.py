@@ -25,7 +25,7 @@ class Extra:
         return f"{what} needs the extra '{self.name}', which is not installed. {self.advice}"
 
 
-REMOTE = Extra("remote", "s3://, gs://, https:// and sftp:// paths", "fsspec")
+REMOTE = Extra("remote", "s3://, gs://, hf://, https:// and sftp:// paths", "fsspec")
 ARRAYRECORD = Extra("arrayrecord", "ArrayRecord files", "array_record")
 CLUSTER = Extra("cluster", "--scheduler, for work on a Dask cluster", "distributed")
 COMPRESSION = Extra("compression", "Snappy and Zstandard files", "cramjam")

@@ -22,6 +22,7 @@ from viewer.dataset.rows import RunRows
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block, Table
+from viewer.storage.ahead import reading_to_the_end
 from viewer.storage.local import close_idle_files
 from viewer.storage.paths import is_url, likely_to_grow, public_path
 
@@ -238,7 +239,9 @@ class ShardSet:
         for shard in self.shards:
             if not shard.error:
                 with shard.reading():
-                    shard.open().index()
+                    table = shard.open()
+                    with reading_to_the_end():
+                        table.index()
 
     def blocks(self, start: int = 0) -> Iterator[tuple[int, Block]]:
         """One pass from the block that holds record `start`; each with its first number."""

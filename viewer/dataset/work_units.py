@@ -1,7 +1,7 @@
 """Cuts shards into work units, over which `map_in_order` spreads a pass."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
@@ -21,6 +21,9 @@ class _NoSidecars(Folders):
 
     def find(self, folder: str, name: str) -> Entry | None:
         return None
+
+    def expect(self, folder: str, names: Iterable[str]) -> None:
+        pass
 
 
 @lru_cache(maxsize=1)

@@ -28,6 +28,10 @@ class NetworkError(ReadError):
     """No answer, or a broken one. Unlike a refusal, it never means that a file is absent."""
 
 
+class AccessError(ReadError):
+    """The server refused. A bucket that may not be listed says so of an absent file too."""
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """A file or folder. `version` changes whenever the content may have; "" if it is unknown.

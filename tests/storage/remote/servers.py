@@ -22,15 +22,24 @@ def serving(server):
 
 
 class WebServer(ThreadingHTTPServer):
-    """Serves `files`. `fault(name, first_byte)` may answer "drop", "cut", "stall" or a status."""
+    """Serves `files`. `fault(name, range_end)` may answer "drop", "cut", "stall" or a status.
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    `redirect(path)` may answer a location. `cap` shortens ranges, or `cap_status` refuses them.
+    """
+
+    request_queue_size = 128
+
+    def __init__(self, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or WebHandler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files = {}
         self.ranges = self.listings = self.lengths = True
         self.catch_all = False
-        self.fault = lambda name, first_byte: None
+        self.etags = True
+        self.cap = self.cap_status = None
+        self.redirect = lambda path: None
+        self.counting = threading.Lock()
+        self.fault = lambda name, range_end: None
         self.requests = []
         self.sent = 0
         self.stalled, self.released = threading.Event(), threading.Event()
@@ -39,62 +48,82 @@ class WebServer(ThreadingHTTPServer):
         """Clients hang up on purpose."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class WebHandler(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
     def log_message(self, *_):
         pass
 
     def do_GET(self):
-        server, name = self.server, unquote(urlsplit(self.path).path)[1:]
-        server.requests.append((self.path, self.headers))
-        span = server.ranges and re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
-        first = int(span[1]) if span else 0
-        fault = server.fault(name, first)
+        self.server.requests.append((self.path, self.headers))
+        self.route(unquote(urlsplit(self.path).path)[1:])
+
+    do_HEAD = do_GET
+
+    def span(self):
+        found = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
+        return (int(found[1]), int(found[2]) + 1) if found and self.server.ranges else None
+
+    def route(self, name):
+        server = self.server
+        fault = server.fault(name, (self.span() or [0])[-1])
+        self.close_connection |= isinstance(fault, str)
         if fault == "stall":
             server.stalled.set()
             server.released.wait(30)
         elif isinstance(fault, int):
-            self._answer(fault)
+            self.answer(fault)
         elif fault == "drop":
             pass
+        elif location := server.redirect(self.path):
+            self.answer(302, headers={"Location": location, "Set-Cookie": "session=crumb"})
         elif name not in server.files:
             self._folder(name)
         else:
             data = server.files[name]
-            headers = {"ETag": f'"{hashlib.md5(data[:999] + data[-999:]).hexdigest()}"'}
-            if not span:
-                self._answer(200, data, headers, fault == "cut")
-            elif first >= len(data):
-                self._answer(416, b"", headers | {"Content-Range": f"bytes */{len(data)}"})
-            else:
-                part = data[first : int(span[2]) + 1]
-                headers["Content-Range"] = f"bytes {first}-{first + len(part) - 1}/{len(data)}"
-                self._answer(206, part, headers, fault == "cut")
+            etag = f'"{hashlib.md5(data[:999] + data[-999:]).hexdigest()}"'
+            self.send_file(data, {"ETag": etag} if server.etags else {}, fault == "cut")
 
-    do_HEAD = do_GET
+    def send_file(self, data, headers, cut=False):
+        if not self.span():
+            return self.answer(200, data, headers, cut)
+        (first, end), cap = self.span(), self.server.cap or len(data)
+        if first >= len(data):
+            self.answer(416, b"", headers | {"Content-Range": f"bytes */{len(data)}"})
+        elif self.server.cap_status and end - first > cap:
+            self.answer(self.server.cap_status)
+        else:
+            part = memoryview(data)[first : min(end, first + cap)]
+            span = f"bytes {first}-{first + len(part) - 1}/{len(data)}"
+            self.answer(206, part, headers | {"Content-Range": span}, cut)
 
     def _folder(self, name):
         prefix = name.rstrip("/") + "/" if name else ""
         below = [one.removeprefix(prefix) for one in self.server.files if one.startswith(prefix)]
         if not below and self.server.catch_all:
-            self._answer(200, b"<!doctype html>", {"Content-Type": "text/html"})
+            self.answer(200, b"<!doctype html>", {"Content-Type": "text/html"})
         elif not (below and self.server.listings):
-            self._answer(404)
+            self.answer(404)
         elif name != prefix:
-            self._answer(301, headers={"Location": f"/{quote(prefix)}"})
+            self.answer(301, headers={"Location": f"/{quote(prefix)}"})
         else:
             links = ["../", "?C=N;O=D", *{quote(re.match("[^/]*/?", one)[0]) for one in below}]
             page = "".join(f'<a href="{html.escape(link)}">link</a>' for link in links)
-            self._answer(200, page.encode(), {"Content-Type": "text/html"})
+            self.answer(200, page.encode(), {"Content-Type": "text/html"})
 
-    def _answer(self, status, body=b"", headers=None, cut=False):
+    def answer(self, status, body=b"", headers=None, cut=False):
         self.send_response(status)
         for name, value in (headers or {}).items():
             self.send_header(name, value)
         if self.server.lengths:
             self.send_header("Content-Length", str(len(body)))
+        else:
+            self.send_header("Connection", "close")
         self.end_headers()
-        self.server.sent += len(body)
-        self.wfile.write(body[: len(body) // 2] if cut else body)
+        if self.command != "HEAD":
+            with self.server.counting:
+                self.server.sent += len(body)
+            self.wfile.write(body[: len(body) // 2] if cut else body)
 
 
 class FlakyS3:

@@ -12,7 +12,7 @@ from tests.support import example, flipped, recordscope, tfrecord
 from viewer.core.cancel import Cancelled, CancelToken
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index.indexer import Indexer
-from viewer.storage.remote import http
+from viewer.storage.remote.web import spool
 
 SMALL = tfrecord([example({"number": 1})] * 2)
 
@@ -93,9 +93,9 @@ def test_a_passing_failure_is_retried_unseen(web, shard, fault):
     web.files["a"] = shard
     failed = set()
 
-    def once(name, first):
-        if (name, first) not in failed:
-            failed.add((name, first))
+    def once(name, end):
+        if (name, end) not in failed:
+            failed.add((name, end))
             return fault
 
     web.fault = once
@@ -108,7 +108,7 @@ def test_a_passing_failure_is_retried_unseen(web, shard, fault):
 @pytest.mark.parametrize("fault", ["drop", "cut", 503])
 def test_a_lasting_failure_is_an_error_and_never_a_finding(web, shard, fault, pack, lengths):
     web.files["a"], web.lengths = pack(shard), lengths
-    web.fault = lambda name, first: fault if first > 1_000_000 else None
+    web.fault = lambda name, end: fault if end > 2_500_000 else None
     result = check(f"{web.url}/a")
     assert (result.status, result.json["findings"]) == (2, [])
     assert "could not be fetched" in result.err
@@ -116,7 +116,7 @@ def test_a_lasting_failure_is_an_error_and_never_a_finding(web, shard, fault, pa
     dataset = viewer.open(f"{web.url}/a")
     with pytest.raises(viewer.ReadError, match="try again"):
         len(dataset)
-    web.fault = lambda name, first: None
+    web.fault = lambda name, end: None
     assert (len(dataset), dataset.findings()) == (300, [])
 
 
@@ -125,7 +125,7 @@ def test_a_lasting_failure_is_an_error_and_never_a_finding(web, shard, fault, pa
 def test_a_failure_is_never_taken_for_a_missing_file(web, listings, failing):
     web.files = {f"d/a-0000{n}-of-00002": SMALL for n in range(2)} | {f"d/{failing}": SMALL}
     web.listings = listings
-    web.fault = lambda name, first: "drop" if name == f"d/{failing}" else None
+    web.fault = lambda name, end: "drop" if name == f"d/{failing}" else None
     result = check(f"{web.url}/d/a@2")
     assert result.status == 2
     assert "could not be fetched" in result.err
@@ -133,7 +133,7 @@ def test_a_failure_is_never_taken_for_a_missing_file(web, listings, failing):
 
 
 def test_absence_refusal_and_silence_are_told_apart(web):
-    web.fault = lambda name, first: {"secret": 403, "silent": "drop"}.get(name)
+    web.fault = lambda name, end: {"secret": 403, "silent": "drop"}.get(name)
     assert "does not exist" in check(f"{web.url}/absent").err
     assert "was refused (the server answers 403" in check(f"{web.url}/secret").err
     assert "could not be fetched" in check(f"{web.url}/silent").err
@@ -143,7 +143,7 @@ def test_absence_refusal_and_silence_are_told_apart(web):
 def test_a_server_without_ranges_is_read_up_to_a_limit(web, shard, monkeypatch, lengths):
     web.files["a"], web.ranges, web.lengths = shard, False, lengths
     assert viewer.open(f"{web.url}/a")[-1]["number"] == 299
-    monkeypatch.setattr(http, "MAX_UNRANGED_BYTES", 1_000_000)
+    monkeypatch.setattr(spool, "MAX_UNRANGED_BYTES", 1_000_000)
     result = check(f"{web.url}/a")
     assert (result.status, "ignores range requests" in result.err) == (2, True)
 
@@ -168,7 +168,7 @@ def test_a_file_that_is_replaced_is_not_called_damaged(web, shard):
 
 
 def test_cancel_interrupts_a_request_that_hangs(web):
-    web.fault = lambda name, first: "stall"
+    web.fault = lambda name, end: "stall"
     token = CancelToken()
     canceller = threading.Thread(target=lambda: (web.stalled.wait(30), token.cancel()))
     canceller.start()
@@ -194,7 +194,7 @@ def test_credentials_reach_the_server_and_nothing_else(web, shard, tmp_path, mon
     assert saved
     texts = [f"{file}{file.read_bytes()}" for file in saved]
     for fault in ("drop", "cut", 403, 404):
-        web.fault = lambda name, first, fault=fault: fault
+        web.fault = lambda name, end, fault=fault: fault
         told.append(check(url))
         with pytest.raises(viewer.RecordscopeError) as raised:
             viewer.open(url)

@@ -46,11 +46,11 @@ def test_a_large_dataset_is_scanned_only_when_asked(web, shard, open_window, mon
 
 def test_a_dropped_connection_can_be_tried_again(web, shard, open_window):
     web.files["a"] = shard
-    web.fault = lambda name, first: "cut" if first > 1_500_000 else None
+    web.fault = lambda name, end: "cut" if end > 2_500_000 else None
     window = open_window(f"{web.url}/a")
     assert "could not be fetched" in window.notices.texts[0]
     assert list(window.session.dataset.findings()) == []
-    web.fault = lambda name, first: None
+    web.fault = lambda name, end: None
     click(window, "Try again")
     go_to(window, "299")
     assert (current_number(window), window.notices.texts) == (299, [])
@@ -58,7 +58,7 @@ def test_a_dropped_connection_can_be_tried_again(web, shard, open_window):
 
 def test_closing_does_not_wait_for_a_server_that_hangs(web, shard, open_window):
     web.files["a"] = shard
-    web.fault = lambda name, first: "stall" if first > 1_500_000 else None
+    web.fault = lambda name, end: "stall" if end > 2_500_000 else None
     window = open_window(f"{web.url}/a", wait=False)
     wait_until(web.stalled.is_set)
     assert window.close()  # the fixture then finds no thread left, while the server still hangs

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 from viewer.core.findings import Finding
 from viewer.core.plugins import registry
-from viewer.core.plugins.contracts import FileFormat
+from viewer.core.plugins.contracts import Container, FileFormat
 from viewer.core.plugins.table_contract import TableFormat
 from viewer.storage.compression.codecs import ENDINGS
 from viewer.storage.paths import folder_of, join, name_of, public_path
@@ -222,3 +222,16 @@ def missing_shards(paths: list[str]) -> list[tuple[str, Finding]]:
 def _renumbered(match: re.Match[str], number: int) -> str:
     name = match.string
     return f"{name[: match.start(1)]}{number:0{len(match[1])}}{name[match.end(1) :]}"
+
+
+def likely_sidecars(name: str) -> list[str]:
+    """What opening a shard will look for, as far as its name tells."""
+    names = ["dataset_info.json", "features.json"]
+    names += ["label.labels.txt", "labels.txt", "label_map.pbtxt"]
+    for plugin in registry.file_formats():
+        if (
+            isinstance(plugin, Container)
+            and (stem := strip_ending(name, plugin.extensions)) != name
+        ):
+            names += [one + ending for one in (name, stem) for ending in plugin.index_extensions]
+    return names

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import DecodeError, ReadError, UsageError
 from viewer.core.findings import Finding
+from viewer.core.limits import MAX_NUMBERED_SHARDS
 from viewer.core.plugins.contracts import FileFormat, title_of
 from viewer.dataset.discovery import file_names, patterns, tfds_info
 from viewer.dataset.discovery.array_layout import array_layout
@@ -16,8 +17,18 @@ from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import identify
 from viewer.dataset.discovery.loose import Folder, SampleRuns, media_specs, read_folder
 from viewer.dataset.options import Options, ShardSpec
+from viewer.storage.ahead import at_once
 from viewer.storage.backends import real_folder, storage_for
-from viewer.storage.paths import Entry, NetworkError, folder_of, is_url, join, name_of, public_path
+from viewer.storage.paths import (
+    AccessError,
+    Entry,
+    NetworkError,
+    folder_of,
+    is_url,
+    join,
+    name_of,
+    public_path,
+)
 
 _AT_N = re.compile(r"(.+)@([0-9]{1,9})(\..*)?", re.S)
 _CACHED = re.compile(r"cache-[0-9a-f]{16}.*")
@@ -44,6 +55,11 @@ class Discovery:
         self._foreign: list[Entry] = []
         self._giving_way: dict[Entry, FileFormat] = {}
         found = {_identity(entry.path): entry for path in paths for entry in self._resolve(path)}
+        for entry in list(found.values())[:1]:
+            if is_url(entry.path):
+                folders.expect(
+                    folder_of(entry.path), file_names.likely_sidecars(name_of(entry.path))
+                )
         for folder in self._samples.values() if found else ():  # one may have been named as well
             for name in folder.samples:
                 found.pop(_identity(join(folder.path, name)), None)
@@ -84,7 +100,10 @@ class Discovery:
         parts, passed_over = patterns.joined_paths(path), len(self.skipped)
         if len(parts) > 1 and (is_url(path) or not os.path.lexists(path)):
             return [entry for part in parts for entry in self._resolve(part)]
-        entry = storage_for(path).stat(path)
+        try:
+            entry, refusal = storage_for(path).stat(path), None
+        except AccessError as error:  # it may be a pattern, whose files may be fetched
+            entry, refusal = None, error
         if entry and not entry.is_folder:
             return [entry]
         if entry:
@@ -102,6 +121,8 @@ class Discovery:
         if self._take_media(shards=bool(found) or sampled) or sampled:
             return found
         if not (found or self._foreign):
+            if refusal:
+                raise refusal
             others = list(self.skipped.items())[passed_over:]
             seen = f" {name_of(others[0][0])} is {others[0][1]}." if others else ""
             raise UsageError(f"{public_path(path)} {absence}.{seen}")
@@ -169,6 +190,7 @@ class Discovery:
                 self._hold_against_info(folder, shards)
                 found += shards
             else:
+                self._folders.expect_listings(visible)
                 waiting += sorted(visible, reverse=True)
         return found
 
@@ -191,7 +213,9 @@ class Discovery:
         exact = [entry for entry, rest in endings.items() if rest == ending.lower()]
         shards = exact if ending else exact or list(endings)
         if not listing and is_url(folder):
-            spelled = (f"{start}-{number:05}-of-{total:05}{ending}" for number in range(total))
+            numbers = range(total if total <= MAX_NUMBERED_SHARDS else 0)
+            spelled = [f"{start}-{number:05}-of-{total:05}{ending}" for number in numbers]
+            self._folders.expect(folder, spelled)
             shards = [one for name in spelled if (one := self._folders.find(folder, name))]
         self.findings += file_names.missing_shards([shard.path for shard in shards])
         return shards
@@ -199,9 +223,11 @@ class Discovery:
     def _listed(self, paths: list[str]) -> list[Entry]:
         """What braces name, as in `train-{000..146}.tar`. It needs no listing."""
         shards = []
-        for path in paths:
+        each = at_once if is_url(paths[0]) else map
+        for path, entry in zip(
+            paths, each(lambda one: storage_for(one).stat(one), paths), strict=True
+        ):
             check_cancelled()
-            entry = storage_for(path).stat(path)
             if entry:
                 found = self._search(path) if entry.is_folder else [entry]
             else:

@@ -3,10 +3,12 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 from viewer.core.errors import DecodeError, ReadError
 from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_SIDECAR_BYTES
+from viewer.storage.ahead import at_once
 from viewer.storage.backends import open_entry, storage_for
 from viewer.storage.paths import Entry, NetworkError, is_url, join, name_of
 
@@ -49,10 +51,35 @@ class Folders:
                 return None
             return self._stat(join(folder, name if name in spellings else spellings[0]))
         self._questions[folder] += join(folder, name) not in self._asked
-        listed = folder in self._listings or self._questions[folder] > _ASKED_BEFORE_LISTING
-        if listed and (files := self.files(folder)):  # web servers often serve no listing
-            return files.get(name.lower())
+        if self._is_listed(folder):
+            return self.files(folder).get(name.lower())
         return self._stat(join(folder, name))
+
+    def expect(self, folder: str, names: Iterable[str]) -> None:
+        """Ask a remote folder for all of these at once, so that `find` need not wait for each."""
+        if not is_url(folder) or self._is_listed(folder):
+            return
+        paths = [path for name in names if (path := join(folder, name)) not in self._asked]
+        self._questions[folder] += bool(paths)
+        with suppress(NetworkError):  # `find` meets it again, if the file matters
+            at_once(self._stat, list(dict.fromkeys(paths)))
+
+    def expect_listings(self, folders: Iterable[str]) -> None:
+        """The same for `listing`."""
+
+        def fetch(folder: str) -> None:
+            try:
+                self.listing(folder)
+            except NetworkError:
+                raise
+            except ReadError:
+                pass
+
+        at_once(fetch, [one for one in folders if is_url(one) and one not in self._listings])
+
+    def _is_listed(self, folder: str) -> bool:
+        worth_it = folder in self._listings or self._questions[folder] > _ASKED_BEFORE_LISTING
+        return worth_it and bool(self.files(folder))  # web servers often serve no listing
 
     def cheap_names(self, folder: str) -> Iterable[str]:
         """The names in a folder, in lower case. A remote one has none until it has been listed."""

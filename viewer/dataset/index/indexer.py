@@ -11,6 +11,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
 from viewer.dataset.placement import needs_process
 from viewer.dataset.shard import Shard
+from viewer.storage.ahead import reading_to_the_end
 from viewer.storage.paths import is_url
 from viewer.workers.cores import usable_cores
 
@@ -123,7 +124,8 @@ class Indexer:
 
                         next(table.blocks(table.block_count), None)  # rows before the child is up
                         index_in_child(shard, table)
-                    table.index_on_threads(self._threads_a_shard())
+                    with reading_to_the_end():
+                        table.index_on_threads(self._threads_a_shard())
                     if self._write_cache:
                         cache.save(shard)
             except Cancelled:

@@ -19,7 +19,9 @@ _PAST_THE_END = "{} past the end of the data"
 
 def find_index(container: Container, path: str, folders: Folders) -> Entry | None:
     name, folder = name_of(path), folder_of(path)
-    for stem in dict.fromkeys([name, strip_ending(name, container.extensions)]):
+    stems = dict.fromkeys([name, strip_ending(name, container.extensions)])
+    folders.expect(folder, (stem + end for stem in stems for end in container.index_extensions))
+    for stem in stems:
         for ending in container.index_extensions:
             entry = folders.find(folder, stem + ending)
             if entry is None or entry.path == path:

@@ -13,23 +13,38 @@ from viewer.core.errors import ReadError, RecordscopeError, UsageError
 from viewer.core.extras import REMOTE
 from viewer.core.limits import MAX_NESTING
 from viewer.core.source import ByteSource
-from viewer.storage.paths import Entry, NetworkError, is_ssh, is_web, name_of, public_path
+from viewer.storage.paths import (
+    AccessError,
+    Entry,
+    NetworkError,
+    is_ssh,
+    is_web,
+    name_of,
+    public_path,
+)
 from viewer.storage.remote.fsspec_store import Store
-from viewer.storage.remote.source import RemoteSource
+from viewer.storage.remote.source import Fetched, RemoteSource
 from viewer.storage.remote.ssh.files import Sftp
 
 if TYPE_CHECKING:
-    from viewer.storage.remote.http import Web
+    from viewer.storage.remote.hub import Hub
+    from viewer.storage.remote.web.server import Web
 
 T = TypeVar("T")
 PAUSES = (0.05, 0.2, 0.6)  # seconds between attempts
 _PATIENCE = 3  # seconds; a slower failure was a time-out, or was retried by its library
 _WILDCARD = re.compile(r"[*?\[]")
+_SIGNING_IN = {
+    "s3": "your AWS credentials.",
+    **dict.fromkeys(("gs", "gcs"), "your login: run `gcloud auth application-default login`."),
+    "hf": "your login: run `hf auth login`, or set HF_TOKEN. A gated dataset also needs its terms "
+    "accepted on its page.",
+}
 
 
 class RemoteStorage:
     def __init__(self, url: str) -> None:
-        self._service = _web() if is_web(url) else Sftp() if is_ssh(url) else Store(url)
+        self._service = _service_for(url)
         self._globbed: dict[str, Entry] = {}
 
     def stat(self, path: str) -> Entry | None:
@@ -76,8 +91,8 @@ class RemoteStorage:
             entry = _present(entry, self.stat(entry.path))
         return RemoteSource(public_path(entry.path), entry.size, partial(self._fetch, entry))
 
-    def _fetch(self, entry: Entry, start: int, end: int) -> bytes:
-        def whole_range() -> bytes:
+    def _fetch(self, entry: Entry, start: int, end: int) -> Fetched:
+        def whole_range() -> Fetched:
             data = self._service.fetch(entry, start, end)
             if len(data) != end - start:
                 raise ConnectionError(f"{len(data):,} bytes came in place of {end - start:,}")
@@ -90,12 +105,28 @@ def real_ssh_folder(url: str) -> str:
     return _attempt(url, lambda: Sftp().real_folder(url)) or url
 
 
+def _service_for(url: str) -> "Web | Hub | Sftp | Store":
+    if is_web(url):
+        return _web()
+    if url.startswith("hf://"):
+        return _hub()
+    return Sftp() if is_ssh(url) else Store(url)
+
+
 def _web() -> "Web":
     try:
-        from viewer.storage.remote.http import Web
+        from viewer.storage.remote.web.server import Web
     except ImportError:
         raise UsageError(REMOTE.needed_for("A web address")) from None
     return Web()
+
+
+def _hub() -> "Hub":
+    try:
+        from viewer.storage.remote.hub import Hub
+    except ImportError:
+        raise UsageError(REMOTE.needed_for("hf://")) from None
+    return Hub()
 
 
 def _present(entry: Entry, answer: T | None) -> T:
@@ -117,9 +148,10 @@ def _attempt(url: str, request: Callable[[], T]) -> T | None:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except PermissionError as error:
-            raise ReadError(
-                f"Access to {public_path(url)} was refused ({_reason(error, url)}). Check the "
-                "address and your credentials."
+            advice = _SIGNING_IN.get(url.partition(":")[0], "your credentials.")
+            raise AccessError(
+                f"You have no access to {public_path(url)}: the request was refused "
+                f"({_reason(error, url)}). Check the address and {advice}"
             ) from None
         except Exception as error:
             if not pauses or time.monotonic() - started > _PATIENCE:
