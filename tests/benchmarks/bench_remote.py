@@ -1,19 +1,45 @@
-"""Reading over HTTP on loopback, against one plain download of the same file."""
+"""Reading over HTTP from a server on loopback that is made 50 ms away."""
 
+import os
 import random
+import subprocess
+import sys
+import tempfile
 import urllib.request
 
-from tests.benchmarks.harness import Row, best_of_each, duration, in_child
+from tests.benchmarks.harness import ROOT, Row, at_most, best_of_each, in_child
+from tests.storage.remote.latency import delayed
 from tests.storage.remote.servers import WebServer, serving
-from tests.support import tfrecord
+from tests.support import example, jpeg, picture, tfrecord
 
 RECORDS = 4000
+DIRECT = {"no_proxy": "*"}
 
 
 def first_record(url):
     import viewer
 
     return viewer.open(url)[0].status
+
+
+def first_picture(url):
+    """Launch the window, and leave the moment it paints a picture."""
+    from viewer.__main__ import main
+    from viewer.ui.widgets.canvas import Canvas
+
+    Canvas.paintEvent = lambda canvas, event: canvas.picture and os._exit(0)
+    sys.argv[1:] = [url]
+    main()
+
+
+def round_trips_to_a_picture(proxy, url):
+    script = f"from {__name__} import first_picture; first_picture({url!r})"
+    with tempfile.TemporaryDirectory() as home:
+        fresh = dict.fromkeys(("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), home)
+        env = os.environ | DIRECT | fresh | {"QT_QPA_PLATFORM": "offscreen"}
+        proxy.round_trips = 0
+        subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=env, check=True, timeout=120)
+    return proxy.round_trips
 
 
 def measure(url):
@@ -31,12 +57,23 @@ def measure(url):
 
 
 def run():
-    with serving(WebServer()) as web:
-        web.files["a"] = tfrecord([random.Random(0).randbytes(100_000)]) * RECORDS
-        url = f"{web.url}/a"
-        _, peak = in_child(first_record, url, env={"no_proxy": "*"})
+    record = example(
+        {"image": jpeg(picture(256, 256)), "label": 1, "rest": random.Random(0).randbytes(90_000)}
+    )
+    one = tfrecord([record])
+    with serving(WebServer()) as web, delayed(web.server_port) as proxy:
+        web.files["a.tfrecord"] = data = one * RECORDS
+        web.files |= dict.fromkeys((f"d/train-{n:05}-of-00016" for n in range(16)), data)
+        site, size = f"http://127.0.0.1:{proxy.port}", f"{len(data) / 1e6:.0f} MB"
+        url = f"{site}/a.tfrecord"
+
+        _, peak = in_child(first_record, url, env=DIRECT)
         fetched = f"{web.sent / 1e6:.1f} MB in {len(web.requests)} requests"
-        yield Row("the first record of a remote 400 MB", "its first ranges", fetched, None, peak)
-        (ours, download), peak = in_child(measure, url, env={"no_proxy": "*"})
-        measured = f"{ours / download:.1f}× ({duration(ours)} against {duration(download)})"
-        yield Row("verify a remote 400 MB", "against a download on loopback", measured, None, peak)
+        yield Row(f"the first record of a remote {size}", "its first ranges", fetched, None, peak)
+        for what, where in (("a file", url), ("a folder of 16 shards", f"{site}/d/")):
+            count = round_trips_to_a_picture(proxy, where)
+            work = f"the first picture of {what} over HTTP"
+            yield Row(work, "within 10 round trips", f"{count} round trips", count <= 10)
+        (ours, download), peak = in_child(measure, url, env=DIRECT)
+        work = f"verify {size} over HTTP, 50 ms away"
+        yield at_most(work, 1.5, "a download", ours, download, peak)
