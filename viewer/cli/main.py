@@ -24,6 +24,7 @@ COMMANDS = {
     "diff": "say what differs between two datasets or arrays",
     "export": "write chosen records to a new file",
     "repair": "write the intact records to a new file",
+    "write-demo": "write small datasets to try the manual's examples on",
     "plugins": "list the installed plugins",
     "completion": "print the script that makes a shell complete these commands",
 }
@@ -45,7 +46,7 @@ def say(message: str) -> None:
 
 
 def load_command(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
-    command = import_module(f"viewer.cli.commands.{name}")
+    command = import_module(f"viewer.cli.commands.{name.replace('-', '_')}")
     parser = argparse.ArgumentParser(prog=f"recordscope {name}", description=command.__doc__)
     command.add_arguments(parser)
     return command, parser

@@ -1,1 +1,1 @@
-"""A small generated dataset to try the window on."""
+"""Small generated datasets to try the window on."""

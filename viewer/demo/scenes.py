@@ -11,7 +11,7 @@ from viewer.core.values import NumpyArray, Value
 CLASSES = ("balloon", "boat", "house", "tree")
 WIDTH, HEIGHT = 480, 360
 _SMOOTHING = 2  # drawn this much larger, then reduced
-_SKIES = {
+SKIES = {
     "dawn": ((92, 110, 190), (255, 200, 160)),
     "noon": ((50, 130, 230), (200, 232, 255)),
     "dusk": ((60, 40, 110), (250, 140, 90)),
@@ -61,7 +61,7 @@ class _Thing:
 
 
 def scene_record(name: str, random: np.random.Generator) -> dict[str, Value]:
-    hour = str(random.choice(list(_SKIES)))
+    hour = str(random.choice(list(SKIES)))
     labels = random.choice(len(CLASSES), random.integers(1, 4), p=(0.4, 0.3, 0.2, 0.1))
     places = random.permutation(3)
     things = [
@@ -93,7 +93,7 @@ def _place(name: str, middle: float, random: np.random.Generator) -> _Thing:
 
 def _draw(hour: str, things: list[_Thing], random: np.random.Generator) -> bytes:
     size = np.array([WIDTH, HEIGHT]) * _SMOOTHING
-    high, low = map(np.array, _SKIES[hour])
+    high, low = map(np.array, SKIES[hour])
     sky = np.linspace(high, low, 64).astype(np.uint8)[:, None]
     image = Image.new("RGB", tuple(size))
     image.paste(Image.fromarray(sky).resize((size[0], int(size[1] * (_HORIZON + 0.1)))))
@@ -115,7 +115,7 @@ def _draw(hour: str, things: list[_Thing], random: np.random.Generator) -> bytes
         for shape, points, colour in _THINGS[thing.name]:
             placed = (corner + np.reshape(points, (-1, 2)) * (far - corner)) * size
             getattr(pen, shape)(placed.ravel().tolist(), fill=colour or paint)
-    return _encoded(image.reduce(_SMOOTHING))
+    return encoded(image.reduce(_SMOOTHING))
 
 
 def altered(scene: dict[str, Value], how: str, filename: Value) -> dict[str, Value]:
@@ -133,13 +133,13 @@ def altered(scene: dict[str, Value], how: str, filename: Value) -> dict[str, Val
         image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
         left, right = "image/object/bbox/xmin", "image/object/bbox/xmax"
         copy[left], copy[right] = 1 - np.asarray(scene[right]), 1 - np.asarray(scene[left])
-    return copy | {"image/encoded": [_encoded(image)]}
+    return copy | {"image/encoded": [encoded(image)]}
 
 
-def _encoded(image: Image.Image) -> bytes:
-    encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=88)
-    return encoded.getvalue()
+def encoded(image: Image.Image) -> bytes:
+    out = io.BytesIO()
+    image.save(out, "JPEG", quality=88)
+    return out.getvalue()
 
 
 def weather_maps() -> NumpyArray:

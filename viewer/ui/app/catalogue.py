@@ -79,6 +79,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
             MenuItem("open location", "Open Loc&ation…", ":opener.ask_for_location", "Ctrl+L",
                      needs_data=False, icon="link"),
             MenuItem("demo", "Open &Demo", ":opener.open_demo", needs_data=False, icon="gallery"),
+            MenuItem("demos", "Other Demo&s", ":opener.fill_demos", submenu=True, needs_data=False),
             MenuItem("recent", "Open &Recent", ":opener.fill_recent",
                      submenu=True, needs_data=False),
             MenuItem("reload", "Re&load", ":reopen", "F5"),

@@ -95,7 +95,7 @@ def first_window(arguments: argparse.Namespace) -> "Window":
     except (ValueError, RecursionError) as error:
         arguments.layout = None
         view, mistake = view_of(arguments), f"--layout is not used: {error}."
-    demo = arguments.demo and not arguments.paths
+    demo = "scenes" if arguments.demo and not arguments.paths else ""
     asked = None if view == ViewState() else view
     request = OpenRequest(arguments.paths, options, asked, demo=demo, deep=arguments.deep)
     request.schemas = arguments.schemas

@@ -39,7 +39,7 @@ class OpenRequest:
     use_cache: bool = True
     kept: dict[str, object] = field(default_factory=dict)
     schemas: dict[str, SchemaChoice] = field(default_factory=dict)
-    demo: bool = False
+    demo: str = ""  # its name, in place of paths
     deep: bool = False
     keeps_panes: bool = False  # the view takes the overview that the dataset was left with
     remark: str | None = None  # a warning to show once it is open
@@ -90,8 +90,13 @@ class Opener(QObject):
         if paths:
             self.open(OpenRequest(list(paths)))
 
-    def open_demo(self) -> None:
-        self.open(OpenRequest([], demo=True))
+    def open_demo(self, name: str = "scenes") -> None:
+        self.open(OpenRequest([], demo=name))
+
+    def fill_demos(self, menu: QMenu) -> None:
+        menu.addAction("Robot &Episodes", partial(self.open_demo, "episodes"))
+        menu.addAction("Text as &Tokens", partial(self.open_demo, "tokens"))
+        menu.addAction("&Weather Maps", partial(self.open_demo, "weather"))
 
     def reload(self, options: Options | None = None, use_cache: bool = True) -> None:
         session = self._shell.session
@@ -185,7 +190,7 @@ def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
     if request.demo:
         from viewer.demo.writer import demo_folder
 
-        paths = [str(demo_folder())]
+        paths = [str(demo_folder(request.demo))]
     opened = open_with_schemas(paths, request.options, request.use_cache, request.schemas)
     take_tokenizer(opened)
     if request.deep:  # before any row is shown, since the filter may ask for its findings
