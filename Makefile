@@ -11,7 +11,7 @@ SMOKE = $(if $(filter Linux,$(shell uname)),xvfb-run -a -s '-screen 0 1280x720x2
 override FILE := $(value FILE)
 export FILE
 
-.PHONY: run test lint bench fuzz packages dist app install-desktop constraints clean
+.PHONY: run test lint bench fuzz pictures packages dist app install-desktop constraints clean
 
 run:
 	@$(PREPARE) --extras "$(EXTRAS)"
@@ -36,6 +36,11 @@ bench:
 fuzz:
 	@$(PREPARE) --extras dev,fuzz
 	$(BIN)/python -m tests.fuzz $(ARGS)
+
+pictures:
+	@$(PREPARE) --extras dev
+	RECORDSCOPE_THEME=light RECORDSCOPE_PICTURES="$(CURDIR)/docs/pictures" \
+		$(BIN)/python -m pytest tests/manual/test_walkthroughs.py
 
 packages:
 	@$(PREPARE) --extras dev --xvfb

@@ -90,6 +90,7 @@ FLAGS = {
     "repair": "-o --force --deep --ignore-checksums",
     "plugins": "--json",
     "completion": "",
+    "write-demo": "",
     "mark": "--records --where --tag --untag --note --set --unset --clear --forget-lost --marks"
     " --find-moved",
 }

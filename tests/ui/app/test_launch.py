@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.support import recordscope
-from tests.support.window import near, shown_column
+from tests.support.window import action, near, settle, shown_column
 from tests.ui.conftest import COLOURS
 from viewer.demo.writer import demo_folder
 
@@ -58,17 +58,33 @@ def test_a_screenshot_fails_plainly_and_never_replaces_its_source(coloured, tmp_
     assert path.read_bytes() == other.read_bytes() == before
 
 
-def test_the_demo_has_pictures_labels_arrays_and_three_kinds_of_damage(
-    open_window, private_folders
-):
+def test_the_demo_has_pictures_labels_and_three_kinds_of_damage(open_window, private_folders):
     window = open_window("--demo")
     assert shown_column(window, "image/encoded")[0] == "JPEG 480×360"
     assert shown_column(window, "label")[0].split()[1] in ("balloon", "boat", "house", "tree")
     assert demo_folder().is_relative_to(private_folders)
     report = recordscope("check", demo_folder(), "--deep", "--json").json
     kinds = [one["kind"] for one in report["findings"]]
-    assert kinds == ["checksum", "framing", "truncated", "value"]
-    assert {one["format"] for one in report["files"]} == {"tfrecord", "npy"}
+    assert kinds == ["checksum", "framing", "truncated"]
+
+
+def test_the_menu_opens_each_demo(open_window):
+    window = open_window()
+    for text, feature, cell in (
+        ("Open Demo", "image/encoded", "JPEG 480×360"),
+        ("Text as Tokens", "input_ids", "int64[96]"),
+        ("Weather Maps", "array", "float32[64×96]"),
+    ):
+        action(window, text).trigger()
+        settle(window)
+        assert shown_column(window, feature)[0] == cell
+
+
+def test_writing_the_demo_replaces_nothing(tmp_path):
+    (tmp_path / "tokens").mkdir()
+    done = recordscope("write-demo", tmp_path)
+    assert (done.status, [one.name for one in tmp_path.iterdir()]) == (2, ["tokens"])
+    assert "tokens exists already" in done.err
 
 
 @linux_only

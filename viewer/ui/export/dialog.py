@@ -36,7 +36,7 @@ from viewer.ui.session.session import Session
 from viewer.ui.widgets.labels import button, menu_text, plain_label
 
 FILE_ORDER, VIEW_ORDER, SHUFFLED = "As in the files", "As in the view", "Shuffled"
-_UNCHECKED = "Faulty content, such as a broken image, can be left out once a deep check finds it."
+_UNCHECKED = "Faulty content, such as a broken image, is left out only if a deep check found it."
 
 
 @dataclass(frozen=True, slots=True)
