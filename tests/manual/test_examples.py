@@ -55,8 +55,8 @@ def test_the_examples_run(page, desk, other_data, demo_server, open_window):
         elif words and words[0] not in (*COMMANDS, "--version", "--help"):
             window = open_window(*words)
             assert window.session, (words, window.opener.failure)
-            assert len(window.session.rows) or "--where" not in words, words
-            assert window.session.view.where == (parse(words).where or ""), words
+            assert len(window.session.rows), words
+            assert bool(window.session.view.condition) == ("--where" in words), words
             window.close()
         elif words:
             if words[0] == "write-demo":
