@@ -100,7 +100,7 @@ def write_each_format(folder):
             member = tarfile.TarInfo(f"{number}.jpg")
             member.size = len(image)
             archive.addfile(member, io.BytesIO(image))
-    save_file({"image": np.stack([PLAIN] * 3)}, folder / "safetensors")
+    save_file(dict.fromkeys("abc", PLAIN), folder / "safetensors")  # a record is a tensor
     parquet.write_table(pa.table({"image": [image] * 3}), folder / "parquet")
     feather.write_feather(pa.table({"image": [image] * 3}), folder / "arrow")
     with h5py.File(folder / "hdf5", "w") as arrays:
