@@ -122,6 +122,7 @@ def check_formats(run, has_extras):
         if name in EXTRA_OF_FORMAT and not has_extras:
             advice = f"needs the extra '{EXTRA_OF_FORMAT[name]}'"
             assert advice in report["findings"][0]["message"], report
+            assert report["checked"] == ["No record was read, so none was checked."], report
         else:
             assert (report["intact"], report["findings"]) == (3, []), report
             assert run.shows_picture(name), f"the window shows no picture of the {name} file"

@@ -9,6 +9,7 @@ _DEEP = (
     "A wrong value that is plausible cannot be known."
 )
 _SHALLOW = "What the records hold was not checked: a deep check does that."
+_UNREAD = "No record was read, so none was checked."
 _NOTHING = "No record is intact, so nothing is known of what the records hold."
 
 
@@ -28,9 +29,10 @@ def guarantees(dataset: ShardSet, deep: bool | None = None) -> list[str]:
 
     `deep` says whether a deep check has run to its end; with None, nothing is said of that.
     """
-    said = list(dict.fromkeys(shard.format.guarantee for shard in dataset.shards if shard.format))
+    known = [(shard, shard.format.guarantee) for shard in dataset.shards if shard.format]
+    said = list(dict.fromkeys(words for shard, words in known if not _was_left_unread(shard)))
     if not said:
-        return []
+        return [_UNREAD] if known else []
     if not dataset.intact and any(map(_lost_its_framing, dataset.shards)):
         return [_NOTHING]
     if not dataset.options.verify:
@@ -42,7 +44,16 @@ def guarantees(dataset: ShardSet, deep: bool | None = None) -> list[str]:
 
 def _lost_its_framing(shard: Shard) -> bool:
     """Checksums cannot be verified in bytes that could not be cut into records."""
-    return any(wording[0] == "framing" for log in shard.logs() for wording in log.wordings)
+    return _has_finding(shard, "framing")
+
+
+def _was_left_unread(shard: Shard) -> bool:
+    """Its format is known, but needs an extra or a feature that is lacking."""
+    return not shard.rows and _has_finding(shard, "unsupported")
+
+
+def _has_finding(shard: Shard, kind: str) -> bool:
+    return any(wording[0] == kind for log in shard.logs() for wording in log.wordings)
 
 
 def describe_format(shard: Shard, separator: str = ", ") -> str:
