@@ -9,10 +9,10 @@ import pytest
 from tests.support import tfrecord, write_recordio, write_tfrecord
 from tests.support.systems import WINDOWS, needs_links
 from viewer.core.cancel import Cancelled, CancelToken
-from viewer.core.errors import UsageError
+from viewer.core.errors import UsageError, WriteError
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks.export.records import write_records
-from viewer.tasks.output import OutputExistsError, WriteError, output_file, output_folder
+from viewer.tasks.output import OutputExistsError, output_file, output_folder
 
 
 @pytest.fixture

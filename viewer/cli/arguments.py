@@ -255,6 +255,7 @@ def window_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--demo", action="store_true", help="open a small generated dataset")
     add_deep(parser)
+    add_scheduler(parser)
     add_ignore_checksums(parser)
     add_array_layout(parser)
     add_joins(parser)

@@ -23,6 +23,10 @@ class WorkerDied(ReadError):
     """A child process ended in the middle of its work."""
 
 
+class WriteError(RecordscopeError):
+    """An output could not be written."""
+
+
 class ClusterError(RecordscopeError):
     """A cluster cannot do the work. No file is to blame, so the whole job ends."""
 

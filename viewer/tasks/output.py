@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from viewer.content.sidecars.mixer import find_mixers
 from viewer.core.atomic import replacing
 from viewer.core.cancel import check_cancelled
-from viewer.core.errors import RecordscopeError, UsageError
+from viewer.core.errors import UsageError, WriteError
 from viewer.core.limits import MIB
 from viewer.core.plugins.contracts import Container
 from viewer.core.plugins.registry import file_formats
@@ -38,10 +38,6 @@ class OutputExistsError(UsageError):
     def taken(self) -> str:
         """The message without its advice, which is for the command line."""
         return str(self).rpartition(" Use another")[0]
-
-
-class WriteError(RecordscopeError):
-    """The output could not be written. Nothing is left under its name."""
 
 
 def compression_named(target: str | Path, like: str | None = None) -> str | None:
@@ -148,7 +144,9 @@ class _Compressing(RawIOBase):
 
 def _local_path(target: str | Path) -> Path:
     if is_url(str(target)):
-        raise UsageError("Output goes to a local file: a URL cannot be written.")
+        raise UsageError(
+            "This output goes to a local file. Only an export can be written to a URL."
+        )
     path = Path(target)
     if not os.path.isdir(path.parent):
         raise UsageError(f"The folder {path.parent} does not exist. Create it first.")
@@ -213,7 +211,7 @@ def _move_into(partial: Path, folder: Path, dataset: ShardSet, force: bool) -> N
 
 
 @contextmanager
-def naming_failures(path: Path) -> Iterator[None]:
+def naming_failures(path: str | Path) -> Iterator[None]:
     """The system's own message would name the hidden file, or none."""
     try:
         yield

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import pickle
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -16,7 +17,7 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ClusterError, UnsupportedError, UsageError, explain
 from viewer.core.extras import CLUSTER
 from viewer.workers.cluster_call import answer_in, request_for
-from viewer.workers.events import Note, Report, ignore
+from viewer.workers.events import ClusterNote, Report, ignore
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,14 +27,16 @@ _WORKER_SECONDS = 30  # for a first worker, or for one in place of the last
 _WATCH_SECONDS = 0.5
 _CLOSE_SECONDS = 1.5
 _POLL_SECONDS = 0.02
+_ADDRESS = re.compile(r"([a-z]+://)?([\w.-]+|\[[\w:.%]+\]):[0-9]{1,5}")
 
 
 def scheduler_address(text: str) -> str:
     """Dask quotes an address in its errors and logs, so one with a password goes no further."""
     if "@" in text or "?" in text:
         raise UsageError("A scheduler's address takes no user name, password or query.")
-    if not (text := text.strip()):
-        raise UsageError("Give the scheduler's address, as in tcp://scheduler:8786.")
+    text = text.strip().removesuffix("/")
+    if not _ADDRESS.fullmatch(text):
+        raise UsageError("Give the scheduler's host and port, as in tcp://scheduler:8786.")
     return text if "://" in text else f"tcp://{text}"
 
 
@@ -75,7 +78,7 @@ class Cluster(Executor):
         """Tell the user, once."""
         if text not in self._said:
             self._said.add(text)
-            self._report(Note(text))
+            self._report(ClusterNote(text))
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         work: Any = partial(fn, *args, **kwargs)
@@ -105,8 +108,10 @@ class Cluster(Executor):
                 await self._client
                 await self._count_workers()
         except Exception as error:
-            why = "it does not answer" if isinstance(error, TimeoutError) else explain(error)
-            failure = ClusterError(f"{self._name} cannot be reached: {why.rstrip('.')}.")
+            silent = isinstance(error, TimeoutError) or str(error).startswith("Timed out")
+            why = "it does not answer" if silent else explain(error).rstrip(".")
+            advice = "Check the address, and that it is running."
+            failure = ClusterError(f"{self._name} cannot be reached: {why}. {advice}")
             self._started.set_exception(failure)
         else:
             self._lost = asyncio.ensure_future(self._watch())

@@ -27,6 +27,11 @@ class Note(Event):
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class ClusterNote(Note):
+    """It is about the cluster, and not about the work."""
+
+
 Report = Callable[[Event], object]
 
 

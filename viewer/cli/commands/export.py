@@ -21,15 +21,16 @@ from viewer.cli.main import DAMAGE, say
 from viewer.core.formatting import printable
 from viewer.dataset.row_set import Choice
 from viewer.tasks.export.outgoing import faulty_keys
-from viewer.tasks.export.run import export
-from viewer.tasks.export.targets import FOLDERS, form_of
-from viewer.tasks.output import check_target
+from viewer.tasks.export.run import check_output, export
+from viewer.tasks.export.targets import form_of
 from viewer.tasks.query.search import choose
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_paths(parser)
-    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="where to write")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="OUT", help="a path, or an s3:// or gs:// URL"
+    )
     arguments.add_records(parser)
     add_where(parser)
     parser.add_argument(
@@ -47,13 +48,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
     arguments.add_ignore_checksums(parser)
+    arguments.add_scheduler(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     dataset = open_dataset(options)
     form = form_of(options.output, dataset, options.shards is not None)
-    if form not in FOLDERS:
-        check_target(options.output, dataset, options.force)
+    check_output(options.output, form, dataset, options.force)
     if options.deep:
         index_with_progress(dataset)
         check_deeply(dataset)

@@ -151,18 +151,18 @@ def _attempt(url: str, request: Callable[[], T]) -> T | None:
             advice = _SIGNING_IN.get(url.partition(":")[0], "your credentials.")
             raise AccessError(
                 f"You have no access to {public_path(url)}: the request was refused "
-                f"({_reason(error, url)}). Check the address and {advice}"
+                f"({reason_of(error, url)}). Check the address and {advice}"
             ) from None
         except Exception as error:
             if not pauses or time.monotonic() - started > _PATIENCE:
                 raise NetworkError(
-                    f"{public_path(url)} could not be fetched ({_reason(error, url)}). That says "
+                    f"{public_path(url)} could not be fetched ({reason_of(error, url)}). That says "
                     "nothing about its data: check the connection, and try again."
                 ) from None
         time.sleep(pauses.pop(0))
 
 
-def _reason(error: Exception, url: str) -> str:
+def reason_of(error: Exception, url: str) -> str:
     """The first line of an error, without anything of the URL that `public_path` leaves out."""
     text = str(error).strip().partition("\n")[0] or type(error).__name__
     text = re.sub(r"\w+://[^\s\"']+", lambda found: public_path(found[0]), text)

@@ -168,6 +168,11 @@ def verify_on(cluster: Executor, dataset: ShardSet, report: Report = ignore) -> 
 
 def survey_on(cluster: Executor, dataset: ShardSet, report: Report = ignore) -> None:
     """Save what the window needs to open: each shard's index, schema and small columns."""
+    list(surveyed_pieces(cluster, dataset, unsurveyed(dataset), report))
+
+
+def unsurveyed(dataset: ShardSet) -> list[Shard]:
+    """The others have taken up what was saved of them."""
 
     def is_known(shard: Shard) -> bool:
         with shard.reading():
@@ -175,5 +180,12 @@ def survey_on(cluster: Executor, dataset: ShardSet, report: Report = ignore) -> 
                 cache.restore(shard)
         return bool(shard.error) or (shard.table.done and shard.schema is not None)
 
-    left = [shard for shard in dataset.shards if not is_known(shard)]
-    list(run_errands(dataset, cluster, [Errand(one, _survey) for one in pieces_of(left)], report))
+    return [shard for shard in dataset.shards if not is_known(shard)]
+
+
+def surveyed_pieces(
+    cluster: Executor, dataset: ShardSet, shards: Sequence[Shard], report: Report = ignore
+) -> Iterator[Sequence[Shard]]:
+    errands = [Errand(piece, _survey) for piece in pieces_of(shards)]
+    for one, _ in zip(errands, run_errands(dataset, cluster, errands, report), strict=True):
+        yield one.shards

@@ -35,6 +35,7 @@ from viewer.tasks.check.notes import Fault, Notes, Places, Trait
 from viewer.tasks.check.rules.features import MISSING, PRESENCE, PRESENT
 from viewer.tasks.check.rules.keys import SampleKeys
 from viewer.tasks.check.tally import Tally
+from viewer.workers.events import Progress, Report, ignore
 from viewer.workers.pool import map_in_order
 
 _UNIT_BYTES = 4 * MIB
@@ -112,14 +113,14 @@ class DeepCheck:
         self._sidecars: dict[str, Sidecars] = {}
         self._picked: dict[str, Integers] = {}
 
-    def run(self, executor: Executor | None) -> None:
+    def run(self, executor: Executor | None, report: Report = ignore) -> None:
         """Without an executor the work is done on this thread."""
         shards, saved = self._dataset.shards, DeepFindings(self._dataset)
         version = saved.version()  # of what the check starts from
         for shard in shards:
             shard.content_findings = FindingLog()
         looks = FirstLooks(version) if self._skippable and len(shards) > 1 else None
-        self._look(executor, looks)
+        self._look(executor, looks, report)
         again = [task for split in self._splits.values() for task in split.second_looks()]
         for task, notes in map_in_order(inspect, again, executor, _AHEAD):
             shard = shards[task.unit.shard]
@@ -137,7 +138,7 @@ class DeepCheck:
                 looks.forget(shard)
         self.progress = 1.0
 
-    def _look(self, executor: Executor | None, looks: FirstLooks | None) -> None:
+    def _look(self, executor: Executor | None, looks: FirstLooks | None, report: Report) -> None:
         shards, interpreter = self._dataset.shards, Interpreter(self._dataset)
         self._picked = interpreter.picked_ids()
         self.remarks += interpreter.notes
@@ -165,6 +166,7 @@ class DeepCheck:
                             looks.add(shard, notes, len(tasks))
                     done += 1
                     self.progress = 0.98 * done / total
+                    report(Progress(self.progress))
 
     def _take(self, shard: Shard, task: Inspection, notes: Notes) -> None:
         for row, reason in notes.lost:

@@ -1,7 +1,8 @@
 """The records on their way out. Every form of export takes them from here, and nowhere else."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from viewer.dataset.tables.base import Block
 from viewer.table.chunks import chunk_of
 from viewer.table.marks.digests import places_of
 from viewer.table.marks.editing import edited_block
+from viewer.table.marks.mark import RecordMark, number_of
 from viewer.table.marks.marked import Marked
 from viewer.workers.events import Report, ignore
 
@@ -93,6 +95,9 @@ def unread_files(shards: Iterable[Shard]) -> str:
     return f"No record can be read from {some_of(names)}." if names else ""
 
 
+Counts = tuple[Exported, int, dict[str, None]]  # with the rejected ones written, and the splits
+
+
 class Outgoing:
     """The chosen records that are intact and not among the ascending keys `faulty`.
 
@@ -155,6 +160,27 @@ class Outgoing:
         """How many records `picks` will give. It reads them."""
         return sum(len(rows) for _, rows, *_ in self._sifted(choice, report))
 
+    def portable(self, start: int, stop: int) -> Callable[[ShardSet], "Outgoing"]:
+        """Makes its like on another machine, for a range of keys."""
+        faulty, edited, rejected = (
+            keys[slice(*keys.searchsorted([start, stop]))]
+            for keys in (self._faulty, self._edits.edited, self._rejected)
+        )
+        marks = [RecordMark(edits=self._edits.of(key).edits) for key in edited.tolist()]
+        return partial(_elsewhere, faulty, edited, marks, rejected, self._dropping)
+
+    @property
+    def counts(self) -> Counts:
+        return self.outcome, self.rejected_written, self.splits
+
+    def count_in(self, counts: Counts) -> None:
+        """Add what a `portable` one has counted."""
+        part, rejected_written, splits = counts
+        for name in ("records", "damaged", "faulty", "edited", "rejected"):
+            setattr(self.outcome, name, getattr(self.outcome, name) + getattr(part, name))
+        self.rejected_written += rejected_written
+        self.splits |= splits
+
     def _sifted(
         self, choice: Choice, report: Report
     ) -> Iterator[tuple[Block, Integers, int, int, int]]:
@@ -166,6 +192,22 @@ class Outgoing:
             rejected = places_of(kept + first, self._rejected) >= 0
             lost = len(rows) - len(intact), len(intact) - len(kept), int(np.count_nonzero(rejected))
             yield block, kept[~rejected] if self._dropping else kept, *lost
+        self.require_readable(choice)
+
+    def require_readable(self, choice: Choice) -> None:
         for shard in choice.shards_of(self.dataset):
             if shard.error:
                 raise ReadError(f"Nothing was written, as a file could not be read. {shard.error}")
+
+
+def _elsewhere(
+    faulty: Integers,
+    edited: Integers,
+    marks: list[RecordMark],
+    rejected: Integers,
+    dropping: bool,
+    dataset: ShardSet,
+) -> Outgoing:
+    """A mark's number holds in one process only."""
+    edits = Marked(edited, np.array(list(map(number_of, marks)), np.int64))
+    return Outgoing(dataset, Exported(""), faulty, edits, rejected, dropping)

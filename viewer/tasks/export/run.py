@@ -1,6 +1,7 @@
 """Exports the intact ones of the chosen records."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,11 @@ from viewer.dataset.discovery.file_names import partition_columns
 from viewer.dataset.row_set import Choice, Pick, numbered_records
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.group_table import GroupTable
+from viewer.storage.paths import is_url, name_of
 from viewer.table.marks.store import read_marks
 from viewer.tasks.export import targets
 from viewer.tasks.export.arrays import ChosenArrays
+from viewer.tasks.export.bucket import Upload, check_url, uploading
 from viewer.tasks.export.json_lines import RowPrinter
 from viewer.tasks.export.listed import listed_keys, unread_notes, write_listed
 from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, some_of, unread_files
@@ -49,6 +52,20 @@ class _Export:
 
     def picks(self) -> Iterator[Pick]:
         return self.outgoing.picks(self.choice, self.report)
+
+    def write(self, form: str, shards: int, upload: Upload | None) -> None:
+        with naming_failures(upload.root if upload else self.target):
+            if form == targets.SHARDS:
+                writer = ShardWriter(self.outgoing, shards, self.order, self.features, upload)
+                writer.write(self.choice, self.force, self.report)
+            elif form == targets.SOURCE:
+                self.source()
+            elif form == targets.JSON_LINES:
+                self.json_lines()
+            elif form == targets.IMAGES:
+                self.images()
+            else:
+                self.table(form)
 
     def source(self) -> None:
         dataset, folder = self.dataset, self.target.parent
@@ -115,6 +132,14 @@ class _Export:
         write_images(self.dataset, records, schema, self.features, self.outcome, self.force)
 
 
+def check_output(target: str, form: str, dataset: ShardSet, force: bool) -> None:
+    """Refuse what can be refused before any work is done."""
+    if is_url(target):
+        check_url(target, dataset, force, form in targets.FOLDERS)
+    elif form not in targets.FOLDERS:
+        check_target(target, dataset, force)
+
+
 def export(
     dataset: ShardSet,
     target: str,
@@ -139,8 +164,7 @@ def export(
         raise UsageError(
             "Loose files form no shards. Copy them to a folder, or end the name in .parquet."
         )
-    if form not in targets.FOLDERS:
-        check_target(target, dataset, force)
+    check_output(target, form, dataset, force)
     if order is not None and form == targets.IMAGES:
         raise UsageError("A folder of images has no order. Sort its manifest instead.")
     marked = read_marks(dataset)
@@ -157,18 +181,17 @@ def export(
         order = _sorted_keys(outgoing, choice, order, report)
     if form == targets.PARQUET and features is None and targets.is_own_ending(target, dataset):
         form = targets.SOURCE  # which keeps the stored types and what the file says of them
-    job = _Export(outgoing, choice, order, features, force, report)
-    with naming_failures(Path(target)):
-        if form == targets.SHARDS:
-            ShardWriter(outgoing, shards, order, features).write(choice, force, report)
-        elif form == targets.SOURCE:
-            job.source()
-        elif form == targets.JSON_LINES:
-            job.json_lines()
-        elif form == targets.IMAGES:
-            job.images()
-        else:
-            job.table(form)
+    if dataset.cluster and form != targets.SHARDS:
+        dataset.cluster.say("A cluster writes only shards, so this machine writes the output.")
+    is_folder = form in targets.FOLDERS
+    with (
+        uploading(target, dataset, force, is_folder) if is_url(target) else nullcontext() as upload
+    ):
+        if upload and form != targets.SHARDS:
+            outcome.target = str(upload.root if is_folder else upload.root / name_of(target))
+        job = _Export(outgoing, choice, order, features, force, report)
+        job.write(form, shards, upload)
+    outcome.target = target
     if count := outgoing.rejected_written:
         outcome.remarks.append(f"The output holds {counted(count, 'rejected record')}.")
     if unread := unread_files(choice.shards_of(dataset)):

@@ -217,6 +217,7 @@ MENUS: dict[str, list[list[MenuItem]]] = {
                      enabled=lambda one: not (one.scan.running or one.dataset.done)),
             MenuItem("check again", "Check &Again", "problems.check_again:CheckAgain.run",
                      "Shift+F5"),
+            MenuItem("scheduler", "Work on a C&luster…", ":scheduling.ask", needs_data=False),
             MenuItem("cancel", "&Cancel", ":cancel_newest", "Esc", needs_data=False),
         ],
         [

@@ -98,9 +98,11 @@ def first_window(arguments: argparse.Namespace) -> "Window":
     demo = "scenes" if arguments.demo and not arguments.paths else ""
     asked = None if view == ViewState() else view
     request = OpenRequest(arguments.paths, options, asked, demo=demo, deep=arguments.deep)
-    request.schemas = arguments.schemas
+    request.schemas, request.scheduler = arguments.schemas, arguments.scheduler
     request.remark, request.keeps_panes = mistake, not arguments.layout
     window = Window(settings, request if request.paths or request.demo else None)
+    if arguments.scheduler is not None:
+        window.scheduling.use(arguments.scheduler)
     window.show()
     return window
 

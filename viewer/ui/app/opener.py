@@ -29,6 +29,7 @@ from viewer.ui.views.store import ViewStore
 from viewer.ui.views.title import title_of_paths
 from viewer.ui.widgets.labels import menu_text
 from viewer.ui.widgets.questions import Questions
+from viewer.workers.events import ignore
 
 
 @dataclass(slots=True)
@@ -41,6 +42,7 @@ class OpenRequest:
     schemas: dict[str, SchemaChoice] = field(default_factory=dict)
     demo: str = ""  # its name, in place of paths
     deep: bool = False
+    scheduler: str | None = None  # for that deep check
     keeps_panes: bool = False  # the view takes the overview that the dataset was left with
     remark: str | None = None  # a warning to show once it is open
 
@@ -193,7 +195,13 @@ def _open(request: OpenRequest, restoring: bool) -> tuple[Opened, ViewState]:
         paths = [str(demo_folder(request.demo))]
     opened = open_with_schemas(paths, request.options, request.use_cache, request.schemas)
     take_tokenizer(opened)
-    if request.deep:  # before any row is shown, since the filter may ask for its findings
+    # Before any row is shown, since the filter may ask for its findings.
+    if request.deep and request.scheduler:
+        from viewer.tasks.on_cluster import check_on_cluster, scan_on_cluster
+
+        scan_on_cluster(request.scheduler, opened.dataset, ignore)
+        check_on_cluster(request.scheduler, opened.dataset, ignore)
+    elif request.deep:
         from viewer.dataset.placement import pool_for
         from viewer.tasks.check.run import DeepCheck
 

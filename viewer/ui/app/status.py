@@ -76,7 +76,7 @@ class StatusBar(QStatusBar):
         self._task: Task | None = None
         self._rescan = rescan
         self.sign, self.summary, self.view = QLabel(), ElidedLabel(), ElidedLabel()
-        self.again = QToolButton()
+        self.again, self.cluster = QToolButton(), QToolButton()
         self.activity = Activity()
         self.setContentsMargins(6, 0, 4, 0)
         self.setMinimumHeight(self.again.sizeHint().height() + 6)
@@ -85,6 +85,8 @@ class StatusBar(QStatusBar):
         self.again.hide()
         self.addPermanentWidget(self.view)
         self.addPermanentWidget(self.activity)
+        self.addPermanentWidget(self.cluster)
+        self.cluster.hide()
         self._message_timer = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
         self._message_timer.timeout.connect(self._show_view)
         self.again.clicked.connect(self._scan_again)

@@ -32,6 +32,7 @@ from viewer.ui.widgets.notices import Buttons, Notices
 
 if TYPE_CHECKING:
     from viewer.ui.app.help_pages import HelpPages
+    from viewer.ui.app.scheduler import Scheduling
 
 _USUAL_SIZE = (1280, 720)
 _TITLE_BAR = 36  # its height is unknown until the window is shown
@@ -129,6 +130,12 @@ class Window(QMainWindow):
         from viewer.ui.app.help_pages import HelpPages
 
         return HelpPages(self)
+
+    @cached_property
+    def scheduling(self) -> "Scheduling":
+        from viewer.ui.app.scheduler import Scheduling
+
+        return Scheduling(self, self.status.cluster)
 
     def notice(self, text: str, buttons: Buttons = (), kind: str = "info", topic: str = "") -> None:
         self.notices.add(text, buttons, kind, topic)

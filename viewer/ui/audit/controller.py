@@ -89,7 +89,7 @@ class Auditing(Controller):
                 label.setText(said)
             panel.resume.show()
 
-        work = self.session.pass_of(prepare, skips=True)
+        work = self.session.pass_of(prepare, skips=True, spreads=True)
         title = "Auditing" if tab == _SUMMARY else "Finding duplicates"
         job = Job(
             title, work, lambda one: show(one, True), lambda one: show(one, False), stop, stop

@@ -80,20 +80,22 @@ class Exporter(Controller):
             return partial(export, target=order.target, form=form, choice=choice, **asked)
 
         self.shell.dismiss(_TOPIC)
-        work = self.session.pass_of(prepare, skips=order.shards is not None)
+        work = self.session.pass_of(
+            prepare, skips=order.shards is not None, spreads=order.shard_count is not None
+        )
         job = Job("Exporting", work, self._finish, None, partial(self._fail, order), brief=True)
         job.on_cancel = lambda: self.shell.say("Export cancelled: nothing was written")
         self.runner.start(job)
 
     def _finish(self, done: Exported) -> None:
-        self.shell.settings.set(_FOLDER, os.path.dirname(done.target.rstrip(os.sep)))
+        self.shell.settings.set(_FOLDER, os.path.dirname(done.target.rstrip(os.sep + "/")))
         kind = "warning" if done.losses else "good"
         self.shell.notice(" ".join([done.summary, *done.remarks]), kind=kind, topic=_TOPIC)
 
     def _fail(self, order: _Order, error: Exception) -> None:
         again = ("Choose Again…", self.ask)
         if isinstance(error, OutputExistsError):
-            folder = order.target.endswith(os.sep)
+            folder = order.target.endswith((os.sep, "/"))
             forced = partial(self._start, replace(order, force=True))
             buttons: Buttons = [("Add to It" if folder else "Replace", forced), again]
             self.shell.notice(error.taken, buttons, "warning", _TOPIC)

@@ -30,6 +30,7 @@ from viewer.dataset.roles import is_training
 from viewer.dataset.row_set import Choice
 from viewer.dataset.rows import ListedRows, Rows
 from viewer.storage.compression.codecs import CODECS
+from viewer.storage.paths import is_url
 from viewer.table.marks.marked import Marked
 from viewer.ui.export.forecast import Forecast
 from viewer.ui.session.session import Session
@@ -114,6 +115,7 @@ class ExportDialog(QDialog):
         first = session.dataset.shards[session.scope[0]] if session.scope else None
         stem = stem_of(Path(first.spec.split).name if first else "") or "records"
         self.path = QLineEdit(os.path.join(folder, f"{stem}-export"))
+        self.path.setToolTip("A path, or an s3:// or gs:// URL")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.go = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
         self._lay_out(buttons)
@@ -230,8 +232,12 @@ class ExportDialog(QDialog):
         """A relative name counts from the home folder, since a window has no working one."""
         text, ending = self.path.text().strip(), self.chosen_form.ending
         path = os.path.join(Path.home(), os.path.expanduser(text))
+        if is_url(text):
+            path, ending = text.replace(os.sep, "/"), ending.replace(os.sep, "/")
         whole = without_compression(path.lower()).endswith(without_compression(ending))
-        return path if whole or (ending != os.sep and Path(path).suffix) else path + ending
+        return (
+            path if whole or (ending not in (os.sep, "/") and Path(path).suffix) else path + ending
+        )
 
     def _form_named(self, text: str) -> Form | None:
         names = (text.lower(), without_compression(text.lower()))

@@ -44,7 +44,9 @@ class FieldFinder(Controller):
         if settled and not more:
             self._drop_absent_order()
         if going_on:
-            work = session.pass_of(partial(_survey_task, list(session.scope)), skips=True)
+            work = session.pass_of(
+                partial(_survey_task, list(session.scope)), skips=True, spreads=True
+            )
             job = Job("Listing inner fields", work, self._take_all, brief=True)
             job.background = dataset.size > _AWAITED_BYTES
             self.runner.start(job)

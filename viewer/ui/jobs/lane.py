@@ -23,6 +23,7 @@ class _Courier(QObject):
 
     _arrived = Signal(object)
     unhandled = Signal(str)
+    cluster_said = Signal(str, bool)  # and whether it failed
 
     def __init__(self) -> None:
         super().__init__()

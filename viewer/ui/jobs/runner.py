@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from viewer.core.errors import explain
+from viewer.core.errors import ClusterError, explain
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.schema import Schema
 from viewer.ui.jobs.lane import Lane, courier
-from viewer.workers.events import Event, Progress, Report
+from viewer.workers.events import ClusterNote, Event, Progress, Report
 
 _TICK_MS = 150
 Work = Callable[[Report], Any]
@@ -60,7 +60,7 @@ class Runner(QObject):
         self.stop()
         self.job, lane = job, self._lane
         lane.background = job.background
-        on_error = job.on_error or (lambda error: courier().unhandled.emit(explain(error)))
+        on_error = partial(_fail, job)
         work = partial(job.work, lambda event: lane.post(partial(self._hand_on, job, event)))
         lane.submit(work, partial(self._end, job.on_done), partial(self._end, on_error))
         self._timer.start()
@@ -97,6 +97,8 @@ class Runner(QObject):
         if isinstance(event, Progress):
             if self._shown:
                 self._shown.update(event.fraction)
+        elif isinstance(event, ClusterNote):
+            courier().cluster_said.emit(event.text, False)
         elif job.on_event:
             job.on_event(event)
 
@@ -104,6 +106,15 @@ class Runner(QObject):
         self.stop()
         self.ended.emit()
         callback(outcome)
+
+
+def _fail(job: Job, error: Exception) -> None:
+    if isinstance(error, ClusterError):
+        courier().cluster_said.emit(str(error), True)
+    elif not job.on_error:
+        courier().unhandled.emit(explain(error))
+    if job.on_error:
+        job.on_error(error)
 
 
 def stop_jobs(owner: QObject) -> None:
@@ -120,11 +131,13 @@ def dataset_pass(
     prepare: Callable[[], Callable[..., Any]],
     light: bool = False,
     skips: bool = False,
+    scheduler: str | None = None,
 ) -> Work:
     """Work that runs a task on this thread or in a child process, whichever suits the dataset.
 
     `prepare` returns the task; it runs on the worker, so it may import what is heavy. A `light`
     task leaves Python's lock free if there is a column kernel. One that `skips` needs the index.
+    With a `scheduler`, its workers read the files.
     """
 
     def work(report: Report) -> Any:
@@ -137,6 +150,12 @@ def dataset_pass(
                 index_through(dataset, keys)
             return found
 
+        if scheduler:
+            from viewer.tasks.on_cluster import run_on_cluster
+
+            return indexed(
+                run_on_cluster(scheduler, prepare(), dataset, lambda one: report(indexed(one)))
+            )
         native = light and has_fast_columns(dataset.shards, schema)
         return indexed(
             run_task(prepare(), dataset, lambda one: report(indexed(one)), native, skips)

@@ -12,6 +12,7 @@ from viewer.ui.jobs.runner import Job
 from viewer.ui.session.session import Session
 from viewer.ui.shell.controller import Controller
 from viewer.ui.shell.protocol import Shell
+from viewer.workers.events import Event, Progress
 
 if TYPE_CHECKING:
     from viewer.tasks.check.run import DeepCheck
@@ -32,6 +33,7 @@ class DeepRun(Controller):
         super().__init__(session, shell)
         self.finished = False
         self._check: DeepCheck | None = None
+        self._spread: float | None = None  # the progress of a check on a cluster
         self._published = (0, False)
         self.runner.ended.connect(self._publish)
         self.recalling = Lane(self)
@@ -75,7 +77,8 @@ class DeepRun(Controller):
     @property
     def progress(self) -> float | None:
         """None before the first run."""
-        return self._check.progress if self._check else 0.0 if self.working else None
+        known = self._check.progress if self._check else self._spread
+        return 0.0 if known is None and self.working else known
 
     def run(self) -> None:
         self.shell.dismiss(_CHECKED)
@@ -85,7 +88,7 @@ class DeepRun(Controller):
 
     def _run(self) -> None:
         self.recalling.cancel()
-        self.finished, self._check = False, None
+        self.finished, self._check, self._spread = False, None, None
         job = Job(
             "Deep check", self._work, self._conclude, on_cancel=self._publish, poll=self._poll
         )
@@ -100,10 +103,20 @@ class DeepRun(Controller):
         from viewer.dataset.placement import pool_for
         from viewer.tasks.check.run import DeepCheck
 
+        if address := self.session.scan.scheduler:
+            from viewer.tasks.on_cluster import check_on_cluster
+
+            remarks = check_on_cluster(address, self.session.dataset, self._note_progress)
+            self._spread = 1.0
+            return remarks
         check = self._check = DeepCheck(self.session.dataset)
         with pool_for(self.session.dataset.shards) as pool:
             check.run(pool)
         return check.remarks
+
+    def _note_progress(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            self._spread = event.fraction
 
     def _conclude(self, remarks: list[str]) -> None:
         self.finished = True

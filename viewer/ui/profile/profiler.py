@@ -89,7 +89,11 @@ class Profiler(QObject):
                 profile, over=Choice(rows, shards, most_bytes=most), fields=fields, **how
             )
 
-        return session.pass_of(prepare, skips=rows is not None)
+        return session.pass_of(
+            prepare,
+            skips=rows is not None,
+            spreads=whole and rows is None and "expression" not in how,
+        )
 
     def _start(self, whole: bool) -> None:
         work = self.work(whole, interval=_PARTIAL_SECONDS)

@@ -127,10 +127,18 @@ class DatasetState(QObject):
         return runner
 
     def pass_of(
-        self, prepare: Callable[[], Callable[..., Any]], light: bool = False, skips: bool = False
+        self,
+        prepare: Callable[[], Callable[..., Any]],
+        light: bool = False,
+        skips: bool = False,
+        spreads: bool = False,
     ) -> Work:
-        """The work of a job that runs a task over this dataset; see `dataset_pass`."""
-        return dataset_pass(self.dataset, self.schema, prepare, light, skips)
+        """The work of a job that runs a task over this dataset; see `dataset_pass`.
+
+        One that `spreads` goes to the cluster, if the window has one.
+        """
+        scheduler = self.scan.scheduler if spreads else None
+        return dataset_pass(self.dataset, self.schema, prepare, light, skips, scheduler)
 
     def close(self) -> None:
         self.blockSignals(True)

@@ -1,13 +1,17 @@
 """Keeps a dataset's background indexing going, and tells the window how it stands."""
 
+from functools import partial
+
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from viewer.core.errors import explain
 from viewer.core.limits import MIB
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
 from viewer.dataset.index.indexer import Indexer
 from viewer.dataset.shard import Shard
-from viewer.ui.jobs.lane import Lane
+from viewer.ui.jobs.lane import Lane, courier
+from viewer.workers.events import ignore
 
 UNASKED_REMOTE_BYTES = 64 * MIB
 _POLL_MS = 100
@@ -29,6 +33,8 @@ class Scan(QObject):
         for shard in () if use_cache else dataset.shards:
             shard.checks_afresh = True
         self.withheld = dataset.remote and dataset.size > UNASKED_REMOTE_BYTES
+        self.scheduler: str | None = None  # of the cluster that is to read the files
+        self._spreader = Lane(self, background=True)
         self._indexer: Indexer | None = None
         self._preferred: list[int] = []
         self._survey, self._reader, self._seeker = (Lane(self, background=True) for _ in range(3))
@@ -54,14 +60,31 @@ class Scan(QObject):
         self.cancel()
         self.withheld = False
         self._dataset.retry()
-        self._indexer = Indexer(self._dataset, read_cache=self._use_cache, write_cache=True)
-        self._indexer.prefer(self._preferred)
+        if self.scheduler:
+            work = partial(self._spread, self.scheduler)
+            self._spreader.submit(work, lambda _: self._index(), self._give_up)
+        else:
+            self._index()
         self._timer.start()
         self.progressed.emit()
+
+    def _spread(self, address: str) -> None:
+        from viewer.tasks.on_cluster import scan_on_cluster
+
+        scan_on_cluster(address, self._dataset, ignore)
+
+    def _give_up(self, error: Exception) -> None:
+        self.cancel()
+        courier().cluster_said.emit(explain(error), True)
+
+    def _index(self) -> None:
+        self._indexer = Indexer(self._dataset, read_cache=self._use_cache, write_cache=True)
+        self._indexer.prefer(self._preferred)
         QTimer.singleShot(_POLL_MS // 10, self, self._poll)  # a small file is done by then
 
     def cancel(self) -> None:
         self._survey.cancel()
+        self._spreader.cancel()
         if self.running:
             if self._indexer:
                 self._indexer.cancel()

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from viewer.content.saving import FORMULA_STARTS, spreadsheet_text
+from viewer.core.errors import WriteError
 from viewer.core.limits import KIB, MIB
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
@@ -15,7 +16,7 @@ from viewer.table.chunks import Chunk, gathered, one_a_row
 from viewer.table.sql_columns import BYTES, KEY, TEXT, SqlColumn, quoted
 from viewer.tasks.export.tabular.cells import TableCells
 from viewer.tasks.export.targets import PARQUET
-from viewer.tasks.output import WriteError, compression_named, output_path
+from viewer.tasks.output import compression_named, output_path
 from viewer.tasks.query.conditions import text_literal
 from viewer.tasks.query.engine import Engine
 from viewer.tasks.query.errors import EngineError

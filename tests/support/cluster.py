@@ -1,0 +1,88 @@
+"""A real Dask cluster, all on loopback."""
+
+import os
+import socket
+from contextlib import contextmanager, suppress
+from importlib import import_module
+
+import pytest
+
+distributed = pytest.importorskip("distributed")
+
+
+class _Tasks(distributed.SchedulerPlugin):
+    def __init__(self):
+        self.finished = []
+
+    def transition(self, key, start, finish, *_, **__):
+        if finish == "memory":
+            self.finished.append(str(key).split("-")[1])
+
+
+class Cluster:
+    """`finished` names the function of each task that a worker completed."""
+
+    def __init__(self, local):
+        self._local, self.address, tasks = local, local.scheduler_address, _Tasks()
+        local.scheduler.add_plugin(tasks)
+        self.finished = tasks.finished
+
+    def kill_once_after(self, function, flag):
+        """The first worker to return from "module:function" dies there, and leaves the file."""
+        with distributed.Client(self._local, set_as_default=False) as client:
+            client.wait_for_workers(len(self._local.workers), timeout=120)
+            client.run(_arm, function, str(flag))
+
+
+def _arm(function, flag):
+    module, name = import_module(function.split(":")[0]), function.split(":")[1]
+    original = getattr(module, name)
+
+    def fatal(*arguments, **options):
+        setattr(module, name, original)
+        result = original(*arguments, **options)
+        with suppress(FileExistsError), open(flag, "x"):
+            os._exit(1)
+        return result
+
+    setattr(module, name, fatal)
+
+
+@contextmanager
+def running_cluster(folder, workers=2):
+    """Every host is spelled out, since Dask would else look for this machine's public address."""
+    import dask
+
+    patient = {"distributed.deploy.lost-worker-timeout": "1h"}  # however slow a restart is
+    with (
+        dask.config.set(patient),
+        distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=folder,
+            env={"XDG_CACHE_HOME": str(folder / "cache"), "XDG_DATA_HOME": str(folder / "data")},
+            memory_limit=0,
+            silence_logs=50,
+        ) as local,
+    ):
+        yield Cluster(local)
+        local.wait_for_workers(workers, timeout=120)  # one that is restarting would close badly
+
+
+@contextmanager
+def dead_address():
+    """A port that is ours, and where nothing listens."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+def files_of(folder):
+    """Hidden ones too, and None for each folder."""
+    return {
+        one.relative_to(folder).as_posix(): one.read_bytes() if one.is_file() else None
+        for one in folder.rglob("*")
+    }
