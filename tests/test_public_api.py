@@ -66,9 +66,7 @@ API["Container"] += " traits may_crash gives_way"
 API["ArrayFormat"] += " may_crash gives_way"
 API["Payload"] += " traits configured(settings)"
 API["TableFormat"] = f"{FILE_FORMAT} may_crash gives_way !open(source,verify)"
-API["TableFile"] = (
-    "!read(group,feature,rows) verify(group) pack(group,rows,edits) write(pieces,out)"
-)
+API["TableFile"] = "!read(group,feature,rows) verify(group)"
 API["RowGroup"] = "rows nbytes"
 HOST_ONLY = {
     "Subject": {"shard", "focus"},

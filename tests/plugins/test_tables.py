@@ -53,3 +53,16 @@ def test_a_crash_costs_its_file_alone(install, tmp_path):
         first, second = recordscope("check", bad, good, "--json").json["files"]
     assert f"crashed on {bad}" in first["error"]
     assert (second["error"], second["intact"]) == (None, 2)
+
+
+def test_a_plugins_table_is_exported_only_to_other_formats(example_site, use_site, tmp_path):
+    use_site(example_site)
+    path = tmp_path / "year.wxc"
+    path.write_bytes(b"WXC1" + np.float32([1, 2, 10, 20]).tobytes())
+    for command in ("export", "repair"):
+        refused = recordscope(command, path, "-o", tmp_path / "out.wxc")
+        assert "cannot be written" in refused.err
+        assert refused.status and not (tmp_path / "out.wxc").exists()
+    recordscope("export", path, "-o", tmp_path / "out.parquet")
+    rows = recordscope("sql", "SELECT rain FROM records", tmp_path / "out.parquet").rows
+    assert rows == [{"rain": 10}, {"rain": 20}]

@@ -28,6 +28,33 @@ def hub_table(rows=30):
     return pa.table(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
 
 
+def saved_table(sounds):
+    """The types and metadata that `datasets` 5.2 writes for Audio, Array2D, Sequence and List."""
+    names = {"names": ["O", "PER"], "_type": "ClassLabel"}
+    features = {
+        "audio": {"decode": False, "_type": "Audio"},
+        "grid": {"shape": [2, 3], "dtype": "float32", "_type": "Array2D"},
+        "tags": {"feature": names, "_type": "List"},
+        "older": {"feature": {"kind": names}, "_type": "Sequence"},
+    }
+    extension = {
+        "ARROW:extension:name": "datasets.features.features.Array2DExtensionType",
+        "ARROW:extension:metadata": '[[2, 3], "float32"]',
+    }
+    fields = [
+        ("audio", pa.struct([("bytes", pa.binary()), ("path", pa.string())])),
+        pa.field("grid", pa.list_(pa.list_(pa.float32())), metadata=extension),
+        ("tags", pa.list_(pa.int64())),
+        ("older", pa.struct([("kind", pa.list_(pa.int64()))])),
+    ]
+    rows = [
+        {"audio": {"bytes": one}, "grid": [[n] * 3] * 2, "tags": [0, 1], "older": {"kind": [1]}}
+        for n, one in enumerate(sounds)
+    ]
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    return pa.Table.from_pylist(rows, pa.schema(fields, metadata))
+
+
 def _ipc(new, **options):
     def write(table, path, rows=10):
         with new(str(path), table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
@@ -53,6 +80,7 @@ WRITERS = {
     "stream.arrow": _ipc(pa.ipc.new_stream),
     "file.arrow": _ipc(pa.ipc.new_file),
     "lz4.feather": _ipc(pa.ipc.new_file, compression="lz4"),
+    "zstd.arrow": _ipc(pa.ipc.new_stream, compression="zstd"),
     "polars.arrow": lambda table, path, rows=10: polars.from_arrow(table).write_ipc(path),
     "polars.arrows": lambda table, path, rows=10: polars.from_arrow(table).write_ipc_stream(path),
 }

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate, pairwise
+from math import prod
+from operator import mul
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -69,6 +71,15 @@ def column_of(rows: Integers, bounds: Integers, items: Flat) -> Column:
         data = np.frombuffer(b"".join(items), np.uint8)
         return Column(rows, bounds, data, bounds_of(map(len, items)))
     return Column(rows, bounds, items)
+
+
+def column_of_array(array: NumpyArray) -> Column:
+    """A row for each item of the first axis. Further axes are its levels."""
+    rows, inner = len(array), array.shape[1:]
+    lists = accumulate(inner, mul, initial=rows)
+    levels = (np.arange(count + 1) * length for count, length in zip(lists, inner, strict=False))
+    column = column_of(np.arange(rows), np.arange(rows + 1) * prod(inner), flatten(array))
+    return replace(column, levels=tuple(levels))
 
 
 def items_of(column: Column) -> list[bytes]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from viewer.core.plugins import registry
 from viewer.core.plugins.contracts import Payload
 from viewer.core.plugins.headerless import RawLayout
+from viewer.core.plugins.table_contract import Partition
 from viewer.storage.paths import Entry
 
 Settings = tuple[tuple[str, str | bytes], ...]
@@ -91,4 +92,5 @@ class ShardSpec:
     companion: Entry | None = None  # describes a file that has no header
     open_ended: bool = False  # it stops before what is being written, so its end is no damage
     inflated_stop: int | None = None  # where, if the entry is compressed and so cannot say
+    partition: Partition = ()
     listing: Listing | None = field(default=None, compare=False, repr=False)

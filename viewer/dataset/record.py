@@ -32,7 +32,7 @@ class StoredRecord(Mapping[str, Value]):
     """
 
     keeps_nesting = False  # its steps are mere lists of lists, and no sequences beside its features
-    named_by = ""  # a feature that only says where it lies, and that a copy does not share
+    named_by: Sequence[str] = ()  # features that say where it lies, which a copy does not share
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
 """Which records a pass reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -86,6 +86,14 @@ def picks(dataset: ShardSet, choice: Choice, report: Report = ignore) -> Iterato
         share = passed if shard.counted else passed * shard.table.progress
         yield block, rows
         report(Progress((before[block.shard] + share * shard.size) / max(sizes[-1], 1)))
+
+
+def picks_for(shard: Shard, wanted: Callable[[str], bool]) -> Iterator[Pick]:
+    """All the rows of an open shard, of which only some features will be read."""
+    with shard.reading():
+        for block in shard.table.blocks_for(wanted):
+            check_cancelled()
+            yield block, np.arange(block.count)
 
 
 def _first_bytes(chosen: Iterator[Pick], left: int) -> Iterator[Pick]:

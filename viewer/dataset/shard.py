@@ -179,7 +179,7 @@ class Shard:
         )
         shape = (options.verify, self.declared_rows, self.spec.whole, self.spec.names)
         end = (self.spec.open_ended, self.spec.inflated_stop)
-        facts = ascii((__version__, sys.byteorder, files, reading, shape, end))
+        facts = ascii((__version__, sys.byteorder, files, reading, shape, end, self.spec.partition))
         return hashlib.sha256(facts.encode()).hexdigest()[:40]
 
     def unchanged(self) -> bool:
@@ -313,7 +313,7 @@ class Shard:
         if isinstance(plugin, TableFormat):
             from viewer.dataset.tables.group_table import GroupTable
 
-            groups = GroupTable(self.number, spec.entries[0], identities[0], self.options.verify)
+            groups = GroupTable(self.number, spec, identities[0], self.options.verify)
             return groups.open_ended() if spec.open_ended else groups
         if not isinstance(plugin, Container):
             findings = identities[0].findings

@@ -71,8 +71,8 @@ def digest_of(record: StoredRecord) -> str:
         digest.update(record.payload)
         return digest.hexdigest()
     features = record.readable()[0]
-    if record.named_by:
-        del features[record.named_by]
+    for name in record.named_by:
+        features.pop(name, None)
     for data in feature_bytes(features):
         digest.update(data)
     return digest.hexdigest()

@@ -14,7 +14,7 @@ from viewer.core.plugins import traits
 from viewer.core.values import Column, Integers
 from viewer.dataset.index import cache
 from viewer.dataset.record import key_of
-from viewer.dataset.row_set import Choice, Pick, picks
+from viewer.dataset.row_set import Choice, Pick, picks, picks_for
 from viewer.dataset.rows import Rows
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
@@ -108,11 +108,11 @@ class ShardPass:
         elif saving and inputs is not None and (costly := self._recipe.for_workers(self._to_run())):
             parts = ((chunk, None) for chunk in self._worked_chunks(costly))
         else:
-            chosen = self._picks(row, keys, saving)
             if any(one.reads_records for one in self._to_run()):
+                chosen = self._picks(row, keys, saving, None)
                 parts = ((self._read(pick, inputs), pick) for pick in chosen)
             else:
-                read = self._read_all(chosen, inputs)
+                read = self._read_all(self._picks(row, keys, saving, inputs), inputs)
                 parts = ((chunk, None) for chunk in gathered(read, seconds))
         try:
             for chunk, pick in parts:
@@ -234,8 +234,15 @@ class ShardPass:
         """Save the next rows of the `work_left`. Call `finish` after the last."""
         return self._completed(self._adopted(worked), None)
 
-    def _picks(self, row: int, keys: Rows | None, saving: bool) -> Iterator[Pick]:
-        for block, rows in picks(self._recipe.dataset, Choice(keys, [self._shard.number])):
+    def _picks(
+        self, row: int, keys: Rows | None, saving: bool, inputs: frozenset[str] | None
+    ) -> Iterator[Pick]:
+        shard = self._shard
+        chosen = picks(self._recipe.dataset, Choice(keys, [shard.number]))
+        narrow = inputs is not None and keys is None and not self._surveying
+        if shard.table.columnar and narrow and (shard.table.done or not self._needs_health(inputs)):
+            chosen = picks_for(shard, lambda name: family_of(name) in (inputs or ()))
+        for block, rows in chosen:
             if saving and block.count:
                 self._begin_saving(float(block.payload_sizes().mean()))
                 saving = False

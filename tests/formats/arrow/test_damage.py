@@ -58,6 +58,16 @@ def test_a_cut_file_is_truncated_and_arrow_keeps_its_whole_batches(tmp_path, nam
     assert not rows or repaired(path)[0] == TABLE.to_pylist()[:20]
 
 
+def test_a_query_loses_only_the_bad_one_of_many_small_groups(tmp_path):
+    texts = [f"text {n:03}" for n in range(100)]
+    path = write_table(tmp_path, "checked.parquet", pa.table({"t": texts}), rows=4)
+    data = path.read_bytes()
+    path.write_bytes(flipped(data, data.index(b"text 050")))
+    result = recordscope("sql", "SELECT t FROM records", path)
+    assert [row["t"] for row in result.rows] == texts[:48] + [None] * 4 + texts[52:]
+    assert result.status == 1
+
+
 def test_a_zeroed_header_costs_its_batch(tmp_path):
     def zeroed(data):
         start = data.rindex(b"\xff" * 4, 0, within_row(data, 10) - 40)
@@ -89,7 +99,8 @@ def test_a_failed_read_is_no_damage(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["checked.parquet", "v2.parquet", "stream.arrow", "file.arrow", "lz4.feather"]
+    "name",
+    ["checked.parquet", "v2.parquet", "stream.arrow", "file.arrow", "lz4.feather", "zstd.arrow"],
 )
 def test_seeded_damage_is_reported_and_intact_rows_read(tmp_path, name, monkeypatch):
     monkeypatch.setattr(ipc, "_SMALL_BYTES", 0)

@@ -10,7 +10,8 @@ import pytest
 
 import viewer
 from tests.support import example, recordscope, write_tfrecord
-from tests.support.tables import CLASSES, WRITERS, hub_table, write_table
+from tests.support.media import sound
+from tests.support.tables import CLASSES, WRITERS, hub_table, read_table, saved_table, write_table
 from viewer.content.interpreter import Interpreter
 from viewer.core import extras
 from viewer.core.plugins import table_contract
@@ -114,6 +115,45 @@ def test_hugging_faces_pictures_and_class_names(tmp_path, name):
     assert interpreter.summary(record, "image").picture
     assert interpreter.class_name(dataset.shards[0], "label", 2) == CLASSES[2]
     assert interpreter.class_name(dataset.shards[0], "objects/kind", 1) == "wing"
+
+
+@pytest.mark.parametrize("name", ["plain.parquet", "stream.arrow"])
+def test_hugging_faces_sounds_arrays_and_lists_of_classes(tmp_path, name):
+    path = write_table(tmp_path, name, table := saved_table([sound("flac"), sound("mp3")]))
+    with viewer.open(path) as dataset:
+        assert dataset[1]["audio"] == [table["audio"][1]["bytes"].as_py()]
+        assert (dataset[1]["grid"].dtype, dataset[1]["grid"].shape) == (np.float32, (2, 3))
+    classes = ShardSet([path]).shards[0].open().class_names
+    assert classes == {"tags": ["O", "PER"], "older/kind": ["O", "PER"]}
+    recordscope("export", path, "-o", target := path.with_stem("out"))
+    assert read_table(target).equals(read_table(path), check_metadata=True)
+
+
+@pytest.mark.parametrize("name", ["plain.parquet", "stream.arrow"])
+def test_a_query_over_many_small_groups_keeps_each_value_in_its_row(tmp_path, name):
+    rows = [{"n": n, "s": {"t": [str(n)] * (n % 3), "u": n if n % 5 else None}} for n in range(300)]
+    table = pa.Table.from_pylist(rows)
+    table = table.append_column(
+        "kind", pa.array([f"k{n // 7}" for n in range(300)]).dictionary_encode()
+    )
+    path = write_table(tmp_path, name, table, rows=2)
+    found = recordscope("sql", 'SELECT _record, n, "s/t", "s/u", kind FROM records', path).rows
+    expected = [(one["n"], one["n"], *one["s"].values(), one["kind"]) for one in table.to_pylist()]
+    assert [tuple(row.values()) for row in found] == expected
+
+
+@pytest.mark.parametrize("name", ["lz4.feather", "zstd.arrow"])
+def test_a_compressed_batch_is_unpacked_only_as_far_as_the_row(tmp_path, name, monkeypatch):
+    blobs = [random.Random(n).randbytes(1 << 14) * 2 for n in range(512)]
+    path = write_table(tmp_path, name, pa.table({"blob": blobs}), rows=512)
+    monkeypatch.setattr(table_contract, "_STRETCH_BYTES", 1 << 16)
+    counts, read = [], FileSource.readinto
+    monkeypatch.setattr(FileSource, "readinto", lambda *a: counts.append(read(*a)) or counts[-1])
+    dataset = ShardSet([path])
+    dataset.shards[0].open()
+    assert dataset.record(5)["blob"] == [blobs[5]]
+    assert sum(counts) < path.stat().st_size / 3
+    assert [dataset.record(n)["blob"][0] for n in (500, 40)] == [blobs[500], blobs[40]]
 
 
 def test_a_class_without_a_name_is_found(tmp_path):

@@ -1,7 +1,8 @@
 import pyarrow as pa
 
 from tests.support import flipped
-from tests.support.tables import hub_table, write_table
+from tests.support.media import sound
+from tests.support.tables import hub_table, saved_table, write_table
 from tests.support.window import all_numbers, pixels, shown_column, type_filter
 
 
@@ -28,3 +29,13 @@ def test_columns_keep_their_stored_order(open_window, tmp_path):
     table = pa.table({"z": [1], "a": [2], "m": [3]})
     window = open_window(write_table(tmp_path, "plain.parquet", table))
     assert window.session.columns.every == ["z", "a", "m"]
+
+
+def test_a_saved_table_shows_its_sounds_and_the_keys_of_its_folders(open_window, tmp_path):
+    for year in (2023, 2024):
+        (folder := tmp_path / f"year={year}").mkdir()
+        write_table(folder, "stream.arrow", saved_table([sound("flac")]))
+    window = open_window(tmp_path)
+    assert "FLAC" in shown_column(window, "audio")[0]
+    type_filter(window, "year > 2023")
+    assert all_numbers(window) == [1]

@@ -9,13 +9,13 @@ from viewer.core.findings import Finding
 from viewer.core.plugins import registry
 from viewer.core.plugins.contracts import Container, FileFormat
 from viewer.core.plugins.table_contract import TableFormat
+from viewer.dataset.discovery import partitions
 from viewer.storage.compression.codecs import ENDINGS
 from viewer.storage.paths import folder_of, join, name_of, public_path
 
 _NUMBER = re.compile(r"([0-9]+)")
 N_OF_M = re.compile(r"(?<![0-9])([0-9]{1,18})-of-([0-9]{1,18})", re.I)
 _NAMELESS = re.compile(r"data(_[0-9]+)?|part-[0-9].*", re.I)
-_PARTITION = re.compile(r"\w+=.*", re.S)
 _COMPRESSED = tuple(ENDINGS)
 _PICTURES = (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff")
 _SOUNDS = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a")
@@ -141,16 +141,19 @@ def split_names(paths: list[str], declared: dict[str, str]) -> list[str]:
     names = {
         key: key[1] or _shared(group) or name_of(key[0]) or "data" for key, group in groups.items()
     }
+    stated = set()  # by a key, whichever folders that spans
     for path, key in zip(paths, keys, strict=True):
-        if partition := _partition(path):
-            names[key] = "/".join(partition)
+        if folders := partition_of(path):
+            split = partitions.values_in(folders).get("split")
+            names[key] = split or "/".join(folders)
+            stated |= {key} if split else set()
     folders_of_name = defaultdict(set)
     for key, name in names.items():
         folders_of_name[name].add(key[0])
     for key, name in names.items():
-        if len(folders_of_name[name]) > 1:
+        if len(folders_of_name[name]) > 1 and key not in stated:
             start = telling_part(key[0], folders_of_name[name])
-            repeated = _PARTITION.fullmatch(name) and start.endswith(name)
+            repeated = partitions.FOLDER.fullmatch(name) and start.endswith(name)
             names[key] = start if start and repeated else "/".join(filter(None, [start, name]))
     return [names[key] for key in keys]
 
@@ -159,22 +162,16 @@ def _table_stem(path: str, stem: str) -> str:
     """Hugging Face and Spark add hashes to a name, or leave the split to the folder's name."""
     if not format_giving_way(name_of(path)):
         return stem
-    if _NAMELESS.fullmatch(stem) or _partition(path):
+    if _NAMELESS.fullmatch(stem) or partition_of(path):
         return ""
     return re.sub(r"-[0-9a-f]{16}$", "", stem)
 
 
-def partition_columns(path: str) -> list[str]:
-    """The columns that a partitioned table keeps in its folders' names, as in `year=2024/`."""
-    return [folder.partition("=")[0] for folder in _partition(path)]
-
-
-def _partition(path: str) -> list[str]:
+def partition_of(path: str) -> list[str]:
+    """The folders such as `year=2024` above a file of columns."""
     plugin = "=" in path and format_giving_way(name_of(path))
-    if not isinstance(plugin, TableFormat):
-        return []
-    folders = re.split(r"[/\\]", public_path(path))[-2::-1]
-    return list(takewhile(_PARTITION.fullmatch, folders))[::-1]
+    is_table = isinstance(plugin, TableFormat)
+    return partitions.partition_folders(public_path(path)) if is_table else []
 
 
 def _shared(stems: list[str]) -> str:

@@ -16,6 +16,7 @@ from viewer.dataset.discovery.described import headerless, with_companions
 from viewer.dataset.discovery.folder_listing import Folders
 from viewer.dataset.discovery.identify import identify
 from viewer.dataset.discovery.loose import Folder, SampleRuns, media_specs, read_folder
+from viewer.dataset.discovery.partitions import partitions_of
 from viewer.dataset.options import Options, ShardSpec
 from viewer.storage.ahead import at_once
 from viewer.storage.backends import real_folder, storage_for
@@ -338,10 +339,13 @@ class Discovery:
             singles |= {entry for entry in entries if entry.path.lower().endswith(endings)}
             together = None
         specs = []
-        for entry in entries:
+        partitions = partitions_of([file_names.partition_of(entry.path) for entry in entries])
+        for entry, keys in zip(entries, partitions, strict=True):
             split_name = split_of[entry.path]
             if together is None or entry not in singles:
-                specs.append(ShardSpec((entry,), split_name, whole=entry in singles))
+                specs.append(
+                    ShardSpec((entry,), split_name, whole=entry in singles, partition=keys)
+                )
             elif entry == together.entries[0]:
                 specs.append(together)
         listed = [*self._loose.values(), *(spec for one in runs for spec in one.specs(split_of))]

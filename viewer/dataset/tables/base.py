@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -14,6 +14,7 @@ from viewer.core.errors import UnsupportedError
 from viewer.core.findings import Finding, Wording
 from viewer.core.plugins.contracts import Container, Payload
 from viewer.core.plugins.record_list import RecordList
+from viewer.core.plugins.table_contract import Partition
 from viewer.core.values import Array, Integers, Value
 from viewer.dataset.columns import Columns
 from viewer.dataset.finding_log import FindingLog
@@ -133,6 +134,7 @@ class Table:
     has_offsets = False  # whether its blocks know their `places`
     verifies_blocks = False  # whether reading a block verifies it; else only `index` does
     columnar = False  # whether a feature is read without the others, and without verifying them
+    partition: Partition = ()  # the features that only its folders' names hold
     class_names: Mapping[str, Sequence[str]] = {}  # that the file itself declares
     divisible = False  # whether a range of blocks is read and verified without the others
 
@@ -196,11 +198,15 @@ class Table:
         self.index()
         return map(self.block, range(first, self.block_count))
 
+    def blocks_for(self, wanted: Callable[[str], bool]) -> Iterator[Block]:
+        """All the rows, for a pass that reads only some features, so that more fit in a block."""
+        return self.blocks()
+
     def index(self) -> None:
         """Verify whatever is not yet verified."""
         self.done = True
 
-    def write(self, pieces: Iterable[bytes], out: BinaryIO) -> None:
+    def write(self, pieces: Iterable[bytes], partition: Partition, out: BinaryIO) -> None:
         """A columnar table writes a file like its own, of what blocks have `packed`."""
         raise UnsupportedError("These rows are not those of a file of columns.")
 

@@ -1,10 +1,8 @@
 """A stretch of a row group, of which each column is read when it is first asked for."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
-from operator import mul
 from typing import Protocol
 
 import numpy as np
@@ -14,18 +12,25 @@ from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.nesting import row_value
 from viewer.core.plugins.contracts import Container
-from viewer.core.plugins.table_contract import RowGroup
+from viewer.core.plugins.table_contract import Edits, Partition, RowGroup
 from viewer.core.values import Column, Integers, LazyColumns, Value
-from viewer.dataset.columns import Columns, column_of, flatten, merge_columns, slice_rows, take_rows
+from viewer.dataset.columns import (
+    Columns,
+    column_of,
+    column_of_array,
+    flatten,
+    merge_columns,
+    slice_rows,
+    take_rows,
+)
 from viewer.dataset.record import StoredRecord, key_of
 from viewer.dataset.tables.base import Block
-
-Edits = Mapping[int, Mapping[str, Value]]
 
 
 class _Groups(Protocol):
     shard: int
-    features: list[str]
+    features: dict[str, None]
+    partition: Partition
     groups: list[RowGroup]
 
     def read(self, group: int, feature: str, rows: range) -> Column: ...
@@ -37,7 +42,7 @@ class _RowFeatures(Mapping[str, Value]):
     """A null is a feature that the row lacks, so asking for one reads its column."""
 
     def __init__(
-        self, names: list[str], has: Callable[[str], bool], value: Callable[[str], Value]
+        self, names: Iterable[str], has: Callable[[str], bool], value: Callable[[str], Value]
     ) -> None:
         self._names, self._has, self._value = names, has, value
 
@@ -70,7 +75,7 @@ class GroupBlock(Block):
         self._table, self._group, self._rows, self._verifying = table, group, rows, verifying
         self._row_bytes = table.groups[group].nbytes // table.groups[group].rows
         self._read: dict[str, Column | DecodeError | UnsupportedError] = {}
-        self._names = dict.fromkeys(table.features)
+        self._names = table.features
         self._edits: Edits = {}
 
     @property
@@ -104,13 +109,15 @@ class GroupBlock(Block):
     def record(self, row: int) -> StoredRecord:
         number, fault = self.first_row + row, self._table.fault_of(self._group, self._verifying)
         has, value = partial(self._has, row), partial(self._value, row)
-        return _GroupRecord(
+        record = _GroupRecord(
             key_of(self.shard, number),
             None,
             self._row_bytes,
             [replace(fault, row=number)] if fault else [],
             features=_RowFeatures(self._table.features, has, value),
         )
+        record.named_by = [key.name for key in self._table.partition]
+        return record
 
     def columns(self) -> Columns:
         def build(name: str) -> Sequence[Column]:
@@ -172,9 +179,9 @@ def _value_of(name: str, column: Column, row: int) -> Value:
 
 
 def _one_row(row: int, value: Value, like: Column) -> Column:
-    items = flatten(value)
-    shape = value.shape if isinstance(value, np.ndarray) else (len(items),)
-    lists = accumulate(shape, mul, initial=1)
-    levels = (np.arange(count + 1) * length for count, length in zip(lists, shape, strict=False))
-    column = column_of(np.array([row]), np.array([0, len(items)]), items)
-    return replace(column, levels=tuple(levels) if like.levels else ())
+    if isinstance(value, np.ndarray):
+        column = column_of_array(value[np.newaxis])
+    else:
+        bounds = np.array([0, len(items := flatten(value))])
+        column = replace(column_of(bounds[:1], bounds, items), levels=(bounds,))
+    return replace(column, rows=np.array([row]), levels=column.levels if like.levels else ())

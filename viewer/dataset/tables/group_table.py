@@ -3,7 +3,7 @@
 import copy
 import threading
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
@@ -15,15 +15,28 @@ import numpy as np
 from viewer.core.errors import DecodeError, UnsupportedError
 from viewer.core.findings import Finding
 from viewer.core.limits import MAX_ROWS
-from viewer.core.plugins.table_contract import RowGroup, TableFile, TableFormat, stretch_rows
+from viewer.core.plugins.table_contract import (
+    BuiltInTableFile,
+    Edits,
+    Partition,
+    PartitionKey,
+    RowGroup,
+    TableFile,
+    TableFormat,
+    runs,
+    stretch_rows,
+    stretches,
+)
 from viewer.core.source import ByteSource
-from viewer.core.values import Column, Integers, Value
+from viewer.core.values import Column, Integers
+from viewer.dataset.columns import column_of, column_of_array
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
+from viewer.dataset.options import ShardSpec
 from viewer.dataset.tables.base import Block, ScanResult, Table
 from viewer.dataset.tables.group_block import GroupBlock
+from viewer.dataset.tables.group_run import GroupRun
 from viewer.dataset.tables.isolated import Isolated
-from viewer.storage.paths import Entry
 
 
 @dataclass(slots=True)
@@ -44,21 +57,55 @@ def _contents(file: TableFile) -> _Contents:
     return _Contents([*file.findings], [*file.features], [*file.groups], dict(file.class_names))
 
 
+def _read(file: TableFile, group: int, feature: str, rows: range) -> Column:
+    values = file.read(group, feature, rows)
+    if isinstance(values, Column):
+        return values
+    if len(values) != len(rows):
+        raise DecodeError(f"{len(values):,} of {len(rows):,} rows are there")
+    return column_of_array(np.asarray(values))
+
+
+def _narrowed(file: TableFile, features: list[str]) -> list[RowGroup]:
+    return [*(file.narrowed(features) if isinstance(file, BuiltInTableFile) else file.groups)]
+
+
+def _read_run(file: TableFile, groups: range, feature: str) -> Column | None:
+    return file.read_run(groups, feature) if isinstance(file, BuiltInTableFile) else None
+
+
+def _writable(file: TableFile) -> BuiltInTableFile:
+    if not isinstance(file, BuiltInTableFile):
+        raise UnsupportedError("This format cannot be written. Export to Parquet or JSON Lines.")
+    return file
+
+
+def _repeated(key: PartitionKey, count: int) -> Column:
+    count = 0 if key.text is None else count
+    if key.is_number:
+        return column_of_array(np.full(count, int(key.text or 0)))
+    data = (key.text or "").encode(errors="backslashreplace")
+    return column_of(np.arange(count), np.arange(count + 1), [data] * count)
+
+
 class GroupTable(Table):
     """Rows are known at once. A group is verified when its rows' health is first asked for."""
 
     divisible = True
     columnar = True
 
-    def __init__(self, shard: int, entry: Entry, identity: Identity, verify: bool) -> None:
-        self._file = Isolated(entry, identity, partial(_open, verify))
+    def __init__(self, shard: int, spec: ShardSpec, identity: Identity, verify: bool) -> None:
+        self._file = Isolated(spec.entries[0], identity, partial(_open, verify))
         try:
             contents = self._file.call(_contents)
         except (DecodeError, UnsupportedError) as error:
             kind = "framing" if isinstance(error, DecodeError) else "unsupported"
             contents = _Contents([Finding(kind, str(error))])
         super().__init__(contents.findings + identity.stream_findings())
-        self.shard, self.features, self.groups = shard, contents.features, contents.groups
+        self.partition = tuple(one for one in spec.partition if one.name not in contents.features)
+        self._keys = {key.name: key for key in self.partition}
+        self.features = dict.fromkeys([*contents.features, *self._keys])
+        self.shard, self.groups = shard, contents.groups
         self.class_names = contents.class_names
         self._first_rows = list(accumulate((one.rows for one in self.groups), initial=0))
         blocks = (-(-one.rows // stretch_rows(one)) for one in self.groups)
@@ -123,16 +170,38 @@ class GroupTable(Table):
     def blocks(self, first: int = 0) -> Iterator[Block]:
         return (self.block(number, True) for number in range(first, self.block_count))
 
+    def blocks_for(self, wanted: Callable[[str], bool]) -> Iterator[Block]:
+        stored = [name for name in self.features if wanted(name) and name not in self._keys]
+        narrow = self._file.call(_narrowed, stored) if self.rows else []
+        for run in runs(narrow):
+            blocks = (
+                GroupBlock(self, group, rows, self._first_rows[group] + rows.start, True)
+                for group in run
+                for rows in stretches(narrow[group])
+            )
+            if len(run) > 1 and self._first_rows[run.start] < self._first_rows[run.stop]:
+                yield GroupRun(list(blocks), self.features, partial(self._read_run, run))
+            else:
+                yield from blocks
+
+    def _read_run(self, groups: range, feature: str) -> Column | None:
+        return None if feature in self._keys else self._file.call(_read_run, groups, feature)
+
     def read(self, group: int, feature: str, rows: range) -> Column:
-        column: Column = self._file.call(methodcaller("read", group, feature, rows))
-        return column
+        if feature in self._keys:
+            return _repeated(self._keys[feature], len(rows))
+        return self._file.call(_read, group, feature, rows)
 
-    def pack(self, group: int, rows: Integers, edits: Mapping[int, Mapping[str, Value]]) -> bytes:
+    def pack(self, group: int, rows: Integers, edits: Edits) -> bytes:
+        for name in (name for own in edits.values() for name in own if name in self._keys):
+            raise UnsupportedError(f"{name} comes from a folder's name, so it cannot be edited")
         self.fault_of(group, True)  # where it can crash no window
-        return self._file.call_here(lambda file: file.pack(group, rows, edits))
+        return self._file.call_here(
+            lambda file: _writable(file).pack(group, rows, edits, self.partition)
+        )
 
-    def write(self, pieces: Iterable[bytes], out: BinaryIO) -> None:
-        self._file.call_here(lambda file: file).write(pieces, out)
+    def write(self, pieces: Iterable[bytes], partition: Partition, out: BinaryIO) -> None:
+        self._file.call_here(_writable).write(pieces, partition, out)
 
     def fault_of(self, group: int, verifying: bool) -> Finding | None:
         """What damages a group. Unless `verifying`, as far as is known."""

@@ -43,7 +43,7 @@ LOOSE_FILES = _LooseFiles()
 
 
 class _FileRecord(StoredRecord):
-    named_by = PATH
+    named_by = (PATH,)
 
 
 class MediaTable(FileTable):

@@ -1,11 +1,14 @@
 """Arrow's file and stream forms. A batch is a row group.
 
 pyarrow reads a batch whole. So it is given one in untouched memory, which costs nothing, and only
-the bytes that the wanted rows of a column point to are then read into place.
+the bytes that the wanted rows of a column point to are then read into place. A compressed
+batch is laid out there as a plain one.
 """
 
 import mmap
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,17 +17,24 @@ from pyarrow import types
 
 from viewer.core.errors import DecodeError, UnsupportedError, UsageError
 from viewer.core.findings import Finding
-from viewer.core.formatting import counted
+from viewer.core.formatting import byte_size, counted
 from viewer.core.limits import KIB
-from viewer.core.plugins.table_contract import RowGroup, stretches
+from viewer.core.plugins.table_contract import Partition, RowGroup, stretches
 from viewer.core.source import ByteSource
 from viewer.formats.arrow.fields import FieldFile, WatchedFile, decoding
-from viewer.formats.arrow.leaves import has_offsets_into_bytes, offsets_of
+from viewer.formats.arrow.leaves import (
+    ArrowLeaf,
+    has_large_offsets,
+    has_offsets_into_bytes,
+    offsets_of,
+)
 from viewer.formats.arrow.messages import BATCH, DICTIONARY, IpcMessage, schema_at, walk
+from viewer.formats.arrow.unpacking import BufferCursor, PackedBuffer, expansion, unpacked
 
 _MAGIC = b"ARROW1"
 _SMALL_BYTES = 256 * KIB  # a batch that is read whole sooner than in parts
-_USUAL_COMPRESSION = 4
+_LEAST_EXPANSION = 2  # assumed of a compressed batch, since only the first is looked at
+_NUMBER_BYTES = 16
 _INLINE_BYTES = 12  # of a view
 
 
@@ -32,6 +42,7 @@ class IpcFile(FieldFile):
     def __init__(self, source: ByteSource) -> None:
         self._source, self._is_file = source, source.read(0, 6) == _MAGIC
         self._batches: list[tuple[IpcMessage, list[IpcMessage]]] = []
+        self._lock = threading.Lock()
         findings: list[Finding] = []
         start = 8 if self._is_file else 0
         stop, listed = self._read_footer(findings) if self._is_file else (source.size, None)
@@ -45,8 +56,7 @@ class IpcFile(FieldFile):
             with decoding():
                 schema = pa.ipc.open_stream(self._head).schema
                 self._list(start, stop, listed, findings)
-                groups = [RowGroup(one.rows, _decoded_size(one)) for one, _ in self._batches]
-                super().__init__(schema, groups, findings)
+                super().__init__(schema, self._sized(), findings)
         except DecodeError as error:
             raise DecodeError(
                 f"The schema of this Arrow file is damaged ({error}), so no row can be read."
@@ -108,21 +118,68 @@ class IpcFile(FieldFile):
             message = "This Arrow stream lacks its end marker, so later batches may be missing."
             findings.append(Finding("truncated", message, stop, severity="warning"))
 
+    def _sized(self) -> list[RowGroup]:
+        batches, times = [batch for batch, _ in self._batches], float(_LEAST_EXPANSION)
+        with suppress(StopIteration, DecodeError):  # a check tells of the damage
+            times = max(times, expansion(self._source, next(one for one in batches if one.codec)))
+        return [
+            RowGroup(one.rows, int((one.end - one.body) * (1 if one.plain else times)))
+            for one in batches
+        ]
+
+    def narrowed(self, features: Sequence[str]) -> Sequence[RowGroup]:
+        kinds = (self.schema.field(self._leaves[name].field).type for name in features)
+        if not all(map(types.is_primitive, kinds)):
+            return self.groups
+        return [RowGroup(one.rows, one.rows * len(features) * _NUMBER_BYTES) for one in self.groups]
+
+    def _layout(self, group: int) -> tuple[bytes, dict[int, PackedBuffer], int]:
+        with self._lock:
+            if (layout := self.kept("layout", group)) is None:
+                layout = unpacked(self._source, self._batches[group][0])
+                self.keep(layout, 16 * len(layout[0]), "layout", group)
+        return layout  # type: ignore[no-any-return]
+
+    def _unpack(self, buffer: PackedBuffer, offset: int, out: memoryview, user: str) -> None:
+        """Each `user` has cursors of its own, so that a check and a view do not undo each other."""
+        if buffer.codec is None:
+            self._source.readinto(buffer.start + offset, out)
+            return
+        with self._lock:  # it is taken out, since one that fails is spent
+            cursor = self.kept(user, buffer)
+            self.keep(None, 0, user, buffer)
+        if cursor is None or cursor.start > offset:
+            cursor = BufferCursor(self._source, buffer)
+        cursor.readinto(offset, out)
+        self.keep(cursor, cursor.nbytes, user, buffer)
+
     def _load(self, group: int, field: int | None, sparse: bool) -> tuple[Any, "_Fill"]:
         """A batch of one field or of all, and what reads a part of one of its buffers."""
         message, dictionaries = self._batches[group]
+        packed, size = None, message.end - message.body
+        if sparse and message.codec:
+            header, packed, size = self._layout(group)
+        else:
+            header = self._source.read(message.start, message.body - message.start)
         parts = (self._source.read(one.start, one.end - one.start) for one in dictionaries)
-        head = b"".join([self._head, *parts])
-        memory = memoryview(mmap.mmap(-1, len(head) + message.end - message.start))
-        memory[: len(head)] = head
-        shift, whole = message.start - len(head), pa.py_buffer(memory)
-        known = (message.body if sparse else message.end) - shift
-        self._source.readinto(message.start, memory[len(head) : known])
+        head = b"".join([self._head, *parts, header])
+        try:
+            memory = memoryview(mmap.mmap(-1, len(head) + size))
+        except OSError:
+            raise UnsupportedError(f"A batch of {byte_size(size)} is too large to read.") from None
+        memory[: len(head)], body, whole = head, memory[len(head) :], pa.py_buffer(memory)
+        if not sparse:
+            self._source.readinto(message.body, body)
 
         def fill(buffer: Any, start: int, stop: int) -> None:
-            if buffer is not None and known <= (at := buffer.address - whole.address) < len(memory):
-                start, stop = at + max(start, 0), at + min(stop, buffer.size)
-                self._source.readinto(start + shift, memory[start:stop])
+            at = buffer.address - whole.address - len(head) if buffer else -1
+            if not (0 <= at < size and (start := max(start, 0)) < (stop := min(stop, buffer.size))):
+                return
+            out = body[at + start : at + stop]
+            if packed is None:
+                self._source.readinto(message.body + at + start, out)
+            else:
+                self._unpack(packed[at], start, out, "check" if field is None else "view")
 
         fields = None if field is None else [field]
         options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=fields)
@@ -133,7 +190,14 @@ class IpcFile(FieldFile):
 
     def _is_sparse(self, group: int) -> bool:
         message = self._batches[group][0]
-        return message.plain and message.end - message.body > _SMALL_BYTES
+        return bool(message.plain or message.codec) and self.groups[group].nbytes > _SMALL_BYTES
+
+    def stored_leaf(self, group: int, leaf: ArrowLeaf, rows: range) -> tuple[Any, tuple[int, ...]]:
+        if not self._is_sparse(group):
+            return self.stored(group, leaf.field, rows), leaf.path
+        batch, fill = self._load(group, leaf.field, sparse=True)
+        array, path = _pruned(batch.column(0), leaf.path)
+        return _fetched(array, rows, fill), path
 
     def stored(self, group: int, field: int, rows: range) -> Any:
         if self._is_sparse(group):
@@ -165,12 +229,13 @@ class IpcFile(FieldFile):
             return Finding("framing", message, place.start, place.end - place.start)
         return None
 
-    def write(self, pieces: Iterable[bytes], out: BinaryIO) -> None:
+    def write(self, pieces: Iterable[bytes], partition: Partition, out: BinaryIO) -> None:
         packed = any(not batch.plain for batch, _ in self._batches)
         options = pa.ipc.IpcWriteOptions(compression="zstd" if packed else None, use_threads=False)
         new = pa.ipc.new_file if self._is_file else pa.ipc.new_stream
-        with new(out, self.schema, options=options) as writer:
-            for table in self.gathered(pieces):
+        schema, tables = self.gathered(pieces, partition)
+        with new(out, schema, options=options) as writer:
+            for table in tables:
                 try:
                     writer.write_table(table)
                 except pa.ArrowInvalid as error:
@@ -182,8 +247,14 @@ class IpcFile(FieldFile):
 _Fill = Callable[[Any, int, int], None]
 
 
-def _decoded_size(message: IpcMessage) -> int:
-    return (message.end - message.body) * (1 if message.plain else _USUAL_COMPRESSION)
+def _pruned(array: Any, path: tuple[int, ...]) -> tuple[Any, tuple[int, ...]]:
+    """A struct with only the member on a path, and the path in that. It reads no buffer."""
+    if not types.is_struct(array.type):
+        return array, path
+    member, rest = _pruned(array.field(path[0]), path[1:])
+    kind = pa.struct([("member", member.type)])
+    nulls, valid = array.null_count, array.buffers()[:1]
+    return pa.Array.from_buffers(kind, len(array), valid, nulls, children=[member]), (0, *rest)
 
 
 def _fetched(array: Any, rows: range, fill: _Fill) -> Any:
@@ -209,8 +280,8 @@ def _fetch(array: Any, fill: _Fill) -> None:
     elif types.is_fixed_size_list(kind):
         _fetch(array.values[start * kind.list_size : stop * kind.list_size], fill)
     elif has_offsets_into_bytes(kind) or isinstance(kind, pa.ListType | pa.LargeListType):
-        for width in (4, 8):
-            fill(buffers[1], start * width, (stop + 1) * width)
+        width = 8 if has_large_offsets(kind) else 4
+        fill(buffers[1], start * width, (stop + 1) * width)
         ends, of_bytes = offsets_of(array), has_offsets_into_bytes(kind)
         limit = len(buffers[2] or b"") if of_bytes else len(array.values)
         if ends.min() < 0 or ends[-1] > limit or (np.diff(ends) < 0).any():

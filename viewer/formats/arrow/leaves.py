@@ -18,6 +18,7 @@ from viewer.core.values import Column, Integers, NumpyArray
 
 _EXACT_DIGITS = 15  # any decimal of so many reads back from a float64
 _INT64_DIGITS = 18
+_OFFSETS_INTO_BYTES = {one().id for one in (pa.string, pa.binary, pa.large_string, pa.large_binary)}
 LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 
 
@@ -160,13 +161,15 @@ def _numbers(array: Any, dtype: str | None = None, more: int = 0) -> NumpyArray:
 
 def offsets_of(array: Any) -> Integers:
     """Those of an array of strings, blobs or lists."""
-    kind = array.type
-    large = types.is_large_binary(kind) or types.is_large_string(kind) or types.is_large_list(kind)
-    return _numbers(array, "i8" if large else "i4", 1).astype(np.int64)
+    return _numbers(array, "i8" if has_large_offsets(array.type) else "i4", 1).astype(np.int64)
+
+
+def has_large_offsets(kind: Any) -> bool:
+    return kind in (pa.large_binary(), pa.large_string()) or isinstance(kind, pa.LargeListType)
 
 
 def has_offsets_into_bytes(kind: Any) -> bool:
-    return kind in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary())
+    return kind.id in _OFFSETS_INTO_BYTES
 
 
 def _values(array: Any) -> tuple[NumpyArray, Integers | None]:

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from viewer.core.errors import DecodeError
 from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import MAX_SIDECAR_BYTES, MIB
@@ -12,6 +13,7 @@ from viewer.core.source import ByteSource
 SCHEMA, DICTIONARY, BATCH = 1, 2, 3
 _MARKER = b"\xff" * 4
 _END = _MARKER + bytes(4)
+_CODECS = {0: "lz4", 1: "zstd"}
 _VERSIONS = (3, 4)  # V4 and V5
 _MOST_ROWS_A_BYTE = 1 << 20  # past any compression: a wrong count could promise days of work
 
@@ -28,6 +30,7 @@ class IpcMessage:
     plain: bool = False
     dictionary: int = 0
     adds: bool = False  # to its dictionary, rather than replacing it
+    codec: str | None = None  # of a batch whose buffers are compressed in a known way
 
 
 class _Flat:
@@ -43,10 +46,14 @@ class _Flat:
             raise struct.error("before the start")
         return int(struct.unpack_from(f"<{code}", self._data, place)[0])
 
+    def entry(self, slot: int) -> int:
+        """Where a field's offset is kept."""
+        return self._slots + 4 + 2 * slot
+
     def place(self, slot: int) -> int:
         """0 for a field that is left out."""
-        entry = 4 + 2 * slot
-        offset = self._at("H", self._slots + entry) if entry < self._at("H", self._slots) else 0
+        listed = self.entry(slot) < self._slots + self._at("H", self._slots)
+        offset = self._at("H", self.entry(slot)) if listed else 0
         return offset and self._start + offset
 
     def number(self, slot: int, code: str) -> int:
@@ -54,6 +61,11 @@ class _Flat:
 
     def table(self, slot: int) -> "_Flat":
         return _Flat(self._data, self.place(slot) or -1)
+
+    def pairs(self, slot: int) -> slice:
+        """Where the items lie of a vector of structs of two longs."""
+        start = self.place(slot) + self._at("I", self.place(slot) or -1)
+        return slice(start + 4, start + 4 + 16 * self._at("I", start))
 
 
 def message_at(source: ByteSource, start: int) -> IpcMessage | None:
@@ -79,10 +91,34 @@ def message_at(source: ByteSource, start: int) -> IpcMessage | None:
             return IpcMessage(kind, *span)
         rows = header.number(0, "q")
         plain = version == _VERSIONS[-1] and not header.place(3)
+        packed = version == _VERSIONS[-1] and not plain
+        codec = _CODECS.get(header.table(3).number(0, "B")) if packed else None
     except struct.error:
         return None
     sane = 0 <= rows <= (length + size) * (8 if plain and size > MIB else _MOST_ROWS_A_BYTE)
-    return IpcMessage(kind, *span, rows, plain) if sane else None
+    return IpcMessage(kind, *span, rows, plain, codec=codec) if sane else None
+
+
+def stored_buffers(source: ByteSource, batch: IpcMessage) -> list[tuple[int, int]]:
+    """The offset in the body, and the length, of each."""
+    data = source.read(batch.start + 8, batch.body - batch.start - 8)
+    try:
+        return list(struct.iter_unpack("<qq", data[_Flat(data, 0).table(2).pairs(2)]))
+    except struct.error:
+        raise DecodeError("its list of buffers is damaged") from None
+
+
+def plain_header(
+    source: ByteSource, batch: IpcMessage, buffers: list[tuple[int, int]], size: int
+) -> bytes:
+    """A compressed batch's header, for a plain body of this size and with these buffers."""
+    whole = source.read(batch.start, batch.body - batch.start)
+    root, data = _Flat(whole[8:], 0), bytearray(whole[8:])
+    header = root.table(2)
+    data[header.pairs(2)] = b"".join(struct.pack("<qq", *one) for one in buffers)
+    struct.pack_into("<H", data, header.entry(3), 0)  # which leaves out the compression
+    struct.pack_into("<q", data, root.place(3), size)
+    return whole[:8] + data
 
 
 def _next_start(source: ByteSource, start: int, last: int, stop: int) -> int | None:

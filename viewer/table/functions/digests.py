@@ -76,8 +76,8 @@ class Digests(Provider):
                 features, unread = record.readable(named)
                 if unread:
                     continue
-                if record.named_by and not named:
-                    del features[record.named_by]
+                for name in () if named else record.named_by:
+                    features.pop(name, None)
             if not named:
                 features.pop(SAMPLE_KEY, None)
             yield place, features | {n: held[place] for n, held in added.items() if place in held}

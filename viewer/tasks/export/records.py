@@ -11,10 +11,12 @@ import numpy as np
 from viewer.core.errors import DecodeError, UsageError
 from viewer.core.plugins import traits
 from viewer.core.plugins.contracts import Container, SidecarIndex
+from viewer.core.plugins.table_contract import PartitionKey
 from viewer.core.source import ByteSource
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import strip_ending
+from viewer.dataset.discovery.partitions import partition_folders, values_in
 from viewer.dataset.index.sidecar_check import read_index
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
@@ -34,18 +36,20 @@ def write_records(
     compression: str | None = None,
     like: Shard | None = None,
     renumber: bool = False,
+    as_stored: bool = False,
 ) -> int:
     """Write the intact ones of the picked rows, in the order given, and count them.
 
     Payloads go byte for byte. The file has the format of the shard `like`, by default that of
     the first pick, and a fresh index beside it if that shard has one. Records of that shard
-    alone keep their keys in the index, unless asked to `renumber`.
+    alone keep their keys in the index, unless asked to `renumber`. The keys of a partitioned
+    table become columns, unless the file is to be `as_stored` and take the shard's place.
     """
     path = check_target(target, dataset, force)
     intact = ((block, block.intact_of(rows)) for block, rows in picks)
     like, chosen = of_one_format(dataset, intact, like)
     if like.table.columnar:
-        return _write_columns(dataset, chosen, like, path, force, compression)
+        return _write_columns(dataset, chosen, like, path, force, compression, as_stored)
     return _write_frames(dataset, chosen, like, path, force, compression, renumber)
 
 
@@ -103,18 +107,40 @@ def _write_columns(
     path: Path,
     force: bool,
     compression: str | None,
+    as_stored: bool,
 ) -> int:
-    count = 0
+    """A key that the target's own folder holds is no column, which pyarrow would refuse."""
+    count, keys = 0, like.table.partition
+    around = values_in(partition_folders(str(path)))
+    named = {key for key in keys if as_stored or (key.name, key.text) in around.items()}
 
     def pieces() -> Iterator[bytes]:
         nonlocal count
         for block, rows in picks:
+            _refuse_unlike(like, dataset.shards[block.shard], named)
             count += len(rows)
             yield from block.packed(rows)
 
     with output_file(path, dataset, force, compression) as out:
-        like.table.write(pieces(), out)
+        like.table.write(pieces(), tuple(key for key in keys if key not in named), out)
     return count
+
+
+def _refuse_unlike(like: Shard, other: Shard, named: set[PartitionKey]) -> None:
+    """One file has one list of classes, and its folder one value of each key that it names."""
+    first, second = like.table, other.table
+    differing = [key.name for key in named - set(second.partition)]
+    differing += {key.name for key in second.partition} - {key.name for key in first.partition}
+    differing += [
+        f"the classes of {name}"
+        for name, classes in second.class_names.items()
+        if first is not second and first.class_names.get(name, classes) != classes
+    ]
+    if differing:
+        raise UsageError(
+            f"{like.path} and {other.path} differ in {differing[0]}, so their rows cannot share "
+            "this file. Write them one at a time, or name the features to write."
+        )
 
 
 def _write_frames(

@@ -1,6 +1,6 @@
 """Exports the intact ones of the chosen records."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -10,10 +10,7 @@ from viewer.core.errors import UsageError
 from viewer.core.formatting import counted
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.discovery.file_names import partition_columns
 from viewer.dataset.row_set import Choice, Pick, numbered_records
-from viewer.dataset.shard import Shard
-from viewer.dataset.tables.group_table import GroupTable
 from viewer.storage.paths import is_url, name_of
 from viewer.table.marks.store import read_marks
 from viewer.tasks.export import targets
@@ -196,25 +193,10 @@ def export(
         outcome.remarks.append(f"The output holds {counted(count, 'rejected record')}.")
     if unread := unread_files(choice.shards_of(dataset)):
         outcome.notes.append(unread)
-    if features is None and (lost := _only_in_folder_names(choice.shards_of(dataset))):
-        outcome.remarks.append(
-            f"The output has no column for {some_of(lost)}, which only the folders' names hold."
-        )
     apart = form == targets.SHARDS or (loose and form == targets.IMAGES)
     if not apart and len(splits := list(outgoing.splits)) > 1:
         outcome.remarks.append(f"The splits {some_of(splits)} were merged; shards keep them apart.")
     return outcome
-
-
-def _only_in_folder_names(shards: Iterable[Shard]) -> list[str]:
-    lost = {
-        name
-        for shard in shards
-        if isinstance(table := shard.table, GroupTable) and table.rows
-        for name in partition_columns(shard.spec.entries[0].path)
-        if name not in table.features
-    }
-    return sorted(lost)
 
 
 def _sorted_keys(outgoing: Outgoing, choice: Choice, order_by: str, report: Report) -> Integers:

@@ -49,7 +49,7 @@ def repair_records(
                 yield mended.block(block.first_row + place), np.zeros(1, np.int64)
                 yield block, following
 
-    kept = write_records(dataset, picks(), path, force, shard.compression, shard)
+    kept = write_records(dataset, picks(), path, force, shard.compression, shard, as_stored=True)
     lost = (
         finding
         for log in logs
