@@ -54,3 +54,11 @@ def test_other_formats_are_refused_with_each_ending_offered_once(tmp_path, endin
     pq.write_table(TABLE, tmp_path / "a.parquet")
     done = recordscope("export", tmp_path / "a.parquet", "-o", target := tmp_path / f"a{ending}")
     assert (done.status, done.err.count(".parquet"), target.exists()) == (2, 1, False)
+
+
+def test_a_stored_column_is_edited_and_a_key_is_not(tmp_path):
+    pq.write_to_dataset(TABLE, source := tmp_path / "set", ["year"])
+    assert "folder's name" in recordscope("mark", source, "--records", "2:3", "--set", "year=5").err
+    assert recordscope("mark", source, "--records", "2:3", "--set", 'kind="new"').status == 0
+    recordscope("export", source, "-o", tmp_path / "all.parquet")
+    assert selected(tmp_path / "all.parquet")[2] == {"year": 2, "kind": "new", "value": 9}

@@ -125,11 +125,11 @@ def _value_for(record: StoredRecord, name: str, given: Any) -> Value:
     like = record.get(name)
     if isinstance(like, Steps):
         raise ValueError(_STEPS)
+    if isinstance(like, list) and record.keeps_nesting:
+        return _flat(given, like)
     if record.payload is not None or (record.named_by and isinstance(like, list)):
         untyped = like is None or (isinstance(like, list) and not like)
         return _flat(given, _like(given) if untyped or like is None else like)
-    if isinstance(like, list) and record.keeps_nesting:
-        return _flat(given, like)
     if like is None or isinstance(like, list):
         raise ValueError("no array of numbers or texts has a row for it")
     if like.dtype.metadata:
