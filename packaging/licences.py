@@ -22,6 +22,7 @@ in the folders of the same names; the licence texts that they refer to are in co
 
 Qt and PySide6 are used unchanged under the LGPL, version 3. They are shared libraries in
 the folder PySide6, which you may replace. Their source is at https://download.qt.io/.
+AsyncSSH is used unchanged under the EPL, version 2.0. It ships as source, in the folder asyncssh.
 
 """
 

@@ -90,6 +90,13 @@ class OpenSsh(ThreadingTCPServer):
         (self.files / name).write_bytes(data)
         return f"{self.url}/{name}"
 
+    def come_back(self):
+        """Only once the reads in the background have failed, so that none fails afterwards."""
+        for thread in threading.enumerate():
+            if thread.name == "remote":
+                thread.join(10)
+        self.down = False
+
     def drop(self):
         for one in self.sockets:
             with suppress(OSError):

@@ -5,7 +5,6 @@ import sys
 import pytest
 
 import viewer
-from tests.storage.remote.latency import delayed
 from tests.storage.remote.ssh.conftest import SMALL
 from tests.support import flipped, recordscope
 from viewer.storage.remote.ssh.files import Sftp
@@ -49,14 +48,19 @@ def test_a_long_listing_is_whole(host):
     assert len({one.path for one in Sftp().list_folder(host.url)}) == 1701
 
 
-def test_the_reads_of_a_range_go_out_together(host, home):
-    host.put("b", data := random.Random(0).randbytes(4_000_000))
-    with delayed(host.port, round_trip=0.01) as proxy:
-        home.trust(host, proxy.port)
-        entry = Sftp().stat(f"sftp://127.0.0.1:{proxy.port}/~/b")
-        proxy.round_trips = 0
-        assert Sftp().fetch(entry, 5, len(data)) == data[5:]
-        assert proxy.round_trips < 8  # in turn, its 16 reads would take 16
+def test_the_reads_of_a_range_go_out_together(host, monkeypatch):
+    from asyncssh import SFTPClientFile
+
+    async def noted(file, *span, read=SFTPClientFile.read):
+        events.append("asked")
+        part = await read(file, *span)
+        events.append("answered")
+        return part
+
+    events, data = [], random.Random(0).randbytes(4_000_000)
+    monkeypatch.setattr(SFTPClientFile, "read", noted)
+    assert Sftp().fetch(Sftp().stat(host.put("b", data)), 5, len(data)) == data[5:]
+    assert events.index("answered") == events.count("asked") > 10
 
 
 def test_a_dropped_connection_is_made_again(host, shard):
@@ -78,7 +82,7 @@ def test_a_host_that_goes_down_amid_a_read_is_an_error_and_never_damage(host, sh
     dataset = viewer.open(host.put("b", shard * 3))
     with pytest.raises(viewer.ReadError, match="says nothing about its data"):
         len(dataset)
-    host.down = False
+    host.come_back()
     assert (len(dataset), dataset.findings()) == (900, [])
 
 

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLabel, QLineEdit, QPushBut
 
 from tests.storage.remote.ssh.conftest import ENCODED, PASSWORD
 from tests.support.window import action, click_notice, press, settle, shown_column, wait_until
+from viewer.ui.location.dialog import LocationDialog
 
 
 def question(window):
@@ -50,6 +51,19 @@ def test_after_a_wrong_password_the_right_one_is_typed(guarded, open_window):
     assert guarded.heard == [("ada", "wrong"), ("ada", PASSWORD)]
 
 
+def test_open_location_asks_again_after_a_refusal(guarded, open_window):
+    window = open_window()
+    action(window, "Open Location").trigger()
+    dialog = window.findChild(LocationDialog)
+    dialog.address.setText(guarded.url("ada"))
+    for password, outcome in {"wrong": "was refused", PASSWORD: "1 file"}.items():
+        QTest.keyClick(dialog.address, Qt.Key.Key_Return)
+        question(window).findChild(QLineEdit).setText(password)
+        click(question(window), "Log In")
+        wait_until(lambda: outcome in words(dialog) + dialog.summary.text())  # noqa: B023
+    assert len(guarded.heard) == 2
+
+
 def test_closing_the_window_ends_a_question(guarded, open_window):
     window = open_window(guarded.url("ada", "a"), wait=False)
     question(window)
@@ -81,7 +95,7 @@ def test_a_host_that_went_down_can_be_tried_again(host, shard, open_window, monk
     window.session.scan.start()
     settle(window)
     assert "could not be fetched" in " ".join(window.notices.texts)
-    host.down = False
+    host.come_back()
     click_notice(window, "Try again")
     dataset = window.session.dataset
     assert (list(dataset.findings()), dataset.shards[0].rows) == ([], 900)

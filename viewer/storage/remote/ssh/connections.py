@@ -16,7 +16,7 @@ from viewer.storage.questions import Question
 from viewer.storage.remote.ssh.config import LoginError, SshAddress
 from viewer.storage.remote.ssh.credentials import Ask
 from viewer.storage.remote.ssh.login import log_in
-from viewer.storage.remote.ssh.session import SftpSession
+from viewer.storage.remote.ssh.session import SftpSession, start_session
 
 _POLL_SECONDS = 0.05
 # By process too: a forked child, such as a data loader's, cannot use its parent's.
@@ -84,7 +84,7 @@ def _settle(answer: Future[str | None], text: str | None) -> None:
 async def _start(address: SshAddress, ask: Ask | None) -> SftpSession:
     connection = await log_in(address, ask)
     try:
-        client = await connection.start_sftp_client(path_errors="surrogateescape")
+        return await start_session(connection)
     except BaseException as error:
         connection.close()
         if isinstance(error, asyncssh.Error):  # to retry would send the password again
@@ -93,4 +93,3 @@ async def _start(address: SshAddress, ask: Ask | None) -> SftpSession:
                 "Try the sftp command: a start-up script that prints text can be the cause."
             ) from None
         raise
-    return SftpSession(connection, client)

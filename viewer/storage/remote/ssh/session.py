@@ -11,24 +11,45 @@ from typing import Any
 
 import asyncssh
 from asyncssh import SFTPAttrs, SFTPClientFile, SFTPError, SFTPName
+from asyncssh.sftp import SFTPClientHandler
 
 from viewer.core.errors import ReadError
+from viewer.core.limits import KIB
 from viewer.storage.paths import Entry, changed_on_server, join, public_path
 
 _OPEN_FILES = 64
+_IDLE_SECONDS = 10  # an open file keeps its space on the host, even if it is deleted
+_SFTP_VERSION = 3
+_LEAST_READ = 32 * KIB  # for a server that names no limit
 _FIRST_PAGES, _MOST_PAGES = 16, 256  # of a listing; OpenSSH puts 100 names on each
+
+
+async def start_session(connection: asyncssh.SSHClientConnection) -> "SftpSession":
+    """As asyncssh's `start_sftp_client`, which would wait a round trip for the server's limits."""
+    writer, reader, _ = await connection.open_session(subsystem="sftp", encoding=None)
+    loop = asyncio.get_running_loop()
+    requests = SFTPClientHandler(loop, "replace", reader, writer, _SFTP_VERSION)
+    await requests.start()
+    connection.create_task(requests.recv_packets())
+    return SftpSession(connection, requests)
 
 
 class SftpSession:
     """It lives on the event loop. A `path` is the server's name for a URL."""
 
-    def __init__(self, connection: asyncssh.SSHClientConnection, sftp: asyncssh.SFTPClient) -> None:
-        self._connection, self._sftp = connection, sftp
+    def __init__(
+        self, connection: asyncssh.SSHClientConnection, requests: SFTPClientHandler
+    ) -> None:
+        self._connection, self._requests = connection, requests
+        self._sftp = asyncssh.SFTPClient(requests, "utf-8", "surrogateescape")
         self._files: dict[Entry, asyncio.Future[SFTPClientFile]] = {}  # the last used is last
         self._readers: Counter[Entry] = Counter()
         self._real: dict[str, str] = {}  # of the folders seen so far
         self._chores: set[asyncio.Future[Any]] = set()
         self._closed = False
+        self._idle: asyncio.TimerHandle | None = None
+        self._next_listing: tuple[str, bytes] | None = None  # a folder, and its unread handle
+        self._unawaited(requests.request_limits())
 
     @property
     def alive(self) -> bool:
@@ -39,11 +60,21 @@ class SftpSession:
         self._connection.abort()
 
     async def stat(self, url: str, path: str) -> Entry:
-        facts = await self._follow(path)
-        if not (entry := _entry(url, facts)).is_folder and not entry.version:
-            # To open a pipe would hold up every other request.
+        """It also opens what it finds, which saves the listing or the first read a round trip."""
+        facts, _ = await asyncio.gather(self._follow(path), self._prepare_listing(path))
+        entry = _entry(url, facts)
+        if entry.version:
+            self._opening(entry, path)
+        elif not entry.is_folder:  # to open a pipe would hold up every other request
             raise ReadError(f"{public_path(url)} is a pipe or a device, not a file.")
         return entry
+
+    async def _prepare_listing(self, path: str) -> None:
+        with suppress(asyncssh.Error, OSError):  # it is no folder, or the listing will say why not
+            handle = await self._requests.opendir(self._sftp.encode(path))
+            unused, self._next_listing = self._next_listing, (path, handle)
+            if unused:
+                self._unawaited(self._requests.close(unused[1]))
 
     async def real_path(self, path: str) -> str:
         if (known := self._real.get(posixpath.normpath(path))) is None:
@@ -88,8 +119,11 @@ class SftpSession:
 
     async def _names(self, path: str) -> list[SFTPName[bytes]]:
         """asyncssh's own listing waits a round trip for each page."""
-        requests = self._sftp._handler
-        handle = await requests.opendir(self._sftp.encode(path))
+        requests = self._requests
+        if self._next_listing and self._next_listing[0] == path:
+            handle, self._next_listing = self._next_listing[1], None
+        else:
+            handle = await requests.opendir(self._sftp.encode(path))
         names: list[SFTPName[bytes]] = []
         try:
             count = _FIRST_PAGES
@@ -109,8 +143,8 @@ class SftpSession:
     async def fetch(self, entry: Entry, path: str, start: int, end: int) -> bytes:
         self._readers[entry] += 1
         try:
-            file = await self._opened(entry, path)
-            step = self._sftp.limits.max_read_len
+            file = await asyncio.shield(self._opening(entry, path))  # others may wait for it
+            step = max(self._requests.limits.max_read_len, _LEAST_READ)
             reads = [_read(file, at, min(at + step, end)) for at in range(start, end, step)]
             # Ranges of two versions would join into bytes that look damaged. The question goes
             # out right behind the reads, so it costs no round trip.
@@ -123,7 +157,7 @@ class SftpSession:
             raise changed_on_server(entry)
         return b"".join(answers)
 
-    async def _opened(self, entry: Entry, path: str) -> SFTPClientFile:
+    def _opening(self, entry: Entry, path: str) -> asyncio.Future[SFTPClientFile]:
         async def open_file() -> SFTPClientFile:
             try:
                 return await self._sftp.open(path, "rb", block_size=0)
@@ -133,10 +167,18 @@ class SftpSession:
 
         opening = self._files.pop(entry) if entry in self._files else self._unawaited(open_file())
         self._files[entry] = opening
-        for old in list(self._files)[:-_OPEN_FILES]:
-            if old not in self._readers and self._files[old].done():
-                self._unawaited(self._files.pop(old).result().close())
-        return await asyncio.shield(opening)  # other readers may wait for it
+        self._close_files(list(self._files)[:-_OPEN_FILES])
+        if self._idle:
+            self._idle.cancel()
+        self._idle = asyncio.get_running_loop().call_later(
+            _IDLE_SECONDS, lambda: self._close_files(list(self._files))
+        )
+        return opening
+
+    def _close_files(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            if entry not in self._readers and self._files[entry].done():
+                self._unawaited(self._files.pop(entry).result().close())
 
     def _unawaited(self, request: Coroutine[Any, Any, Any]) -> asyncio.Future[Any]:
         def end(chore: asyncio.Future[Any]) -> None:
