@@ -58,6 +58,23 @@ def test_a_bad_file_costs_its_row_and_others_are_named(tree):
     assert refused.status == 2 and "export --deep" in refused.err
 
 
+@pytest.mark.parametrize("ending", ["png", "npy", "npz"])
+def test_seeded_damage_costs_only_the_files_that_it_hit(tmp_path, ending):
+    chance, values = random.Random(0), np.random.default_rng(0).integers(0, 255, (8, 8, 3), "u1")
+    write = {"png": lambda path, one: path.write_bytes(png(one)), "npy": np.save, "npz": np.savez}
+    paths = [tmp_path / f"sample_{number}.{ending}" for number in range(48)]
+    for path in paths:
+        write[ending](path, values)
+    harmed = chance.sample(paths, 9)
+    for trial, path in enumerate(harmed):
+        data = path.read_bytes()
+        cut = data[: chance.randrange(len(data) // 2)]
+        path.write_bytes([cut, bytes(len(data)), b"<html>not found</html>"][trial % 3])
+    done = recordscope("check", tmp_path, "--deep", "--json")
+    named = {one["path"] for one in done.json["findings"] if one["severity"] == "error"}
+    assert (done.status, named) == (1, set(map(str, harmed)))
+
+
 def test_a_file_that_changes_while_open_is_not_read(tree):
     dataset = ShardSet([tree])
     (tree / NAMES[1]).write_bytes(b"other")

@@ -16,13 +16,14 @@ from viewer.dataset.dataset import ShardSet
 DOCUMENTS = [[[1, 2], [3]], [[4, 5, 6, 7]], [[8], [9], [10]]]
 
 
-def write_megatron(folder, documents=DOCUMENTS, name="corpus"):
+def write_megatron(folder, documents=DOCUMENTS, name="corpus", multimodal=False):
     sentences = [one for document in documents for one in document]
     lengths = np.array([len(one) for one in sentences], "<i4")
     firsts = np.cumsum([0, *map(len, documents)])
     header = b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, 8, len(lengths), len(firsts))
     pointers = 2 * (np.cumsum(lengths) - lengths)
-    (folder / f"{name}.idx").write_bytes(b"".join([header, lengths, pointers, firsts]))
+    modes = bytes(one[0] % 2 for one in sentences if multimodal)
+    (folder / f"{name}.idx").write_bytes(b"".join([header, lengths, pointers, firsts, modes]))
     np.concatenate(sentences).astype("<u2").tofile(folder / f"{name}.bin")
     return folder / f"{name}.bin"
 
@@ -83,6 +84,24 @@ def test_megatron_opens_as_documents_and_is_written_with_its_index(tmp_path):
         assert (tmp_path / f"b.{ending}").read_bytes() == (
             tmp_path / f"wanted.{ending}"
         ).read_bytes()
+
+
+def test_a_multimodal_index_gives_and_keeps_its_modes(tmp_path):
+    path = write_megatron(tmp_path, multimodal=True)
+    rows = recordscope("sql", "SELECT modes, lengths FROM records", path).rows
+    assert [row["modes"] for row in rows] == [[1, 1], [0], [0, 1, 0]]
+    assert [row["lengths"] for row in rows] == [[2, 1], [4], [1, 1, 1]]
+    recordscope("export", path, "--where", "len(tokens) = 3", "-o", tmp_path / "b.bin")
+    write_megatron(tmp_path, DOCUMENTS[::2], "wanted", multimodal=True)
+    assert (tmp_path / "b.idx").read_bytes() == (tmp_path / "wanted.idx").read_bytes()
+
+
+def test_seeded_cuts_of_a_raw_array_cost_only_the_last_row(tmp_path):
+    values, chance = np.arange(600, dtype="u2").reshape(-1, 6), random.Random(0)
+    for size in chance.sample(range(12, values.nbytes), 8):
+        (path := tmp_path / f"{size}.bin").write_bytes(values.tobytes()[:size])
+        report = recordscope("check", path, "--dtype", "uint16", "--shape", "?,6", "--json").json
+        assert (report["intact"], len(report["findings"])) == (size // 12, size % 12 > 0)
 
 
 def test_seeded_damage_to_either_file_is_found(tmp_path):

@@ -12,6 +12,7 @@ from tests.support import recordscope
 from viewer.dataset.dataset import ShardSet
 
 TYPES = ("?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "c8")
+FLOAT8 = ("e5m2", "e4m3fn", "e5m2fnuz", "e4m3fnuz", "e8m0fnu")
 
 
 def tensors():
@@ -34,10 +35,17 @@ def test_tensors_read_as_the_library_reads_them(path):
         np.testing.assert_array_equal(table.named_arrays[name], values, strict=True)
 
 
-def test_bfloat16_is_widened(tmp_path):
-    save_file({"w": np.array([1.5, -3], ml_dtypes.bfloat16)}, tmp_path / "a.safetensors")
-    recordscope("get", tmp_path / "a.safetensors", "all", "w", "-o", tmp_path / "w.npy")
-    assert np.load(tmp_path / "w.npy").tolist() == [1.5, -3]
+@pytest.mark.parametrize("name", ["bfloat16", *(f"float8_{one}" for one in FLOAT8)])
+def test_narrow_floats_are_widened(tmp_path, name):
+    save_file({"w": np.array([0.5, 4], getattr(ml_dtypes, name))}, path := tmp_path / "a")
+    recordscope("get", path, "all", "w", "-o", tmp_path / "w.npy")
+    assert np.load(tmp_path / "w.npy").tolist() == [0.5, 4]
+    assert "note" not in (ShardSet([path]).shards[0].open().named_arrays["w"].dtype.metadata or {})
+
+
+def test_a_missing_last_shard_is_named_as_the_hub_counts(path):
+    path.rename(path.with_name("model-00001-of-00002.safetensors"))
+    assert "model-00002-of-00002.safetensors is missing" in recordscope("check", path.parent).out
 
 
 def test_a_row_has_the_range_and_the_counts(path):

@@ -174,6 +174,9 @@ class Interpreter:
     def most_telling(self, record: StoredRecord) -> str | None:
         if traits.has(record.decoder, traits.SUMMARIES) and (tag := self._next_tag(record)):
             return tag
+        listed = self.dataset.shards[record.shard].table.listed
+        if listed and listed.subject and listed.subject in record:
+            return listed.subject
         # The order of an Example's keys changes from one record to the next.
         return self.reading(record).most_telling(by_name=record.decoder is not None)
 

@@ -16,6 +16,7 @@ from viewer.content.sidecars.reader import add_note
 from viewer.core.app_dirs import config_folder
 from viewer.core.atomic import replacing
 from viewer.core.errors import explain
+from viewer.core.plugins.headerless import RawLayout
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery.file_names import without_numbers
 from viewer.dataset.options import TokenChoice
@@ -88,6 +89,7 @@ class Chosen:
     tokenizer: TokenChoice | None = None
     token_window: int = 1024  # how many tokens are shown at a time
     rates: dict[str, float] = field(default_factory=dict)  # of waveforms, in samples a second
+    raw: RawLayout | None = None  # of files without a header
 
 
 def whole_key(name: str) -> str:
@@ -129,6 +131,9 @@ class Choices:
 
     def set_rate(self, name: str, rate: float | None) -> None:
         self._change(lambda now: replace(now, rates=_with(now.rates, name, rate)))
+
+    def set_raw(self, layout: RawLayout) -> None:
+        self._change(lambda now: replace(now, raw=layout))
 
     def set_tokenizer(self, choice: TokenChoice | None) -> None:
         kept = choice and TokenChoice(choice.source, choice.picked)
@@ -225,6 +230,9 @@ def _from_plain(plain: dict[str, Any]) -> Chosen:
     if not all(1 <= rate < HIGHEST_RATE for rate in rates.values()):
         raise ValueError("it has an impossible sample rate")
     chosen = Chosen(views, looks, overlay, label_files, schemas, rates=rates)
+    if one := plain.get("raw"):
+        layout = RawLayout(str(one["dtype"]), str(one["shape"]), int(one["offset"]))
+        chosen = replace(chosen, raw=layout)
     if one := plain.get("tokenizer"):
         tokenizer = TokenChoice(str(one["source"]), tuple(map(str, one["picked"])))
         chosen = replace(chosen, tokenizer=tokenizer)

@@ -19,7 +19,7 @@ from viewer.core.plugins.contracts import ArrayFile, ArrayFormat
 from viewer.core.plugins.record_list import TEXT, Holding, RecordList
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, Integers, LazyFeatures, Value
-from viewer.formats.numpy.narrow_floats import WidenedArray, stored_descr
+from viewer.formats.numpy.narrow_floats import NARROW_FLOATS, WidenedArray, stored_descr
 from viewer.formats.numpy.npy import write_values
 from viewer.formats.numpy.stored_array import StoredArray
 
@@ -38,7 +38,14 @@ _PLAIN = {
     "F64": "<f8",
     "C64": "<c8",
 }
-_NARROW = {"BF16": "<V2", "F8_E5M2": "<f1", "F8_E4M3": "<V1"}
+_NARROW = {
+    "BF16": "bfloat16",
+    "F8_E5M2": "float8_e5m2",
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E5M2FNUZ": "float8_e5m2fnuz",
+    "F8_E4M3FNUZ": "float8_e4m3fnuz",
+    "F8_E8M0": "float8_e8m0fnu",
+}
 _METADATA = "__metadata__"
 _PIECE = 1 << 21  # elements
 _UNFINISHED = "an unfinished download, or a writer that was stopped"
@@ -61,6 +68,7 @@ class Safetensors(ArrayFormat):
     name = "safetensors"
     extensions = (".safetensors",)
     gives_way = True
+    first_shard = 1  # as Hugging Face numbers them
     guarantee = (
         "safetensors has no checksums: its header and the place of each tensor were checked, but "
         "changed values cannot be known."
@@ -117,6 +125,7 @@ class Safetensors(ArrayFormat):
 
     def write(self, arrays: Mapping[str, Array], out: BinaryIO, like: ByteSource) -> None:
         codes = {descr: code for code, descr in (_PLAIN | _NARROW).items()}
+        codes |= {descr: codes[name] for descr, name in NARROW_FLOATS.items()}
         entries = []
         for name, array in arrays.items():
             descr = stored_descr(array.dtype) or array.dtype.str
@@ -153,7 +162,7 @@ def _array(source: ByteSource, tensor: StoredTensor) -> Array:
     descr = _PLAIN.get(tensor.code) or _NARROW.get(tensor.code)
     if descr is None:
         raise UnsupportedError(f"Recordscope does not read the type {tensor.code}")
-    dtype = np.dtype(descr if tensor.code in _PLAIN else f"V{descr[2:]}")
+    dtype = np.dtype(descr if tensor.code in _PLAIN else "V2" if tensor.code == "BF16" else "V1")
     if prod(tensor.shape) * dtype.itemsize != tensor.end - tensor.start:
         raise DecodeError("its shape and type do not fit its bytes")
     if prod(filter(None, tensor.shape)) >= 1 << 56:
@@ -178,7 +187,7 @@ def _header(
 
 
 class TensorList(RecordList):
-    key = "name"
+    key, subject = "name", "tensor"
 
     def __init__(
         self, source: ByteSource, tensors: list[StoredTensor], metadata: dict[str, Any]

@@ -114,6 +114,32 @@ def test_strings_runs_fields_and_lone_values(tmp_path):
     assert attributes == {"": {"sim": "True"}, "x": {"unit": "metres"}}
 
 
+def test_enums_and_times_are_shown_and_exported(tmp_path):
+    colour, times = h5py.enum_dtype({"RED": 0, "GREEN": 1}, "i1"), np.arange(3).astype("M8[s]")
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file.create_dataset("colour", data=[0, 1, 1], dtype=colour)
+        file["time"] = times.astype(h5py.opaque_dtype(times.dtype))
+    attributes = ShardSet([path]).shards[0].open().attributes
+    assert attributes == {"colour": {"(enum)": "0 = RED, 1 = GREEN"}}
+    assert recordscope("export", path, "--records", "1:3", "-o", tmp_path / "b.h5").status == 0
+    with h5py.File(tmp_path / "b.h5") as file:
+        assert h5py.check_enum_dtype(file["colour"].dtype) == {"RED": 0, "GREEN": 1}
+        assert file["time"][:].tolist() == times[1:].tolist()
+
+
+@pytest.mark.parametrize("user_block", [0, 512])
+def test_a_file_that_a_swmr_writer_never_closed_is_healthy(tmp_path, user_block):
+    with h5py.File(path := tmp_path / "a", "w", libver="latest", userblock_size=user_block) as file:
+        steps = file.create_dataset("x", (0,), "i4", maxshape=(None,), chunks=(2,))
+        file.swmr_mode = True
+        steps.resize(5, 0)
+        steps[:] = range(5)
+        steps.flush()
+        (copy := tmp_path / "b.h5").write_bytes(path.read_bytes())
+    assert kinds(copy) == []
+    assert ShardSet([copy]).shards[0].open().arrays["x"][:].tolist() == [0, 1, 2, 3, 4]
+
+
 def test_a_bad_chunk_costs_its_rows_and_repair_keeps_the_others_in_line(tmp_path):
     path = write_flat(tmp_path / "a.h5")
     spoil_chunk(path, "x", 2)

@@ -30,7 +30,7 @@ def test_a_misread_is_blamed_on_the_machine_and_is_not_remembered(tmp_path, monk
 
     with monkeypatch.context() as patched:
         patched.setattr(FileSource, "readinto", misread)
-        assert "the fault is in this machine" in recordscope("check", path, "--again").out
+        assert "is most likely in this machine" in recordscope("check", path, "--again").out
     assert '"damaged"' not in recordscope("cat", path).out
 
 

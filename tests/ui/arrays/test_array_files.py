@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QLabel, QPushButton
 from safetensors.numpy import save_file
 
 from tests.formats.hdf5.test_hdf5 import write_robomimic
 from tests.support.window import action, settle, shown_column, wait_until
+from viewer.content.arrays import statistics
 from viewer.ui.arrays.attributes import AttributeTree
 from viewer.ui.arrays.raw_dialog import RawDialog
+from viewer.ui.panes.plot.view import PlotView
 from viewer.ui.views.command import command_words
 
 
@@ -32,6 +34,25 @@ def test_a_file_without_a_header_offers_view_as(open_window, tmp_path):
     )
     assert action(window, "View Raw Array As").isEnabled()
 
+    again = open_window(path)
+    assert again.session.dataset.rows == 6
+    said = "This file is read as int32[?,100], as you last chose."
+    assert said in [one.text() for one in again.findChildren(QLabel)]
+    np.save(path, np.arange(9))
+    assert open_window(path).session.dataset.options.raw is None
+
+
+def test_a_huge_raw_array_is_plotted_from_a_sample(open_window, tmp_path, monkeypatch):
+    monkeypatch.setattr(statistics, "MOST_READ_UNASKED", 1 << 20)
+    monkeypatch.setattr(statistics, "_SAMPLED_PER_BIN", 16)
+    np.arange(1 << 21, dtype="f4").tofile(path := tmp_path / "signal.bin")
+    window = open_window(path, "--dtype", "float32")
+    wait_until(lambda: (view := window.findChild(PlotView)) and "max" in view.figures.text())
+    view = window.findChild(PlotView)
+    assert view.figures.text().startswith("In a sample of 16,384 values")
+    assert view.plot.overview.highs[:2, 0].tolist() == [15, 2048 + 15]
+    assert view.plot.finer(range(1 << 20)).highs[0, 0] == 1023
+
 
 def test_episodes_show_their_attributes(open_window, tmp_path):
     window = open_window(write_robomimic(tmp_path / "a.hdf5"))
@@ -40,8 +61,9 @@ def test_episodes_show_their_attributes(open_window, tmp_path):
     assert shown_column(window, "attrs/num_samples")[:2] == ["3", "4"]
 
 
-def test_a_checkpoint_lists_names_first(open_window, tmp_path):
-    save_file({"w": np.ones((8, 8), "f4")}, tmp_path / "a.safetensors")
+@pytest.mark.parametrize("shape", [(8, 8), (), (0, 3)])
+def test_a_checkpoint_lists_names_first_and_then_tensors(open_window, tmp_path, shape):
+    save_file({"w": np.ones(shape, "f4")}, tmp_path / "a.safetensors")
     names = open_window(tmp_path / "a.safetensors").session.columns.names
     assert names == ["name", "tensor", "shape", "dtype", "min", "max", "nan_count", "inf_count"]
 

@@ -49,6 +49,14 @@ def test_choices_are_found_under_their_name_and_open_whole(open_window, tmp_path
     )
 
 
+def test_the_layout_of_a_raw_array_opens_whole(open_window, tmp_path):
+    np.arange(44, dtype="u2").tofile(tmp_path / "x.bin")
+    digest = hashlib.sha256(json.dumps([[str(tmp_path.resolve()), "x.bin"]]).encode()).hexdigest()
+    install("choices-1-raw.json", config_folder() / "choices" / f"{digest[:32]}.json")
+    dataset = open_window(tmp_path / "x.bin").session.dataset
+    assert (dataset.rows, dataset.record(0)["array"].tolist()) == (10, [4, 5, 6, 7])
+
+
 def test_places_open_whole(open_window):
     install("settings-1-places.json", config_folder() / "settings.json")
     window = open_window()

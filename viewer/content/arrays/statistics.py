@@ -1,6 +1,6 @@
 """Figures and curves of a slice of any size, read a piece at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,8 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.values import NumpyArray
 
 EVERY_VALUE = 1 << 40  # as the side of a plane
+MOST_READ_UNASKED = 1 << 27  # values; longer curves are drawn from a sample
+_SAMPLED_PER_BIN = 4096
 _BINS = 64
 _COUNTED_ONE_BY_ONE = 256
 
@@ -47,9 +49,13 @@ def _pieces(item: Item, slicing: Slicing | None, part: str) -> Iterator[NumpyArr
 
 def figures_of(item: Item, slicing: Slicing | None, part: str) -> Figures:
     """Of a slice, or with None of the whole array."""
+    return _figures_in(_pieces(item, slicing, part))
+
+
+def _figures_in(pieces: Iterable[NumpyArray]) -> Figures:
     figures, count, mean = Figures(), 0, 0.0
     lows, highs = [], []
-    for values in _pieces(item, slicing, part):
+    for values in pieces:
         if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
             nans = int(np.count_nonzero(np.isnan(values)))
             figures.nans += nans
@@ -111,11 +117,15 @@ def histogram_of(item: Item, slicing: Slicing, part: str) -> tuple[NumpyArray, l
 
 @dataclass(slots=True)
 class Envelope:
-    """Curves over a span of samples: the extremes, samples × curves, of each `span.step`."""
+    """Curves over a span of samples: the extremes, samples × curves, of each `span.step`.
+
+    If only the start of each step was read, `sampled` describes those values.
+    """
 
     span: range
     lows: NumpyArray
     highs: NumpyArray
+    sampled: str = ""
 
     def points(self) -> tuple[NumpyArray, NumpyArray]:
         """A line through them covers every peak."""
@@ -135,6 +145,7 @@ class Curves:
     part: str
     by_rows: bool
     count: int
+    may_sample: bool = False  # for a caller that says so where an envelope is `sampled`
 
     @property
     def length(self) -> int:
@@ -151,6 +162,8 @@ class Curves:
             values = self._read(span)
             return Envelope(span, values, values)
         step = -(-len(span) // bins)
+        if self.may_sample and len(span) * self.count > MOST_READ_UNASKED:
+            return self._sampled(span, step)
         together = max(CHUNK_ELEMENTS // (step * self.count), 1) * step
         lows, highs = [], []
         for start in range(0, len(span), together):
@@ -161,3 +174,13 @@ class Curves:
             lows.append(np.fmin.reduceat(values, starts, axis=1).T)
             highs.append(np.fmax.reduceat(values, starts, axis=1).T)
         return Envelope(span[::step], np.concatenate(lows), np.concatenate(highs))
+
+    def _sampled(self, span: range, step: int) -> Envelope:
+        length = min(max(_SAMPLED_PER_BIN // self.count, 1), step)
+        runs = [self._read(span[start : start + length]) for start in range(0, len(span), step)]
+        figures = _figures_in(run.reshape(-1) for run in runs)
+        text = f"In a sample of {sum(run.size for run in runs):,} values:  {figures.text}"
+        if runs[0].dtype.kind == "f":
+            runs = [np.where(np.isinf(run), np.nan, run) for run in runs]
+        lows, highs = (np.stack([pick.reduce(run) for run in runs]) for pick in (np.fmin, np.fmax))
+        return Envelope(span[::step], lows, highs, text)

@@ -29,6 +29,8 @@ class RecordList(ABC):
     """Where the file is cut, the records from this one on are lost."""
     key: str | None = None
     """The feature that names a record, by which two files are compared."""
+    subject: str | None = None
+    """The feature to show first, where the others only describe it."""
 
     @abstractmethod
     def record(self, row: int) -> Mapping[str, Value]:

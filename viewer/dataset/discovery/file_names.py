@@ -51,11 +51,11 @@ def natural_key(path: str) -> tuple[list[str | int], str]:
 def naturally_sorted(paths: list[str]) -> list[str]:
     """In the order of `natural_key`, for relative paths, by keys that are quick to compare."""
     parts = _NUMBER.split("//".join(paths).casefold())
-    numbers = [number.lstrip("0") for number in parts[1::2]]
-    parts[1::2] = [f"\0{chr(len(number) + 1)}{number}" for number in numbers]
+    parts[1::2] = [f"\0{chr(len(bare := one.lstrip('0')) + 1)}{bare}" for one in parts[1::2]]
     keys = "".join(parts).split("//") if paths else []
-    by_key = {f"{key}\0\0{path}": path for key, path in zip(keys, paths, strict=True)}
-    return [by_key[key] for key in sorted(by_key)]
+    if len(set(keys)) < len(keys):  # names that differ only in case or in leading zeros
+        keys = [f"{key}\0\0{path}" for key, path in zip(keys, paths, strict=True)]
+    return [paths[place] for place in sorted(range(len(keys)), key=keys.__getitem__)]
 
 
 def telling_names(names: list[str]) -> list[str]:
@@ -197,8 +197,9 @@ def missing_shards(paths: list[str]) -> list[tuple[str, Finding]]:
             sets[key][int(match[1])] = match
     found = []
     for (folder, _, total), present in sets.items():
-        first = 1 if total in present and 0 not in present else 0  # some writers count from 1
         sample = next(iter(present.values()))
+        usual = getattr(format_giving_way(sample.string), "first_shard", 0)
+        first = 0 if 0 in present else 1 if total in present else usual  # some count from 1
         marks = [first - 1, *sorted(n for n in present if n < first + total), first + total]
         for before, after in pairwise(marks):
             if after - before > 1:

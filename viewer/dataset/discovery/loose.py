@@ -7,12 +7,12 @@ import hashlib
 import os
 import platform
 import re
-import stat
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
+from stat import S_ISREG
 
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
@@ -49,23 +49,23 @@ class Folder:
     def entry(self, name: str) -> Entry:
         return self.remote.get(name) or LocalStorage().listed(join(self.path, name))
 
-    def files(self, names: list[str]) -> Iterator[ListedFile]:
+    def files(self, names: list[str]) -> list[ListedFile]:
         """In natural order. What is no regular file has no version."""
-        start = join(self.path, "")
-        for place, name in enumerate(file_names.naturally_sorted(names)):
-            if self.remote:
-                yield name, self.remote[name].size, self.remote[name].version
-                continue
-            if not place % 256:
-                check_cancelled()
-            try:
-                status = os.stat(start + name)
-            except OSError:
-                status = None
-            if status and stat.S_ISREG(status.st_mode):
-                yield name, status.st_size, version_of(status)
-            else:
-                yield name, 0, ""
+        start, names = join(self.path, ""), file_names.naturally_sorted(names)
+        if self.remote:
+            return [(name, self.remote[name].size, self.remote[name].version) for name in names]
+        files = []
+        for first in range(0, len(names), 256):
+            check_cancelled()
+            for name in names[first : first + 256]:
+                try:
+                    if S_ISREG((status := os.stat(start + name)).st_mode):
+                        files.append((name, status.st_size, version_of(status)))
+                        continue
+                except OSError:
+                    pass
+                files.append((name, 0, ""))
+        return files
 
 
 def read_folder(path: str, folders: Folders, options: Options) -> Folder:
@@ -189,7 +189,7 @@ class SampleRuns:
     """The array files of one folder, in runs of one split. `paths` speak for all in naming them."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder, self._files = folder, list(folder.files(folder.samples))
+        self._folder, self._files = folder, folder.files(folder.samples)
         names = [file[0] for file in self._files]
         self._patterns = file_names.without_numbers("/".join(names)).split("/")
         # Names such as hashes share nothing. Each is a split, which must not make each a shard.

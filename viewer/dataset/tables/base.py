@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 import numpy as np
 
@@ -165,6 +165,13 @@ class Table:
     @property
     def scans_in_python(self) -> bool:
         return self.container is not None and not self.container.releases_gil
+
+    @property
+    def written_as(self) -> Literal["records", "list", "arrays"] | None:
+        """What a copy in its own format is put together from, if it can have one."""
+        if self.listed or self.parts:
+            return "list" if self.listed else "arrays"
+        return "records" if self.container or self.columnar else None
 
     @property
     def block_count(self) -> int:

@@ -118,10 +118,10 @@ class MediaTable(FileTable):
 
     def schema(self) -> Schema:
         """From the names alone."""
-        endings = Counter([name[name.rfind(".") :] for name in self.names])
-        kinds = Counter[str]()
-        for ending, count in endings.items():
-            kinds[MEDIA[ending.lower()]] += count
+        names, kinds = f"{self.listing.names.lower()}\0", Counter[str]()
+        for ending, kind in MEDIA.items():
+            if kinds.total() < self.rows and (count := names.count(f"{ending}\0")):
+                kinds[kind] += count
         counts = {**kinds, LABEL: self.rows, PATH: self.rows}
         return Schema(
             {n: FeatureType({"bytes": c}, c, 1, n in kinds, 1) for n, c in counts.items()}

@@ -18,7 +18,8 @@ from viewer.core.limits import MIB
 from viewer.core.lru import LruCache
 from viewer.core.source import ByteSource, SourceFile
 from viewer.core.values import NumpyArray
-from viewer.formats.hdf5.model import SUPERBLOCK_PLACES, UNFINISHED, DatasetFacts, superblock_place
+from viewer.formats.hdf5.model import UNFINISHED, DatasetFacts
+from viewer.formats.hdf5.superblock import Superblock
 
 _KEPT_OPEN = 12  # datasets, each with its cache of chunks
 _BOX_BYTES = 8 * MIB
@@ -43,15 +44,16 @@ class _DeclaredFile(SourceFile):
     The library rewords what a read raises, so the first `failure` is kept.
     """
 
-    def __init__(self, source: ByteSource, length: int) -> None:
+    def __init__(self, source: ByteSource, superblock: Superblock) -> None:
         super().__init__(source)
-        self._length = length
+        self._length, self._superblock = max(source.size, superblock.size), superblock
         self.failure: BaseException | None = None
 
     def seek(self, offset: int, whence: int = 0) -> int:
         return super().seek(self._length + offset) if whence == 2 else super().seek(offset, whence)
 
     def readinto(self, buffer: Any) -> int:
+        start = self.tell() - self._superblock.place
         try:
             count = super().readinto(buffer)
             if count < len(buffer) and self.tell() < self._length:
@@ -59,18 +61,11 @@ class _DeclaredFile(SourceFile):
         except BaseException as error:
             self.failure = self.failure or error
             raise
-        memoryview(buffer).cast("B")[count:] = bytes(len(buffer) - count)
+        view = memoryview(buffer).cast("B")
+        view[count:] = bytes(len(buffer) - count)
+        if start >= 0 and (mended := self._superblock.mended[start : start + count]):
+            view[: len(mended)] = mended
         return len(buffer)
-
-
-def _declared_size(source: ByteSource) -> int:
-    """The superblock's third address, which counts from the start of the file."""
-    head = source.read(0, SUPERBLOCK_PLACES[-1] + 128)
-    block = head[superblock_place(head) or 0 :]
-    if len(block) < 48:
-        return len(head) + 48
-    width, first = (block[13], 24 + 4 * block[8]) if block[8] < 2 else (block[9], 12)
-    return int.from_bytes(block[first + 2 * width : first + 3 * width], "little") % (1 << 62)
 
 
 def _close(file: h5py.File) -> None:
@@ -80,8 +75,9 @@ def _close(file: h5py.File) -> None:
 
 class OpenHdf5:
     def __init__(self, source: ByteSource) -> None:
-        self.size, self.declared_size = source.size, _declared_size(source)
-        self._stream = _DeclaredFile(source, max(self.size, self.declared_size))
+        superblock = Superblock(source)
+        self.size, self.declared_size = source.size, superblock.size
+        self._stream = _DeclaredFile(source, superblock)
         self._source, self._lock = source, threading.RLock()
         self._file: h5py.File | None = None
         self._datasets: LruCache[bytes, h5py.Dataset] = LruCache(_KEPT_OPEN)

@@ -86,6 +86,11 @@ class _Walk:
                     node.links.iterate(members.append)
                 if h5py.h5a.get_num_attrs(node):
                     self.found.attributes[name] = attributes_of(root[path])
+                if name in self.found.datasets and (names := h5py.check_enum_dtype(node.dtype)):
+                    meanings = (
+                        f"{names[one]} = {text_of(one)}" for one in sorted(names, key=names.get)
+                    )
+                    self.found.attributes.setdefault(name, {})["(enum)"] = ", ".join(meanings)
         except UnsupportedError as error:
             self._note("unsupported", f"{name} is not shown: {error}", name)
         except PastTheCut:

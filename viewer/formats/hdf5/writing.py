@@ -71,6 +71,8 @@ def _write_array(
         raise TypeError("it holds Python objects")
     if dtype.kind == "U":
         dtype = h5py.string_dtype()
+    elif dtype.kind in "Mm":
+        dtype = h5py.opaque_dtype(dtype)
     if facts and (ragged or model.dtype == dtype):
         dtype, shape = model.dtype, shape[:1] + model.shape[1:] if facts.padded else shape
         if model.chunks and len(model.chunks) == len(shape) and prod(shape):
@@ -97,6 +99,8 @@ def _write_array(
             for place, run in np.ndenumerate(values):  # h5py takes equal runs for a matrix
                 index = (start + place[0], *place[1:]) if place else ()
                 dataset[index] = np.frombuffer(run, np.uint8) if isinstance(run, bytes) else run
+        elif dtype.kind in "Mm":
+            dataset[where] = np.asarray(values).view(dtype)
         else:
             dataset[where] = values.astype(object) if values.dtype.kind == "U" else values
 

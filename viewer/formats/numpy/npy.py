@@ -132,7 +132,9 @@ def add_array(
             f"Fetch it again{keep}.",
             header.data_offset + whole_bytes,
         )
-    file.arrays[name] = WidenedArray(array, header.narrow) if header.narrow else array
+    file.arrays[name] = array
+    if header.narrow:
+        file.arrays[name] = WidenedArray(array, NARROW_FLOATS[header.narrow], "V" in header.narrow)
     if header.narrow == GUESSED:
         report(
             "schema",

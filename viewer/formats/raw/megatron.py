@@ -1,7 +1,7 @@
 """Megatron's token files: a .bin of values, and an .idx that divides them into documents."""
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import BinaryIO, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from viewer.formats.numpy.stored_array import StoredArray
 MAGIC = b"MMIDIDX\0\0"
 _HEADER = struct.Struct("<9sQBQQ")  # magic, version, type, sequences, bounds of documents
 _TYPES = {1: "u1", 2: "i1", 3: "<i2", 4: "<i4", 5: "<i8", 6: "<f8", 7: "<f4", 8: "<u2"}
-_FEATURE = "tokens"
+_FEATURE, _MODES, _LENGTHS = "tokens", "modes", "lengths"
 _LAZY_BYTES = 8 * MIB
 
 
@@ -55,7 +55,10 @@ def _bounds(counts: NumpyArray) -> Integers:
 
 
 class DocumentList(RecordList):
-    """A document is a run of sequences, which are sentences where the writer split it."""
+    """A document is a run of sequences, which are sentences where the writer split it.
+
+    A multimodal index also gives each sequence a mode. Only its size tells it from a plain one.
+    """
 
     def __init__(self, source: ByteSource, index: ByteSource) -> None:
         if index.size > MAX_INDEX_BYTES:
@@ -69,8 +72,9 @@ class DocumentList(RecordList):
         extra = len(data) - _HEADER.size - 12 * count - 8 * documents
         if extra < 0:
             raise DecodeError("it is shorter than its header says")
-        if extra:
-            raise UnsupportedError("it holds more than documents, as a multimodal one does")
+        if extra not in (0, count):
+            raise DecodeError("its size fits neither a plain index nor a multimodal one")
+        self._modes = np.frombuffer(data[-extra:], np.int8).copy() if extra else None
         self._source, self._dtype = source, np.dtype(_TYPES[self._code])
         self._lengths = np.frombuffer(data, "<i4", count, _HEADER.size).copy()
         pointers = np.frombuffer(data, "<i8", count, _HEADER.size + 4 * count)
@@ -90,26 +94,42 @@ class DocumentList(RecordList):
             return {}
         shape = (int(self.sizes[row]) // self._dtype.itemsize,)
         array = StoredArray(self._source, int(self.offsets[row]), shape, self._dtype, False)
-        return LazyFeatures({_FEATURE: lambda: array if array.nbytes > _LAZY_BYTES else array[:]})
+        features: dict[str, Callable[[], Value]] = {
+            _FEATURE: lambda: array if array.nbytes > _LAZY_BYTES else array[:]
+        }
+        if self._modes is not None:
+            own = slice(*self._firsts[row : row + 2])
+            features |= {_MODES: self._modes[own].copy, _LENGTHS: self._lengths[own].copy}
+        return LazyFeatures(features)
 
     def holdings(self) -> Iterator[Holding]:
         if len(sizes := self.sizes[: self.whole_rows]):
             most = int(sizes.max()) // self._dtype.itemsize
             yield Holding(_FEATURE, self._dtype, len(sizes), most)
+            if self._modes is not None:
+                most = int(np.diff(self._firsts[: len(sizes) + 1]).max())
+                yield Holding(_MODES, self._modes.dtype, len(sizes), most)
+                yield Holding(_LENGTHS, self._lengths.dtype, len(sizes), most)
 
     def write(self, picked: Sequence[tuple[Self, Integers]], out: BinaryIO) -> bytes:
         parts, counts = [np.empty(0, "<i4")], [np.empty(0, np.int64)]
+        modes = bytearray()
         for one, rows in picked:
+            if (one._modes is None) != (self._modes is None):
+                raise UsageError("Only some of these files are multimodal. Write one at a time.")
             if one._dtype != self._dtype:
                 raise UsageError("These files hold tokens of different types. Write one at a time.")
             counts.append(one._firsts[rows + 1] - one._firsts[rows])
             for run in np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1):
                 first, stop = int(run[0]), int(run[-1]) + 1
-                parts.append(one._lengths[one._firsts[first] : one._firsts[stop]])
+                own = slice(one._firsts[first], one._firsts[stop])
+                parts.append(one._lengths[own])
+                modes += b"" if one._modes is None else one._modes[own].tobytes()
                 end = int(one.offsets[stop])
                 for start in range(int(one.offsets[first]), end, _LAZY_BYTES):
                     out.write(one._source.read(start, min(_LAZY_BYTES, end - start)))
         lengths, firsts = np.concatenate(parts), _bounds(np.concatenate(counts))
         pointers = _bounds(lengths)[:-1] * self._dtype.itemsize
         header = _HEADER.pack(MAGIC, 1, self._code, len(lengths), len(firsts))
-        return header + lengths.tobytes() + np.append(pointers, firsts).astype("<i8").tobytes()
+        places = np.append(pointers, firsts).astype("<i8")
+        return b"".join([header, lengths.tobytes(), places.tobytes(), modes])

@@ -59,8 +59,8 @@ class Raw(Headerless):
             )
             file.findings.append(Finding("unsupported", message, layout.offset + needed))
         array = StoredArray(source, layout.offset, shape, dtype, False)
-        narrow = _NARROW.get(layout.dtype)
-        file.arrays["array"] = WidenedArray(array, narrow) if narrow else array
+        narrow = layout.dtype in _NARROW
+        file.arrays["array"] = WidenedArray(array, layout.dtype) if narrow else array
         return file
 
     def open_with(self, source: ByteSource, companion: ByteSource) -> ArrayFile:

@@ -28,8 +28,8 @@ class SecondReading:
         if self.moved:
             yield (
                 f"Read again, the damage moved or was gone in {', '.join(self.moved)}. So the "
-                "fault is in this machine (its memory, disk or cables) or its network, and the "
-                "file may be sound. Do not repair it here: check it on another machine."
+                "fault is most likely in this machine (its memory, disk or cables) or its network, "
+                "and the file may be sound. Do not repair it here: check it on another machine."
             )
         if self.same:
             yield (

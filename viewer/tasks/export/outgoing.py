@@ -16,6 +16,7 @@ from viewer.dataset.rows import ListedRows
 from viewer.dataset.schema import Schema
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block
+from viewer.storage.paths import name_of
 from viewer.table.chunks import chunk_of
 from viewer.table.marks.digests import places_of
 from viewer.table.marks.editing import edited_block
@@ -88,9 +89,7 @@ def faulty_keys(shards: Iterable[Shard]) -> Integers:
 def unread_files(shards: Iterable[Shard]) -> str:
     """A sentence on the files that give no record though they are not empty, if there are any."""
     names = [
-        shard.name
-        for shard in shards
-        if not shard.rows and any(one[0] != "empty" for one in shard.table.findings.wordings)
+        name_of(shard.entry(part).path) for shard in shards for part in shard.table.rowless_parts()
     ]
     return f"No record can be read from {some_of(names)}." if names else ""
 

@@ -7,8 +7,43 @@ import numpy as np
 from viewer.core.findings import Finding, kind_title
 from viewer.core.formatting import counted
 from viewer.core.values import Array, NumpyArray
+from viewer.dataset.record import key_of
 from viewer.dataset.tables.arrays.array_parts import ArrayPart
 from viewer.tasks.export.arrays import PickedRows
+from viewer.tasks.export.listed import unread_notes, write_listed
+from viewer.tasks.output import output_file
+from viewer.tasks.repair.files import Repair
+from viewer.tasks.repair.outcome import LISTED, Outcome, Repaired, cautions_of, nothing_intact
+
+
+def repair_list(repair: Repair) -> Outcome:
+    """Keeps the whole records, such as tensors or episodes."""
+    dataset, file, path, shard = repair.dataset, repair.file, repair.path, repair.file.shard
+    faults = [one for one in file.findings if one.severity == "error"]
+    rows = np.setdiff1d(np.arange(shard.rows), [one.row for one in faults if one.row is not None])
+    if not len(rows):
+        return nothing_intact(file)
+    keys = rows.astype(np.int64) + key_of(shard.number, 0)
+    index = write_listed(dataset, keys, shard, path, repair.force, shard.compression)
+    losses, kept = [one.message for one in faults], counted(len(rows), "record")
+    return Repaired(
+        file.path, path, kept, losses[:LISTED], len(losses), index, unread_notes(dataset, keys)
+    )
+
+
+def repair_arrays(repair: Repair) -> Outcome:
+    """Keeps the whole rows of each array."""
+    file, path = repair.file, repair.path
+    part = file.shard.table.parts[file.part]
+    arrays, losses = _salvage(part, file.findings, repair.progress)
+    if not arrays:
+        return nothing_intact(file)
+    with output_file(path, repair.dataset, repair.force, part.identity.compression) as out:
+        part.format.write(arrays, out, part.identity.source)
+    only = next(iter(arrays.values()))
+    one_table = len(arrays) == 1 and only.ndim
+    kept = counted(only.shape[0], "row") if one_table else counted(len(arrays), "array")
+    return Repaired(file.path, path, kept, losses[:LISTED], len(losses), None, cautions_of(file))
 
 
 class _CompleteRows(Array):
@@ -24,7 +59,7 @@ class _CompleteRows(Array):
         return values
 
 
-def salvage(
+def _salvage(
     part: ArrayPart, findings: Iterable[Finding], progress: Callable[[float], None]
 ) -> tuple[dict[str, Array], list[str]]:
     """The arrays to write, which report progress as they are read, and a line for each loss."""

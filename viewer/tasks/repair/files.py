@@ -1,8 +1,9 @@
 """The files that a repair can take."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from viewer.core.errors import ReadError
 from viewer.core.findings import Finding
@@ -45,6 +46,19 @@ class FileToRepair:
         return f"{stem}-repaired{name[len(stem) :]}"
 
 
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """One file, and how its copy at `path` is made. `progress` takes a fraction of that file."""
+
+    dataset: ShardSet
+    file: FileToRepair
+    path: Path
+    force: bool
+    deep: bool
+    restore: bool
+    progress: Callable[[float], None]
+
+
 def source_files(dataset: ShardSet) -> list[FileToRepair]:
     """Of a listing, only the array files that have findings. It opens those."""
     files = []
@@ -63,10 +77,10 @@ def source_files(dataset: ShardSet) -> list[FileToRepair]:
 def needs_repair(file: FileToRepair, deep: bool = False) -> bool:
     """Whether it is a dataset file with errors. `deep` counts those of a deep check too."""
     shard, table = file.shard, file.shard.table
-    if table.parts or table.listed:
-        return any(finding.severity == "error" for finding in file.findings)
-    if table.container is None and not table.columnar:
+    if table.written_as is None:
         return file.text_mode
+    if table.written_as != "records":
+        return any(finding.severity == "error" for finding in file.findings)
     kinds = {wording[0] for wording in table.findings.wordings if wording[1] == "error"}
     if table.sidecar is None:
         kinds.discard("index")  # records that dataset_info.json misses are in no copy either

@@ -1,46 +1,34 @@
 """Copies the intact and the restored records of one file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
 from viewer.core.findings import Finding, kind_title
 from viewer.core.formatting import counted
 from viewer.core.values import Integers
-from viewer.dataset.dataset import ShardSet
 from viewer.dataset.shard import Shard
 from viewer.dataset.tables.base import Block, Table
 from viewer.tasks.export.records import Pick, index_target, write_records
-from viewer.tasks.repair.files import FileToRepair
+from viewer.tasks.repair.files import Repair
 from viewer.tasks.repair.outcome import LISTED, Outcome, Repaired, cautions_of, nothing_intact
 from viewer.tasks.repair.restore import Restorable, find_restorable
 
-Progress = Callable[[float], None]
 
-
-def repair_records(
-    dataset: ShardSet,
-    file: FileToRepair,
-    path: Path,
-    force: bool,
-    deep: bool,
-    restore: bool,
-    progress: Progress,
-) -> Outcome:
+def repair_records(repair: Repair) -> Outcome:
+    file, path, deep = repair.file, repair.path, repair.deep
     shard, table = file.shard, file.shard.table
     logs = [table.findings, shard.content_findings] if deep else [table.findings]
     bad_content = _rows_with_content_errors(shard) if deep else np.empty(0, np.int64)
-    mended = find_restorable(shard) if restore else Restorable(shard)
-    writable = table.container or table.columnar
-    if not writable or table.intact + len(mended.rows) <= len(bad_content):
+    mended = find_restorable(shard) if repair.restore else Restorable(shard)
+    if table.intact + len(mended.rows) <= len(bad_content):
         return nothing_intact(file)
     mended_rows = np.array(list(mended.rows), np.int64)
 
     def picks() -> Iterator[Pick]:
         for block in table.blocks():
-            progress(block.first_row / table.rows)
+            repair.progress(block.first_row / table.rows)
             rows = np.delete(np.arange(block.count), _within(bad_content, block))
             places = _within(mended_rows, block)
             first, *later = np.split(rows, np.searchsorted(rows, places))
@@ -49,7 +37,9 @@ def repair_records(
                 yield mended.block(block.first_row + place), np.zeros(1, np.int64)
                 yield block, following
 
-    kept = write_records(dataset, picks(), path, force, shard.compression, shard, as_stored=True)
+    kept = write_records(
+        repair.dataset, picks(), path, repair.force, shard.compression, shard, as_stored=True
+    )
     lost = (
         finding
         for log in logs

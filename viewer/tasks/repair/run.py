@@ -2,11 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from viewer.core.batch import Restorer
 from viewer.core.errors import ReadError
@@ -14,28 +12,17 @@ from viewer.core.findings import Finding
 from viewer.core.formatting import counted
 from viewer.core.limits import MIB
 from viewer.dataset.dataset import ShardSet
-from viewer.dataset.record import key_of
-from viewer.dataset.tables.base import Table
 from viewer.storage.backends import open_entry
 from viewer.storage.paths import folder_of, is_url, name_of, public_path
 from viewer.storage.text_mode import WithoutReturns
-from viewer.tasks.export.listed import unread_notes, write_listed
 from viewer.tasks.export.records import index_target
 from viewer.tasks.output import check_target, output_file
-from viewer.tasks.repair.arrays import salvage
-from viewer.tasks.repair.files import FileToRepair
-from viewer.tasks.repair.outcome import (
-    LISTED,
-    Hopeless,
-    Outcome,
-    Repaired,
-    cautions_of,
-    nothing_intact,
-)
-from viewer.tasks.repair.records import (
-    Progress,
-    repair_records,
-)
+from viewer.tasks.repair.arrays import repair_arrays, repair_list
+from viewer.tasks.repair.files import FileToRepair, Repair
+from viewer.tasks.repair.outcome import Hopeless, Outcome, Repaired, nothing_intact
+from viewer.tasks.repair.records import repair_records
+
+_WAYS = {"records": repair_records, "list": repair_list, "arrays": repair_arrays}
 
 
 def repair_files(
@@ -45,7 +32,7 @@ def repair_files(
     into_folder: bool,
     force: bool,
     deep: bool,
-    progress: Progress,
+    progress: Callable[[float], None],
     restore: bool = False,
 ) -> list[Outcome]:
     """Repair one file as the target, or each into that folder under its own name.
@@ -67,17 +54,14 @@ def repair_files(
 
     outcomes: list[Outcome] = []
     for file, path in zip(files, paths, strict=True):
-        shard, table = file.shard, file.shard.table
-        if shard.error:
-            raise ReadError(shard.error)
+        if file.shard.error:
+            raise ReadError(file.shard.error)
+        repair = Repair(dataset, file, path, force, deep, restore, advance)
         if restore and file.text_mode:
-            outcome = _undo_text_mode(dataset, file, path, force, advance)
-        elif table.listed:
-            outcome = _repair_listed(dataset, file, path, force)
-        elif table.parts:
-            outcome = _repair_arrays(dataset, file, table, path, force, advance)
+            outcome = _undo_text_mode(repair)
         else:
-            outcome = repair_records(dataset, file, path, force, deep, restore, advance)
+            way = file.shard.table.written_as
+            outcome = _WAYS[way](repair) if way else nothing_intact(file)
         if deep and isinstance(outcome, Repaired) and outcome.restored:
             outcome.cautions.append("What was restored has had no deep check: check the copy.")
         outcomes.append(outcome)
@@ -85,26 +69,25 @@ def repair_files(
     return outcomes
 
 
-def _undo_text_mode(
-    dataset: ShardSet, file: FileToRepair, path: Path, force: bool, progress: Progress
-) -> Outcome:
+def _undo_text_mode(repair: Repair) -> Outcome:
     """The file without its added carriage returns, if it then passes a check."""
+    file, path = repair.file, repair.path
     stored = file.shard.spec.entries[file.part]
     source = WithoutReturns(open_entry(stored))
     shard = file.shard.read_through(lambda one: source if one == stored else open_entry(one))
     shard.open().index()
     undone, table = replace(file, shard=shard), shard.table
     if table.container and isinstance(table.container, Restorer):
-        outcome = repair_records(dataset, undone, path, force, False, True, progress)
+        outcome = repair_records(replace(repair, file=undone, deep=False))
     elif fault := next((one for one in undone.findings if _is_damage(one)), None):
         return Hopeless(
             f"{file.path} went through text mode, and undoing that does not give a sound file, so "
             f"its values may still be shifted. Copy it again in binary mode. {fault.message}"
         )
     else:
-        with output_file(path, dataset, force) as out:
+        with output_file(path, repair.dataset, repair.force) as out:
             for start in range(0, source.size, MIB):
-                progress(start / source.size)
+                repair.progress(start / source.size)
                 out.write(source.read(start, MIB))
         outcome = Repaired(file.path, path, counted(table.rows, "record"), [], 0)
     if isinstance(outcome, Repaired):
@@ -135,37 +118,3 @@ def _place_of(path: str) -> str:
     if os.name == "nt":
         place = re.sub(r'[<>:"|?*]', "_", place)
     return os.path.normpath(os.sep + place.lstrip("/" + os.sep))
-
-
-def _repair_listed(dataset: ShardSet, file: FileToRepair, path: Path, force: bool) -> Outcome:
-    shard = file.shard
-    faults = [one for one in file.findings if one.severity == "error"]
-    rows = np.setdiff1d(np.arange(shard.rows), [one.row for one in faults if one.row is not None])
-    if not len(rows):
-        return nothing_intact(file)
-    keys = rows.astype(np.int64) + key_of(shard.number, 0)
-    index = write_listed(dataset, keys, shard, path, force, shard.compression)
-    losses, kept = [one.message for one in faults], counted(len(rows), "record")
-    return Repaired(
-        file.path, path, kept, losses[:LISTED], len(losses), index, unread_notes(dataset, keys)
-    )
-
-
-def _repair_arrays(
-    dataset: ShardSet,
-    file: FileToRepair,
-    table: Table,
-    path: Path,
-    force: bool,
-    progress: Progress,
-) -> Outcome:
-    part = table.parts[file.part]
-    arrays, losses = salvage(part, file.findings, progress)
-    if not arrays:
-        return nothing_intact(file)
-    with output_file(path, dataset, force, part.identity.compression) as out:
-        part.format.write(arrays, out, part.identity.source)
-    only = next(iter(arrays.values()))
-    one_table = len(arrays) == 1 and only.ndim
-    kept = counted(only.shape[0], "row") if one_table else counted(len(arrays), "array")
-    return Repaired(file.path, path, kept, losses[:LISTED], len(losses), None, cautions_of(file))

@@ -173,11 +173,12 @@ class Opener(QObject):
 def _as_usual(interpreter: Interpreter) -> bool:
     """As it opens unasked. Other options give records or features that the last view misfits."""
     options, usual = interpreter.dataset.options, interpreter.choices.now.schemas.get("")
+    same_rows = options.same_rows_as(Options(raw=options.raw and interpreter.choices.now.raw))
     if usual is None:
-        return options.payload is None and options.same_rows_as(Options())
+        return options.payload is None and same_rows
     from viewer.content.proto.choice import schemas_in
 
-    return schemas_in(options).get("") == usual and options.same_rows_as(Options())
+    return schemas_in(options).get("") == usual and same_rows
 
 
 def _last_view(dataset: ShardSet) -> ViewState:

@@ -46,7 +46,7 @@ class Loaded:
 def open_with_schemas(
     paths: Sequence[str], options: Options, use_cache: bool, given: Mapping[str, SchemaChoice]
 ) -> Opened:
-    """With the `given` protobuf schemas, and those that are remembered for the dataset."""
+    """With the `given` protobuf schemas, and the schemas and raw layout that are remembered."""
     opened, notes = open_dataset(paths, options, use_cache), list[str]()
     settled = [*dict(options.feature_settings), *[""] * bool(options.payload)]
     wanted = {**opened.interpreter.choices.now.schemas, **given}
@@ -61,6 +61,15 @@ def open_with_schemas(
             if feature in given:
                 raise
             notes.append(f"The schema that you chose is not used. {error}")
+    layout = opened.interpreter.choices.now.raw
+    if layout and not options.raw and opened.dataset.shards[0].takes_layout:
+        from viewer.dataset.discovery.described import headerless
+
+        try:
+            headerless().check(layout)
+            options = replace(options, raw=layout)
+        except UsageError as error:
+            notes.append(f"The type and shape that you chose are not used. {error}")
     if options != opened.dataset.options:
         opened = open_dataset(paths, options, use_cache)
     opened.interpreter.notes += notes

@@ -73,7 +73,7 @@ class Lines(Plot):
         super().__init__(focus, options)
         count = self.slicing.height if self.by_rows else self.slicing.width
         self.curves = Curves(
-            self.item, self.slicing, options.part, self.by_rows, min(count, _MOST_CURVES)
+            self.item, self.slicing, options.part, self.by_rows, min(count, _MOST_CURVES), True
         )
         self.shown = self.overview = self.curves.envelope(range(self.curves.length), _BINS)
         self.rate = (not self.by_rows and self.slicing.rows == 0 and self.item.rate) or 1.0
@@ -82,6 +82,8 @@ class Lines(Plot):
         if count > _MOST_CURVES:
             advice = "Set Columns to none to slide through all."
             focus.notes.append(f"The first {_MOST_CURVES} of {count:,} {self.noun}s. {advice}")
+        if self.overview.sampled:
+            focus.notes.append("Drawn from a sample, so peaks may be missing. Zoom in to read all.")
         if options.logarithmic and (self.overview.lows <= 0).any():
             focus.notes.append("Values of 0 or less have no place on a log scale.")
 
@@ -155,7 +157,10 @@ class Lines(Plot):
         if span.step == 1:
             return f"{which}[{sample:,}]  {exact_text(low)}"
         end = min(span[at] + span.step, span.stop)
-        return f"{which}[{span[at]:,} : {end:,}]  {short_text(low)} to {short_text(high)}"
+        extremes = (
+            f"{short_text(low)} to {short_text(high)}{' in a sample' * bool(envelope.sampled)}"
+        )
+        return f"{which}[{span[at]:,} : {end:,}]  {extremes}"
 
 
 class RowLines(Lines):

@@ -70,6 +70,8 @@ def modes_for(focus: Focus) -> tuple[list[str], str]:
 
 def _figures(plot: Plot) -> str:
     """Of the whole array while that is quick; else of the slice, saying so."""
+    if isinstance(plot, Lines) and plot.overview.sampled:
+        return plot.overview.sampled
     whole = not plot.slicing.sliding or plot.item.array.size <= _AT_ONCE
     text = figures_of(plot.item, None if whole else plot.slicing, plot.options.part).text
     if plot.item.array.dtype.kind == "c":
