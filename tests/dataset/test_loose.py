@@ -129,7 +129,7 @@ def samples(tmp_path, request):
         ["cat"],
         ["sql", "SELECT _record, _file, _split, _size, _status FROM records"],
         ["cat", "--where", "_file LIKE '%_12.np_' OR _split = 'val'"],
-        ["export", "--records", "8:12", "-o", "OUT/rows.npz"],
+        ["export", "--records", "8:20", "-o", "OUT/rows.npz"],  # past every bad file
         ["repair", "-o", "OUT/mended"],
     ],
     ids=lambda words: "-".join(words[:2]),
