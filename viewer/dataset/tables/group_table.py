@@ -29,7 +29,7 @@ from viewer.core.plugins.table_contract import (
 )
 from viewer.core.source import ByteSource
 from viewer.core.values import Column, Integers
-from viewer.dataset.columns import column_of, column_of_array
+from viewer.dataset.columns import column_of, column_of_array, join_columns
 from viewer.dataset.discovery.identify import Identity, empty_finding
 from viewer.dataset.finding_log import FindingLog
 from viewer.dataset.options import ShardSpec
@@ -71,7 +71,17 @@ def _narrowed(file: TableFile, features: list[str]) -> list[RowGroup]:
 
 
 def _read_run(file: TableFile, groups: range, feature: str) -> Column | None:
-    return file.read_run(groups, feature) if isinstance(file, BuiltInTableFile) else None
+    """In one call, since each is a round trip to a child. None if some group cannot be read."""
+    if not isinstance(file, BuiltInTableFile):
+        return None
+    if (whole := file.read_run(groups, feature)) is not None:
+        return whole
+    counts = {group: rows for group in groups if (rows := file.groups[group].rows)}
+    try:
+        parts = [_read(file, group, feature, range(rows)) for group, rows in counts.items()]
+    except (DecodeError, UnsupportedError):
+        return None
+    return join_columns(list(zip(accumulate(counts.values(), initial=0), parts, strict=False)))
 
 
 def _writable(file: TableFile) -> BuiltInTableFile:
@@ -112,6 +122,7 @@ class GroupTable(Table):
         self._first_blocks = list(accumulate(blocks, initial=0))
         self.rows = self.intact = self._first_rows[-1]
         self._faults: dict[int, Finding] = {}
+        self._narrow: tuple[list[str] | None, list[RowGroup]] = None, []
         self._unverified = {number for number, one in enumerate(self.groups) if one.rows}
         self._lock = threading.Lock()
         if not self.rows and not len(self.findings):
@@ -172,7 +183,10 @@ class GroupTable(Table):
 
     def blocks_for(self, wanted: Callable[[str], bool]) -> Iterator[Block]:
         stored = [name for name in self.features if wanted(name) and name not in self._keys]
-        narrow = self._file.call(_narrowed, stored) if self.rows else []
+        latest, narrow = self._narrow  # a query asks twice: for a look, and for its pass
+        if self.rows and latest != stored:
+            narrow = self._file.call(_narrowed, stored)
+            self._narrow = stored, narrow
         for run in runs(narrow):
             blocks = (
                 GroupBlock(self, group, rows, self._first_rows[group] + rows.start, True)
