@@ -10,7 +10,7 @@ from viewer.core.formatting import byte_size
 from viewer.core.limits import MAX_SIDECAR_BYTES
 from viewer.storage.ahead import at_once
 from viewer.storage.backends import open_entry, storage_for
-from viewer.storage.paths import Entry, NetworkError, is_url, join, name_of
+from viewer.storage.paths import Entry, NetworkError, folder_of, is_url, join, name_of
 
 _ASKED_BEFORE_LISTING = 16  # a bucket may hold a million keys, and one shard needs a few
 
@@ -28,6 +28,8 @@ class Folders:
     def listing(self, folder: str) -> list[Entry]:
         if folder not in self._listings:
             self._listings[folder] = storage_for(folder).list_folder(folder)
+            if is_url(folder):  # its files name it without a slash at the end
+                self._listings[folder_of(join(folder, "_"))] = self._listings[folder]
         return self._listings[folder]
 
     def files(self, folder: str) -> dict[str, Entry]:

@@ -90,6 +90,8 @@ class RemoteSource(ByteSource):
             rest = min(end, place + _share())
             self._start(piece, rest, min(max(end - piece.end, _SMALL), _MAX_PIECE), 0)
         if not found:
+            if reads_to_the_end():
+                self._look_ahead(piece, place, end)
             self._load(piece)
         while piece.data is None and not piece.settled.wait(0.05):
             check_cancelled()

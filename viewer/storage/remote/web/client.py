@@ -18,9 +18,13 @@ from fsspec.implementations.http import HTTPFileSystem
 from yarl import URL
 
 from viewer.core.errors import ReadError
+from viewer.core.limits import MIB
 from viewer.storage.paths import public_path
 
-_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=30)
+_DEFAULTS = {
+    "timeout": aiohttp.ClientTimeout(sock_connect=10, sock_read=30),
+    "read_bufsize": MIB,  # with less, the socket is paused and resumed for each part
+}
 _MAX_REDIRECTS = 20
 _PERSONAL = ("headers", "auth", "cookies", "params")  # of fsspec's settings
 
@@ -91,7 +95,7 @@ async def _send(
 ) -> aiohttp.ClientResponse:
     key = (os.getpid(), origin_of(url))
     site = _sites.get(key) or _sites.setdefault(key, _Site(url))
-    settings = {"timeout": _TIMEOUT, **await asyncio.shield(site.proxy), **site.system.kwargs}
+    settings = {**_DEFAULTS, **await asyncio.shield(site.proxy), **site.system.kwargs}
     own = origin_of(url) == origin_of(home) or _is_upgrade(home, url)
     if not own:
         settings = {name: value for name, value in settings.items() if name not in _PERSONAL}
