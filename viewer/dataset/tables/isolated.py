@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 from uuid import uuid4
@@ -62,7 +62,8 @@ class _Remote:
     entry: Entry
     compression: str | None
     plugin: str
-    opener: Callable[[Any, ByteSource], Any]
+    # An unpickled `partial` equals no other, so each call would open the file again.
+    opener: Callable[[Any, ByteSource], Any] = field(compare=False)
 
 
 class _Held:
