@@ -62,7 +62,9 @@ def hub(web, monkeypatch, tmp_path):
 def test_a_dataset_a_revision_a_glob_and_a_file_open(hub, rest, records):
     dataset = viewer.open(PETS + rest)
     assert len(dataset) == records
-    assert {dataset[0]["number"], dataset[-1]["number"]} <= {0, 7, 999}
+    assert (
+        sum(record["number"] for record in dataset) == {1: 7, 1000: 499_500, 1001: 499_507}[records]
+    )
     assert len(hub.requests) < 16
 
 

@@ -93,9 +93,9 @@ def test_worker_processes_share_one_download(web, shard, tmp_path, monkeypatch):
     web.files, web.ranges = {"a": shard * 3, "b": shard}, False
     script = (
         "import sys, multiprocessing as m, concurrent.futures as f, viewer, operator;"
-        "data = viewer.open(sys.argv[1:]);"
+        "data = viewer.open(*sys.argv[1:]);"
         "pool = f.ProcessPoolExecutor(2, m.get_context('spawn'));"
-        "print([one['number'] for one in pool.map(operator.getitem, [data] * 2, [899, 1000])])"
+        "print([one['number'].item() for one in pool.map(operator.getitem, [data] * 2, [899, 1000])])"
     )
     command = [sys.executable, "-c", script, f"{web.url}/a", f"{web.url}/b"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import picture, png, recordscope
 
-ROWS = np.random.default_rng(0).integers(0, 50_000, (4000, 512), np.int32)  # 8 MB
+ROWS = np.random.default_rng(0).integers(0, 50_000, (12_000, 512), np.int32)  # 25 MB
 
 
 def table():
@@ -18,12 +18,12 @@ def table():
 
 
 def parquet(path):
-    pq.write_table(table(), path, row_group_size=100)
+    pq.write_table(table(), path, row_group_size=1000)
 
 
-def arrow(path, writer=pa.ipc.new_file):
+def arrow(path, writer=pa.ipc.new_file, rows=1000):
     with writer(str(path), (whole := table()).schema) as out:
-        out.write_table(whole, max_chunksize=100)
+        out.write_table(whole, max_chunksize=rows)
 
 
 def hdf5(path):
@@ -67,8 +67,15 @@ def test_a_record_costs_its_ranges_and_a_check_about_one_download(web, tmp_path,
     same_as_local(web, local, "cat", "--records", "150:151", *flags)
     first = len(web.requests), web.sent / local.stat().st_size
     same_as_local(web, local, "check", *flags)
-    assert len(web.requests) < 30 and web.sent < 1.2 * local.stat().st_size
-    assert first[0] < 20 and first[1] < 0.5
+    assert len(web.requests) < 60 and web.sent < 1.2 * local.stat().st_size
+    assert first[0] < 35 and first[1] < 0.5
+
+
+def test_many_small_batches_do_not_cost_a_request_each(web, tmp_path):
+    arrow(local := tmp_path / "a.arrow", rows=100)
+    web.files[local.name] = local.read_bytes()
+    same_as_local(web, local, "check")
+    assert len(web.requests) < 60 and web.sent < 1.2 * local.stat().st_size
 
 
 def test_loose_files_cost_two_requests_each(web, tmp_path):

@@ -19,6 +19,7 @@ Fetched = bytes | bytearray | memoryview
 
 _CHUNK = 128 * KIB  # every piece starts at a multiple
 _SMALL = MIB  # costs about as much as a round trip
+_HOP = 512 * KIB  # reading that skips less, as from header to header, is still sequential
 _MAX_PIECE = 8 * MIB
 _MAX_AHEAD = 64 * MIB  # for all files together, and half of what is kept
 
@@ -101,7 +102,7 @@ class RemoteSource(ByteSource):
 
     def _demand(self, place: int, end: int) -> _Piece:
         start = place - place % _CHUNK
-        before = self._at(start - 1)
+        before = next(filter(None, map(self._at, range(start - 1, start - _HOP, -_CHUNK))), None)
         origin = before.origin if before else start
         least = _SMALL if self._size <= _SMALL else min(start - origin, _SMALL)
         return self._claim(start, min(max(end - start, least), _MAX_PIECE), origin, False)
