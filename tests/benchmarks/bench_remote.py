@@ -74,6 +74,8 @@ def run():
             count = round_trips_to_a_picture(proxy, where)
             work = f"the first picture of {what} over HTTP"
             yield Row(work, "within 10 round trips", f"{count} round trips", count <= 10)
-        (ours, download), peak = in_child(measure, url, env=DIRECT)
-        work = f"verify {size} over HTTP, 50 ms away"
-        yield at_most(work, 1.5, "a download", ours, download, peak)
+        for rate, link in ((None, "unlimited"), (125e6, "1 Gbit/s")):
+            proxy.rate = rate
+            (ours, download), peak = in_child(measure, url, env=DIRECT)
+            work = f"verify {size} over HTTP, 50 ms away, {link}"
+            yield at_most(work, 1.5, "a download", ours, download, peak)

@@ -16,7 +16,8 @@ _PIECE = 1 << 20
 def delayed(port, round_trip=0.05):
     """`with delayed(server_port) as proxy:` gives `proxy.port`, which is `round_trip` away.
 
-    Throughput is not limited. A new connection costs one round trip, as TCP's handshake does.
+    A new connection costs one round trip, as TCP's handshake does. Answers come as fast as they
+    can, unless `proxy.rate` is set to the bytes a second that all connections share.
     """
     with serving(_Proxy(port, round_trip)) as proxy:
         yield proxy
@@ -34,6 +35,12 @@ class _Proxy(ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.port, self.target, self.one_way = self.server_address[1], target, round_trip / 2
         self.round_trips = self.connections = 0
+        self.rate, self._free_at, self._turn = None, 0, threading.Lock()
+
+    def passed_at(self, due, count):
+        with self._turn:
+            self._free_at = max(self._free_at, due) + count / self.rate
+            return self._free_at
 
 
 class _Relay(BaseRequestHandler):
@@ -78,6 +85,8 @@ class _Relay(BaseRequestHandler):
         try:
             while True:
                 due, place, data = line.get()
+                if self.server.rate and target is self.request:
+                    due = self.server.passed_at(due, len(data))
                 if (wait := due - time.monotonic()) > 0:
                     time.sleep(wait)
                 if not data:

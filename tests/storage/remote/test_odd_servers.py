@@ -95,7 +95,8 @@ def test_worker_processes_share_one_download(web, shard, tmp_path, monkeypatch):
         "import sys, multiprocessing as m, concurrent.futures as f, viewer, operator;"
         "data = viewer.open(*sys.argv[1:]);"
         "pool = f.ProcessPoolExecutor(2, m.get_context('spawn'));"
-        "print([one['number'].item() for one in pool.map(operator.getitem, [data] * 2, [899, 1000])])"
+        "records = pool.map(operator.getitem, [data] * 2, [899, 1000]);"
+        "print([one['number'].item() for one in records])"
     )
     command = [sys.executable, "-c", script, f"{web.url}/a", f"{web.url}/b"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
