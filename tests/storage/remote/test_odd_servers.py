@@ -2,10 +2,11 @@
 
 import base64
 import gzip
-import subprocess
-import sys
+import io
 
 import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import viewer
@@ -88,20 +89,17 @@ def test_a_server_without_ranges_sends_the_file_once(web, shard, pack, lengths, 
     assert downloads(web) == 1
 
 
-def test_worker_processes_share_one_download(web, shard, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["a.tfrecord", "a.parquet"])
+def test_worker_processes_share_one_download(web, shard, tmp_path, monkeypatch, name):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    web.files, web.ranges = {"a": shard * 3, "b": shard}, False
-    script = (
-        "import sys, multiprocessing as m, concurrent.futures as f, viewer, operator;"
-        "data = viewer.open(*sys.argv[1:]);"
-        "pool = f.ProcessPoolExecutor(2, m.get_context('spawn'));"
-        "records = pool.map(operator.getitem, [data] * 2, [899, 1000]);"
-        "print([one['number'].item() for one in records])"
-    )
-    command = [sys.executable, "-c", script, f"{web.url}/a", f"{web.url}/b"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert (done.stdout, done.stderr) == ("[299, 100]\n", "")
+    if name == "a.parquet":  # which is always read in a child
+        blobs = [shard[start : start + 10_000] for start in range(0, 3_000_000, 10_000)]
+        pq.write_table(pa.table({"blob": blobs}), out := io.BytesIO(), row_group_size=50)
+        shard = out.getvalue()
+    web.files[name], web.ranges = shard, False
+    assert intact(f"{web.url}/{name}", "--deep", process=True) == 300
     assert downloads(web) == 1
+    assert not list(tmp_path.rglob("downloads/*"))
 
 
 def test_a_download_that_breaks_off_goes_on(web, shard):
