@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support import picture, png, recordscope
+from viewer.dataset.dataset import ShardSet
 
 ROWS = np.random.default_rng(0).integers(0, 50_000, (12_000, 512), np.int32)  # 25 MB
 
@@ -56,7 +57,6 @@ def same_as_local(web, local, *words):
     there, here = (recordscope(*words, one) for one in (f"{web.url}/{local.name}", local))
     assert there.status == 0, there.err
     assert there.out.replace(f"{web.url}/{local.name}", local.as_posix()) == here.out
-    print(words[0], len(web.requests), web.sent)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -65,10 +65,18 @@ def test_a_record_costs_its_ranges_and_a_check_about_one_download(web, tmp_path,
     write(local := tmp_path / name)
     web.files[name] = local.read_bytes()
     same_as_local(web, local, "cat", "--records", "150:151", *flags)
-    first = len(web.requests), web.sent / local.stat().st_size
+    if name != "a.h5":  # which `cat` verifies first
+        assert len(web.requests) < 35 and web.sent < 0.3 * local.stat().st_size
     same_as_local(web, local, "check", *flags)
     assert len(web.requests) < 60 and web.sent < 1.2 * local.stat().st_size
-    assert first[0] < 35 and first[1] < 0.5
+
+
+def test_a_row_of_an_hdf5_file_needs_only_its_own_ranges(web, tmp_path):
+    hdf5(local := tmp_path / "a.h5")
+    web.files["a.h5"] = local.read_bytes()
+    arrays = ShardSet([f"{web.url}/a.h5"]).shards[0].open().arrays
+    assert arrays["x"][7000].tolist() == ROWS[7000].tolist()
+    assert len(web.requests) < 25 and web.sent < 3_000_000
 
 
 def test_many_small_batches_do_not_cost_a_request_each(web, tmp_path):

@@ -74,7 +74,6 @@ class Store:
         return entries
 
     def fetch(self, entry: Entry, start: int, end: int) -> bytes:
-        data: bytes
         try:
             if read := _VERSIONED_READS.get(self._scheme):
                 data, proven = self.call(read, entry.path, start=start, end=end, of=entry.version)
@@ -87,7 +86,7 @@ class Store:
             raise
         if not proven:
             self._require_unchanged(entry)
-        return data
+        return bytes(data)
 
     def _require_unchanged(self, entry: Entry) -> None:
         """Ranges of two versions would join into bytes that look damaged."""
