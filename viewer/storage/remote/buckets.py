@@ -40,17 +40,16 @@ def google_refusal(error: Exception) -> PermissionError | None:
 
 def stop_retrying_refusals(system: Any) -> None:
     """gcsfs tries a lapsed login for half a minute, and has no setting against that."""
-    from gcsfs.retry import HttpError, NonRetryableError, retry_request
+    from gcsfs.retry import HttpError, retry_request
 
     once = inspect.unwrap(type(system)._request)
 
     async def request(*arguments: Any, **options: Any) -> Any:
         try:
             return await once(*arguments, **options)
-        except NonRetryableError as error:  # credentials that cannot be renewed
-            raise PermissionError(str(error)) from None
-        except HttpError as error:
-            if error.code == 401:
+        except Exception as error:
+            lapsed = type(error).__name__ == "NonRetryableError"  # which older releases lack
+            if lapsed or (isinstance(error, HttpError) and error.code == 401):
                 raise PermissionError(str(error)) from None
             raise
 
