@@ -1,3 +1,3 @@
 """Apart from the package's front, which imports the modules that need this."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"

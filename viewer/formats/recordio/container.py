@@ -35,7 +35,7 @@ _BAD_PADDING = (
     "overwritten. Repair drops it."
 )
 _SHORTENED = (
-    "This record's length is one bit short of leading to the next record: bits changed in storage "
+    "One bit of this record's length is wrong, so it ends too early: bits changed in storage "
     "or transfer. Fetch the file again, or repair it to drop this record."
 )
 _TRIED_MAGICS = 100

@@ -48,8 +48,8 @@ class Restorable:
             yield f"The odds that one of these matched by chance are 1 in {1 / self.chance:,.0f}."
         if self.doubted:
             yield (
-                f"Not restored: {counted(self.doubted, 'record')} that one bit would mend, since "
-                "among so many damaged bytes that may well be chance."
+                f"Not restored: {counted(self.doubted, 'record')} whose checksum would match "
+                "with one bit flipped. Among so many damaged bytes, such a match may be chance."
             )
 
 

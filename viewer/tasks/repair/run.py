@@ -81,8 +81,8 @@ def _undo_text_mode(repair: Repair) -> Outcome:
         outcome = repair_records(replace(repair, file=undone, deep=False))
     elif fault := next((one for one in undone.findings if _is_damage(one)), None):
         return Hopeless(
-            f"{file.path} went through text mode, and undoing that does not give a sound file, so "
-            f"its values may still be shifted. Copy it again in binary mode. {fault.message}"
+            f"{file.path} went through text mode, and is still damaged once that is undone, so "
+            f"its values may be shifted. Copy it again in binary mode. {fault.message}"
         )
     else:
         with output_file(path, repair.dataset, repair.force) as out:
