@@ -11,7 +11,7 @@ SMOKE = $(if $(filter Linux,$(shell uname)),xvfb-run -a -s '-screen 0 1280x720x2
 override FILE := $(value FILE)
 export FILE
 
-.PHONY: run test lint bench fuzz pictures packages dist app install-desktop constraints clean
+.PHONY: run test test-windows lint bench fuzz pictures packages dist app install-desktop constraints clean
 
 run:
 	@$(PREPARE) --extras "$(EXTRAS)"
@@ -20,6 +20,9 @@ run:
 test:
 	@$(PREPARE) --extras dev
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+test-windows:
+	$(PYTHON) packaging/windows/run.py $(ARGS)
 
 lint:
 	@$(PREPARE) --extras dev

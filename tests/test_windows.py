@@ -118,12 +118,12 @@ def test_a_viewed_file_can_be_replaced_renamed_and_deleted(open_window, tmp_path
 
 
 @windows_only
-@pytest.mark.parametrize("label", ["nul", "a:b", "what?", "dog."])
+@pytest.mark.parametrize("label", ["nul", "a|b", "what?", "dog."])
 def test_a_label_that_cannot_name_a_folder_is_refused(tmp_path, label):
     for kind in ("cat", "dog"):
         (tmp_path / "pets" / kind).mkdir(parents=True)
         (tmp_path / "pets" / kind / "0.png").write_bytes(png())
-    edit = recordscope("mark", tmp_path / "pets", "--records", "0", "--set", f"label={label}")
+    edit = recordscope("mark", tmp_path / "pets", "--records", "0", "--set", f'label="{label}"')
     assert edit.status == 0
     done = recordscope("export", tmp_path / "pets", "-o", f"{tmp_path}/out/")
     assert done.status == 2 and "Windows allows no file to be named" in done.err
