@@ -31,7 +31,7 @@ def test_a_file_that_shrinks_or_goes_is_an_error_that_says_so(tmp_path):
     path.write_bytes(bytes(10))
     with pytest.raises(ReadError, match="shrank"):
         source.read(0, 100)
-    with pytest.raises(ReadError, match="No such file"):
+    with pytest.raises(ReadError, match=r"No such file|not found|cannot find"):
         FileSource(str(tmp_path / "gone"), 1).read(0, 1)
 
 

@@ -7,6 +7,8 @@ from importlib import import_module
 
 import pytest
 
+from tests.support.systems import WINE
+
 distributed = pytest.importorskip("distributed")
 
 
@@ -53,6 +55,8 @@ def running_cluster(folder, workers=2):
     """Every host is spelled out, since Dask would else look for this machine's public address."""
     import dask
 
+    if WINE:
+        pytest.skip("Dask waits for ever for Wine's clock to be as coarse as that of Windows")
     patient = {"distributed.deploy.lost-worker-timeout": "1h"}  # however slow a restart is
     with (
         dask.config.set(patient),

@@ -1,10 +1,12 @@
 """Marks for the tests that Windows cannot run, each with its reason."""
 
+import ctypes
 import os
 
 import pytest
 
 WINDOWS = os.name == "nt"
+WINE = WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 
 
 def not_on_windows(reason):
