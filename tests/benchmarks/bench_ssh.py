@@ -16,6 +16,7 @@ from tests.support import example, tfrecord
 from tests.support.images import jpeg
 
 ROUND_TRIP = 0.05
+LONG_TRIP = 1.0  # round trips are counted by what this adds, which the time to draw cannot blur
 RECORDS, SHARDS = 2000, 8
 
 
@@ -93,22 +94,23 @@ def run():
         tempfile.TemporaryDirectory() as folder,
         hosts.openssh(Path(folder, "host")) as host,
         delayed(host.port, ROUND_TRIP) as proxy,
+        delayed(host.port, LONG_TRIP) as distant,
     ):
         home = hosts.Home(Path(folder, "home"), host.port)
         host.allow(hosts.new_key(home.ssh / "id_ed25519"))
-        home.trust(host)
+        home.trust(host, distant.port)
         home.trust(host, proxy.port)
         for path, what in {"one.tfrecord": "a file", "shards": f"{SHARDS} shards"}.items():
             (host.files / path).symlink_to(data / path)
             near, far = (
                 in_child(first_picture, f"sftp://127.0.0.1:{port}/~/{path}", env=home.env)[0]
-                for port in (host.port, proxy.port)
+                for port in (proxy.port, distant.port)
             )
-            trips = (far - near) / ROUND_TRIP
+            trips = (far - near) / (LONG_TRIP - ROUND_TRIP)
             yield Row(
                 f"the first picture of {what} over SSH",
                 "at most 10 round trips after the login",
-                f"{trips:.1f} ({duration(far)}, against {duration(near)} without latency)",
+                f"{trips:.1f} round trips; {duration(near)} with the drawing, 50 ms away",
                 trips <= 10,
             )
             times, peak = in_child(verify, proxy.port, path, env=home.env)
