@@ -18,10 +18,12 @@ def write(path):
 
 def measure(path, name):
     from viewer.dataset.dataset import ShardSet
+    from viewer.workers.isolation import isolating
 
     rows = slice(ROWS // 10, ROWS * 9 // 10)
-    ours, theirs = ShardSet([path]).shards[0].open().arrays[name], h5py.File(path)[name]
-    return best_of_each(lambda: ours[rows], lambda: theirs[rows], repeat=5)
+    with isolating():  # as in the window and the commands
+        ours, theirs = ShardSet([path]).shards[0].open().arrays[name], h5py.File(path)[name]
+        return best_of_each(lambda: ours[rows], lambda: theirs[rows], repeat=5)
 
 
 def run():
