@@ -8,6 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
@@ -148,3 +149,28 @@ def test_a_child_is_deaf_to_ctrl_c_from_its_first_moment(capfd):
         child.close()
     assert capfd.readouterr().err == ""
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, set())
+
+
+def arrays(report):
+    values = np.arange(300_001)
+    return [values, values[:9], values[:300_000].reshape(500, -1).T, values[::2], b"after"]
+
+
+def test_large_arrays_arrive_whole_and_writable():
+    *got, last = stream(arrays)
+    assert last == b"after"
+    for one, wanted in zip(got, arrays(None), strict=False):
+        assert one.flags.writeable and np.array_equal(one, wanted)
+
+
+def test_a_child_interrupted_within_an_array_is_not_read_again(monkeypatch):
+    def interrupt(*_):
+        monkeypatch.setattr(child._pipe, "recv", pytest.fail)
+        raise KeyboardInterrupt
+
+    child = Child()
+    monkeypatch.setattr(child._pipe, "recv_bytes_into", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        child.call(arrays, ignore, 5)
+    assert not child.ready
+    child.close()

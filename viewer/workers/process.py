@@ -1,7 +1,7 @@
 """A child process that takes one call at a time, and both ends of the pipe to it.
 
 The parent sends a pickled call, and perhaps an empty message that cancels it. The child answers
-with any number of events, and then one `_End`.
+with any number of events, and then one `_End`. The large arrays of a result go ahead of it.
 """
 
 import os
@@ -21,6 +21,7 @@ from typing import Any, NoReturn, TypeVar
 
 from viewer.core.cancel import Cancelled, CancelToken, check_cancelled
 from viewer.core.errors import ReadError, RecordscopeError, WorkerDied, explain
+from viewer.core.limits import KIB
 from viewer.core.main_process import leave_to_parent
 from viewer.storage.local import close_idle_files
 from viewer.workers.errands import Errands, run_errands
@@ -31,12 +32,20 @@ T = TypeVar("T")
 _EXIT_SECONDS = 2.0
 _POLL_SECONDS = 0.02
 _CANCEL = b""
+_PIECE = 256 * KIB  # a pipe copies each message several times, which is cheap while it is cached
 
 
 @dataclass(slots=True)
 class _End:
     result: Any = None
     error: BaseException | None = None
+
+
+@dataclass(slots=True)
+class _Buffers:
+    """Says that buffers of these sizes follow in pieces, and then the message that has them."""
+
+    sizes: list[int]
 
 
 class _Process(SpawnProcess):
@@ -77,7 +86,7 @@ class Child:
             theirs.close()
             their_errands.close()
         threading.Thread(target=run_errands, args=(errands,), name="errands", daemon=True).start()
-        self._busy = False
+        self._busy = self._midway = False
 
     @property
     def ready(self) -> bool:
@@ -110,11 +119,26 @@ class Child:
                 if self._pulse.hangs(_POLL_SECONDS):
                     self.process.kill()
                     raise WorkerDied(f"{self._pulse.blame('hung')}It was stopped.")
-            data = self._pipe.recv_bytes()
+            return self._take()
         except (EOFError, OSError) as error:
             raise WorkerDied(self._pulse.blame("crashed") + self._death()) from error
-        message: Event | _End = pickle.loads(data)
-        return message
+
+    def _take(self) -> Event | _End:
+        self._midway = True
+        message = self._pipe.recv()
+        whole: Event | _End = self._with(message) if isinstance(message, _Buffers) else message
+        self._midway = False
+        return whole
+
+    def _with(self, message: _Buffers) -> _End:
+        import numpy as np  # unlike a bytearray, its memory is not zeroed first
+
+        buffers = [np.empty(size, np.uint8).data for size in message.sizes]
+        for buffer in buffers:
+            for place in range(0, len(buffer), _PIECE):
+                self._pipe.recv_bytes_into(buffer, place)
+        end: _End = pickle.loads(self._pipe.recv_bytes(), buffers=buffers)
+        return end
 
     def _death(self) -> str:
         self.process.join(_EXIT_SECONDS)
@@ -126,12 +150,14 @@ class Child:
         return "A worker process died, perhaps for lack of memory."
 
     def _cancel(self, patience: float) -> None:
+        if self._midway:
+            return  # what comes next may be a file's bytes, which must never be unpickled
         deadline = time.monotonic() + patience
         with suppress(Exception):  # it stays busy, and so is never used again
             self._pipe.send_bytes(_CANCEL)
             while self._busy and (left := deadline - time.monotonic()) > 0:
                 if self._pipe.poll(left):
-                    self._busy = not isinstance(self._pipe.recv(), _End)
+                    self._busy = not isinstance(self._take(), _End)
 
     def close(self) -> None:
         self.process.kill()
@@ -167,6 +193,12 @@ def _listen(pipe: Connection, calls: "SimpleQueue[tuple[bytes, CancelToken] | No
 
 def _answer(pipe: Connection, request: bytes, token: CancelToken) -> None:
     lock, ended = threading.Lock(), False
+    large: list[memoryview] = []
+
+    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+        if not (small := buffer.raw().nbytes < _PIECE):
+            large.append(buffer.raw())
+        return small
 
     def report(event: Event) -> None:
         """Any thread of the work may call this, even late."""
@@ -181,10 +213,16 @@ def _answer(pipe: Connection, request: bytes, token: CancelToken) -> None:
                 end = _End(pickle.loads(request)(thinned(report)))
         except (RecordscopeError, Cancelled) as error:
             end = _End(error=error)
-        answer = pickle.dumps(end, pickle.HIGHEST_PROTOCOL)
+        answer = pickle.dumps(end, pickle.HIGHEST_PROTOCOL, buffer_callback=stays_inside)
     except Exception as error:
+        large.clear()
         answer = pickle.dumps(_End(error=ReadError(explain(error))))
     close_idle_files()  # an idle child must not hold the user's files
     with lock:
         ended = True
+        if large:
+            pipe.send(_Buffers([len(one) for one in large]))
+        for buffer in large:
+            for place in range(0, len(buffer), _PIECE):
+                pipe.send_bytes(buffer[place : place + _PIECE])
         pipe.send_bytes(answer)
