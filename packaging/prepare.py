@@ -92,12 +92,11 @@ def install_project(extras: set[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--extras", default="", help="extras to install, with commas between")
-    parser.add_argument(
-        "--xvfb", action="store_true", help="provide a virtual display and OpenSSH, for tests"
-    )
+    parser.add_argument("--xvfb", action="store_true", help="provide a virtual display as well")
+    parser.add_argument("--ssh", action="store_true", help="install OpenSSH's server, for tests")
     parser.add_argument("--peer", action="store_true", help="install TensorFlow into .venv-tf")
     options = parser.parse_args()
-    system_packages.provide(options.xvfb)
+    system_packages.provide(options.xvfb, options.ssh)
     install_project(set(options.extras.split(",")) - {""})
     # As pip does for a wheel. Where Python may not cache bytecode, every launch would compile it.
     run(environment(ROOT / ".venv"), "-m", "compileall", "-q", "viewer")

@@ -56,7 +56,7 @@ def _loads(library: str) -> bool:
     return True
 
 
-def missing(xvfb: bool) -> list[Need]:
+def missing(xvfb: bool, ssh: bool) -> list[Need]:
     windowed = xvfb or bool(os.environ.get("DISPLAY"))
     needs = [
         Need(library, package, f"{library}()(64bit)", library in _X11 and not windowed)
@@ -74,9 +74,9 @@ def missing(xvfb: bool) -> list[Need]:
         needs.append(Need("xvfb-run", "xvfb", "xorg-x11-server-Xvfb"))
     if xvfb and not shutil.which("xauth"):
         needs.append(Need("xauth", "xauth", "xorg-x11-xauth"))
-    if xvfb and not (shutil.which("sshd") or shutil.which("/usr/sbin/sshd")):  # for the tests
+    if ssh and not (shutil.which("sshd") or shutil.which("/usr/sbin/sshd")):
         needs.append(Need("OpenSSH's server", "openssh-server", "openssh-server", optional=True))
-    if xvfb and not shutil.which("ssh-agent"):
+    if ssh and not shutil.which("ssh-agent"):
         needs.append(Need("OpenSSH's client", "openssh-client", "openssh-clients", optional=True))
     return needs
 
@@ -95,8 +95,8 @@ def _may_sudo() -> bool:
     return bool(shutil.which("sudo")) and not subprocess.run(asked, capture_output=True).returncode
 
 
-def provide(xvfb: bool) -> None:
-    install(lambda: missing(xvfb))
+def provide(xvfb: bool, ssh: bool = False) -> None:
+    install(lambda: missing(xvfb, ssh))
 
 
 def install(find_missing: Callable[[], list[Need]]) -> None:
