@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
+from safetensors.numpy import save_file
 
 from tests.support import example, png, recordscope, write_tfrecord
 from tests.support.window import (
@@ -243,3 +244,15 @@ def test_two_arrays_show_where_they_differ(open_window, tmp_path):
     title, image = shown.pictures.pictures[2]
     assert title == "Difference, up to 7"
     assert image.pixelColor(25, 2).red() > 200 > image.pixelColor(24, 2).red()
+
+
+def test_two_sharded_checkpoints_show_where_a_tensor_differs(open_window, tmp_path):
+    for side, value in (("a", 0), ("b", 7)):
+        (folder := tmp_path / side).mkdir()
+        weights = np.zeros((4, 6), "f4")
+        save_file({"first": weights}, folder / "model-00001-of-00002.safetensors")
+        weights[2, 5] = value
+        save_file({"second": weights}, folder / "model-00002-of-00002.safetensors")
+    shown = compared(open_window(tmp_path / "a"), tmp_path / "b")
+    assert rows_of(shown.table) == [["[2, 5]", "0.0", "7.0", "7"]]
+    assert [title for title, _ in shown.pictures.pictures] == ["A", "B", "Difference, up to 7"]

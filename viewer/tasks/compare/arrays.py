@@ -1,5 +1,6 @@
 """Two arrays element by element, read in pieces of bounded size."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from viewer.content.arrays.memory import chunks, is_numeric, shape_label
 from viewer.content.arrays.slicing import default_axes
 from viewer.content.images.colours import colour_table
+from viewer.core.errors import ReadError
 from viewer.core.formatting import counted
 from viewer.core.values import Array, NumpyArray
 from viewer.dataset.dataset import ShardSet
@@ -52,13 +54,17 @@ class ArrayChange:
         return ", ".join(parts)
 
 
+def _named_arrays(dataset: ShardSet) -> dict[str, Array]:
+    found: dict[str, Array] = {}
+    for shard in dataset.shards:
+        with suppress(ReadError):  # the comparison of the records reports it
+            found.update(shard.open().named_arrays)
+    return found
+
+
 def array_pairs(a: ShardSet, b: ShardSet) -> dict[str, tuple[Array, Array]]:
     """Of two array files: those of one name, or their only ones."""
-    ours, theirs = (
-        {name: one for shard in side.shards for name, one in shard.table.named_arrays.items()}
-        for side in (a, b)
-    )
-    if ours and theirs:  # checkpoints, however they are sharded
+    if (ours := _named_arrays(a)) and (theirs := _named_arrays(b)):  # checkpoints, however sharded
         return {name: (one, theirs[name]) for name, one in ours.items() if name in theirs}
     if len(a.shards) != 1 or len(b.shards) != 1:
         return {}
