@@ -77,3 +77,13 @@ def test_samples_show_their_file_names(open_window, tmp_path, count):
     assert list(map(columns.title_of, columns.names)) == ["image", "label", "file name"]
     shown = shown_column(window, "parse_filename(_file)")
     assert shown[:3] == ["case0.npz", "case1.npz", "case2.npz"]
+
+
+def test_one_attribute_leaves_the_sidebar_to_the_features(open_window, tmp_path):
+    save_file({"w": np.ones((2, 2), "f4")}, tmp_path / "a.safetensors", {"format": "pt"})
+    window = open_window(tmp_path / "a.safetensors")
+    tree, side = window.findChild(AttributeTree), window.workspace.side
+    assert tree.height() < 4 * tree.sizeHintForRow(0)
+    parts = [side.widget(place) for place in range(side.count())]
+    unused = side.height() - sum(one.height() for one in parts if one.isVisible())
+    assert unused <= side.count() * side.handleWidth()

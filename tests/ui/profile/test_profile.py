@@ -94,3 +94,15 @@ def test_copied_code_reads_the_filtered_records(open_window, towns, capsys):
     action(window, "Copy as TensorFlow Code").trigger()
     settle(window)
     assert "'score': tf.io.VarLenFeature(tf.float32)" in QApplication.clipboard().text()
+
+
+def test_the_chart_gives_way_to_the_figures(open_window, tmp_path):
+    values = [0.123456, -98765.4, float("nan"), float("inf")]
+    write_tfrecord(tmp_path / "a.tfrecord", [example({"x": values * n}) for n in (900, 1000)])
+    window = open_window(tmp_path / "a.tfrecord")
+    panel = profiling(window).panel
+    needed = panel.figures.heightForWidth(panel.figures.width())
+    assert needed >= 3 * panel.fontMetrics().height()
+    panel.setFixedHeight(needed + 6 * panel.fontMetrics().height())
+    settle(window)
+    assert panel.figures.height() >= needed

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QMessageBox, QTreeWidgetItem
 
 from viewer.core.formatting import printable
@@ -20,6 +20,7 @@ class AttributeTree(SideTree):
         super().__init__("Attributes")
         self._session = session
         self._shard: Shard | None = None
+        self._lines = 0
         self.setHeaderHidden(False)
         self.setHeaderLabel("Attributes")
         self.setRootIsDecorated(False)
@@ -41,9 +42,14 @@ class AttributeTree(SideTree):
                 item.setToolTip(0, tooltip(whole))
                 item.setData(0, _TEXT, whole)
         self.expandAll()
-        lines = sum(len(values) + bool(path) for path, values in shard.table.attributes.items())
-        rows = min(lines, _SEEN) * self.sizeHintForRow(0)
-        self.setMaximumHeight(self.header().sizeHint().height() + rows + 6)
+        self._lines = sum(len(one) + bool(path) for path, one in shard.table.attributes.items())
+
+    def sizeHint(self) -> QSize:
+        rows = min(self._lines, _SEEN) * self.sizeHintForRow(0)
+        return QSize(200, self.header().sizeHint().height() + rows + 6)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.header().sizeHint().height())
 
     def _show_whole(self, item: QTreeWidgetItem) -> None:
         if text := item.data(0, _TEXT):

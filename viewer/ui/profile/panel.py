@@ -85,6 +85,7 @@ class ProfilePanel(QWidget):
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setWidget(self.chart)
+        self._scroll.setMinimumHeight(1)  # the chart can scroll, and the figures cannot
         self.more = _small_button("Profile All", "Read every record", profiler.profile_all)
         self.plot = _small_button("By Record", "Plot it against record number", plot)
         self._lay_out()
@@ -112,7 +113,7 @@ class ProfilePanel(QWidget):
         layout.addLayout(bottom)
 
     def sizeHint(self) -> QSize:
-        return QSize(200, 11 * self.fontMetrics().height())
+        return QSize(200, 12 * self.fontMetrics().height())
 
     def _follow(self) -> None:
         session = self._session
