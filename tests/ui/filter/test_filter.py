@@ -86,6 +86,27 @@ def test_words_find_class_names_too(open_window, tmp_path):
     assert all_numbers(window) == [0, 2, 3, 5] and not window.notices.texts
 
 
+def test_a_condition_may_name_classes(open_window, tmp_path):
+    notes = ["label = 'cat'", "", "", ""]
+    rows = [example({"label": n, "labels": [n, 1], "note": notes[n]}) for n in range(4)]
+    write_tfrecord(tmp_path / "a.tfrecord", rows)
+    (tmp_path / "labels.txt").write_text("0:crane\n1:cat\n2:crane\n3:bird's nest\n")
+    window = open_window(tmp_path / "a.tfrecord")
+    for condition, wanted in {
+        "label = 'crane'": [0, 2],
+        "\"Label\"<>'crane' AND label < 3": [1],
+        "label IN ('cat', 'bird''s nest')": [1, 3],
+        "label not in ('cat')": [0, 2, 3],
+        "list_contains(labels, 'crane')": [0, 2],
+        "label = '2'": [2],
+        "note = 'label = ''cat'''": [0],
+    }.items():
+        type_filter(window, condition)
+        assert all_numbers(window) == wanted and not window.notices.texts, condition
+    type_filter(window, "label = 'Cat'")
+    assert "has no class called 'Cat'. Did you mean 'cat'?" in window.notices.texts[0]
+
+
 def test_names_are_completed_and_filters_recalled(open_window, towns):
     window = open_window(towns)
     bar = filtering(window).bar

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from hashlib import sha256
 
 import numpy as np
@@ -20,6 +21,16 @@ _QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--.*""")
 _OPERATORS = re.compile(
     r"[=<>]|\w\(|~~|\bis\s+(not\s+)?(null|true|false|distinct)\b|\b(not|is)null\b"
     r"|\b(i?like|glob|similar\s+to)\s+'|\bin\s*[(\[]|\bbetween\s+[-\d.'].*\band\b|'\s+in\s",
+    re.IGNORECASE,
+)
+_TEXT = r"'(?:[^']|'')*'"
+_NAME = r'"(?:[^"]|"")*"|[\w.]+'
+# The last choices pass over whatever else is in quotes or in a comment.
+_COMPARED_WITH_TEXT = re.compile(
+    rf"list_contains\(\s*(?P<list>{_NAME})\s*,\s*(?P<item>{_TEXT})\s*\)"
+    rf"|(?P<name>{_NAME})\s*(?:(?P<sign>==?|!=|<>)\s*(?P<one>{_TEXT})"
+    rf"|(?P<not>\bnot\s+)?\bin\s*\((?P<some>\s*{_TEXT}(?:\s*,\s*{_TEXT})*)\s*\))"
+    rf"|{_TEXT}|{_NAME}|--.*",
     re.IGNORECASE,
 )
 
@@ -169,6 +180,41 @@ def words_condition(
 
     words = [phrase or word for phrase, word in re.findall(r'"([^"]+)"|(\S+)', text)]
     return " AND ".join(map(holding, words))
+
+
+def with_class_numbers(
+    text: str, columns: Sequence[SqlColumn], classes: Mapping[str, Labels]
+) -> str:
+    """Turns `label = 'cat'` into a test of its number. Raises UsageError for an unknown class."""
+    labelled = {
+        folded(one.name): one
+        for one in columns
+        if one.feature in classes and not one.mixed and all(map(is_numeric, one.types))
+    }
+
+    def numbered(found: re.Match[str]) -> str:
+        name = found["list"] or found["name"] or ""
+        column = labelled.get(folded(name.strip('"').replace('""', '"')))
+        texts = re.findall(_TEXT, found["item"] or found["one"] or found["some"] or "")
+        names = [one[1:-1].replace("''", "'") for one in texts]
+        # SQL already reads '3' as the number.
+        if column is None or all(re.fullmatch(r"[-+\d.e\s]*\d[.\s]*", one) for one in names):
+            return found[0]
+        labels = classes[column.feature or ""]
+        ids = ", ".join(str(n) for one in names for n in _class_numbers(one, labels, column))
+        test = on_any(column, f"{{}} IN ({ids})".format)
+        return f"(NOT {test})" if found["not"] or found["sign"] in ("!=", "<>") else f"({test})"
+
+    return _COMPARED_WITH_TEXT.sub(numbered, text)
+
+
+def _class_numbers(name: str, labels: Labels, column: SqlColumn) -> list[int]:
+    """Several classes may share a name."""
+    if numbers := [number for number, one in labels.names.items() if one == name]:
+        return numbers
+    close = get_close_matches(name.lower(), labels.names.values(), 1)
+    advice = f" Did you mean {text_literal(close[0])}?" if close else ""
+    raise UsageError(f"{column.sql} has no class called {text_literal(name)}.{advice}")
 
 
 def order_of(column: SqlColumn, descending: bool) -> str:

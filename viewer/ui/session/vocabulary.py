@@ -57,7 +57,7 @@ class Vocabulary(QObject):
             columns = [one for one in columns if not (one.mixed and one.feature in inner)]
             tokens = self._session.dataset.options.token_features
             return conditions.words_condition(text, columns, self.classes, tokens)
-        return text or None
+        return conditions.with_class_numbers(text, columns, self.classes) or None
 
     def offers(self) -> dict[str, str]:
         """The SQL of columns that the table can be given, each with what it means."""
