@@ -54,6 +54,12 @@ def test_a_huge_raw_array_is_plotted_from_a_sample(open_window, tmp_path, monkey
     assert view.plot.finer(range(1 << 20)).highs[0, 0] == 1023
 
 
+def test_the_status_bar_names_the_episode(open_window, tmp_path):
+    window = open_window(write_robomimic(tmp_path / "a.hdf5"))
+    window.session.go_to(window.session.dataset.key_at(10))
+    wait_until(lambda: window.status.view.text() == "data/demo_10")
+
+
 def test_episodes_show_their_attributes(open_window, tmp_path):
     window = open_window(write_robomimic(tmp_path / "a.hdf5"))
     group = window.findChild(AttributeTree).topLevelItem(0)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLabel, QStatusBar, QToolButton
 
 from viewer.core.formatting import byte_size, counted, printable
+from viewer.core.limits import ROW_BITS
 from viewer.core.plugins import registry
 from viewer.core.plugins.contracts import title_of
 from viewer.dataset.dataset import ShardSet
@@ -56,6 +57,14 @@ def _following(dataset: ShardSet) -> str:
     return ", ".join(["following"] * dataset.followed + [f"{what} being written"] * bool(begun))
 
 
+def _record_name(session: Session) -> str:
+    """The file's own name for the current record, such as an episode's, if no feature shows it."""
+    listed = session.shard.table.listed if session.shard else None
+    if listed is None or listed.key or session.record is None:
+        return ""
+    return listed.name_of(session.record.key & ((1 << ROW_BITS) - 1))
+
+
 def _in_view(session: Session) -> str:
     rows, selected, words = session.rows, len(session.selection), []
     if session.narrowed:
@@ -66,6 +75,8 @@ def _in_view(session: Session) -> str:
         words.append(f"{len(rows):,} {rows.description or 'shown'}{' so far' * rows.growing}")
     if selected > 1:
         words.append(f"{selected:,} selected")
+    elif name := _record_name(session):
+        words.append(printable(name))
     return " · ".join(words)
 
 
@@ -103,6 +114,7 @@ class StatusBar(QStatusBar):
             signal.connect(self._show_summary)
         for signal in (session.rows_changed, session.rows_grown, session.selection_changed):
             signal.connect(self._show_view)
+        session.focus_changed.connect(self._show_view)
         self._show_summary()
         self._show_view()
 
