@@ -1,5 +1,6 @@
 """Numbers and file text as they appear in messages."""
 
+_NAMED = 5
 _ESCAPES = {
     code: repr(chr(code))[1:-1]
     for span in (range(32), range(127, 160), range(0x2028, 0x202F), range(0x2066, 0x206A))
@@ -9,6 +10,13 @@ _ESCAPES = {
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def some_of(names: list[str]) -> str:
+    """A few names for a sentence."""
+    if len(names) > _NAMED:
+        names = [*names[:_NAMED], f"{len(names) - _NAMED:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def byte_size(count: int) -> str:

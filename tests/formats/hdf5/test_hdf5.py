@@ -267,3 +267,18 @@ def test_seeded_damage_is_named(tmp_path, write):
         assert "Traceback" not in done.err
         assert "raised" not in done.out + done.err
         assert done.status == 1 or trial % 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ((), None),
+        (("--records", "2:4"), "Copied mask/train unchanged, which may list episodes"),
+        (("--order-by", "_record DESC"), "numbered anew. Left out mask/train"),
+    ],
+)
+def test_an_export_says_what_became_of_the_lists_of_episodes(tmp_path, flags, said):
+    path = write_robomimic(tmp_path / "a.hdf5")
+    done = recordscope("export", path, *flags, "-o", tmp_path / "b.hdf5")
+    text = " ".join((done.out + done.err).split())
+    assert said in text if said else "mask/train" not in text

@@ -43,6 +43,10 @@ class RecordList(ABC):
     def name_of(self, row: int) -> str:
         return ""
 
+    def write_notes(self, picked: Sequence[tuple[Self, Integers]]) -> list[str]:
+        """What the user should know of the file that `write` makes of these rows."""
+        return []
+
     @abstractmethod
     def write(self, picked: Sequence[tuple[Self, Integers]], out: BinaryIO) -> bytes | None:
         """Write some intact rows of such lists as one file. Return its companion, if it has one."""

@@ -10,11 +10,12 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
+from viewer.core.formatting import some_of
 from viewer.core.plugins.record_list import TEXT, Holding, RecordList
 from viewer.core.source import ByteSource
 from viewer.core.values import Array, Integers, LazyFeatures, RaggedArray, Steps, Value
 from viewer.formats.hdf5.model import Contents
-from viewer.formats.hdf5.writing import write_groups
+from viewer.formats.hdf5.writing import keeps_names, write_groups
 
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,30})([^0-9]*)", re.S)
 _OF_A_STEP = re.compile(r"(^|/)(actions?|rewards?|dones?|obs\w*|states?|qpos|timestamps?)(/|$)")
@@ -108,8 +109,13 @@ def _size(array: Array) -> int:
 
 
 class EpisodeList(RecordList):
-    def __init__(self, source: ByteSource, episodes: list[Episode]) -> None:
-        self._source, self._episodes = source, episodes
+    """`beside` names the datasets that belong to no episode."""
+
+    def __init__(
+        self, source: ByteSource, episodes: list[Episode], beside: Sequence[str] = ()
+    ) -> None:
+        self._source, self._episodes, self._beside = source, episodes, beside
+        self._paths = [one.path for one in episodes]
         sizes = (sum(map(_size, one.arrays.values())) for one in episodes)
         self.sizes = np.fromiter(sizes, np.int64)
 
@@ -140,9 +146,19 @@ class EpisodeList(RecordList):
                 sizes[_ATTRIBUTES + name, dtype].append(size)
         return (Holding(*key, len(each), max(each)) for key, each in sizes.items())
 
+    def write_notes(self, picked: Sequence[tuple[Self, Integers]]) -> list[str]:
+        lists = [self, *(one for one, _ in picked)]
+        beside = list(dict.fromkeys(name for one in lists for name in one._beside))
+        if not keeps_names(_groups(picked), self._source, self._paths):
+            lost = [f"Left out {some_of(beside)}, which may use the old names."] if beside else []
+            return [] if self._paths == [b"/"] else ["The episodes are numbered anew.", *lost]
+        if beside and sum(len(rows) for _, rows in picked) < len(self._paths):
+            return [f"Copied {some_of(beside)} unchanged, which may list episodes that are gone."]
+        return []
+
     def write(self, picked: Sequence[tuple[Self, Integers]], out: BinaryIO) -> None:
-        groups = [
-            (one._source, [one._episodes[row].path for row in rows.tolist()])
-            for one, rows in picked
-        ]
-        write_groups(groups, self._source, [one.path for one in self._episodes], out)
+        write_groups(_groups(picked), self._source, self._paths, out)
+
+
+def _groups(picked: Sequence[tuple[EpisodeList, Integers]]) -> list[tuple[ByteSource, list[bytes]]]:
+    return [(one._source, [one._paths[row] for row in rows.tolist()]) for one, rows in picked]

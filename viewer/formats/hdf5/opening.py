@@ -84,7 +84,7 @@ def open_file(library: Caller[OpenHdf5], source: ByteSource) -> Hdf5File:
             kind = "bytes" if array.dtype.kind in "SO" else array.dtype
             shape = "×".join(map(str, array.shape))
             file.attributes.setdefault(name, {})["(in no record)"] = f"{kind}[{shape}]"
-    file.records = EpisodeList(source, episodes)
+    file.records = EpisodeList(source, episodes, list(file.arrays))
     file.findings = list(map(file.placed, file.findings))
     return file
 

@@ -105,21 +105,26 @@ def _write_array(
             dataset[where] = values.astype(object) if values.dtype.kind == "U" else values
 
 
+def keeps_names(
+    picked: Sequence[tuple[ByteSource, list[bytes]]], like: ByteSource, listed: list[bytes]
+) -> bool:
+    """Other datasets may refer to them, so they stay unless they clash or give another order."""
+    if listed == [b"/"] or any(source is not like for source, _ in picked):
+        return False
+    places = {path: place for place, path in enumerate(listed)}
+    order = [places[path] for _, some in picked for path in some]
+    return order == sorted(order)
+
+
 def write_groups(
     picked: Sequence[tuple[ByteSource, list[bytes]]],
     like: ByteSource,
     listed: list[bytes],
     out: BinaryIO,
 ) -> None:
-    """Copies groups as they are stored, with what lies beside the `listed` ones in `like`.
-
-    They keep their names, to which other datasets may refer, unless the names would clash or
-    give another order.
-    """
+    """Copies groups as they are stored, with what lies beside the `listed` ones in `like`."""
     paths = [path for _, some in picked for path in some]
-    places = {path: place for place, path in enumerate(listed)}
-    own = all(source is like for source, _ in picked) and listed != [b"/"]
-    keep = own and [places[one] for one in paths] == sorted(places[one] for one in paths)
+    keep = keeps_names(picked, like, listed)
     stem = b"/data/demo_" if listed == [b"/"] else listed[0].rstrip(b"0123456789")
     names = iter(paths if keep else (b"%s%d" % (stem, n) for n in range(len(paths))))
     model = OpenHdf5(like)
@@ -131,7 +136,7 @@ def write_groups(
                 with opened.reading():
                     opened.file.copy(opened.file[path], file, next(names))
         if listed != [b"/"]:
-            _copy_surroundings(model, set(listed), file, own and keep)
+            _copy_surroundings(model, set(listed), file, keep)
 
 
 def _copy_surroundings(model: OpenHdf5, listed: set[bytes], file: h5py.File, all_: bool) -> None:

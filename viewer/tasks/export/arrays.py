@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from viewer.core.errors import UsageError
+from viewer.core.formatting import some_of
 from viewer.core.limits import MIB
 from viewer.core.plugins import registry
 from viewer.core.plugins.contracts import ArrayFormat
@@ -24,7 +25,7 @@ from viewer.dataset.tables.arrays.array_views import field_view
 from viewer.dataset.tables.base import Block
 from viewer.dataset.tables.sample_files import SampleBlock
 from viewer.tasks.export.listed import mixed_layouts
-from viewer.tasks.export.outgoing import keys_of, some_of
+from viewer.tasks.export.outgoing import keys_of
 from viewer.tasks.export.reorder import ReorderedRows, Spool, places_in
 from viewer.tasks.export.targets import plain_name
 from viewer.tasks.output import output_file

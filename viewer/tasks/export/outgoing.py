@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from viewer.core.errors import ReadError
-from viewer.core.formatting import counted
+from viewer.core.formatting import counted, some_of
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
@@ -23,8 +23,6 @@ from viewer.table.marks.editing import edited_block
 from viewer.table.marks.mark import RecordMark, number_of
 from viewer.table.marks.marked import Marked
 from viewer.workers.events import Report, ignore
-
-_NAMED = 5
 
 
 @dataclass(slots=True)
@@ -61,13 +59,6 @@ class Exported:
         asked = [f"Applied the edits of {counted(self.edited, 'record')}."] * bool(self.edited)
         asked += [f"Left out {counted(self.rejected, 'rejected record')}."] * bool(self.rejected)
         return " ".join([f"Wrote {what} to {self.target}.", *asked, *self.losses])
-
-
-def some_of(names: list[str]) -> str:
-    """A few names for a sentence."""
-    if len(names) > _NAMED:
-        names = [*names[:_NAMED], f"{len(names) - _NAMED:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def keys_of(pick: Pick) -> Integers:

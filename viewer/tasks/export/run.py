@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from viewer.core.errors import UsageError
-from viewer.core.formatting import counted
+from viewer.core.formatting import counted, some_of
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import Choice, Pick, numbered_records
@@ -17,8 +17,8 @@ from viewer.tasks.export import targets
 from viewer.tasks.export.arrays import ChosenArrays
 from viewer.tasks.export.bucket import Upload, check_url, uploading
 from viewer.tasks.export.json_lines import RowPrinter
-from viewer.tasks.export.listed import listed_keys, unread_notes, write_listed
-from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, some_of, unread_files
+from viewer.tasks.export.listed import listed_keys, listed_notes, write_listed
+from viewer.tasks.export.outgoing import Exported, Outgoing, keys_of, unread_files
 from viewer.tasks.export.records import of_one_format, write_records
 from viewer.tasks.export.reorder import Spool, reordered, reordered_frames
 from viewer.tasks.export.shards import ShardWriter
@@ -72,7 +72,7 @@ class _Export:
             targets.refuse_features(self.features)
             keys = listed_keys(chosen, self.order)
             write_listed(dataset, keys, like, self.target, self.force, self.compression)
-            self.outcome.notes += unread_notes(dataset, keys)
+            self.outcome.notes += listed_notes(dataset, keys, like)
             return
         if like.table.parts or like.spec.whole:
             arrays = ChosenArrays(dataset, chosen, like, self.features)

@@ -16,7 +16,7 @@ from viewer.dataset.shard import Shard
 from viewer.storage.compression.codecs import CODECS
 from viewer.storage.paths import name_of
 from viewer.tasks.export.arrays import ChosenArrays, array_format
-from viewer.tasks.export.listed import listed_keys, unread_notes, write_listed
+from viewer.tasks.export.listed import listed_keys, listed_notes, write_listed
 from viewer.tasks.export.outgoing import Exported
 from viewer.tasks.export.records import of_one_format, write_records
 from viewer.tasks.export.reorder import Spool, reordered_frames
@@ -63,8 +63,9 @@ class ShardRun:
                 raise changed(self.split)
             for path, (start, stop) in zip(paths, self._spans(), strict=True):
                 write_listed(dataset, keys[start:stop], like, path, False, like.compression)
+                notes = listed_notes(dataset, keys[start:stop], like)
+                outcome.notes += [one for one in notes if one not in outcome.notes]
                 yield WrittenShard(path.name, stop - start)
-            outcome.notes += unread_notes(dataset, keys)
             return
         if self.order is not None:
             chosen = reordered_frames(chosen, self.order, folder, like.number)

@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 from viewer.core.errors import UsageError
-from viewer.core.formatting import counted
+from viewer.core.formatting import counted, some_of
 from viewer.core.limits import MAX_NUMBERED_SHARDS
 from viewer.core.values import Integers
 from viewer.dataset.dataset import ShardSet
@@ -21,7 +21,7 @@ from viewer.dataset.shard import Shard
 from viewer.storage.paths import folder_of, name_of
 from viewer.table.spread.errands import survey_on
 from viewer.tasks.export.bucket import MARKER, Upload
-from viewer.tasks.export.outgoing import Outgoing, keys_of, some_of
+from viewer.tasks.export.outgoing import Outgoing, keys_of
 from viewer.tasks.export.shard_run import UNSAFE, ShardRun, changed
 from viewer.tasks.export.sidecars import FolderSidecars
 from viewer.tasks.export.spread import outgoing_keys, write_on_workers

@@ -7,11 +7,11 @@ from typing import Any
 
 from viewer.content.sidecars.mixer import find_mixers
 from viewer.core.errors import DecodeError
+from viewer.core.formatting import some_of
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.discovery import tfds_info
 from viewer.dataset.discovery.folder_listing import read_sidecar
 from viewer.storage.paths import Entry, name_of
-from viewer.tasks.export.outgoing import some_of
 
 # What says how to read a record, and nothing about which records there are.
 _COPIED_NAMES = ("features.json", "metadata.json", "labels.txt", "property", "license")

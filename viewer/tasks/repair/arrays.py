@@ -10,7 +10,7 @@ from viewer.core.values import Array, NumpyArray
 from viewer.dataset.record import key_of
 from viewer.dataset.tables.arrays.array_parts import ArrayPart
 from viewer.tasks.export.arrays import PickedRows
-from viewer.tasks.export.listed import unread_notes, write_listed
+from viewer.tasks.export.listed import listed_notes, write_listed
 from viewer.tasks.output import output_file
 from viewer.tasks.repair.files import Repair
 from viewer.tasks.repair.outcome import LISTED, Outcome, Repaired, cautions_of, nothing_intact
@@ -27,7 +27,13 @@ def repair_list(repair: Repair) -> Outcome:
     index = write_listed(dataset, keys, shard, path, repair.force, shard.compression)
     losses, kept = [one.message for one in faults], counted(len(rows), "record")
     return Repaired(
-        file.path, path, kept, losses[:LISTED], len(losses), index, unread_notes(dataset, keys)
+        file.path,
+        path,
+        kept,
+        losses[:LISTED],
+        len(losses),
+        index,
+        listed_notes(dataset, keys, shard),
     )
 
 

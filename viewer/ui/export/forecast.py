@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from viewer.core.findings import kind_title
-from viewer.core.formatting import counted
+from viewer.core.formatting import counted, some_of
 from viewer.core.limits import ROW_BITS
 from viewer.core.values import Integers
 from viewer.dataset.finding_log import FindingLog
@@ -14,7 +14,7 @@ from viewer.dataset.record import key_of
 from viewer.dataset.rows import Rows, Runs, merged_runs, within
 from viewer.dataset.shard import Shard
 from viewer.table.marks.marked import Marked
-from viewer.tasks.export.outgoing import faulty_keys, some_of, unread_files
+from viewer.tasks.export.outgoing import faulty_keys, unread_files
 
 
 class Forecast:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from viewer.core.errors import UsageError
+from viewer.core.formatting import some_of
 from viewer.core.values import Column, Integers, Steps
 from viewer.dataset.columns import (
     column_of,
@@ -29,7 +30,6 @@ from viewer.table.sql_columns import (
     mixed_notes,
     sql_columns,
 )
-from viewer.tasks.export.outgoing import some_of
 from viewer.tasks.query.errors import unknown_feature
 from viewer.workers.events import Report
 
