@@ -256,3 +256,9 @@ def test_two_sharded_checkpoints_show_where_a_tensor_differs(open_window, tmp_pa
     shown = compared(open_window(tmp_path / "a"), tmp_path / "b")
     assert rows_of(shown.table) == [["[2, 5]", "0.0", "7.0", "7"]]
     assert [title for title, _ in shown.pictures.pictures] == ["A", "B", "Difference, up to 7"]
+
+
+def test_a_nan_is_not_called_a_difference_of_zero(open_window, tmp_path):
+    np.save(a := tmp_path / "a.npy", np.zeros((20, 30)))
+    np.save(b := tmp_path / "b.npy", np.where(np.eye(20, 30), np.nan, 0))
+    assert compared(open_window(a), b).pictures.pictures[2][0] == "Difference"

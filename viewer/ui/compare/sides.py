@@ -110,9 +110,8 @@ def _add_difference(sides: Sides, a: Array, b: Array, through: tuple[int, ...] |
     """Returns the place that is shown."""
     if (image := difference_image(a, b, through, _SIDE)) is None:
         return ""
-    sides.pictures.append(
-        (f"Difference, up to {number_text(image.most, 3)}", to_image(image.pixels))
-    )
+    scale = f", up to {number_text(image.most, 3)}" if image.most else ""  # NaN has no size
+    sides.pictures.append((f"Difference{scale}", to_image(image.pixels)))
     sides.spot = image.spot if through else None
     return image.place
 
