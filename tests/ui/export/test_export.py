@@ -98,6 +98,18 @@ def test_the_dialog_says_what_is_left_out_and_merged(open_window, towns):
     assert dialog.splits.isVisible() and "merges the splits train and val" in dialog.splits.text()
 
 
+def test_a_folder_of_pictures_keeps_its_splits(open_window, tmp_path):
+    for split in ("train", "val"):
+        (folder := tmp_path / "pets" / split / "cat").mkdir(parents=True)
+        (folder / "a.png").write_bytes(png(np.zeros((4, 4, 3), np.uint8)))
+    window = open_window(tmp_path / "pets")
+    dialog = open_dialog(window)
+    assert dialog.splits.text() == "The splits train and val stay apart."
+    assert dialog.path.text().endswith("pets-export" + os.sep)
+    export(window, dialog, f"{tmp_path / 'out'}{os.sep}")
+    assert sorted(one.parts[-3] for one in tmp_path.glob("out/*/cat/a.png")) == ["train", "val"]
+
+
 def test_shuffled_shards_keep_the_splits(open_window, towns, tmp_path):
     window = open_window(towns)
     dialog = open_dialog(window)

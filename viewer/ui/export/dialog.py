@@ -47,6 +47,11 @@ class Form:
     about: str
     takes_features: bool = True
     sharded: bool = False
+    keeps_folders: bool = False
+
+    @property
+    def keeps_splits(self) -> bool:
+        return self.sharded or self.keeps_folders
 
 
 _FORMS = [
@@ -63,7 +68,7 @@ def _own_forms(session: Session) -> list[Form]:
     shard = session.shard or next((one for one in session.dataset.shards if one.format), None)
     if shard and shard.spec.listing and not shard.spec.whole:
         about = "The files byte for byte, in their folders. An edited label moves its file."
-        return [Form("Folder of files, like the source", os.sep, about)]
+        return [Form("Folder of files, like the source", os.sep, about, keeps_folders=True)]
     if shard is None or shard.format is None or not shard.format.extensions:
         return []
     title, ending = title_of(shard.format), shard.format.extensions[0]
@@ -134,11 +139,12 @@ class ExportDialog(QDialog):
         """One file of a whole dataset would put its test records among those for training."""
         rows, kinds = self.rows, set(map(is_training, self.forecast.splits))
         whole = rows is None or len(rows) == self._session.dataset.rows
-        sharded = [form.title for form in self._forms if form.sharded]
-        if whole and len(kinds) > 1 and sharded and not self.form.currentIndex():
+        apart = [form.title for form in self._forms if form.keeps_splits]
+        if whole and len(kinds) > 1 and apart and not self.form.currentIndex():
             name = stem_of(Path(self._session.dataset.paths[0]).name) or "records"
             self.path.setText(os.path.join(os.path.dirname(self.path.text()), f"{name}-export"))
-            self.form.setCurrentText(sharded[0])
+            self.form.setCurrentText(apart[0])
+            self._follow_form()
 
     def follow_marks(self, marked: Marked) -> None:
         """Another window may change them, and an export goes by what is saved."""
@@ -259,7 +265,7 @@ class ExportDialog(QDialog):
         self.columns.setEnabled(form.takes_features)
         self.count.setVisible(form.sharded)
         self.order.setEnabled(form.sharded or form.ending != os.sep)
-        self.splits.setText(self.forecast.splits_text(form.sharded))
+        self.splits.setText(self.forecast.splits_text(form.keeps_splits))
         self.splits.setVisible(bool(self.splits.text()))
         width = max(self.width(), self.minimumWidth())
         self.resize(width, self.heightForWidth(width))

@@ -87,9 +87,9 @@ class Forecast:
         reasons = self._reasons([shard.content_findings for shard in self._shards])
         return f"{counted(self.faulty, 'record')} with faulty content{reasons}"
 
-    def splits_text(self, sharded: bool) -> str:
+    def splits_text(self, apart: bool) -> str:
         if len(self.splits) < 2:
             return ""
-        if sharded:
+        if apart:
             return f"The splits {some_of(self.splits)} stay apart."
         return f"This merges the splits {some_of(self.splits)}. Shards keep them apart."
