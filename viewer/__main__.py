@@ -4,6 +4,7 @@ import os
 import sys
 
 from viewer.cli.arguments import parse_window_arguments
+from viewer.cli.first_release import opens_a_path
 from viewer.cli.main import COMMANDS, prepare_streams, run_command, say
 from viewer.workers.isolation import isolating
 
@@ -17,7 +18,7 @@ def main() -> int:
         answer_shell()
     prepare_streams()
     arguments = sys.argv[1:]
-    if arguments and arguments[0] in COMMANDS:
+    if arguments and arguments[0] in COMMANDS and not opens_a_path(arguments):
         with isolating():
             return run_command(arguments[0], arguments[1:])
     request = parse_window_arguments(arguments)

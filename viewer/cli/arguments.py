@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 import viewer
+from viewer.cli.first_release import spelled_out
 from viewer.cli.main import COMMANDS
 from viewer.core.errors import UsageError
 
@@ -243,6 +244,7 @@ def window_parser() -> argparse.ArgumentParser:
         description="Browse machine-learning datasets, and find what is wrong with them.",
         epilog=f"subcommands, which need no display (recordscope COMMAND --help):\n{commands}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
     )
     parser.add_argument("paths", nargs="*", metavar="PATH", help=PATH_HELP)
     parser.add_argument("--record", type=record_number, metavar="N", help="select this record")
@@ -263,16 +265,13 @@ def window_parser() -> argparse.ArgumentParser:
     add_marks(parser)
     add_tokenizer(parser)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
-    # These abbreviations were unambiguous in a release, so they keep their meaning.
-    parser.add_argument("--s", "--sc", dest="screenshot", help=argparse.SUPPRESS)
-    parser.add_argument("--d", "--de", dest="demo", action="store_true", help=argparse.SUPPRESS)
     return parser
 
 
 def parse_window_arguments(arguments: list[str]) -> argparse.Namespace:
     parser = window_parser()
     _refuse_command(parser, arguments[:1])  # before its own options are blamed
-    request = parser.parse_intermixed_args(arguments)
+    request = parser.parse_intermixed_args(spelled_out("", arguments))
     _refuse_command(parser, request.paths[:1])
     try:
         request.schemas = schema_choices(request)

@@ -33,7 +33,7 @@ def open_dataset(options: argparse.Namespace) -> ShardSet:
         for note in fitted.naming + fitted.doubts:
             say(note)
     dataset = ShardSet(options.paths, reading)
-    if (address := vars(options).get("scheduler")) is not None:
+    if address := vars(options).get("scheduler"):
         from viewer.tasks.runner import spreading
 
         options.cleanup.enter_context(spreading(dataset, address, Watcher("", shown=False)))

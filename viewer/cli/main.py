@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from importlib import import_module
 from types import ModuleType
 
+from viewer.cli.first_release import spelled_out
 from viewer.core.errors import RecordscopeError, explain
 from viewer.core.formatting import printable
 
@@ -47,14 +48,16 @@ def say(message: str) -> None:
 
 def load_command(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
     command = import_module(f"viewer.cli.commands.{name.replace('-', '_')}")
-    parser = argparse.ArgumentParser(prog=f"recordscope {name}", description=command.__doc__)
+    parser = argparse.ArgumentParser(
+        prog=f"recordscope {name}", description=command.__doc__, allow_abbrev=False
+    )
     command.add_arguments(parser)
     return command, parser
 
 
 def run_command(name: str, arguments: list[str]) -> int:
     command, parser = load_command(name)
-    options = parser.parse_intermixed_args(arguments)
+    options = parser.parse_intermixed_args(spelled_out(name, arguments))
     try:
         with ExitStack() as options.cleanup:
             status: int = command.run(options)
