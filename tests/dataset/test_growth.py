@@ -36,6 +36,10 @@ def packed_tfrecord(payloads):
     return gzip.compress(tfrecord(payloads), 0)
 
 
+def zlib_tfrecord(payloads):
+    return zlib.compress(tfrecord(payloads), 0)
+
+
 def packed_tar(payloads):
     return gzip.compress(tar(payloads), 0)
 
@@ -75,7 +79,8 @@ def followed(path):
 
 
 @pytest.mark.parametrize(
-    "write", [tfrecord, recordio, tar, packed_tfrecord, packed_tar, arrow, arrow_file]
+    "write",
+    [tfrecord, recordio, tar, packed_tfrecord, zlib_tfrecord, packed_tar, arrow, arrow_file],
 )
 def test_a_file_that_grows_in_any_steps_reads_as_if_it_were_opened_whole(tmp_path, write):
     chance, path = random.Random(1), tmp_path / "data"
@@ -111,12 +116,14 @@ def test_old_records_are_not_read_again(tmp_path, monkeypatch, write):
     assert len(grow()) == 1 and sum(counts) < len(data) / 4
 
 
-def test_each_flushed_record_of_a_gzip_stream_shows(tmp_path):
-    packer, path = zlib.compressobj(wbits=31), tmp_path / "a.tfrecord.gz"
+@pytest.mark.parametrize(("bits", "name"), [(31, "a.tfrecord.gz"), (15, "a.tfrecord")])
+def test_each_flushed_record_of_a_gzip_or_zlib_stream_shows(tmp_path, bits, name):
+    packer, path = zlib.compressobj(wbits=bits), tmp_path / name
     path.write_bytes(packer.flush(zlib.Z_SYNC_FLUSH))
     dataset, grow = followed(path)
     for count in (1, 2, 3):
-        assert dataset.shards[0].being_written and not list(dataset.findings())
+        if dataset.rows or bits == 31:  # zlib has no magic, and is known only by what it holds
+            assert dataset.shards[0].being_written and not list(dataset.findings())
         append(path, packer.compress(tfrecord([b"a"])) + packer.flush(zlib.Z_SYNC_FLUSH))
         assert (len(grow()), dataset.intact) == (1, count)
     assert not len(grow(last=True))

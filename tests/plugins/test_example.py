@@ -42,3 +42,17 @@ def test_repair_says_that_it_cannot_write(weather_log, tmp_path):
     result = recordscope("repair", weather_log, "-o", tmp_path / "out.wx")
     assert (result.status, "The weather plugin cannot write files" in result.err) == (2, True)
     assert not (tmp_path / "out.wx").exists()
+
+
+def test_its_log_can_be_followed(weather_log, monkeypatch):
+    whole = weather_log.read_bytes()
+    weather_log.write_bytes(whole[:25])
+    pieces = (whole[start : start + 85] for start in range(25, len(whole), 85))
+
+    def write_on(_):
+        with weather_log.open("ab") as log:
+            log.write(next(pieces))
+
+    monkeypatch.setattr("viewer.cli.follow._rest", write_on)
+    result = recordscope("cat", weather_log, "--follow", "--records", "0:10")
+    assert (result.status, result.rows) == (1, recordscope("cat", weather_log).rows)

@@ -2,12 +2,14 @@
 
 import os
 import socket
+import time
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
 import pytest
 
 from tests.support.systems import WINE
+from viewer.core.cancel import Cancelled, check_cancelled
 
 distributed = pytest.importorskip("distributed")
 
@@ -28,6 +30,9 @@ class Cluster:
         self._local, self.address, tasks = local, local.scheduler_address, _Tasks()
         local.scheduler.add_plugin(tasks)
         self.finished = tasks.finished
+
+    def start_worker(self):
+        self._local.scale(1)
 
     def kill_once_after(self, function, flag):
         """The first worker to return from "module:function" dies there, and leaves the file."""
@@ -73,7 +78,8 @@ def running_cluster(folder, workers=2):
         ) as local,
     ):
         yield Cluster(local)
-        local.wait_for_workers(workers, timeout=120)  # one that is restarting would close badly
+        if workers:  # one that is restarting would close badly
+            local.wait_for_workers(workers, timeout=120)
 
 
 @contextmanager
@@ -82,6 +88,22 @@ def dead_address():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+def wait_for(path, look=lambda: None):
+    deadline = time.monotonic() + 120
+    while not path.exists():
+        assert time.monotonic() < deadline, f"{path.name} never came"
+        look()
+        time.sleep(0.02)
+
+
+def run_until_cancelled(folder):
+    (folder / "begun").touch()
+    try:
+        wait_for(folder / "never", check_cancelled)
+    except Cancelled:
+        (folder / "stopped").touch()
 
 
 def files_of(folder):

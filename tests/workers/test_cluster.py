@@ -1,4 +1,6 @@
+import os
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,15 +16,24 @@ from tests.support import (
     write_recordio,
     write_tfrecord,
 )
-from tests.support.cluster import dead_address, files_of, running_cluster
+from tests.support.cluster import (
+    dead_address,
+    files_of,
+    run_until_cancelled,
+    running_cluster,
+    wait_for,
+)
 from tests.support.copies import flawed_set, photo, split_arrays
 from tests.support.tables import hub_table, write_table
+from viewer.cli import common
+from viewer.core.errors import ClusterError, UsageError
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.row_set import EVERYTHING
 from viewer.table.recipe import Recipe, family_of
 from viewer.table.spread import errands
 from viewer.table.table_pass import TablePass
 from viewer.workers import cluster as connection
+from viewer.workers import cluster_call
 
 COMMANDS = {
     "check": ["check", "--deep"],
@@ -250,7 +261,74 @@ def test_a_scheduler_that_is_not_there_is_named(data, monkeypatch):
     assert result.status == 2 and f"{address} cannot be reached: it does not answer." in result.err
 
 
-@pytest.mark.parametrize("address", ["", "tcp://", "127.0.0.1", "tcp://me:hush@127.0.0.1:1"])
+@pytest.mark.parametrize("address", ["tcp://", "127.0.0.1", "tcp://me:hush@127.0.0.1:1"])
 def test_what_is_no_address_is_refused(data, address):
     result = recordscope("stats", data, "--scheduler", address)
     assert result.status == 2 and "scheduler's" in result.err and "hush" not in result.err
+
+
+@pytest.mark.parametrize(
+    "address", ["head:8786", "tls://[::1]:8786", "wss://hub/user/ada/", "gateway://hub:443/name"]
+)
+def test_an_address_goes_to_dask_as_it_is(address):
+    assert connection.scheduler_address(address) == address
+
+
+def test_a_web_proxys_password_is_neither_shown_nor_kept(folder, monkeypatch):
+    records(folder)
+    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 0.3)
+    with dead_address() as address:
+        secret = address.replace("tcp://", "ws://me:hush@") + "/?token=hush"
+        result = recordscope("check", folder, "--scheduler", secret)
+    assert result.status == 2 and "cannot be reached" in result.err and "hush" not in result.err
+    with pytest.raises(UsageError, match="takes no user name"):
+        connection.scheduler_address(secret, kept=True)
+
+
+def test_another_version_is_named(cluster, folder, monkeypatch):
+    records(folder)
+    monkeypatch.setattr(cluster_call, "__version__", "0.1")
+    result = recordscope("check", folder, "--scheduler", cluster.address)
+    assert result.status == 2 and "but this is 0.1. Install the same version" in result.err
+    assert not result.out
+
+
+def test_a_path_that_a_worker_lacks_is_named(cluster, folder, monkeypatch):
+    records(folder)
+    monkeypatch.setattr(errands, "shared_paths", lambda _: [str(folder / "elsewhere")])
+    result = recordscope(
+        "export", folder, "--shards", 1, "-o", "out", "--scheduler", cluster.address
+    )
+    assert result.status == 2 and f"cannot see {folder / 'elsewhere'}. Every worker" in result.err
+    assert not result.out and not list(folder.parent.glob("*partial")) and not os.path.exists("out")
+
+
+def test_a_command_waits_for_a_worker_and_the_window_does_not(folder, tmp_path, monkeypatch):
+    records(folder)
+    monkeypatch.setattr(connection, "_WORKER_SECONDS", 0)
+    watched, count, said = [], connection.Cluster._count_workers, []
+    with running_cluster(tmp_path / "dask", workers=0) as empty:
+        with connection.Cluster(empty.address) as brief, pytest.raises(ClusterError) as refusal:
+            brief.try_out()
+
+        async def join_late(self):
+            watched.append(await count(self))
+            assert len(watched) < 400  # which ends the wait, should no worker ever start
+            if len(watched) == 3:
+                empty.start_worker()
+
+        monkeypatch.setattr(connection.Cluster, "_count_workers", join_late)
+        monkeypatch.setattr(common, "say", said.append)
+        result = recordscope("check", folder, "--json", "--scheduler", empty.address)
+    assert str(refusal.value).endswith("has no workers. Start some, and try again.")
+    assert said == [f"The Dask scheduler at {empty.address} has no workers. Waiting for one."]
+    assert result.json["records"] == 34
+
+
+@pytest.mark.parametrize("leaving", [False, True])
+def test_a_worker_stops_what_is_no_longer_wanted(cluster, tmp_path, leaving):
+    with connection.Cluster(cluster.address) as client:
+        work = client.submit(partial(run_until_cancelled, tmp_path))
+        wait_for(tmp_path / "begun", lambda: work.done() and work.result())
+        client.shutdown() if leaving else work.cancel()
+        wait_for(tmp_path / "stopped")

@@ -36,7 +36,8 @@ def open_dataset(options: argparse.Namespace) -> ShardSet:
     if address := vars(options).get("scheduler"):
         from viewer.tasks.runner import spreading
 
-        options.cleanup.enter_context(spreading(dataset, address, Watcher("", shown=False)))
+        notes = Watcher("", shown=False)
+        options.cleanup.enter_context(spreading(dataset, address, notes, patient=True))
     if tokens := token_choice(options):
         from viewer.content.interpreter import Interpreter
         from viewer.content.tokens.fitting import use_tokenizer

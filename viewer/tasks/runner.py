@@ -67,12 +67,14 @@ def run_apart(
 
 
 @contextmanager
-def spreading(dataset: ShardSet, address: str, report: Report) -> Iterator["Cluster"]:
+def spreading(
+    dataset: ShardSet, address: str, report: Report, patient: bool = False
+) -> Iterator["Cluster"]:
     """Until the block ends, the passes over this dataset use the workers of a Dask scheduler."""
     from viewer.table.spread.errands import shared_paths
     from viewer.workers.cluster import Cluster
 
-    with Cluster(address, shared_paths(dataset), report) as cluster:
+    with Cluster(address, shared_paths(dataset), report, patient) as cluster:
         dataset.cluster = cluster
         try:
             yield cluster

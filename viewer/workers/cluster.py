@@ -1,4 +1,4 @@
-"""The workers of an existing Dask cluster, as an executor that never waits without end."""
+"""The workers of an existing Dask cluster, as an executor that never waits in silence."""
 
 import asyncio
 import logging
@@ -16,6 +16,7 @@ from typing import Any, ParamSpec, TypeVar
 from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ClusterError, UnsupportedError, UsageError, explain
 from viewer.core.extras import CLUSTER
+from viewer.storage.paths import public_path
 from viewer.workers.cluster_call import answer_in, request_for
 from viewer.workers.events import ClusterNote, Report, ignore
 
@@ -27,27 +28,36 @@ _WORKER_SECONDS = 30  # for a first worker, or for one in place of the last
 _WATCH_SECONDS = 0.5
 _CLOSE_SECONDS = 1.5
 _POLL_SECONDS = 0.02
-_ADDRESS = re.compile(r"([a-z]+://)?([\w.-]+|\[[\w:.%]+\]):[0-9]{1,5}")
+_HOST_AND_PORT = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\w:.%]+\]):[0-9]{1,5}")
+_OTHER_TRANSPORT = re.compile(r"(?!tcp:|tls:)[a-z][a-z0-9+.-]*://\S+")  # as in wss://host/path
 
 
-def scheduler_address(text: str) -> str:
-    """Dask quotes an address in its errors and logs, so one with a password goes no further."""
-    if "@" in text or "?" in text:
+def scheduler_address(text: str, kept: bool = False) -> str:
+    """Behind a web proxy it may hold a password, unless it is to be `kept` in the settings."""
+    text = text.strip()
+    is_other = _OTHER_TRANSPORT.fullmatch(text)
+    if re.search("[@?]", text) and (kept or not is_other):
         raise UsageError("A scheduler's address takes no user name, password or query.")
-    text = text.strip().removesuffix("/")
-    if not _ADDRESS.fullmatch(text):
+    if not (is_other or _HOST_AND_PORT.fullmatch(text := text.removesuffix("/"))):
         raise UsageError("Give the scheduler's host and port, as in tcp://scheduler:8786.")
-    return text if "://" in text else f"tcp://{text}"
+    return text
 
 
 class Cluster(Executor):
     """Making one connects. Dask reruns the calls of a worker that dies.
 
     A worker must see the local paths `shared`. `report` gets the notes for the user. Whatever is
-    wrong with the cluster is raised as a ClusterError.
+    wrong with the cluster is raised as a ClusterError. A `patient` one waits for workers as long
+    as it takes, since they may stand in a batch system's queue.
     """
 
-    def __init__(self, address: str, shared: Sequence[str] = (), report: Report = ignore) -> None:
+    def __init__(
+        self,
+        address: str,
+        shared: Sequence[str] = (),
+        report: Report = ignore,
+        patient: bool = False,
+    ) -> None:
         self.address = scheduler_address(address)
         if not CLUSTER.installed:
             raise UnsupportedError(CLUSTER.needed_for("A scheduler"))
@@ -57,8 +67,9 @@ class Cluster(Executor):
         for name in ("distributed", "distributed.client"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         self.workers = self.threads = 0
+        self._patient = patient
         self._dask: Any = distributed
-        self._name = f"The Dask scheduler at {self.address}"
+        self._name = f"The Dask scheduler at {public_path(self.address)}"
         self._shared, self._report, self._said = tuple(shared), report, set[str]()
         self._started: Future[None] = Future()
         self._closing = threading.Event()
@@ -69,7 +80,7 @@ class Cluster(Executor):
         try:
             _awaited(self._started)
             if not self.workers:
-                self.say(f"{self._name} has no workers. Waiting {_WORKER_SECONDS:g} s for one.")
+                self._say_waiting()
         except BaseException:
             self.shutdown()
             raise
@@ -79,6 +90,10 @@ class Cluster(Executor):
         if text not in self._said:
             self._said.add(text)
             self._report(ClusterNote(text))
+
+    def _say_waiting(self) -> None:
+        limit = "" if self._patient else f" {_WORKER_SECONDS:g} s"
+        self.say(f"{self._name} has no workers. Waiting{limit} for one.")
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         work: Any = partial(fn, *args, **kwargs)
@@ -110,6 +125,8 @@ class Cluster(Executor):
         except Exception as error:
             silent = isinstance(error, TimeoutError) or str(error).startswith("Timed out")
             why = "it does not answer" if silent else explain(error).rstrip(".")
+            if not silent and public_path(self.address) != self.address:
+                why = type(error).__name__  # its text may quote the password
             advice = "Check the address, and that it is running."
             failure = ClusterError(f"{self._name} cannot be reached: {why}. {advice}")
             self._started.set_exception(failure)
@@ -137,7 +154,9 @@ class Cluster(Executor):
             if self.workers:
                 seen = time.monotonic()
             elif time.monotonic() - seen > _WORKER_SECONDS:
-                return f"{self._name} has no workers. Start some, and try again."
+                if not self._patient:
+                    return f"{self._name} has no workers. Start some, and try again."
+                self._say_waiting()
 
     @property
     def _gone(self) -> str:

@@ -188,3 +188,10 @@ def test_the_way_up_keeps_the_login_and_another_server_gets_none():
     assert with_login("http://host/b", "http://u:p@host/a?s=1") == "http://u:p@host/b"
     for other in ("http://host.other/a", "http://host:81/a", "https://host/a"):
         assert with_login(other, "http://u:p@host/a") == other
+
+
+def test_the_suggested_sets_open_where_every_other_name_is_refused(dialog, web):
+    web.files, web.fault = FILES, lambda name, first: None if name in FILES else 403
+    go(dialog, f"{web.url}/set")
+    QTest.keyClicks(dialog.address, "/train-{2,10}.tfrecord")
+    assert opened(dialog, "Open") == ["1", "0"]

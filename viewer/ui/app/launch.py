@@ -101,7 +101,7 @@ def first_window(arguments: argparse.Namespace) -> "Window":
     request.schemas, request.scheduler = arguments.schemas, arguments.scheduler
     request.remark, request.keeps_panes = mistake, not arguments.layout
     window = Window(settings, request if request.paths or request.demo else None)
-    if arguments.scheduler is not None:
+    if arguments.scheduler:
         window.scheduling.use(arguments.scheduler)
     window.show()
     return window

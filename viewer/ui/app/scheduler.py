@@ -51,7 +51,7 @@ class Scheduling(QObject):
         from viewer.workers.cluster import scheduler_address
 
         try:
-            self.address = None if typed is None else scheduler_address(typed)
+            self.address = None if typed is None else scheduler_address(typed, kept=True)
         except RecordscopeError as error:
             self._failure = explain(error)
             self._tell_of_failure()
@@ -103,7 +103,7 @@ class Scheduling(QObject):
     def _show(self, state: str, sign: str = "info") -> None:
         self._button.setVisible(self.address is not None)
         if self.address:
-            place = self.address.partition("://")[2]
+            place = self.address.rpartition("://")[2]
             if len(place) > _SHOWN_CHARACTERS:
                 place = f"{place[: _SHOWN_CHARACTERS - 1]}…"
             self._button.setText(f"Cluster {place} · {state}")
