@@ -94,6 +94,17 @@ def test_a_failure_at_the_last_step_restores_the_old_set(bucket, source, monkeyp
     assert objects(bucket) == before
 
 
+def test_copies_that_may_not_be_deleted_are_named(bucket, source, monkeypatch):
+    def refuse(url):
+        raise WriteError("Deleting is denied.")
+
+    monkeypatch.setattr("viewer.storage.remote.writing.delete", refuse)
+    result = recordscope("export", source, "-o", f"{bucket.url}/out", "--shards", 1)
+    (hidden,) = {key.split("/")[1] for key in objects(bucket) if ".partial/" in key}
+    assert result.status == 0 and "Wrote 20 records" in result.out
+    assert f"are left in {bucket.url}/out/{hidden}/; delete them. Deleting is denied." in result.err
+
+
 @pytest.mark.parametrize(
     ("url", "words"),
     [

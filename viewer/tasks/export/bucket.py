@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from viewer.core.cancel import CancelToken, check_cancelled
@@ -48,6 +48,7 @@ class Upload:
         self.hidden = join(folder, f".{os.urandom(4).hex()}.partial")
         self.waiting: dict[str, str] = {}  # the URL of each, by its name under the folder
         self.holds_old_files = False
+        self.remarks: list[str] = []
 
     def send(self) -> None:
         """Make room on this machine, by moving what is in `root` out to wait."""
@@ -102,6 +103,15 @@ class Upload:
                 self._undo(names, old)
             raise
 
+    def clear_away(self) -> None:
+        from viewer.storage.remote import writing
+
+        try:
+            if not self.holds_old_files:
+                _for_each(_files_under(self.hidden), writing.delete)
+        except RecordscopeError as error:  # it may hold the whole output once more, at a price
+            self.remarks.append(f"Temporary files are left in {self.hidden}/; delete them. {error}")
+
     def _undo(self, names: list[str], old: list[str]) -> None:
         from viewer.storage.remote import writing
 
@@ -127,8 +137,6 @@ class Upload:
 def uploading(url: str, dataset: ShardSet, force: bool, is_folder: bool) -> Iterator[Upload]:
     """What the block writes appears in the bucket if the block succeeds."""
     check_url(url, dataset, force, is_folder)
-    from viewer.storage.remote import writing
-
     with tempfile.TemporaryDirectory(prefix="recordscope-", ignore_cleanup_errors=True) as root:
         upload = Upload(url.removesuffix("/") if is_folder else folder_of(url), Path(root))
         try:
@@ -139,9 +147,8 @@ def uploading(url: str, dataset: ShardSet, force: bool, is_folder: bool) -> Iter
             check_cancelled()
             upload.commit(dataset, force)
         finally:
-            with CancelToken().active(), suppress(RecordscopeError):
-                if not upload.holds_old_files:
-                    _for_each(_files_under(upload.hidden), writing.delete)
+            with CancelToken().active():
+                upload.clear_away()
 
 
 def files_in(root: Path) -> list[str]:

@@ -189,6 +189,7 @@ def export(
         job = _Export(outgoing, choice, order, features, force, report)
         job.write(form, shards, upload)
     outcome.target = target
+    outcome.remarks += upload.remarks if upload else []
     if count := outgoing.rejected_written:
         outcome.remarks.append(f"The output holds {counted(count, 'rejected record')}.")
     if unread := unread_files(choice.shards_of(dataset)):
