@@ -22,7 +22,7 @@ _OPTIONS = {
 
 def spelled_out(command: str, arguments: list[str]) -> list[str]:
     options = [f"--{one.rstrip('=')}" for one in _OPTIONS.get(command, "").split()] + ["--help"]
-    words = []
+    words: list[str] = []
     for place, word in enumerate(arguments):
         if word == "--":
             return words + arguments[place:]
