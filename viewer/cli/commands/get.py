@@ -19,6 +19,7 @@ from viewer.core.formatting import counted
 from viewer.tasks.output import check_target, output_file
 
 _ALL, _STDOUT = "all", "-"
+_NO_ARRAY = "`all` takes an array of one file, such as NPY or NPZ. Give a record's number."
 
 
 def _record(text: str) -> int | None:
@@ -60,6 +61,8 @@ def run(options: argparse.Namespace) -> int:
         if options.form not in (None, saving.PNG):
             raise UsageError("--overlays writes a PNG. Leave out --as.")
         form = saving.PNG
+    if options.record is None and dataset.shards[0].open().container:
+        raise UsageError(_NO_ARRAY)  # whatever damage its records have
     interpreter = Interpreter(dataset)
     span = (0, None) if options.record is None else (options.record, options.record + 1)
     try:
@@ -95,9 +98,7 @@ def _reading(interpreter: Interpreter, number: int | None, feature: str) -> Read
         return interpreter.whole_reading((holders or dataset.shards)[0])
     shard = dataset.shards[0]
     if len(dataset.shards) != 1 or not shard.open().parts:
-        raise UsageError(
-            "`all` takes an array of one file, such as NPY or NPZ. Give a record's number."
-        )
+        raise UsageError(_NO_ARRAY)
     if shard.schema and feature in shard.schema.features and feature not in shard.table.arrays:
         raise UsageError(f"The values of {feature} form no one array. Give a record's number.")
     index_with_progress(dataset)
