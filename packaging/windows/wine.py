@@ -7,9 +7,9 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
-# Without these four, Wine downloads nothing, adds nothing to the desktop's menus, and opens no
-# debugger after a crash.
-_LEFT_OUT = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe="
+# Without these, Wine downloads nothing, adds nothing to the desktop's menus, opens no debugger
+# after a crash, and asks no slow service about the drive each time that it looks at a file.
+_LEFT_OUT = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe,mountmgr.sys="
 # Microsoft's C library, which comes with this Python. Wine's own lacks functions that HDF5 calls.
 _NATIVE = "ucrtbase=native,builtin"
 

@@ -14,6 +14,11 @@ from viewer.core.cancel import Cancelled, check_cancelled
 distributed = pytest.importorskip("distributed")
 
 
+def _skip_under_wine():
+    if WINE:
+        pytest.skip("Dask waits for ever for Wine's clock to be as coarse as that of Windows")
+
+
 class _Tasks(distributed.SchedulerPlugin):
     def __init__(self):
         self.finished = []
@@ -60,8 +65,7 @@ def running_cluster(folder, workers=2):
     """Every host is spelled out, since Dask would else look for this machine's public address."""
     import dask
 
-    if WINE:
-        pytest.skip("Dask waits for ever for Wine's clock to be as coarse as that of Windows")
+    _skip_under_wine()
     patient = {"distributed.deploy.lost-worker-timeout": "1h"}  # however slow a restart is
     with (
         dask.config.set(patient),
@@ -85,6 +89,7 @@ def running_cluster(folder, workers=2):
 @contextmanager
 def dead_address():
     """A port that is ours, and where nothing listens."""
+    _skip_under_wine()
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import example, flipped, write_recordio, write_tfrecord
+from tests.support.systems import needs_change_time
 from viewer.core.app_dirs import cache_folder
 from viewer.dataset.dataset import ShardSet
 from viewer.dataset.index import cache
@@ -56,6 +57,7 @@ def test_index_findings_and_schema_come_back(path):
     assert list(path.parent.iterdir()) == [path]
 
 
+@needs_change_time
 def test_a_changed_file_is_scanned_again_even_with_its_old_size_and_time(path):
     before, status = opened(path), path.stat()
     path.write_bytes(flipped(path.read_bytes(), 50))

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.support import recordscope
+from tests.support.systems import WINE
 from tests.support.window import action, near, settle, shown_column
 from tests.ui.conftest import COLOURS
 from viewer.demo.writer import demo_folder
@@ -17,6 +18,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="others always h
 def without_display(*arguments, **variables):
     hidden = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    if WINE:  # Qt's own platform for Windows does not start there
+        environment["QT_QPA_PLATFORM"] = "offscreen"
     command = [sys.executable, "-m", "viewer", *map(str, arguments)]
     return subprocess.run(
         command, env=environment | variables, capture_output=True, text=True, timeout=120
