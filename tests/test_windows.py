@@ -16,7 +16,7 @@ from tests.support.images import png
 from tests.support.payloads import example
 from tests.support.tables import hub_table, write_table
 from tests.support.window import shown_numbers
-from viewer.storage.sharing import open_shared
+from viewer.storage.system_files import open_shared
 from viewer.tasks.repair.run import _paths_in
 
 windows_only = pytest.mark.skipif(os.name != "nt", reason="other systems have no such rule")

@@ -15,4 +15,4 @@ def not_on_windows(reason):
 
 needs_links = not_on_windows("Windows lets only administrators make symbolic links")
 needs_signals = not_on_windows("Windows has no such signals")
-needs_change_time = not_on_windows("Python gives no change time of a file on Windows")
+needs_change_time = not_on_windows("a file's stamp holds no change time on Windows")

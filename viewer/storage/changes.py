@@ -5,7 +5,7 @@ import time
 import zlib
 
 from viewer.core.errors import ReadError
-from viewer.storage.sharing import open_shared
+from viewer.storage.system_files import open_shared
 
 _SAMPLE_BYTES = 4096
 _WHOLE_BYTES = 64 << 10

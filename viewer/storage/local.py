@@ -9,7 +9,7 @@ from viewer.core.cancel import check_cancelled
 from viewer.core.errors import ReadError
 from viewer.core.source import ByteSource
 from viewer.storage.changes import ChangeGuard, changed
-from viewer.storage.sharing import open_shared
+from viewer.storage.system_files import open_shared
 
 # Thousands of shards must fit under a limit of 256 open files. On Windows, nobody could replace
 # a file that is kept open, or rename its folder.

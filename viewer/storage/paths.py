@@ -168,7 +168,7 @@ def folder_of(path: str) -> str:
 
 def join(folder: str, name: str) -> str:
     if not is_url(folder):
-        return os.path.join(folder, name)
+        return os.path.join(folder, name.replace("/", os.sep))
     return f"{_without_query(folder).removesuffix('/')}/{name}"
 
 

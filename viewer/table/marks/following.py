@@ -14,6 +14,7 @@ from viewer.dataset.dataset import ShardSet
 from viewer.dataset.record import key_of
 from viewer.dataset.shard import Shard
 from viewer.storage.paths import folder_of, is_url, name_of
+from viewer.storage.system_files import changed_at
 from viewer.table.lasting_name import lasting_path
 from viewer.table.marks.digests import ShardDigests, shortened
 from viewer.table.marks.file import ENTRY, Origin
@@ -267,9 +268,9 @@ class Follower:
 
 
 def _changed_after(path: str, since: int) -> bool:
-    """Windows keeps no time of a renaming. A server's files are not read on such a chance."""
+    """A server's files are not read on such a chance."""
     try:
-        return not is_url(path) and (os.name == "nt" or os.stat(path).st_ctime_ns > since)
+        return not is_url(path) and changed_at(path) > since
     except OSError:
         return False
 
@@ -278,6 +279,13 @@ def latest_change(folder: str) -> int:
     """When a file of the folder was last written or renamed, by the clock of its disk."""
     try:
         with os.scandir(folder) as files:
-            return max(one.stat(follow_symlinks=False).st_ctime_ns for one in files)
+            return max(map(_last_change, files))
     except (OSError, ValueError):
+        return 0
+
+
+def _last_change(found: os.DirEntry[str]) -> int:
+    try:
+        return changed_at(found.path)
+    except OSError:  # a link to nothing, or a file of the system
         return 0

@@ -37,7 +37,7 @@ def _place(block: MediaBlock, row: int) -> PurePosixPath:
 def copy_files(dataset: ShardSet, picks: Iterable[Pick], outcome: Exported, force: bool) -> None:
     # The splits of several folders that were opened together are told apart by their names.
     tops = {
-        one.path.removesuffix(one.spec.listing.shown_as)
+        one.path.replace(os.sep, "/").removesuffix(one.spec.listing.shown_as)
         for one in dataset.shards
         if one.spec.listing
     }
