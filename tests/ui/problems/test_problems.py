@@ -167,6 +167,13 @@ def test_the_window_can_start_with_a_deep_check(open_window, tmp_path):
     assert panel_of(window).title.text() == "No problems after a deep check"
 
 
+def test_a_deep_check_that_adds_nothing_to_the_damage_says_so(open_window, three_faults):
+    window, said = open_window(three_faults), []
+    window.status.say = said.append  # the status bar shows it only for a moment
+    click(window, "Deep check")
+    assert said == ["The deep check found nothing more"]
+
+
 def test_a_cancelled_deep_check_claims_nothing(open_window, tmp_path):
     window = open_window(write_tfrecord(tmp_path / "a", SMALL))
     click(window, "Deep check", wait=False)

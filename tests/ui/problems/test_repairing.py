@@ -1,6 +1,7 @@
 import os
 
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtCore import QDir
+from PySide6.QtWidgets import QFileDialog, QPlainTextEdit
 
 from tests.support import example, jpeg, tfrecord, tfrecord_frame, write_tfrecord
 from tests.support.window import action, settle, wait_until
@@ -34,6 +35,7 @@ def test_all_damaged_shards_go_into_a_folder(open_window, tmp_path):
     window = open_window(tmp_path / "in")
     click(window, "Repair…")
     click(window, "Only keep what is intact")
+    assert window.findChild(QFileDialog).directory() == QDir(tmp_path)
     answer_dialog(window, tmp_path / "in")
     assert "never changed" in window.notices.texts[0]
     click(window, "Choose another place…")

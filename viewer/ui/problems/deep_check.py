@@ -121,6 +121,8 @@ class DeepRun(Controller):
     def _conclude(self, remarks: list[str]) -> None:
         self.finished = True
         self._publish()
+        if not any(len(shard.content_findings) for shard in self.session.dataset.shards):
+            self.shell.say("The deep check found nothing more")  # a list of damage looks as before
         for remark in remarks:
             self.shell.notice(remark, kind="warning")
 

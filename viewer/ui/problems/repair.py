@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QMessageBox, QPlainText
 
 from viewer.core.errors import explain
 from viewer.core.formatting import counted, printable
-from viewer.storage.paths import name_of
+from viewer.storage.paths import is_url, name_of
 from viewer.ui.jobs.runner import Job
 from viewer.ui.shell.controller import Controller
 from viewer.ui.widgets.dialogs import ask_for_file, ask_for_folder, beside
@@ -129,7 +129,9 @@ class Repairer(Controller):
 
         if plan.into_folder:
             title = f"Choose a folder for copies of {counted(len(plan.files), 'damaged file')}"
-            ask_for_folder(self.shell.widget, title, beside(first.path, ""), write)
+            # The copies keep their names, so the sources' own folder would be refused.
+            near = first.path if is_url(first.path) else os.path.dirname(first.path)
+            ask_for_folder(self.shell.widget, title, beside(near, ""), write)
         else:
             title = "Save the intact records as a new file"
             ask_for_file(self.shell.widget, title, beside(first.path, first.copy_name), write)
