@@ -126,6 +126,22 @@ def test_a_cancelled_audit_says_so_and_resumes(window, monkeypatch):
     assert panel.status.text().startswith("Audited 16") and not panel.resume.isVisible()
 
 
+def test_a_failed_audit_shows_its_whole_cause_until_it_is_resumed(window, monkeypatch):
+    cause = f"sftp://lab/{'folder/' * 20} could not be fetched (Connection refused)."
+
+    def fail(*_):
+        raise viewer.ReadError(cause)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "_index", fail)
+        panel = do(window, "Audit").panel
+    assert window.notices.texts == [cause] and "stopped" in panel.status.text()
+    panel.resume.click()
+    assert (window.notices.texts, panel.status.text()) == ([], "Auditing…")
+    settle(window)
+    assert panel.status.text().startswith("Audited 16")
+
+
 def test_find_similar_and_the_measures_sort_the_rows(window):
     window.session.move_to(4)
     settle(window)

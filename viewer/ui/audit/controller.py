@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from viewer.ui.audit.panel import AuditPanel
 
 _SUMMARY, _GROUPS = 0, 1
+_FAILED = "audit failed"
 _MOST_LISTED = 2000  # records of one group, in a condition
 
 
@@ -56,7 +57,6 @@ class Auditing(Controller):
 
     def audit(self) -> None:
         self.panel.setTabVisible(_SUMMARY, True)
-        self.panel.status.setText("Auditing…")
         self.panel.summary.show_lines([], [])
         self._features, self._audited = (), None
         self.shell.controller(DeepRun).runner.cancel()  # the audit does its work
@@ -76,15 +76,20 @@ class Auditing(Controller):
     ) -> None:
         panel = self.panel
         self.runner.cancel()
-        self._again = partial(self._start, text, tab, prepare, show)
+        again = self._again = partial(self._start, text, tab, prepare, show)
         panel.show_groups(None, False)
+        if tab == _SUMMARY:
+            panel.status.setText("Auditing…")
+        self.shell.dismiss(_FAILED)
         panel.resume.hide()
         panel.setCurrentIndex(tab)
         panel.show()
         self.shell.controller(Problems).open_panel(False)  # two lists leave the rows no room
 
         def stop(error: Exception | None = None) -> None:
-            said = explain(error) if error else f"{text} was stopped before it had read everything."
+            said = f"{text} was stopped before it had read everything."
+            if error:  # the panel's one line would cut off the cause
+                self.shell.notice(explain(error), [("Try again", again)], "error", _FAILED)
             for label in (panel.sentence, panel.status)[: 2 if tab == _SUMMARY else 1]:
                 label.setText(said)
             panel.resume.show()
@@ -99,6 +104,7 @@ class Auditing(Controller):
     def _close(self) -> None:
         self._stop_waiting()
         self.runner.stop()
+        self.shell.dismiss(_FAILED)
         self.panel.hide()
         self.shell.focus_rows()
 
