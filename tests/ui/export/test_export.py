@@ -175,6 +175,14 @@ def test_a_whole_dataset_is_proposed_as_shards(open_window, towns):
     assert dialog.target.endswith(f"{towns.name}-export{os.sep}")
 
 
+def test_an_export_is_not_named_after_a_split_that_it_may_not_come_from(open_window, towns):
+    files = sorted(towns.iterdir())
+    for paths, name in (([towns], "towns"), (files, "records"), (files[1:], "val")):
+        dialog = open_dialog(open_window(*paths, "--where", "label = 1"))
+        assert os.path.basename(dialog.target) == f"{name}-export.tfrecord"
+        dialog.reject()
+
+
 def test_the_dialog_follows_marks_from_elsewhere(open_window, towns):
     dialog = open_dialog(open_window(towns))
     viewer.open(towns).mark([1, 2], tag="rejected")

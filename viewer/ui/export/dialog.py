@@ -1,5 +1,6 @@
 """Asks which records to export, in what form and where."""
 
+import glob
 import os
 from collections import Counter
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ from viewer.dataset.roles import is_training
 from viewer.dataset.row_set import Choice
 from viewer.dataset.rows import ListedRows, Rows
 from viewer.storage.compression.codecs import CODECS
-from viewer.storage.paths import is_url
+from viewer.storage.paths import is_url, public_path
 from viewer.table.marks.marked import Marked
 from viewer.ui.export.forecast import Forecast
 from viewer.ui.session.session import Session
@@ -88,6 +89,15 @@ def _own_forms(session: Session) -> list[Form]:
     return [packed, form, shards] if shard.compression else [form, shards]
 
 
+def _source_name(session: Session) -> str:
+    """That of a split only if no record can come from another."""
+    dataset = session.dataset
+    names = {dataset.shards[number].spec.split for number in session.scope}
+    if len(names) > 1:
+        names = {path for path in map(public_path, dataset.paths) if not glob.has_magic(path)}
+    return (stem_of(Path(names.pop()).name) if len(names) == 1 else "") or "records"
+
+
 class ExportDialog(QDialog):
     def __init__(self, parent: QWidget, session: Session, folder: str, marked: Marked) -> None:
         super().__init__(parent)
@@ -117,9 +127,7 @@ class ExportDialog(QDialog):
         self.rejected_ones.setChecked(True)
         self.edits.setChecked(True)
         self.columns = QCheckBox("Only the &columns shown in the table")
-        first = session.dataset.shards[session.scope[0]] if session.scope else None
-        stem = stem_of(Path(first.spec.split).name if first else "") or "records"
-        self.path = QLineEdit(os.path.join(folder, f"{stem}-export"))
+        self.path = QLineEdit(os.path.join(folder, f"{_source_name(session)}-export"))
         self.path.setToolTip("A path, or an s3:// or gs:// URL")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.go = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
@@ -141,8 +149,6 @@ class ExportDialog(QDialog):
         whole = rows is None or len(rows) == self._session.dataset.rows
         apart = [form.title for form in self._forms if form.keeps_splits]
         if whole and len(kinds) > 1 and apart and not self.form.currentIndex():
-            name = stem_of(Path(self._session.dataset.paths[0]).name) or "records"
-            self.path.setText(os.path.join(os.path.dirname(self.path.text()), f"{name}-export"))
             self.form.setCurrentText(apart[0])
             self._follow_form()
 
