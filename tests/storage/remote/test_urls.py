@@ -9,6 +9,12 @@ import viewer
 from tests.support import example, recordscope, tfrecord, write_tfrecord
 from viewer.storage.paths import folder_of, join, name_of, public_path
 from viewer.storage.remote.source import RemoteSource
+from viewer.storage.remote.storage import reason_of
+
+
+def test_a_refused_connection_is_told_in_words():
+    error = ConnectionRefusedError(111, "Connect call failed ('127.0.0.1', 22)")
+    assert reason_of(error, "sftp://lab/a") == "the server refused the connection"
 
 
 @pytest.mark.parametrize(

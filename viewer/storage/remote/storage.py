@@ -164,6 +164,8 @@ def _attempt(url: str, request: Callable[[], T]) -> T | None:
 
 def reason_of(error: Exception, url: str) -> str:
     """The first line of an error, without anything of the URL that `public_path` leaves out."""
+    if isinstance(error, ConnectionRefusedError):  # asyncio's words for it are a bare number
+        return "the server refused the connection"
     text = str(error).strip().partition("\n")[0] or type(error).__name__
     text = re.sub(r"\w+://[^\s\"']+", lambda found: public_path(found[0]), text)
     shown = public_path(url)
