@@ -3,6 +3,7 @@ import shutil
 import tarfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,15 @@ def test_records_without_pictures_are_audited_whole(tmp_path):
     lines = by_kind(dataset.audit())
     assert lines["duplicates"]["records"] == [0, 1]
     assert [one.number for one in dataset.where(lines["classes"]["parts"][1]["where"])] == [0, 1]
+
+
+def test_no_leak_is_ruled_out_while_a_split_is_unread(tmp_path):
+    for number, split in enumerate(("train", "val")):
+        write_tfrecord(tmp_path / f"{split}.tfrecord", [example({"id": number})])
+    with closing(ShardSet([str(tmp_path)])) as dataset:
+        dataset.shards[1].fail("The connection was lost.")
+        texts = [line.text for line in audit(dataset).lines]
+    assert texts == ["Could not be read: The connection was lost."]
 
 
 def test_an_empty_file_is_audited(tmp_path):

@@ -98,7 +98,9 @@ class _Auditor:
 
     def _lines(self, found: Duplicates) -> list[Line]:
         measured = (line for one in self._outliers for line in one.lines(self._dataset))
-        return [*duplicate_lines(found), *measured]
+        lines = [*duplicate_lines(found), *measured]
+        unread = self._dataset.errors  # what such a file holds is unknown, so nothing is "ok"
+        return [line for line in lines if not (unread and line.level == FINE)]
 
     def _summary(self, lines: list[Line], found: Duplicates, notes: list[str]) -> Audit:
         lines.sort(key=lambda line: LEVELS.index(line.level))
