@@ -10,6 +10,7 @@ from tests.support import example, write_tfrecord
 from tests.support.copies import flawed_set, photo, split_arrays
 from tests.support.window import action, all_numbers, current_number, pixels, settle, wait_until
 from viewer.core.cancel import check_cancelled
+from viewer.core.errors import ClusterError
 from viewer.tasks import runner
 from viewer.tasks.audit import run
 from viewer.ui.audit.controller import Auditing
@@ -124,6 +125,15 @@ def test_a_cancelled_audit_says_so_and_resumes(window, monkeypatch):
     monkeypatch.setattr(run, "_index", index)
     click(window, panel.resume)
     assert panel.status.text().startswith("Audited 16") and not panel.resume.isVisible()
+
+
+def test_the_failure_of_a_cluster_gets_no_second_notice(window, monkeypatch):
+    def fail(*_):
+        raise ClusterError("The scheduler does not answer.")
+
+    monkeypatch.setattr(run, "_index", fail)
+    assert do(window, "Audit").panel.resume.isVisible()
+    assert "audit failed" not in window.notices.bars
 
 
 def test_a_failed_audit_shows_its_whole_cause_until_it_is_resumed(window, monkeypatch):

@@ -72,7 +72,7 @@ def _kept(reading: ShardPass, shard: Shard, answers: Iterator[Worked | str]) -> 
     try:
         for answer in answers:
             if isinstance(answer, str):
-                shard.fail(f"On a worker of the cluster, {answer}")
+                shard.fail(f"On a worker of the cluster: {answer}")
             elif not shard.error:  # rows after a gap would be saved in the wrong place
                 rows += len(answer.stored)
                 yield reading.keep(answer)

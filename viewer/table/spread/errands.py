@@ -121,7 +121,7 @@ def _reading(shard: Shard) -> tuple[object, ...]:
 def _adopt(shard: Shard, learnt: _Learnt, saving: bool) -> None:
     shard.open()
     if learnt.error:
-        raise ReadError(f"On a worker of the cluster, {learnt.error}")
+        raise ReadError(f"On a worker of the cluster: {learnt.error}")
     if learnt.reading and learnt.reading != _reading(shard):
         raise ClusterError(
             f"A worker of the cluster reads {shard.path} otherwise than this machine does. Give "

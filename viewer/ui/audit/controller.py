@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PySide6.QtWidgets import QMenu
 
-from viewer.core.errors import explain
+from viewer.core.errors import ClusterError, explain
 from viewer.core.formatting import counted
 from viewer.core.values import Integers
 from viewer.table.marks.mark import KEEP
@@ -88,7 +88,8 @@ class Auditing(Controller):
 
         def stop(error: Exception | None = None) -> None:
             said = f"{text} was stopped before it had read everything."
-            if error:  # the panel's one line would cut off the cause
+            # The panel's one line would cut off the cause. A cluster's failure has its own notice.
+            if error and not isinstance(error, ClusterError):
                 self.shell.notice(explain(error), [("Try again", again)], "error", _FAILED)
             for label in (panel.sentence, panel.status)[: 2 if tab == _SUMMARY else 1]:
                 label.setText(said)
