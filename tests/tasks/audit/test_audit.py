@@ -97,11 +97,11 @@ def test_a_second_audit_reads_only_the_first_records(tmp_path, work):
     assert work["sketch"] == 16
     work.clear()
     assert recordscope("audit", tmp_path, "--json").json == first
-    assert work == {"block": 1}  # to choose the picture and the label
+    assert work == {"block": 3}  # one to open each file, and one to choose the picture and label
     sql = "SELECT _record AS r FROM records ORDER BY image_sharpness(image) LIMIT 1"
     work.clear()
     assert recordscope("sql", sql, tmp_path).rows == [{"r": 6}]
-    assert not work
+    assert work == {"block": 2}  # only to open the files
 
 
 def padded(tmp_path):

@@ -36,7 +36,9 @@ class SavedColumns:
                     self.files.append(ColumnFile(path))
         if self.folder and self.files:
             store.note_use(self.folder)
-        unscanned = not shard.table.done and (not shard.rows or shard.counted)
+        # Opening a shard of one batch reads it to its end, but does not finish its index.
+        idle = not shard.rows or shard.counted or shard.table.progress >= 1
+        unscanned = idle and not shard.table.done
         if self.files and unscanned and not shard.checks_afresh:
             cache.restore(shard)
 
