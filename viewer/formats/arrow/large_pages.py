@@ -68,7 +68,7 @@ def _header_at(source: ByteSource, start: int, codec: str | None) -> _Header:
     raise DecodeError("a page has an unknown header")
 
 
-class _Page:
+class _DataPage:
     """Its values each follow their length, from `starts[0]` on."""
 
     def __init__(self, source: ByteSource, body: PackedBuffer) -> None:
@@ -120,8 +120,8 @@ class LargePages:
         self._end = self._next + chunk.total_compressed_size
         self._headers: list[_Header] = []
         self._firsts, self._sound = [0], set[_Header]()
-        self._dictionary: tuple[_Page, int] | None = None
-        self._latest: tuple[_Header, _Page, Integers] | None = None
+        self._dictionary: tuple[_DataPage, int] | None = None
+        self._latest: tuple[_Header, _DataPage, Integers] | None = None
 
     @staticmethod
     def fit_in(group: RowGroup) -> bool:
@@ -177,7 +177,7 @@ class LargePages:
             self._dictionary = self._opened(header), header.count
         self._next = header.body.end
 
-    def _opened(self, header: _Header) -> _Page:
+    def _opened(self, header: _Header) -> _DataPage:
         if self._verify and header.checksum is not None and header not in self._sound:
             checksum, end = 0, header.body.end
             for start in range(header.body.start - (header.levels or 0), end, MIB):
@@ -187,9 +187,9 @@ class LargePages:
             if checksum != header.checksum:
                 raise ChecksumMismatch("a page fails its CRC checksum")
             self._sound.add(header)
-        return _Page(self._source, header.body)
+        return _DataPage(self._source, header.body)
 
-    def _numbered(self, header: _Header) -> tuple[_Page, Integers]:
+    def _numbered(self, header: _Header) -> tuple[_DataPage, Integers]:
         """The page that has a data page's values, and the number in it of each row's, or -1."""
         page, present = self._opened(header), np.ones(header.count, bool)
         if self._depth:

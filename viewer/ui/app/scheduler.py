@@ -97,7 +97,7 @@ class Scheduling(QObject):
         buttons: Buttons = [("Change…", self.ask)]
         if self.address:
             again, leave = partial(self.use, self.address), partial(self.use, None)
-            buttons = [("Try Again", again), *buttons, ("Work on This Machine", leave)]
+            buttons = [("Try again", again), *buttons, ("Work on This Machine", leave)]
         self._shell.notice(self._failure or "", buttons, "error", _TOPIC)
 
     def _show(self, state: str, sign: str = "info") -> None:

@@ -29,7 +29,7 @@ class AddressMessage(QWidget):
         self.text, self.advice = plain_label(wrap=True), plain_label(wrap=True, muted=True)
         self.bar = QProgressBar(maximum=0, textVisible=False)
         self.bar.setFixedSize(220, 8)
-        self.stop, self.again = button("Stop", stop), button("Try Again", again)
+        self.stop, self.again = button("Stop", stop), button("Try again", again)
         form = QFormLayout(self._examples)
         form.setHorizontalSpacing(18)
         for kind, address in _EXAMPLES.items():

@@ -49,7 +49,7 @@ class Wish:
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class PaneQuestion:
     """`record` is None for a whole array. With a `page`, the facts that it leaves out are due."""
 
     interpreter: Interpreter
@@ -79,13 +79,13 @@ class Answer:
 class Answers:
     """They come together, so that the panes never show different steps or records."""
 
-    question: Question
+    question: PaneQuestion
     main: Answer
     tiles: list[Answer]
     facts: list[tuple[str, str]] | None
 
 
-def answer_all(question: Question) -> Answers:
+def answer_all(question: PaneQuestion) -> Answers:
     interpreter, record = question.interpreter, question.record
     reading = question.reading or (
         interpreter.reading(record) if record else interpreter.whole_reading(question.shard)
@@ -111,7 +111,7 @@ def _stored(reading: Reading, feature: str | None) -> Value | None:
         return None
 
 
-def _answer(question: Question, reading: Reading, wish: Wish, compact: bool) -> Answer:
+def _answer(question: PaneQuestion, reading: Reading, wish: Wish, compact: bool) -> Answer:
     check_cancelled()
     record, value = question.record, _stored(reading, wish.feature)
     focus = Focus(question.interpreter, reading, wish.feature or "", wish.position, compact)

@@ -8,7 +8,7 @@ from viewer.core.limits import MIB
 from viewer.dataset.record import split_key
 from viewer.ui.jobs.lane import Lane
 from viewer.ui.jobs.pending import Delay
-from viewer.ui.preview.pane_choice import Answers, Question, Wish, answer_all
+from viewer.ui.preview.pane_choice import Answers, PaneQuestion, Wish, answer_all
 from viewer.ui.session.session import Session
 
 _AFTER_MS = 8  # let the paint come first
@@ -28,7 +28,7 @@ class ReadAhead(QObject):
         super().__init__(parent)
         self._lane = Lane(self, background=True)
         self._timer = Delay(self, self._read, _AFTER_MS, background=True)
-        self._wanted: tuple[Question, int] | None = None
+        self._wanted: tuple[PaneQuestion, int] | None = None
         self._ready: Answers | None = None
         self._position, self._direction = 0, 1
 

@@ -20,7 +20,7 @@ from viewer.ui.preview.header import Header
 from viewer.ui.preview.host import PaneHost
 from viewer.ui.preview.memory import PreviewMemory, Shown
 from viewer.ui.preview.overview.board import Board, Panes
-from viewer.ui.preview.pane_choice import Answer, Answers, Question, Wish, answer_all
+from viewer.ui.preview.pane_choice import Answer, Answers, PaneQuestion, Wish, answer_all
 from viewer.ui.preview.proportions import Proportions, proportions_for
 from viewer.ui.preview.read_ahead import ReadAhead
 from viewer.ui.preview.stepping.player import Player
@@ -240,7 +240,7 @@ class Stage(QWidget):
         else:
             self._lane.submit(partial(answer_all, self._question(session)), self._take, self._fail)
 
-    def _question(self, session: Session) -> Question:
+    def _question(self, session: Session) -> PaneQuestion:
         assert session.shard and session.record
         memory, step, shown = self._memory, self._step, self._shown
         overview = session.view.overview and not session.whole and not session.record.error
@@ -255,7 +255,7 @@ class Stage(QWidget):
             if self._asked is None or tile.host in self._asked
         )
         views = None if page else self.alone.views
-        return Question(
+        return PaneQuestion(
             session.interpreter,
             session.shard,
             None if session.whole else session.record,

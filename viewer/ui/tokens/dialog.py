@@ -50,6 +50,10 @@ class TokenizerDialog(QDialog):
         )
         self.features = QListWidget()
         self.features.setMaximumHeight(130)
+        if theme.is_dark():  # Qt outlines a tick box in a darker shade of this role
+            colours = self.features.palette()
+            colours.setColor(QPalette.ColorRole.Window, theme.colour("muted"))
+            self.features.setPalette(colours)
         for name, ticked in features.items():
             item = QListWidgetItem(printable(name), self.features)
             item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)

@@ -32,7 +32,7 @@ Origin = tuple[str, str | None, int | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class Destination:
     """Where redirects led. One of them may have named the version, in `X-Linked-Etag`."""
 
     url: URL
@@ -63,11 +63,11 @@ async def request(
     login: Mapping[str, str],
     span: str = "",
     method: str = "GET",
-    known: Target | None = None,
-) -> AsyncIterator[tuple[aiohttp.ClientResponse, Target]]:
+    known: Destination | None = None,
+) -> AsyncIterator[tuple[aiohttp.ClientResponse, Destination]]:
     """The headers in `login` go to the URL's own site alone. `known` saves its redirects."""
     home = _exact(url)
-    target = known or Target(home)
+    target = known or Destination(home)
     for _ in range(_MAX_REDIRECTS):
         async with await _send(method, home, target.url, login, span) as response:
             location = response.headers.get("Location")
@@ -78,7 +78,9 @@ async def request(
             if response.content_length is not None and response.content_length < 1 << 16:
                 await response.read()  # so that the connection can be used again
             following = _exact(urljoin(str(target.url), location))
-            target = Target(following, response.headers.get("X-Linked-Etag", target.linked), True)
+            target = Destination(
+                following, response.headers.get("X-Linked-Etag", target.linked), True
+            )
         if following.scheme not in ("http", "https"):
             raise ReadError(f"{public_path(url)} redirects to something that is no web address.")
     raise ReadError(f"{public_path(url)} redirects more than {_MAX_REDIRECTS} times.")

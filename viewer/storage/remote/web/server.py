@@ -22,8 +22,8 @@ from viewer.core.lru import LruCache
 from viewer.storage.paths import Entry, changed_on_server, join, public_path
 from viewer.storage.remote.source import Fetched
 from viewer.storage.remote.waiting import on_loop
-from viewer.storage.remote.web.client import Origin, Target, origin_of, request
-from viewer.storage.remote.web.spool import Download, Spool
+from viewer.storage.remote.web.client import Destination, Origin, origin_of, request
+from viewer.storage.remote.web.spool import Download, KeptDownload
 
 _PARALLEL_STATS = 32
 _LEAST_CAP = 64 * KIB
@@ -34,7 +34,7 @@ _SIDECAR = re.compile(r"\.(idx|index|tfindex|lst|json|txt|pbtxt)$")
 class _Shortcut:
     """Where a URL last led. `misses` counts the targets in a row that served only once."""
 
-    target: Target | None = None
+    target: Destination | None = None
     served: bool = False
     misses: int = 0
 
@@ -59,7 +59,7 @@ class Web:
     def fetch(self, entry: Entry, start: int, end: int) -> Fetched:
         return on_loop(self._fetch(entry, start, end))
 
-    def version(self, url: str, response: aiohttp.ClientResponse, target: Target) -> str:
+    def version(self, url: str, response: aiohttp.ClientResponse, target: Destination) -> str:
         # A query may choose among files of one size and date, and the cache never sees a query.
         dated = "" if "?" in url else response.headers.get("Last-Modified", "")
         return response.headers.get("ETag", dated)
@@ -81,7 +81,7 @@ class Web:
             elif response.status == 416:
                 size = size or 0
             elif response.status == 200 and size is None:
-                size = await Spool.measure(url, version, response)
+                size = await KeptDownload.measure(url, version, response)
             elif response.status == 200 and size:
                 spool = await _spool_for(Entry(url, False, size, version))
                 spool.adopt(response, closing)
@@ -123,7 +123,7 @@ class Web:
         return [one for one in await asyncio.gather(*map(linked, links.names)) if one]
 
     async def _fetch(self, entry: Entry, start: int, end: int) -> Fetched:
-        spool, site = Spool(entry), origin_of(entry.path)
+        spool, site = KeptDownload(entry), origin_of(entry.path)
         data, place = np.empty(end - start, np.uint8).data, start
         while place < end:  # a server may send less than was asked for
             if spool.begun:
@@ -161,7 +161,7 @@ class Web:
                 return download
         return await self._ask(entry, span, None)
 
-    async def _ask(self, entry: Entry, span: str, known: Target | None) -> Download:
+    async def _ask(self, entry: Entry, span: str, known: Destination | None) -> Download:
         async with AsyncExitStack() as closing:
             asked = request(entry.path, self._login, span, known=known)
             response, target = await closing.enter_async_context(asked)
@@ -176,7 +176,7 @@ class Web:
             return response, closing.pop_all()
 
 
-def _remember(url: str, target: Target) -> None:
+def _remember(url: str, target: Destination) -> None:
     shortcut = _shortcuts.get(url) or _Shortcut()
     shortcut.target = target if target.redirected and shortcut.misses < 2 else None
     shortcut.served = False
@@ -184,9 +184,9 @@ def _remember(url: str, target: Target) -> None:
         _shortcuts.put(url, shortcut, 1)
 
 
-async def _spool_for(entry: Entry) -> Spool:
+async def _spool_for(entry: Entry) -> KeptDownload:
     """Without a version, what was kept earlier may be another file of the same size."""
-    spool = Spool(entry)
+    spool = KeptDownload(entry)
     if not entry.version:
         await spool.discard()
     return spool

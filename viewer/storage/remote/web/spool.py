@@ -36,7 +36,7 @@ _made: dict[Path, int] = {}  # and by which process
 _mebibytes = count()
 
 
-class Spool:
+class KeptDownload:
     def __init__(self, entry: Entry) -> None:
         self._entry = entry
         name = hashlib.sha256(ascii((entry.path, entry.size, entry.version)).encode()).hexdigest()
@@ -81,12 +81,12 @@ class Spool:
     @staticmethod
     async def measure(url: str, version: str, response: aiohttp.ClientResponse) -> int:
         """Only the end of an answer without a length tells the size."""
-        draft = Spool(Entry(url, False, -1, os.urandom(8).hex()))
+        draft = KeptDownload(Entry(url, False, -1, os.urandom(8).hex()))
         try:
             draft._create()
             while part := await response.content.readany():
                 draft._append(part)
-            final = Spool(Entry(url, False, _size(draft._path), version))
+            final = KeptDownload(Entry(url, False, _size(draft._path), version))
             await final.discard()
             with suppress(OSError):  # Windows, while another process reads the same
                 draft._path.replace(final._path)
