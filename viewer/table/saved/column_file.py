@@ -159,6 +159,8 @@ class ColumnFile:
 
     def delete(self) -> Unsound:
         self.covered = set()
+        if os.name == "nt" and hasattr(self, "_zip"):  # an open file cannot be deleted there
+            self._zip.close()
         with suppress(OSError):
             self.path.unlink()
         return Unsound()
