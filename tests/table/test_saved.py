@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.support import example, field, jpeg, picture, recordscope, write_tfrecord
+from tests.support.systems import needs_change_time
 from viewer.core.app_dirs import cache_folder
 from viewer.core.values import Column
 from viewer.dataset.dataset import ShardSet
@@ -112,6 +113,7 @@ def test_saved_columns_give_what_the_file_gave(small, saved, command, monkeypatc
     assert (again.status, again.out, again.err) == (first.status, first.out, first.err)
 
 
+@needs_change_time
 def test_a_file_that_changed_with_its_size_and_time_kept_is_read_again(tmp_path):
     path = tmp_path / "a.tfrecord"
     write_tfrecord(path, [example({"label": 3})] * 4)

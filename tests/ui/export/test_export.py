@@ -63,7 +63,7 @@ def test_the_ending_follows_the_form(open_window, towns):
     for title in ("Parquet", "Folder of images", "CSV"):
         dialog.form.setCurrentText(title)
         names.append(dialog.target.rpartition("-export")[2])
-    assert names == [".parquet", "/", ".csv"]
+    assert names == [".parquet", os.sep, ".csv"]
 
 
 def test_a_file_is_replaced_only_when_asked(open_window, towns, tmp_path):
