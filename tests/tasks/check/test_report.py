@@ -3,6 +3,7 @@ import json
 import numpy as np
 
 from tests.support import tfrecord_frame, write_tfrecord
+from tests.support.systems import not_on_windows
 from viewer.dataset.dataset import ShardSet
 from viewer.tasks.check import report
 
@@ -53,6 +54,7 @@ def test_json_lists_what_the_dataset_holds(tmp_path):
     ]
 
 
+@not_on_windows("Windows allows no control character in a name")
 def test_a_name_cannot_steer_the_terminal(tmp_path):
     said = text(indexed(write_tfrecord(tmp_path / "a\x1b[2J\nb", [b"x"] * 3, damaged=[1])))
     assert "\x1b" not in said and "a\\x1b[2J\\nb" in said

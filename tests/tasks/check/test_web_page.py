@@ -9,6 +9,7 @@ from PIL import Image
 
 from tests.support import recordscope, write_tfrecord
 from tests.support.scenes import BLUE, scene
+from tests.support.systems import WINDOWS
 
 HOSTILE = '<script>alert("x")</script>'
 
@@ -34,8 +35,8 @@ class Page(HTMLParser):
 @pytest.fixture
 def data(tmp_path):
     records = [scene(n, **{HOSTILE: float("nan") if n == 2 else 1.0}) for n in (0, 1, 2, 3, 0, 9)]
-    write_tfrecord(tmp_path / "it's <b>.tfrecord", records, damaged=[3])
-    return tmp_path / "it's <b>.tfrecord"
+    name = "a &lt;.tfrecord" if WINDOWS else "it's <b>.tfrecord"  # no name has a tag there
+    return write_tfrecord(tmp_path / name, records, damaged=[3])
 
 
 def test_findings_have_thumbnails_and_commands_and_text_stays_text(data, tmp_path):

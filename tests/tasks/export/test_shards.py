@@ -133,7 +133,7 @@ def test_the_webdataset_library_reads_the_shards(tmp_path, ending, mode):
     )
     sizes = json.loads((out / "sizes.json").read_text())
     assert list(sizes.values()) == [3, 2]
-    samples = webdataset.WebDataset([str(out / name) for name in sizes], shardshuffle=False)
+    samples = webdataset.WebDataset([f"file:{out / name}" for name in sizes], shardshuffle=False)
     assert [(one["__key__"], one["cls"], one["txt"]) for one in samples] == [
         (f"s{n}", b"%d" % n, b"%d" % n) for n in (4, 3, 2, 1, 0)
     ]

@@ -172,8 +172,8 @@ def test_a_folder_gets_the_damaged_shards(tmp_path):
         write_tfrecord(tmp_path / "in" / split / "0.tfrecord", PAYLOADS, damaged=[0])
         write_tfrecord(tmp_path / "in" / split / "1.tfrecord", PAYLOADS)
     result = recordscope("repair", tmp_path / "in", "-o", tmp_path / "out")
-    copies = {str(one.relative_to(tmp_path)): one.read_bytes() for one in tmp_path.glob("out/*/*")}
-    names = ["out/train/0.tfrecord", "out/test/0.tfrecord"]
+    copies = {one: one.read_bytes() for one in tmp_path.glob("out/*/*")}
+    names = [tmp_path / "out/train/0.tfrecord", tmp_path / "out/test/0.tfrecord"]
     assert copies == dict.fromkeys(names, tfrecord(PAYLOADS[1:]))
     assert result.status == 1 and "Not copied: 2 files" in result.out
     again = recordscope("repair", tmp_path / "in", "-o", tmp_path / "in", "--force")

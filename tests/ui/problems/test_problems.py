@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QAbstractItemModelTester, QTest
 
 from tests.support import example, jpeg, write_recordio, write_tfrecord
-from tests.support.systems import needs_links
+from tests.support.systems import needs_links, not_on_windows
 from tests.support.window import (
     action,
     current_number,
@@ -109,6 +109,7 @@ def test_a_spoiled_member_is_one_stop_but_many_rows(open_window, tmp_path):
     assert shown_numbers(window) == [0, 1, 2, 3, 4] and len(listed(window)) == 2
 
 
+@not_on_windows("Windows allows no tag in a name")
 def test_findings_without_a_record_name_their_file_as_text(open_window, tmp_path):
     write_tfrecord(tmp_path / "a-0-of-2.tfrecord", SMALL)
     (tmp_path / "<b>x.tfrecord").write_text("<html>Not found</html>")

@@ -56,12 +56,13 @@ def test_settings_that_do_not_parse_are_named_and_kept(open_window, text):
     assert (config_folder() / "settings.damaged.json").read_text() == text
 
 
-def test_two_windows_keep_each_others_changes():
+def test_two_windows_keep_each_others_changes(tmp_path):
+    a, b = [str(tmp_path / "a")], [str(tmp_path / "b")]
     one, other = Settings(), Settings()
-    remember(one, ["/data/a"])
-    remember(other, ["/data/b"])
+    remember(one, a)
+    remember(other, b)
     one.set("theme", "dark")
-    assert recent_datasets(Settings()) == [["/data/b"], ["/data/a"]]
+    assert recent_datasets(Settings()) == [b, a]
 
 
 def test_credentials_never_reach_the_recent_files():

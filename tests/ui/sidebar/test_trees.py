@@ -4,6 +4,7 @@ from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtTest import QTest
 
 from tests.support import example, write_tfrecord
+from tests.support.systems import not_on_windows
 from tests.support.window import (
     action,
     click_cell,
@@ -51,6 +52,7 @@ def test_unticking_a_group_hides_its_columns(open_window, coloured):
     assert window.features.items["image/encoded"].checkState(0) == Qt.CheckState.Checked
 
 
+@not_on_windows("Windows allows no tag in a name")
 def test_markup_in_a_name_stays_text(open_window, tmp_path):
     name = "<img src=x><b>bold"
     write_tfrecord(tmp_path / "<i>.tfrecord", [example({name: 1})])
