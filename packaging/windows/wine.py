@@ -7,9 +7,9 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
-# Without these, Wine downloads nothing, adds nothing to the desktop's menus, opens no debugger
-# after a crash, and asks no slow service about the drive each time that it looks at a file.
-_LEFT_OUT = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe,mountmgr.sys="
+# Without these, Wine downloads nothing, adds nothing to the desktop's menus, and opens no debugger
+# after a crash. Its mountmgr.sys makes each look at a file slow, but DuckDB reads none without it.
+_LEFT_OUT = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe="
 # Microsoft's C library, which comes with this Python. Wine's own lacks functions that HDF5 calls.
 _NATIVE = "ucrtbase=native,builtin"
 

@@ -98,7 +98,7 @@ def test_a_summary_imports_no_decoder(opened):
     )
     path = opened({"a": jpeg(), "b": png()}).path
     said = subprocess.run(
-        [sys.executable, "-c", script, path], capture_output=True, encoding="utf-8"
+        [sys.executable, "-X", "utf8", "-c", script, path], capture_output=True, encoding="utf-8"
     )
     assert said.stdout.strip() == "['JPEG 64×48', 'PNG 64×48'] set()"
 

@@ -9,6 +9,7 @@ import tokenizers
 
 import viewer
 from tests.support import example, recordscope, write_tfrecord
+from tests.support.systems import WINE
 from tests.support.tokens import (
     END,
     WORDS,
@@ -77,7 +78,9 @@ def test_each_kind_of_file_decodes_in_sql(tmp_path):
     assert decoded(path, model.rename(tmp_path / "any name")) == ["the 狐</s> red fox</s>", None]
     path = written(tmp_path, word_ids("[CLS] red fox ##es . [SEP] [PAD]"))
     assert decoded(path, write_vocab(tmp_path)) == ["[CLS] red foxes.[SEP]"]
-    (tmp_path / "vocab.txt").write_text("\ufeff" + "\r\n".join(WORDS).replace("red", "old"))
+    (tmp_path / "vocab.txt").write_bytes(
+        "\r\n".join(WORDS).replace("red", "old").encode("utf-8-sig")
+    )
     assert decoded(path, tmp_path) == ["[CLS] old foxes.[SEP]"]  # and not what was saved
 
 
@@ -227,6 +230,8 @@ def test_tokens_are_told_from_other_numbers():
     ],
 )
 def test_published_tokenizers(tmp_path, name, other, pad, text):
+    if WINE:
+        pytest.skip("Wine pretends to make the symbolic links of the hub's cache")
     try:
         file = huggingface_hub.hf_hub_download(name, "tokenizer.json", etag_timeout=5)
         others = [huggingface_hub.hf_hub_download(name, other, etag_timeout=5)] if other else []

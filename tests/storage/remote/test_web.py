@@ -1,6 +1,7 @@
 import base64
 import gzip
 import io
+import json
 import threading
 import traceback
 
@@ -30,7 +31,7 @@ def test_a_remote_file_gives_the_report_and_the_rows_of_a_local_one(web, shard, 
     web.files["a"] = data = pack(flipped(shard, 2_000_000))
     (local := tmp_path / "a").write_bytes(data)
     url = f"{web.url}/a"
-    assert check(url).out.replace(url, str(local)) == check(local).out
+    assert check(url).out.replace(url, json.dumps(str(local))[1:-1]) == check(local).out
     assert check(url).json["intact"] == 299
     assert recordscope("cat", url).out == recordscope("cat", local).out
 
@@ -180,6 +181,7 @@ def test_cancel_interrupts_a_request_that_hangs(web):
 
 def test_credentials_reach_the_server_and_nothing_else(web, shard, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(tmp_path))
     caplog.set_level("DEBUG")
     web.files["a"] = flipped(shard, 5000)
     query = "?X-Signature=hush%2Fhush%3D&when=1"

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 PAUSES = (0.05, 0.2, 0.6)  # seconds between attempts
+_INVALID_NAME = 123  # what Windows says of a file:// URL with a wildcard
 _PATIENCE = 3  # seconds; a slower failure was a time-out, or was retried by its library
 _WILDCARD = re.compile(r"[*?\[]")
 _SIGNING_IN = {
@@ -154,6 +155,8 @@ def _attempt(url: str, request: Callable[[], T]) -> T | None:
                 f"({reason_of(error, url)}). Check the address and {advice}"
             ) from None
         except Exception as error:
+            if getattr(error, "winerror", None) == _INVALID_NAME:
+                return None
             if not pauses or time.monotonic() - started > _PATIENCE:
                 raise NetworkError(
                     f"{public_path(url)} could not be fetched ({reason_of(error, url)}). That says "

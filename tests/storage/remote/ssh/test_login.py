@@ -7,6 +7,7 @@ import pytest
 import viewer
 from tests.storage.remote.ssh.conftest import ENCODED, PASSWORD
 from tests.support import recordscope
+from tests.support.systems import WINDOWS
 
 
 def test_an_alias_gives_host_port_user_and_key(host, home, hosts):
@@ -194,7 +195,8 @@ def test_workers_share_the_login_and_nothing_keeps_the_password(
 ):
     for name in "bc":
         (guarded.files / f"{name}.tfrecord").write_bytes(shard)
-    url, out = guarded.url(f"ada:{ENCODED}", "*.tfrecord"), tmp_path / "out"
+    pattern = "[abc].tfrecord" if WINDOWS else "*.tfrecord"  # there this server rejects a star
+    url, out = guarded.url(f"ada:{ENCODED}", pattern), tmp_path / "out"
     out.mkdir()
     results = [
         recordscope("check", url, "--deep", "--json", "--report", out / "report.html"),

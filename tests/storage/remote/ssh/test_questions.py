@@ -82,7 +82,7 @@ def test_the_window_shows_and_stores_no_password(guarded, open_window, private_f
     shown = words(window) + window.windowTitle() + copied
     window.close()
     stored = [f"{one}{one.read_bytes()}" for one in private_folders.rglob("*") if one.is_file()]
-    assert any(one.is_file() for one in (private_folders / "data").rglob("*marks*/*"))
+    assert any(one.is_file() for one in private_folders.rglob("*marks*/*"))
     assert guarded.url("ada", "a") in "".join(stored)
     assert "hunter" not in shown + "".join(stored)
 
