@@ -1,4 +1,5 @@
 import io
+import sys
 import zlib
 
 import numpy as np
@@ -107,7 +108,7 @@ def test_a_missing_extra_is_named(monkeypatch, dtype):
     assert not verdict.error and "LERC" in verdict.unread and "[tiff]" in verdict.unread
 
 
-@pytest.mark.parametrize("coding", ["lzw", "zlib", "zstd"])
+@pytest.mark.parametrize("coding", ["lzw", "zlib", *["zstd"] * (sys.platform != "win32")])
 @pytest.mark.parametrize("layout", [{"rowsperstrip": 8}, {"tile": (16, 16)}])
 @pytest.mark.parametrize(("dtype", "order"), [("f4", "<"), ("f4", ">"), ("f8", "<"), ("u2", "<")])
 def test_predictors_need_no_extra(without_extra, monkeypatch, coding, layout, dtype, order):
@@ -122,6 +123,18 @@ def test_predictors_need_no_extra(without_extra, monkeypatch, coding, layout, dt
     )
     for data in files:
         assert_reads(data, pixels)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_zstandard_is_read_where_pillow_lacks_it(monkeypatch, dtype):
+    pixels = values(dtype, 20, 18, 3)
+    data = written(pixels, photometric="rgb", compression="zstd", predictor=True, rowsperstrip=8)
+    monkeypatch.setattr("viewer.content.images.tiff._PILLOW_LACKS", (50000,))
+    monkeypatch.setattr("PIL.TiffImagePlugin.TiffImageFile.load", pytest.fail)
+    assert_reads(data, pixels)
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    verdict = judge_image(data, "TIFF")
+    assert not verdict.error and "[compression]" in verdict.unread
 
 
 def test_the_colours_of_a_jpeg_with_a_fourth_band_need_no_extra(without_extra):

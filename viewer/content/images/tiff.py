@@ -6,6 +6,7 @@ Pillow refuses these, or changes their values. It keeps the ordinary pictures.
 import io
 import logging
 import struct
+import sys
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -16,13 +17,15 @@ from typing import Any
 import numpy as np
 
 from viewer.core.errors import DecodeError, RecordscopeError, UnsupportedError
-from viewer.core.extras import TIFF
+from viewer.core.extras import COMPRESSION, TIFF
 from viewer.core.limits import MAX_INFLATED_BYTES
 from viewer.core.values import NumpyArray
 
 _BITS, _CODING, _COLOURS, _SAMPLES, _PLANES, _FORMAT = 258, 259, 262, 277, 284, 339
 _UNSIGNED, _SIGNED, _FLOAT = 1, 2, 3
-_LENT_CODINGS = (5, 50000)  # LZW and Zstandard, by Pillow
+_ZSTD = 50000
+_LENT_CODINGS = (5, _ZSTD)  # LZW and Zstandard, by Pillow
+_PILLOW_LACKS = (_ZSTD,) if sys.platform == "win32" else ()  # and would take for damage
 _BYTE_CODINGS = (1, 5, 8, 32773, 32946, 34925, 50000)  # none, LZW, Deflate, PackBits, LZMA, Zstd
 _PICTURE_CODINGS = (*_BYTE_CODINGS, 2, 3, 4, 6, 7)  # fax and JPEG
 _BANDS_BY_COLOURS = {0: (1,), 1: (1,), 2: (3, 4), 3: (1, 2), 5: (4,), 6: (3,), 8: (3,)}
@@ -51,6 +54,8 @@ def is_measured(data: bytes) -> bool:
     except Exception:  # Pillow raises nearly anything on bad bytes, and will say so
         return False
     if coding not in _PICTURE_CODINGS or not usual or fourth_band or unheeded:
+        return True
+    if coding in _PILLOW_LACKS:
         return True
     if bits <= 8:
         return bool(
@@ -204,6 +209,15 @@ def _expanded(segment: bytes, coding: int, shape: tuple[int, int]) -> bytes:
 
     if not segment:  # a sparse file leaves out empty tiles
         return bytes(prod(shape))
+    if coding in _PILLOW_LACKS:
+        from viewer.storage.compression.codecs import zstd_module
+
+        if not COMPRESSION.installed:
+            raise UnsupportedError(COMPRESSION.needed_for("A TIFF compressed with Zstandard"))
+        plain: bytes = zstd_module().ZstdDecompressor().decompress(segment, prod(shape))
+        if len(plain) < prod(shape):
+            raise DecodeError("A strip or tile of the TIFF ends early.")
+        return plain
     height, width = shape
     tags = {256: width, 257: height, _BITS: 8, _CODING: coding, _COLOURS: 1, 273: 8}
     tags |= {278: height, 279: len(segment)}

@@ -79,7 +79,7 @@ class _FramePacker:
         return self._frame.flush()
 
 
-def _zstd() -> Any:
+def zstd_module() -> Any:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
@@ -90,14 +90,14 @@ def _zstd() -> Any:
 def _zstd_reader(packed: ByteSource, title: str, faults: dict[int, Finding]) -> StreamReader:
     from viewer.storage.compression.frames import FrameFormat, FrameReader
 
-    zstd = _zstd()
+    zstd = zstd_module()
     options = {zstd.DecompressionParameter.window_log_max: MAX_WINDOW_BYTES.bit_length() - 1}
     start = partial(zstd.ZstdDecompressor, options=options)
     return FrameReader(packed, title, faults, FrameFormat(_ZSTD_MAGIC, start, zstd.ZstdError))
 
 
 def _zstd_packer() -> Packer:
-    zstd = _zstd()
+    zstd = zstd_module()
     options = {zstd.CompressionParameter.checksum_flag: 1}
     return _FramePacker(partial(zstd.ZstdCompressor, options=options))
 
