@@ -1,4 +1,5 @@
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -130,7 +131,8 @@ def test_imports_are_found_or_named(tmp_path, trips, proto, descriptors):
     for folder in (proto.parent.parent, proto.parent):
         assert recordscope("cat", trips, "--proto", alone, "--proto-path", folder).status == 0
     alone.write_text('syntax = "proto3";\nmessage A { Nope b = 1; }')
-    assert '2:13: "Nope" is not defined' in recordscope("cat", trips, "--proto", alone).err
+    told = recordscope("cat", trips, "--proto", alone, process=sys.platform == "win32").err
+    assert '2:13: "Nope" is not defined' in told
     files = descriptor_pb2.FileDescriptorSet.FromString(descriptors.read_bytes())
     del files.file[0]
     alone.write_bytes(files.SerializeToString())

@@ -167,5 +167,10 @@ def _compile(sources: dict[str, bytes]) -> bytes:
             return out.read_bytes()
         errors.seek(0)
         lines = errors.read().decode(errors="replace").replace(f"{root}{os.sep}", "").splitlines()
+    if not lines:  # on Windows it has a C library of its own, whose standard error is not ours
+        raise UsageError(
+            "The schema does not compile. Give it to a command in a terminal, such as "
+            "`recordscope cat --proto`, and the compiler prints its reasons there."
+        )
     faults = [one for one in lines if re.match(r"\S+:\d+:\d+: (?!warning)", one)] or lines
     raise UsageError(f"The schema does not compile: {printable(' '.join(faults[:_ERRORS_TOLD]))}")
