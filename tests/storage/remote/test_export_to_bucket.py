@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 import viewer
@@ -35,7 +37,7 @@ def written_here(source, folder, name, *flags):
     "words",
     [
         ["a.tfrecord.gz"],
-        ["a [1]*.jsonl"],
+        ["a [1].jsonl" if os.name == "nt" else "a [1]*.jsonl"],
         ["a.parquet"],
         ["pictures/"],
         ["shards", "--shards", 3, "--order-by", "hash(_record)"],
