@@ -19,7 +19,7 @@ from viewer.core.errors import ReadError, UsageError
 from viewer.storage.paths import Entry, changed_on_server, join, public_path
 from viewer.storage.remote.source import Fetched
 from viewer.storage.remote.waiting import on_thread
-from viewer.storage.remote.web.client import Target
+from viewer.storage.remote.web.client import Destination
 from viewer.storage.remote.web.server import Web
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ _systems: dict[int, tuple[HfFileSystem, float]] = {}  # by process
 
 
 class _HubServer(Web):
-    def version(self, url: str, response: aiohttp.ClientResponse, target: Target) -> str:
+    def version(self, url: str, response: aiohttp.ClientResponse, target: Destination) -> str:
         """The hash that a listing gives too. A bucket's files have none."""
         etag = target.linked or response.headers.get("ETag", "")
         return "" if "/buckets/" in url.partition("/resolve/")[0] else etag.lstrip("W/").strip('"')
