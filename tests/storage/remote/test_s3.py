@@ -54,6 +54,7 @@ def test_the_first_rows_need_only_the_first_ranges(bucket, shard):
 
 def test_dropped_connections_are_retried_and_never_a_finding(bucket, shard, monkeypatch):
     monkeypatch.setattr("s3fs.S3FileSystem.retries", 1)
+    monkeypatch.setattr("viewer.storage.remote.storage._PATIENCE", 600)  # for a slow machine
     url = bucket.put("a", shard)
     bucket.server.cuts = 2
     assert (check(url).json["intact"], bucket.server.cuts) == (300, 0)

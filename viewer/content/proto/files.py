@@ -5,6 +5,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module, resources
 from pathlib import Path
@@ -145,6 +146,20 @@ def _find(name: str, importer: str, file: Path, folders: list[Path]) -> Path:
     )
 
 
+@contextmanager
+def _standard_error_to(file: int) -> Iterator[None]:
+    if os.name == "nt":  # protoc has a C library of its own, which keeps the handle it began with
+        yield
+        return
+    kept = os.dup(2)
+    try:
+        os.dup2(file, 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
 def _compile(sources: dict[str, bytes]) -> bytes:
     """protoc writes its errors to the process's own standard error, which is lent to it."""
     from grpc_tools import protoc
@@ -156,18 +171,13 @@ def _compile(sources: dict[str, bytes]) -> bytes:
             (root / name).write_bytes(text)
         includes = [f"-I{root}", f"-I{resources.files('grpc_tools') / '_proto'}"]
         asked = ["protoc", *includes, "--include_imports", f"-o{out}", str(root / [*sources][-1])]
-        kept = os.dup(2)
-        try:
-            os.dup2(errors.fileno(), 2)
+        with _standard_error_to(errors.fileno()):
             failed = protoc.main(asked)
-        finally:
-            os.dup2(kept, 2)
-            os.close(kept)
         if not failed:
             return out.read_bytes()
         errors.seek(0)
         lines = errors.read().decode(errors="replace").replace(f"{root}{os.sep}", "").splitlines()
-    if not lines:  # on Windows it has a C library of its own, whose standard error is not ours
+    if not lines:
         raise UsageError(
             "The schema does not compile. Give it to a command in a terminal, such as "
             "`recordscope cat --proto`, and the compiler prints its reasons there."
