@@ -51,6 +51,13 @@ def test_figures(varied):
     assert figures["odd"]["types"] == {"int64": 59, "text": 1}
 
 
+def test_nan_is_told_from_infinity_among_mixed_types(tmp_path):
+    values = [[float("nan"), float("inf"), float("inf")], b"text"]
+    path = write_tfrecord(tmp_path / "a", [example({"x": one}) for one in values])
+    figures = recordscope("stats", path, "--json").json["features"]["x"]
+    assert (figures["type"], figures["nonfinite"], figures["nan"]) == ("mixed", 3, 1)
+
+
 def test_the_table_for_people(varied):
     lines = [" ".join(line.split()) for line in recordscope("stats", varied).out.splitlines()]
     assert lines[0] == "All 60 records"

@@ -55,6 +55,7 @@ class RunningFeature:
         values = next(iter(self.by_type.values()), None)
         if column.mixed:
             figures["types"] = {type_label(n, known): known.types[n] for n in known.filled_types}
+            figures["nan"] = sum(getattr(one, "nan", 0) for one in self.by_type.values())
             found = [distributions.of_types(column, figures["types"])]
         elif isinstance(values, Numbers):
             figures |= _number_figures(values)
