@@ -137,6 +137,14 @@ def test_zstandard_is_read_where_pillow_lacks_it(monkeypatch, dtype):
     assert not verdict.error and "[compression]" in verdict.unread
 
 
+def test_a_palette_is_refused_rather_than_lost_where_pillow_lacks_zstandard(monkeypatch):
+    palette = {"photometric": "palette", "colormap": np.zeros((3, 256), "u2")}
+    data = written(np.full((4, 4), 200, "u1"), compression="zstd", **palette)
+    monkeypatch.setattr("viewer.content.images.tiff._PILLOW_LACKS", (50000,))
+    verdict = judge_image(data, "TIFF")
+    assert not verdict.error and "only if grey or RGB" in verdict.unread
+
+
 def test_the_colours_of_a_jpeg_with_a_fourth_band_need_no_extra(without_extra):
     Image.new("RGBX", (16, 8), (200, 90, 9, 50)).save(
         out := io.BytesIO(), "TIFF", compression="jpeg"

@@ -26,7 +26,7 @@ _UNSIGNED, _SIGNED, _FLOAT = 1, 2, 3
 _ZSTD = 50000
 _LENT_CODINGS = (5, _ZSTD)  # LZW and Zstandard, by Pillow
 _PILLOW_LACKS = (_ZSTD,) if sys.platform == "win32" else ()  # and would take for damage
-_BYTE_CODINGS = (1, 5, 8, 32773, 32946, 34925, 50000)  # none, LZW, Deflate, PackBits, LZMA, Zstd
+_BYTE_CODINGS = (1, 5, 8, 32773, 32946, 34925, _ZSTD)  # none, LZW, Deflate, PackBits, LZMA, Zstd
 _PICTURE_CODINGS = (*_BYTE_CODINGS, 2, 3, 4, 6, 7)  # fax and JPEG
 _BANDS_BY_COLOURS = {0: (1,), 1: (1,), 2: (3, 4), 3: (1, 2), 5: (4,), 6: (3,), 8: (3,)}
 _ALPHA_TAG, _ALPHA = 338, 2
@@ -127,6 +127,9 @@ def frames_of(data: bytes) -> Iterator[NumpyArray]:
 
 
 def _pixels(page: Any, data: bytes) -> NumpyArray:
+    if page.compression in _PILLOW_LACKS and page.photometric not in (1, 2):
+        # Only Pillow turns a palette or another colour model into the right colours.
+        raise UnsupportedError("On Windows, a TIFF with Zstandard is read only if grey or RGB.")
     whole_bytes = page.bitspersample == 8 * page.dtype.itemsize
     lent = page.compression in _LENT_CODINGS or page.predictor == _FLOAT_PREDICTOR
     if lent and whole_bytes and page.compression in _BYTE_CODINGS and page.predictor <= 3:
